@@ -1,0 +1,1 @@
+"""Change a camera, keep the policy."""

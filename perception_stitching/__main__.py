@@ -1,0 +1,3 @@
+from perception_stitching.cli.main import main
+
+main()

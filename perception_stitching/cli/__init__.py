@@ -1,0 +1,1 @@
+"""The `pes` command: it parses, calls an operation and prints."""

@@ -1,0 +1,1 @@
+"""The operations behind the commands and the public API: paths in, a report out."""

@@ -1,0 +1,1 @@
+"""The method: data formats, anchors, encoders, training, stitching and inference."""

@@ -1,0 +1,120 @@
+"""One demonstration, replay or trial, in memory."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pes_models.actions import ACTION_SIZE, ActionSpec
+from pes_models.errors import InputError
+from pes_models.geometry import Pose
+from pes_models.observation import Observation
+from pes_models.preprocess import Camera
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The conditions that all episodes of a dataset share, and that a policy was trained under.
+
+    `cameras` are in slot order. `robot` and `render_quality` are set only in simulation.
+    """
+
+    task: str
+    cameras: tuple[Camera, ...]
+    actions: ActionSpec = field(default_factory=ActionSpec)
+    robot: str | None = None
+    render_quality: str | None = None
+
+    @property
+    def camera_names(self) -> tuple[str, ...]:
+        return tuple(camera.name for camera in self.cameras)
+
+
+@dataclass(frozen=True, eq=False)
+class ReplayLog:
+    """How closely each of a replay's T frames matched its source.
+
+    `failure` says why the replay must feed neither anchors nor training.
+    """
+
+    source_id: str
+    source_step: np.ndarray
+    position_error_m: np.ndarray
+    rotation_error_rad: np.ndarray
+    failure: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """T steps. Each holds what was seen, and then what was commanded.
+
+    Attributes:
+        images: By camera name, uint8 RGB (T, size, size, 3).
+        stamps_s: (T,) when each step was observed.
+        pose: (T, 7) the measured tool pose in the base frame.
+        gripper_width_m: (T,) the measured opening.
+        target: (T, 7) the pose that was commanded.
+        action: (T, 7) the label to learn. Its last value is the gripper command. It differs from
+            `target` where an expert was disturbed on purpose, and a replay keeps its source's.
+        success: None where nobody judged it.
+        scene: JSON values from which a simulator can restore the start. No policy sees them.
+        extras: Further arrays (T, ...) by name, such as joint positions and image stamps.
+    """
+
+    setup: Setup
+    images: Mapping[str, np.ndarray]
+    stamps_s: np.ndarray
+    pose: np.ndarray
+    gripper_width_m: np.ndarray
+    target: np.ndarray
+    action: np.ndarray
+    success: bool | None = None
+    scene: Mapping[str, Any] | None = None
+    replay: ReplayLog | None = None
+    extras: Mapping[str, np.ndarray] = field(default_factory=dict)
+    id: str = field(default_factory=lambda: uuid.uuid4().hex[:16])
+
+    def __len__(self) -> int:
+        return len(self.stamps_s)
+
+    @property
+    def source_id(self) -> str:
+        """The id of the trajectory, which an episode shares with all of its replays."""
+        return self.replay.source_id if self.replay else self.id
+
+    @property
+    def usable(self) -> bool:
+        """False for a replay that failed or was rejected."""
+        return self.replay is None or self.replay.failure is None
+
+    def observations(self, cameras: Sequence[str] | None = None) -> list[Observation]:
+        """Every step as a policy with these cameras would have seen it."""
+        streams = [self.images[name] for name in cameras or self.setup.camera_names]
+        return [
+            Observation(tuple(images), Pose.from_array(pose), float(width))
+            for pose, width, *images in zip(self.pose, self.gripper_width_m, *streams, strict=True)
+        ]
+
+    def validate(self) -> None:
+        """Refuse wrong shapes and non-finite values, naming the field."""
+        steps = len(self)
+        if steps == 0:
+            raise InputError(f"Episode {self.id} has no steps.")
+        fields: dict[str, tuple[np.ndarray, tuple[int, ...]]] = {
+            "stamps_s": (self.stamps_s, ()),
+            "pose": (self.pose, (7,)),
+            "gripper_width_m": (self.gripper_width_m, ()),
+            "target": (self.target, (7,)),
+            "action": (self.action, (ACTION_SIZE,)),
+        }
+        for camera in self.setup.cameras:
+            fields[camera.name] = (self.images[camera.name], (camera.size, camera.size, 3))
+        for name, (values, shape) in fields.items():
+            if values.shape != (steps, *shape):
+                raise InputError(
+                    f"Episode {self.id}: '{name}' has shape {values.shape}, not {(steps, *shape)}."
+                )
+            if values.dtype != np.uint8 and not np.isfinite(values).all():
+                raise InputError(f"Episode {self.id}: '{name}' holds a NaN or an infinity.")

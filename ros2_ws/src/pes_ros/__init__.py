@@ -1,0 +1,1 @@
+"""The ROS 2 graph: rig files, scenarios, control rules and nodes."""

@@ -1,0 +1,1 @@
+"""The rules by which the arm may move, on plain values and with no clock of their own."""

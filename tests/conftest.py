@@ -1,0 +1,45 @@
+import json
+import os
+
+import pytest
+from hypothesis import settings
+
+from perception_stitching.cli.main import main
+
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["PES_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+class Pes:
+    """Runs `pes` in this process."""
+
+    def __init__(self, capfd):
+        self.capfd = capfd
+
+    def run(self, *arguments):
+        self.capfd.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, *self.capfd.readouterr()
+
+    def json(self, *arguments):
+        status, out, err = self.run(*arguments, "--json")
+        assert status == 0, err
+        return json.loads(out)
+
+    def refused(self, *arguments):
+        """The message of a command that must exit with status 2."""
+        status, out, err = self.run(*arguments)
+        assert (status, out) == (2, ""), err
+        return err
+
+
+@pytest.fixture
+def pes(capfd):
+    return Pes(capfd)
