@@ -1,0 +1,44 @@
+"""Camera names such as `agentview+orbit50`: a robosuite camera, then any number of shifts."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pes_models.errors import InputError, require_choice, suggestion
+
+FIXED_CAMERAS = ("frontview", "agentview", "sideview", "birdview", "robot0_robotview")
+WRIST_CAMERA = "robot0_eye_in_hand"
+_ORBIT = re.compile(r"orbit(-?\d{1,6}(?:\.\d+)?)")
+
+
+@dataclass(frozen=True)
+class View:
+    """A robosuite camera, turned anticlockwise (seen from above) about the table's centre."""
+
+    camera: str
+    orbit_rad: float = 0.0
+
+
+def parse_camera(name: str) -> View:
+    camera, *shifts = name.split("+")
+    require_choice("camera", camera, (*FIXED_CAMERAS, WRIST_CAMERA))
+    orbit_deg = 0.0
+    for shift in shifts:
+        orbit = _ORBIT.fullmatch(shift)
+        if not orbit:
+            raise InputError(
+                f"Unknown shift '{shift}' in camera '{name}'. "
+                f"{suggestion(shift, ['orbit<degrees>'])} Example: {FIXED_CAMERAS[1]}+orbit-20."
+            )
+        if camera == WRIST_CAMERA:
+            raise InputError(f"'{camera}' rides on the wrist and cannot orbit. Use a fixed camera.")
+        orbit_deg += float(orbit[1])
+    return View(camera, math.radians(orbit_deg))
+
+
+def parse_cameras(names: Sequence[str]) -> dict[str, View]:
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"Camera '{name}' is named twice. Name each camera once.")
+    return {name: parse_camera(name) for name in names}

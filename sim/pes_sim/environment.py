@@ -1,0 +1,30 @@
+"""Builds the robosuite environment of a set-up."""
+
+from typing import Any
+
+from pes_models.episode import Setup
+from pes_sim.backend import robosuite
+from pes_sim.lighten import lighten
+from pes_sim.tasks import ROBOTS, TASKS
+
+
+def build_environment(setup: Setup) -> Any:
+    """A robosuite environment with its default controller, OSC_POSE, and no renderer."""
+    stock = getattr(robosuite, TASKS[setup.task].environment)
+
+    def edit_model_xml(environment: Any, xml: str) -> str:
+        xml = stock.edit_model_xml(environment, xml)
+        return xml if setup.render_quality == "full" else lighten(xml)
+
+    # robosuite registers each subclass by name, so this one must not take the stock name.
+    edited = type(f"Pes{stock.__name__}", (stock,), {"edit_model_xml": edit_model_xml})
+    return edited(
+        robots=setup.robot or ROBOTS[0],
+        control_freq=setup.actions.rate_hz,
+        has_offscreen_renderer=False,
+        use_camera_obs=False,
+        use_object_obs=False,
+        hard_reset=False,
+        ignore_done=True,
+        seed=0,
+    )

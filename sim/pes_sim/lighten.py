@@ -1,0 +1,90 @@
+"""The fast render quality: the same scene with few triangles and small textures.
+
+Only what is drawn changes. Collision shapes and masses, and so the physics, stay as they are.
+"""
+
+import hashlib
+import xml.etree.ElementTree as ET
+from pathlib import Path
+
+import cv2
+import fast_simplification
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from pes_models.storage import atomic_output, cache_folder
+from pes_sim.backend import mujoco
+
+TEXTURE_SIDE = 128
+TRIANGLES_PER_M = 1000
+MIN_TRIANGLES = 24
+_VISUAL_GROUP = "1"
+
+
+def lighten(xml: str) -> str:
+    """Point an MJCF model's textures and visual meshes at lighter copies in the cache."""
+    root = ET.fromstring(xml)
+    geoms = list(root.iter("geom"))
+    solid = {geom.get("mesh") for geom in geoms if geom.get("group") != _VISUAL_GROUP}
+    drawn = {geom.get("mesh") for geom in geoms if geom.get("group") == _VISUAL_GROUP}
+    assets = root.findall("asset")[0]
+    for mesh in assets.findall("mesh"):
+        name = mesh.attrib["name"]
+        if name in drawn:
+            light = ET.SubElement(assets, "mesh", name=f"{name}_light", inertia="shell")
+            light.set("file", str(_light_mesh(mesh)))
+        if name not in solid:
+            assets.remove(mesh)
+    for geom in geoms:
+        if geom.get("group") == _VISUAL_GROUP and "mesh" in geom.attrib:
+            geom.attrib["mesh"] += "_light"
+    for texture in assets.findall("texture[@file]"):
+        texture.set("file", str(_small_texture(Path(texture.attrib["file"]))))
+    return ET.tostring(root, encoding="unicode")
+
+
+def _cached(source: Path, suffix: str, *settings: object) -> Path:
+    digest = hashlib.sha256(source.read_bytes() + repr(settings).encode()).hexdigest()
+    return cache_folder("sim") / f"{digest[:24]}{suffix}"
+
+
+def _small_texture(source: Path) -> Path:
+    path = _cached(source, ".png", TEXTURE_SIDE)
+    if not path.exists():
+        image = np.asarray(cv2.imread(str(source)))
+        small = cv2.resize(image, (TEXTURE_SIDE, TEXTURE_SIDE), interpolation=cv2.INTER_AREA)
+        with atomic_output(path, force=True) as temporary:
+            cv2.imwrite(str(temporary), small)
+    return path
+
+
+def _light_mesh(mesh: ET.Element) -> Path:
+    source = Path(mesh.attrib["file"])
+    path = _cached(source, ".obj", mesh.get("scale"), TRIANGLES_PER_M, MIN_TRIANGLES)
+    if not path.exists():
+        vertices, faces = _decimate(*_load(mesh))
+        lines = [f"v {x:.6f} {y:.6f} {z:.6f}" for x, y, z in vertices]
+        lines += [f"f {a} {b} {c}" for a, b, c in faces + 1]
+        with atomic_output(path, force=True) as temporary:
+            temporary.write_text("\n".join(lines))
+    return path
+
+
+def _load(mesh: ET.Element) -> tuple[np.ndarray, np.ndarray]:
+    """Vertices (V, 3) in the file's own frame, and faces (F, 3), as MuJoCo reads them."""
+    asset = ET.tostring(ET.Element("mesh", mesh.attrib, inertia="shell"), encoding="unicode")
+    model = mujoco.MjModel.from_xml_string(f"<mujoco><asset>{asset}</asset></mujoco>")
+    rotation = Rotation.from_quat(np.roll(model.mesh_quat[0], -1))
+    return rotation.apply(model.mesh_vert) + model.mesh_pos[0], model.mesh_face.copy()
+
+
+def _decimate(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    # Files repeat vertices along seams, which would tear open.
+    vertices, merged = np.unique(vertices.round(5), axis=0, return_inverse=True)
+    faces = merged.reshape(-1)[faces]
+    corners = vertices[faces]
+    area_m2 = np.linalg.norm(np.cross(*(corners[:, 1:] - corners[:, :1]).swapaxes(0, 1)), axis=1)
+    count = max(MIN_TRIANGLES, round(TRIANGLES_PER_M * np.sqrt(area_m2.sum() / 2)))
+    if len(faces) <= count:
+        return vertices, faces
+    return fast_simplification.simplify(vertices, faces, target_count=count)

@@ -1,0 +1,32 @@
+"""Numbered placements. Training takes the even numbers and evaluation the odd ones."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+POSITION_RANGE_M = 0.08
+YAW_RANGE_RAD = 0.3
+_PER_SEED = 1_000_000
+
+
+def training_placement(seed: int, index: int) -> int:
+    return 2 * (seed * _PER_SEED + index)
+
+
+def unseen_placement(seed: int, index: int) -> int:
+    """A placement that `training_placement` gives for no seed and no index."""
+    return training_placement(seed, index) + 1
+
+
+def scatter(rng: np.random.Generator, radii_m: Sequence[float]) -> np.ndarray:
+    """(x, y, yaw) about the table's centre for each of N objects, (N, 3), with no overlap."""
+    bounds = np.array([POSITION_RANGE_M, POSITION_RANGE_M, YAW_RANGE_RAD])
+    while True:
+        spots = rng.uniform(-bounds, bounds, (len(radii_m), 3))
+        if all(
+            math.dist(spots[i, :2], spots[j, :2]) > radii_m[i] + radii_m[j]
+            for i in range(len(spots))
+            for j in range(i)
+        ):
+            return spots

@@ -1,0 +1,70 @@
+"""Runs a job for each of many items, in processes that each have their own world."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from typing import TypeVar
+
+from pes_models.episode import Setup
+from pes_sim.world import World
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+ITEMS_PER_WORKER = 8
+"""Unless told otherwise, no process is started for less work than this: starting takes seconds."""
+
+_worlds: dict[Setup, World] = {}
+
+
+def map_in_worlds(
+    setup: Setup,
+    job: Callable[[World, Item], Result],
+    items: Sequence[Item],
+    workers: int | None = None,
+) -> Generator[Result, None, None]:
+    """`job(world, item)` for each item, in order. The job must reset or restore the world.
+
+    With several workers (by default one per core), the job and its items must be picklable.
+    """
+    default = min(len(os.sched_getaffinity(0)), len(items) // ITEMS_PER_WORKER)
+    workers = min(workers or default, len(items))
+    if workers <= 1:
+        with World(setup) as world:
+            yield from (job(world, item) for item in items)
+        return
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(workers, context, initializer=_start_worker)
+    # Few jobs are queued at a time, so that results cannot pile up in memory.
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(_run, setup, job, item))
+            if len(pending) >= 4 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run(setup: Setup, job: Callable[[World, Item], Result], item: Item) -> Result:
+    if setup not in _worlds:
+        _worlds[setup] = World(setup)
+    return job(_worlds[setup], item)

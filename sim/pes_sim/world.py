@@ -1,0 +1,178 @@
+"""A robosuite task behind the interface of a robot: absolute poses in, pictures and state out."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pes_models.episode import Setup
+from pes_models.errors import InputError
+from pes_models.geometry import Pose
+from pes_models.observation import Observation
+from pes_sim.arm import Arm
+from pes_sim.backend import mujoco
+from pes_sim.boxes import Box
+from pes_sim.cameras import parse_camera, parse_cameras
+from pes_sim.environment import build_environment
+from pes_sim.placements import scatter
+from pes_sim.renderer import Renderer
+from pes_sim.tasks import TASKS, require_simulated, with_cameras
+
+JOINT_NOISE_RAD = 0.02
+_OPENING_STEPS = 30
+
+
+class World:
+    """Poses are in the robot's base frame, and the tool is the point between the fingers.
+
+    With a `frame_size` (height, width), every camera gives frames of that size, whose central
+    square shows the usual view. It starts at placement 0.
+    """
+
+    def __init__(self, setup: Setup, frame_size: tuple[int, int] | None = None) -> None:
+        require_simulated(setup)
+        self.setup = setup
+        self.frame_size = frame_size
+        self._task = TASKS[setup.task]
+        self.horizon = round(self._task.time_limit_s * setup.actions.rate_hz)
+        self._views = parse_cameras(setup.camera_names)
+        self.environment = build_environment(setup)
+        model, data = self.environment.sim.model._model, self.environment.sim.data._data
+        self._model, self._data = model, data
+        self._arm = Arm(self.environment, setup.actions.period_s)
+        self._boxes = {name: Box(model, data, name) for name in self._task.half_sizes_m}
+        self._renderer = Renderer(model, data, fast=setup.render_quality != "full")
+        base = model.body("robot0_base")
+        self._world_from_base = Pose(base.pos.copy(), np.roll(base.quat, -1))
+        self._base_from_world = self._world_from_base.inverse()
+        self._at_rest = self._open_gripper()
+        self.reset(0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def reset(self, placement: int) -> None:
+        """Start the numbered scene: the boxes' sizes and places, and the arm near its rest pose."""
+        rng = np.random.default_rng(placement)
+        sizes = {name: rng.uniform(*span, 3) for name, span in self._task.half_sizes_m.items()}
+        spots = scatter(rng, [math.hypot(*size[:2]) for size in sizes.values()])
+        self.restore(self._at_rest)
+        for (name, size), (x, y, yaw) in zip(sizes.items(), spots, strict=True):
+            table = Pose(self.environment.table_offset)
+            self._boxes[name].move_to(table.moved((x, y, size[2]), (0, 0, yaw)))
+        joints = rng.normal(self._arm.rest_joints, JOINT_NOISE_RAD)
+        self._data.qpos[: len(joints)] = self._arm.posture = joints
+        self.restore(self.scene() | {"half_sizes_m": sizes})
+
+    def scene(self) -> dict[str, Any]:
+        """The present state as JSON values, from which `restore` continues exactly."""
+        return {
+            "qpos": self._data.qpos.tolist(),
+            "qvel": self._data.qvel.tolist(),
+            "warm_start": self._data.qacc_warmstart.tolist(),
+            "posture": self._arm.posture.tolist(),
+            "fingers": self._arm.gripper.current_action.tolist(),
+            "half_sizes_m": {name: box.half_size_m.tolist() for name, box in self._boxes.items()},
+        }
+
+    def restore(self, scene: Mapping[str, Any]) -> None:
+        model, data = self._model, self._data
+        if len(scene.get("qpos", ())) != model.nq or scene["half_sizes_m"].keys() != {*self._boxes}:
+            raise InputError(
+                f"This scene is not one of '{self.setup.task}' with this robot. "
+                "Simulate the task and robot that the episode was recorded with."
+            )
+        for name, box in self._boxes.items():
+            box.resize(np.array(scene["half_sizes_m"][name]))
+        mujoco.mj_setConst(model, data)
+        mujoco.mj_resetData(model, data)
+        data.qpos, data.qvel = scene["qpos"], scene["qvel"]
+        data.qacc_warmstart = scene["warm_start"]
+        self._arm.posture = np.array(scene["posture"])
+        self._arm.gripper.current_action = np.array(scene["fingers"])
+        mujoco.mj_step1(model, data)
+
+    def displace_objects(self, offset_m: ArrayLike) -> None:
+        """Shift every object by (x, y) or (x, y, z), as a careless reset of a real table would."""
+        offset = np.asarray(offset_m, dtype=np.float64)
+        offset = self._world_from_base.rotation.apply(np.pad(offset, (0, 3 - len(offset))))
+        for box in self._boxes.values():
+            box.move_to(box.pose.moved(offset))
+        mujoco.mj_step1(self._model, self._data)
+
+    def step(self, target: Pose, closed: bool) -> None:
+        """Advance one control period."""
+        if not target.is_valid():
+            raise InputError(
+                f"The target {target.as_array()} is not a pose. "
+                "Give finite values and a quaternion of unit length."
+            )
+        self._arm.drive(self._world_from_base @ target, closed)
+
+    def pose(self) -> Pose:
+        return self._base_from_world @ self._arm.pose()
+
+    def gripper_width_m(self) -> float:
+        return self._arm.gripper_width_m()
+
+    def joints(self) -> dict[str, float]:
+        """The arm's joint positions and then the gripper's, by robosuite's names."""
+        return {name: float(self._data.joint(name).qpos[0]) for name in self._arm.joints}
+
+    def objects(self) -> dict[str, tuple[Pose, np.ndarray]]:
+        """Each box's pose and half size (3,). For experts and studies: no policy may see them."""
+        return {
+            name: (self._base_from_world @ box.pose, box.half_size_m)
+            for name, box in self._boxes.items()
+        }
+
+    def success(self) -> bool:
+        """robosuite's own verdict on the present state."""
+        return bool(self.environment._check_success())
+
+    def frames(self) -> dict[str, np.ndarray]:
+        """An upright uint8 RGB frame (height, width, 3) from each camera, in slot order."""
+        return {
+            name: self._renderer.draw(view, *self._size(name)) for name, view in self._views.items()
+        }
+
+    def picture(self, camera: str, size: int | tuple[int, int]) -> np.ndarray:
+        """A square or (height, width) picture from any camera, in the set-up or not."""
+        height, width = (size, size) if isinstance(size, int) else size
+        return self._renderer.draw(parse_camera(camera), height, width)
+
+    def observe(self) -> Observation:
+        """What a policy sees now."""
+        frames = self.frames()
+        images = tuple(camera.prepare(frames[camera.name]) for camera in self.setup.cameras)
+        return Observation(images, self.pose(), self.gripper_width_m())
+
+    def intrinsics(self, name: str) -> np.ndarray:
+        """The camera matrix (3, 3) of that camera's frames."""
+        return self._renderer.intrinsics(self._views[name], *self._size(name))
+
+    def set_cameras(self, names: Sequence[str]) -> None:
+        """Put these cameras in the slots, and leave the scene as it is."""
+        self.setup = with_cameras(self.setup, names)
+        self._views = parse_cameras(names)
+
+    def close(self) -> None:
+        self._renderer.close()
+
+    def _size(self, name: str) -> tuple[int, int]:
+        side = self.setup.cameras[self.setup.camera_names.index(name)].size
+        return self.frame_size or (side, side)
+
+    def _open_gripper(self) -> dict[str, Any]:
+        """The scene with the fingers open and still. robosuite starts them half closed."""
+        mujoco.mj_step1(self._model, self._data)
+        pose = self._arm.pose()
+        for _ in range(_OPENING_STEPS):
+            self._arm.drive(pose, closed=False)
+        self._data.qvel = self._data.qacc_warmstart = 0
+        return self.scene()
