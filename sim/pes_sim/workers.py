@@ -7,7 +7,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
-from typing import TypeVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
 
 from pes_models.episode import Setup
 from pes_sim.world import World
@@ -18,7 +20,7 @@ Result = TypeVar("Result")
 ITEMS_PER_WORKER = 8
 """Unless told otherwise, no process is started for less work than this: starting takes seconds."""
 
-_worlds: dict[Setup, World] = {}
+_worker: "_Worker"
 
 
 def map_in_worlds(
@@ -30,6 +32,7 @@ def map_in_worlds(
     """`job(world, item)` for each item, in order. The job must reset or restore the world.
 
     With several workers (by default one per core), the job and its items must be picklable.
+    Each process gets the job once, so the job may keep what it has loaded.
     """
     default = min(len(os.sched_getaffinity(0)), len(items) // ITEMS_PER_WORKER)
     workers = min(workers or default, len(items))
@@ -38,12 +41,12 @@ def map_in_worlds(
             yield from (job(world, item) for item in items)
         return
     context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(workers, context, initializer=_start_worker)
+    pool = ProcessPoolExecutor(workers, context, _start_worker, (_Worker(setup, job),))
     # Few jobs are queued at a time, so that results cannot pile up in memory.
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
-            pending.append(pool.submit(_run, setup, job, item))
+            pending.append(pool.submit(_run, item))
             if len(pending) >= 4 * workers:
                 yield pending.popleft().result()
         while pending:
@@ -52,8 +55,21 @@ def map_in_worlds(
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker() -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
+@dataclass
+class _Worker:
+    setup: Setup
+    job: Callable[[World, Any], Any]
+
+    @cached_property
+    def world(self) -> World:
+        """Built at the first job, so that an error in building reaches the parent as it is."""
+        return World(self.setup)
+
+
+def _start_worker(worker: _Worker) -> None:
+    global _worker
+    _worker = worker
+    # Ctrl-C is left to the parent.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
@@ -64,7 +80,5 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-def _run(setup: Setup, job: Callable[[World, Item], Result], item: Item) -> Result:
-    if setup not in _worlds:
-        _worlds[setup] = World(setup)
-    return job(_worlds[setup], item)
+def _run(item: Any) -> Any:
+    return _worker.job(_worker.world, item)

@@ -1,0 +1,47 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from perception_stitching.cli.options import Force, Json, Seed, comma_list
+from perception_stitching.cli.output import show, working
+from perception_stitching.cli.sim_options import Workers
+from pes_models.rates import SuccessRate
+
+
+def command(
+    policy: Annotated[Path, typer.Argument(help="A policy folder.")],
+    episodes: Annotated[int, typer.Option(min=1, help="Rollouts, each on a new placement.")] = 50,
+    cameras: Annotated[
+        str | None, typer.Option(help="A sim camera for each slot.", show_default="the policy's")
+    ] = None,
+    blind: Annotated[
+        int | None, typer.Option(metavar="SLOT", help="A control: this slot sees nothing.")
+    ] = None,
+    video: Annotated[Path | None, typer.Option(help="Film the first ten rollouts (.mp4).")] = None,
+    seed: Seed = 0,
+    workers: Workers = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Measure a policy's success in simulation, on placements not used in training.
+
+    Example: pes eval policies/lift --episodes 50 --cameras frontview,agentview+orbit50
+    """
+    from perception_stitching.operations.evaluate import evaluate
+
+    with working() as progress:
+        report = evaluate(
+            policy,
+            episodes=episodes,
+            cameras=None if cameras is None else comma_list(cameras),
+            blind=blind,
+            video=video,
+            seed=seed,
+            workers=workers,
+            force=force,
+            progress=progress,
+        )
+    conditions = ", ".join(report["cameras"]) + (f"; slot {blind} blind" if blind else "")
+    rate = SuccessRate(report["successes"], episodes)
+    show(report, as_json, f"{report['task']} ({conditions}): {rate}")

@@ -1,0 +1,95 @@
+"""Measure a policy's success in simulation."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pes_models.manifest import read_manifest
+from pes_models.runtime import open_runtime
+
+from pes_models.errors import InputError
+from pes_models.progress import Progress, silent
+from pes_models.rates import SuccessRate
+from pes_models.storage import require_apart
+from pes_models.video import captioned, video_writer
+from pes_sim.tasks import require_simulated, with_cameras
+
+if TYPE_CHECKING:
+    from pes_sim.evaluate import Rollout
+
+FILMED_EPISODES = 10
+_PAUSE_FRAMES = 10
+
+
+def evaluate(
+    policy: str | Path,
+    *,
+    episodes: int = 50,
+    cameras: Sequence[str] | None = None,
+    blind: int | None = None,
+    video: str | Path | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    force: bool = False,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Roll the policy out on placements that `collect` never uses.
+
+    `cameras` fill the policy's slots in place of its own. `blind` is a slot, counted from 1, that
+    gives its mean embedding whatever it sees. `video` shows the first ten rollouts.
+    """
+    policy = Path(policy)
+    setup = read_manifest(policy).setup
+    slots = len(setup.cameras)
+    if episodes < 1:
+        raise InputError(f"Cannot evaluate on {episodes} episodes. Ask for at least 1.")
+    if blind is not None and not 1 <= blind <= slots:
+        raise InputError(f"{policy} has no slot {blind} to blind. Choose one from 1 to {slots}.")
+    if cameras is not None:
+        if len(cameras) != slots:
+            raise InputError(
+                f"{policy} has {slots} slots, but {len(cameras)} cameras were named. "
+                f"Name one for each slot, as in {','.join(setup.camera_names)}."
+            )
+        setup = with_cameras(setup, cameras)
+    require_simulated(setup)
+    if video:
+        require_apart(Path(video), policy)
+
+    outcomes: list[bool] = []
+    writer = video_writer(Path(video), setup.actions.rate_hz, force) if video else nullcontext()
+    with writer as add_frame:
+        from pes_sim.evaluate import rollouts
+
+        progress("Evaluating", 0, episodes)
+        open_policy = partial(open_runtime, policy, threads=1, blind_slot=blind)
+        filmed = FILMED_EPISODES if video else 0
+        for result in rollouts(setup, open_policy, episodes, seed, filmed, workers):
+            outcomes.append(result.success)
+            if add_frame:
+                for frame in _titled_film(result, len(outcomes), blind):
+                    add_frame(frame)
+            progress("Evaluating", len(outcomes), episodes)
+    rate = SuccessRate(sum(outcomes), episodes)
+    return {
+        "success_rate": rate.rate,
+        "interval": list(rate.interval),
+        "successes": rate.successes,
+        "episodes": episodes,
+        "outcomes": outcomes,
+        "task": setup.task,
+        "cameras": list(setup.camera_names),
+        "blind": blind,
+        "video": str(video) if video else None,
+    }
+
+
+def _titled_film(result: "Rollout", number: int, blind: int | None) -> list[np.ndarray]:
+    if not result.film:
+        return []
+    title = f"Rollout {number}" + (f", slot {blind} blind" if blind else "")
+    last = captioned(result.film[-1], f"{title}: {'success' if result.success else 'failure'}")
+    return [captioned(frame, title) for frame in result.film] + [last] * _PAUSE_FRAMES

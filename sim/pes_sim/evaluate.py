@@ -1,0 +1,89 @@
+"""Closed-loop rollouts on placements that no training data holds."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from pes_models.actions import gripper_closes
+from pes_models.episode import Setup
+from pes_models.errors import InputError
+from pes_models.observation import Observation
+from pes_models.video import captioned
+from pes_sim.placements import unseen_placement
+from pes_sim.workers import map_in_worlds
+from pes_sim.world import World
+
+PICTURE_SIDE = 256
+
+
+class Policy(Protocol):
+    def reset(self) -> None: ...
+
+    def act(self, observation: Observation) -> np.ndarray: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Rollout:
+    """`film`, if one was asked for, shows the cameras side by side: at the start and each step."""
+
+    placement: int
+    success: bool
+    steps: int
+    film: tuple[np.ndarray, ...] = ()
+
+
+def rollout(world: World, policy: Policy, placement: int, film: bool = False) -> Rollout:
+    """Run the policy until the task succeeds or the world's horizon is reached."""
+    world.reset(placement)
+    policy.reset()
+    target, closed, steps, success = world.pose(), False, 0, False
+    pictures = [_side_by_side(world)] if film else []
+    while steps < world.horizon and not success:
+        seen = world.observe()
+        action = policy.act(seen)
+        if not np.isfinite(action).all():
+            raise InputError(f"The policy's action {action} is not finite. Train it again.")
+        target = world.setup.actions.target(action, seen.pose, target)
+        closed = gripper_closes(float(action[-1]), closed)
+        world.step(target, closed)
+        steps, success = steps + 1, world.success()
+        if film:
+            pictures.append(_side_by_side(world))
+    return Rollout(placement, success, steps, tuple(pictures))
+
+
+def rollouts(
+    setup: Setup,
+    open_policy: Callable[[], Policy],
+    count: int,
+    seed: int = 0,
+    filmed: int = 0,
+    workers: int | None = None,
+) -> Iterator[Rollout]:
+    """`count` rollouts in a fixed order, the first `filmed` with a film.
+
+    Each worker calls `open_policy` once, so it must be picklable.
+    """
+    return map_in_worlds(setup, _Job(open_policy, seed, filmed), range(count), workers)
+
+
+@dataclass(frozen=True)
+class _Job:
+    open_policy: Callable[[], Policy]
+    seed: int
+    filmed: int
+
+    @cached_property
+    def policy(self) -> Policy:
+        return self.open_policy()
+
+    def __call__(self, world: World, index: int) -> Rollout:
+        return rollout(world, self.policy, unseen_placement(self.seed, index), index < self.filmed)
+
+
+def _side_by_side(world: World) -> np.ndarray:
+    names = world.setup.camera_names
+    return np.hstack([captioned(world.picture(name, PICTURE_SIDE), name) for name in names])
