@@ -33,7 +33,7 @@ class ReplaySettings:
     approach_speed_m_s: float = 0.05
     approach_speed_rad_s: float = 0.4
     lift_m: float = 0.05
-    half_rate_speed_m_s: float = 0.35
+    half_rate_speed_m_s: float = 0.32
     repeat_tolerance_m: float = 0.002
     settle_tolerance_m: float = 0.003
     position_tolerance_m: float = 0.005

@@ -1,15 +1,19 @@
 """Leads an arm along a recorded path in closed loop, and picks the tick for each frame."""
 
+import math
+from collections import deque
+
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from pes_models.geometry import Pose, clip_norm
 from pes_models.replay_path import Path
 from pes_models.replay_settings import ReplaySettings
 
-CORRECTION_GAIN_HZ = 1.5
-"""Well damped on an arm whose delay and lag add up to 0.3 s or less."""
-TICKS_PER_STEP_AT_REST = 1.1
-"""Above 1, so that frames, of which a tick gives only one, catch up after a missed tick."""
+CORRECTION_GAIN_HZ = 1.2
+"""Well damped on an arm whose delay and lag add up to `RESPONSE_S` or less."""
+RESPONSE_S = 0.3
+"""The time that an arm is given to follow, before its distance from the target counts as error."""
 
 
 class Tracker:
@@ -22,74 +26,69 @@ class Tracker:
     def __init__(self, path: Path, settings: ReplaySettings, period_s: float, step: int) -> None:
         self._path = path
         self._settings = settings
-        self._period_s = period_s
+        self._horizon_steps = settings.patience_s / period_s
         self._phase = float(step)
         self._correction = np.zeros(7)
         self._stride_m = np.linalg.norm(path.strides, axis=1)
-        self._ticks_per_step = TICKS_PER_STEP_AT_REST + self._stride_m / (
-            settings.half_rate_speed_m_s * period_s
-        )
+        # Slowing down early and speeding up late lets frames, of which a tick gives one, catch up.
+        speed_m_s = maximum_filter1d(self._stride_m, 5) / period_s
+        self._ticks_per_step = 1 + speed_m_s / settings.half_rate_speed_m_s
+        self._response_ticks = math.ceil(RESPONSE_S / period_s)
+        self._recent_phases = deque([self._phase], maxlen=self._response_ticks + 1)
         self._returning = False
         self._held_off = False
-        self._was_near = False
+        self._near_ticks = 0
 
     def arrived(self, step: int, pose: Pose, waited_s: float, settle: bool) -> bool:
         """Whether this tick's observation should be the frame for `step`."""
-        settings = self._settings
-        offset = self._path.recorded[step] - self._path.point(pose, step)
-        error_m = np.linalg.norm(offset)
-        was_near, self._was_near = self._was_near, bool(error_m <= settings.position_tolerance_m)
-        self._held_off &= not self._was_near
+        settings, path = self._settings, self._path
+        point = path.point(pose, step)
+        error_m = math.dist(path.recorded[step], point)
+        near = error_m <= settings.position_tolerance_m
+        self._near_ticks = self._near_ticks + 1 if near else 0
+        self._held_off &= not near
         if self._phase < step:
             return False
-        stride_m = self._stride_m[step]
-        travel_m = stride_m / self._ticks_per_step[step]
-        moving = travel_m > settings.position_tolerance_m / 5
-        to_go_m = offset @ self._path.strides[step] / stride_m if moving else 0.0
+        slack_m = settings.position_tolerance_m / 2
+        to_later_path_m = np.linalg.norm(path.offset(point, step, self._phase))
+        passed = bool(to_later_path_m + slack_m < math.dist(path.points[step], point))
+        self._returning |= waited_s > settings.patience_s
         if error_m > settings.max_error_m:
-            passed = not moving or to_go_m < 0
-            self._returning |= waited_s > settings.patience_s or (passed and waited_s > 0)
+            self._returning |= passed
             return False
         if waited_s > 2 * settings.patience_s:
             # Contact keeps the arm slightly off. Waiting at each further step would not help.
             self._held_off = True
             return True
-        self._returning |= waited_s > settings.patience_s
         if settle:
-            return bool(was_near and error_m <= settings.settle_tolerance_m)
-        if self._phase == step and not self._held_off:
-            return self._was_near
-        if moving:
-            return bool(to_go_m <= travel_m / 2)
-        return self._was_near or self._held_off or self._leaving(step, pose)
+            # At the start it waits longer, because sag shows only once the first target acts.
+            ticks = 2 if step else self._response_ticks
+            return self._near_ticks >= ticks and error_m <= settings.settle_tolerance_m
+        if self._phase == step or self._returning:
+            return near or self._held_off
+        stride_m = self._stride_m[step]
+        to_go_m = (path.recorded[step] - point) @ path.strides[step] / (stride_m + 1e-9)
+        half_tick_m = stride_m / self._ticks_per_step[step] / 2
+        slack_m = settings.max_error_m if self._held_off else slack_m
+        return bool(passed or to_go_m <= max(half_tick_m, slack_m))
 
     def target(self, step: int, reach: int, pose: Pose, dt_s: float, captured: bool) -> Pose:
         """The next target, while `step` is awaited and the path is open as far as `reach`."""
         settings, path = self._settings, self._path
         point = path.point(pose, step)
         self._returning &= not captured
-        offset = path.offset(point, min(max(step - 2, 0), self._phase), self._phase)
-        if self._phase <= step:
-            offset = path.offset(point, self._phase, self._phase) * (
-                self._phase == int(self._phase)
-            )
+        # An arm that is merely behind on the path needs no correction: that would wind up.
+        self._recent_phases.append(self._phase)
+        offset = path.offset(point, min(self._recent_phases), max(self._recent_phases))
         self._correction = clip_norm(
             self._correction + CORRECTION_GAIN_HZ * dt_s * offset, settings.max_correction_m
         )
         if self._returning:
             self._phase = max(self._phase - 2.0, float(step))
         else:
-            horizon = step + settings.patience_s / self._period_s
-            stride = 1.0 / self._ticks_per_step[round(self._phase)]
-            phase = min(self._phase + stride, horizon, reach)
-            lead = path.at(phase) + self._correction - point
-            if phase <= step or np.linalg.norm(lead[:3]) <= settings.max_lead_m:
-                self._phase = max(self._phase, phase)
+            lead_m = np.linalg.norm((path.at(self._phase) + self._correction - point)[:3])
+            room = np.clip(4 * (1 - lead_m / settings.max_lead_m), 0.0, 1.0)
+            phase = self._phase + room / self._ticks_per_step[round(self._phase)]
+            self._phase = max(self._phase, min(phase, step + self._horizon_steps, reach))
         wanted = path.pose(path.at(self._phase) + self._correction)
         return pose.toward(wanted, settings.max_lead_m, settings.max_lead_rad)
-
-    def _leaving(self, step: int, pose: Pose) -> bool:
-        """Whether the arm is nearer to a later part of the path, so waiting would not help."""
-        point = self._path.point(pose, step)
-        later_m = np.linalg.norm(self._path.offset(point, step, self._phase))
-        return bool(later_m < np.linalg.norm(self._path.points[step] - point) / 2)
