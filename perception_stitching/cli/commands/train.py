@@ -1,0 +1,56 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from perception_stitching.cli.options import Force, Json, Seed, comma_list
+from perception_stitching.cli.output import show, working
+
+
+def command(
+    dataset: Annotated[Path, typer.Argument(help="Demonstrations, or a replay of them.")],
+    anchors: Annotated[Path, typer.Option(help="The file from `pes anchors`.")],
+    out: Annotated[Path, typer.Option(help="The policy folder to write.")],
+    cameras: Annotated[
+        str | None, typer.Option(help="The cameras to use, in slot order: A,B. Default: all.")
+    ] = None,
+    preset: Annotated[
+        str, typer.Option(help="default (a frozen trunk), or paper (which wants a GPU).")
+    ] = "default",
+    decoder: Annotated[str, typer.Option(help="mlp or lstm.")] = "mlp",
+    steps: Annotated[
+        int | None, typer.Option(help="Training steps. Default: by the dataset's size.")
+    ] = None,
+    skip_pauses: Annotated[
+        bool, typer.Option("--skip-pauses", help="Leave out pauses, but not waits for the gripper.")
+    ] = False,
+    seed: Seed = 0,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Train a policy by behaviour cloning, on a GPU if there is one.
+
+    If it is interrupted, the same command goes on from the last checkpoint.
+
+    Example: pes train demos --anchors anchors.json --out policy1
+    """
+    from perception_stitching.operations.train import train
+
+    with working() as progress:
+        report = train(
+            dataset,
+            anchors,
+            out,
+            cameras=None if cameras is None else comma_list(cameras),
+            preset=preset,
+            decoder=decoder,
+            steps=steps,
+            skip_pauses=skip_pauses,
+            seed=seed,
+            force=force,
+            progress=progress,
+        )
+    text = "Wrote {path} after {steps} steps on {episodes} episodes. Loss: {loss:.3f}."
+    if report["held_out_episodes"]:
+        text += " Action error on {held_out_episodes} held-out episodes: {action_error:.4f}."
+    show(report, as_json, text.format(**report))

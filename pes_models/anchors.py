@@ -1,0 +1,180 @@
+"""Anchors: the moments of the demonstrations against which every encoder describes its images."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from operator import getitem
+from pathlib import Path
+
+import numpy as np
+from pydantic import NonNegativeInt, TypeAdapter, ValidationError
+
+from pes_models.clustering import representative_frames
+from pes_models.dataset import Dataset, open_dataset
+from pes_models.errors import InputError
+from pes_models.progress import Progress, silent
+from pes_models.storage import atomic_output, require_apart, require_free, require_version
+
+FORMAT_VERSION = 1
+DEFAULT_COUNT = 256
+MAX_ERROR_M = 0.01
+_FRAMES = TypeAdapter(tuple[tuple[str, NonNegativeInt], ...])
+_POSITIONS = TypeAdapter(dict[str, NonNegativeInt])
+
+
+@dataclass(frozen=True)
+class AnchorSet:
+    """`frames` are (source episode id, step), in the order of an encoder's outputs.
+
+    `positions` says where each episode lies in the source dataset. It serves only messages.
+    """
+
+    frames: tuple[tuple[str, int], ...]
+    positions: Mapping[str, int] = field(default_factory=dict, compare=False)
+
+    @cached_property
+    def id(self) -> str:
+        listed = json.dumps(self.frames, separators=(",", ":"))
+        return hashlib.sha256(listed.encode()).hexdigest()[:16]
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def steps_by_episode(self) -> dict[str, list[int]]:
+        steps: dict[str, list[int]] = {}
+        for source_id, step in self.frames:
+            steps.setdefault(source_id, []).append(step)
+        return steps
+
+    def name_episodes(self, source_ids: Iterable[str]) -> str:
+        return ", ".join(
+            f"{self.positions[name]} (id {name})" if name in self.positions else f"id {name}"
+            for name in source_ids
+        )
+
+
+def choose_anchors(
+    dataset: Dataset,
+    count: int = DEFAULT_COUNT,
+    seed: int = 0,
+    progress: Progress = silent,
+    replays: Sequence[Dataset] = (),
+) -> AnchorSet:
+    """Cluster the first camera's frames, in the episodes that all `replays` hold in usable form."""
+    episodes = dataset.by_source()
+    for replay in replays:
+        _require_related(dataset, replay)
+        usable = replay.by_source()
+        episodes = {name: episode for name, episode in episodes.items() if name in usable}
+    frames = [(name, step) for name, episode in episodes.items() for step in range(len(episode))]
+    if count < 2:
+        raise InputError(f"An anchor set needs at least 2 anchors, not {count}. Raise --count.")
+    if count > len(frames):
+        shared = " that were replayed successfully" if replays else ""
+        raise InputError(
+            f"More anchors than frames: {count} anchors were asked for, but {dataset.path} has "
+            f"{len(frames)} usable frames{shared}. Lower --count, or add episodes."
+        )
+    camera = dataset.setup.camera_names[0]
+    clips = [partial(getitem, episode.images, camera) for episode in episodes.values()]
+    numbers, _ = representative_frames(clips, count, seed, progress)
+    chosen = tuple(frames[number] for number in numbers)
+    used = {name for name, _ in chosen}
+    return AnchorSet(
+        chosen,
+        {episode.id: index for index, episode in enumerate(dataset.episodes) if episode.id in used},
+    )
+
+
+def check_anchors(anchors: AnchorSet, dataset: Dataset) -> None:
+    """Refuse a dataset that lacks an anchor's frame, or whose replay missed one by over 1 cm."""
+    wanted = anchors.steps_by_episode()
+    recorded = {episode.source_id for episode in dataset.episodes}
+    if recorded.isdisjoint(wanted):
+        raise InputError(
+            f"{dataset.path} is not a replay of the demonstrations that the anchors were chosen "
+            "in, nor those demonstrations. Make it with `pes replay`, or use its own anchors."
+        )
+    episodes = dataset.by_source()
+    faults: dict[str, list[str]] = {}
+    for name, steps in wanted.items():
+        episode = episodes.get(name)
+        if episode is None:
+            fault = "their replay failed" if name in recorded else "they were not replayed"
+        elif max(steps) >= len(episode):
+            fault = "their replay ends early"
+        elif episode.replay and not np.all(episode.replay.position_error_m[steps] <= MAX_ERROR_M):
+            fault = f"their anchors are more than {MAX_ERROR_M * 100:g} cm off"
+        else:
+            continue
+        faults.setdefault(fault, []).append(name)
+    if faults:
+        lists = (f"{anchors.name_episodes(names)}: {fault}" for fault, names in faults.items())
+        raise InputError(
+            f"{dataset.path} does not show every anchor. Redo these episodes: {'; '.join(lists)}."
+        )
+
+
+def build_anchors(
+    dataset_paths: Sequence[Path],
+    out: Path,
+    count: int = DEFAULT_COUNT,
+    seed: int = 0,
+    force: bool = False,
+    progress: Progress = silent,
+) -> AnchorSet:
+    """Choose anchors in the first dataset, check them in all, and write them to `out`."""
+    if not dataset_paths:
+        raise InputError("No dataset was named. Name the one to choose anchors in.")
+    require_free(out, force)
+    require_apart(out, *dataset_paths)
+    source, *replays = map(open_dataset, dataset_paths)
+    anchors = choose_anchors(source, count, seed, progress, replays)
+    for dataset in (source, *replays):
+        check_anchors(anchors, dataset)
+    write_anchors(anchors, out, force)
+    return anchors
+
+
+def write_anchors(anchors: AnchorSet, path: Path, force: bool = False) -> None:
+    content = {
+        "format_version": FORMAT_VERSION,
+        "id": anchors.id,
+        "frames": anchors.frames,
+        "positions": dict(anchors.positions),
+    }
+    with atomic_output(path, force) as temporary:
+        temporary.write_text(json.dumps(content) + "\n")
+
+
+def read_anchors(path: Path) -> AnchorSet:
+    if not path.is_file():
+        raise InputError(f"{path} is not an anchor file. Make one with `pes anchors`.")
+    damaged = InputError(
+        f"The anchor file {path} is damaged, truncated or edited, or is another kind of file. "
+        "Restore it from a copy, or make it again with `pes anchors`."
+    )
+    try:
+        content = json.loads(path.read_bytes())
+        require_version(content.get("format_version"), FORMAT_VERSION, path)
+        anchors = AnchorSet(
+            _FRAMES.validate_python(content["frames"]),
+            _POSITIONS.validate_python(content.get("positions", {})),
+        )
+    except (ValidationError, ValueError, KeyError, AttributeError) as error:
+        raise damaged from error
+    if anchors.id != content.get("id"):
+        raise damaged
+    return anchors
+
+
+def _require_related(source: Dataset, replay: Dataset) -> None:
+    recorded = {episode.source_id for episode in source.episodes}
+    if recorded.isdisjoint(episode.source_id for episode in replay.episodes):
+        raise InputError(
+            f"{source.path} and {replay.path} are not replays of each other: they share no "
+            f"trajectory. Make the second with `pes replay {source.path}`."
+        )
+    source.setup.actions.require_same(replay.setup.actions, str(source.path), str(replay.path))

@@ -1,0 +1,104 @@
+"""One slot's encoder: trunk, keypoints, and the relative representation that the decoder sees."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import linear, normalize
+
+from pes_models.manifest import EncoderSpec
+from pes_models.trunk import Trunk
+
+
+class Keypoints(nn.Module):
+    """A 1x1 convolution and a spatial softmax: (B, cells, channels) to (B, 2 * count) in [-1, 1].
+
+    `feature_scale` brings a frozen trunk's channels to unit variance.
+    """
+
+    feature_scale: Tensor
+    grid: Tensor
+
+    def __init__(self, channels: int, side: int, count: int) -> None:
+        super().__init__()
+        self.maps = nn.Linear(channels, count)
+        self.register_buffer("feature_scale", torch.ones(channels))
+        axis = torch.linspace(-1, 1, side)
+        self.register_buffer("grid", torch.cartesian_prod(axis, axis).flip(1), persistent=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        # Scaling the few weights spares a pass over the many features.
+        weight = self.maps.weight * self.feature_scale
+        logits = linear(features, weight, self.maps.bias).transpose(1, 2)
+        with torch.autocast(features.device.type, enabled=False):
+            return (logits.float().softmax(dim=2) @ self.grid).flatten(1)
+
+
+class CosineInterface(nn.Module):
+    """Keypoints (B, 2 * keypoints) to their embedding's cosine similarity with each anchor's."""
+
+    anchor_embeddings: Tensor
+    centre: Tensor
+
+    def __init__(self, spec: EncoderSpec) -> None:
+        super().__init__()
+        self.centred = spec.interface == "centred_cosine"
+        self.embed = nn.Linear(2 * spec.keypoints, spec.anchors)
+        self.register_buffer("anchor_embeddings", torch.eye(spec.anchors))
+        self.register_buffer("centre", torch.zeros(spec.anchors))
+
+    def forward(self, keypoints: Tensor) -> Tensor:
+        return normalize(self.embed(keypoints) - self.centre, dim=1) @ self.anchor_embeddings.T
+
+    def relate(self, keypoints: Tensor, anchor_keypoints: Tensor) -> tuple[Tensor, Tensor]:
+        """For training: the similarities to anchors embedded now, and the unit embeddings."""
+        centre, anchors = self._embed_anchors(anchor_keypoints)
+        embeddings = normalize(self.embed(keypoints) - centre, dim=1)
+        return embeddings @ anchors.T, embeddings
+
+    def fix_anchors(self, anchor_keypoints: Tensor) -> None:
+        """Embed the anchors once, for inference."""
+        self.centre, self.anchor_embeddings = self._embed_anchors(anchor_keypoints)
+
+    def _embed_anchors(self, anchor_keypoints: Tensor) -> tuple[Tensor, Tensor]:
+        anchors = self.embed(anchor_keypoints)
+        centre = anchors.mean(dim=0) if self.centred else self.centre
+        return centre, normalize(anchors - centre, dim=1)
+
+
+class Encoder(nn.Module):
+    """uint8 RGB (B, size, size, 3) to the decoder's input for this slot (B, anchors).
+
+    Stitching and the blind control need only two facts about an encoder, whatever its interface:
+    `anchor_outputs` (anchors, anchors) is what it gives for each anchor image, and `mean_output`
+    is what it gives on average over its training data. Both come after the alignment.
+    """
+
+    anchor_outputs: Tensor
+    mean_output: Tensor
+
+    def __init__(self, spec: EncoderSpec, image_size: int) -> None:
+        super().__init__()
+        width = spec.anchors
+        self.trunk = Trunk(frozen=spec.trunk == "frozen")
+        self.keypoints = Keypoints(self.trunk.channels, self.trunk.side(image_size), spec.keypoints)
+        self.interface = CosineInterface(spec)
+        self.alignment = nn.Linear(width, width) if spec.aligned else nn.Identity()
+        self.register_buffer("anchor_outputs", torch.eye(width))
+        self.register_buffer("mean_output", torch.zeros(width))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.describe(self.keypoints(self.trunk(images)))
+
+    def locate(self, cached: Tensor) -> Tensor:
+        """Keypoints from the frame cache's content: a frozen trunk's features, or else images."""
+        return self.keypoints(cached if self.trunk.frozen else self.trunk(cached))
+
+    def describe(self, keypoints: Tensor) -> Tensor:
+        return self.alignment(self.interface(keypoints))
+
+
+def disentanglement_loss(embeddings: Tensor) -> Tensor:
+    """The mean absolute off-diagonal entry of the covariance of embeddings (B, width)."""
+    count, width = embeddings.shape
+    centred = embeddings - embeddings.mean(dim=0)
+    covariance = (centred.T @ centred).abs() / max(count - 1, 1)
+    return (covariance.sum() - covariance.diagonal().sum()) / (width * (width - 1))

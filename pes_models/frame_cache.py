@@ -1,0 +1,112 @@
+"""Random access to one camera's frames, or to a frozen trunk's features of them.
+
+Each episode's frames are one raw file in the cache folder. Its name is a hash of the images and of
+the trunk's weights, so it can never be stale, and any dataset that holds the episode shares it.
+"""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pes_models.devices import fast_dtype
+from pes_models.episode import Episode
+from pes_models.episode_file import StoredImages, array_checksum
+from pes_models.preprocess import Camera
+from pes_models.progress import Progress, silent
+from pes_models.storage import atomic_output, cache_folder
+from pes_models.trunk import Trunk
+
+LAYOUT_VERSION = 1
+MAPPED_BYTES = 1536 * 2**20
+"""For all cameras together. Mapped pages count as resident, so further files are read instead."""
+
+
+class FeatureExtractor:
+    """A frozen trunk at its fastest: uint8 (T, size, size, 3) to bfloat16 (T, cells, channels)."""
+
+    def __init__(self, trunk: Trunk, device: torch.device) -> None:
+        self.device = device
+        dtype = fast_dtype(device)
+        self.trunk = trunk.folded(dtype).to(device)
+        # Small batches stay in a CPU's cache.
+        self.batch = 256 if device.type == "cuda" else 8
+        weights = [array_checksum(values.cpu().numpy()) for values in trunk.state_dict().values()]
+        self.key = hashlib.sha256(f"{weights}{dtype}".encode()).hexdigest()
+
+    @torch.inference_mode()
+    def __call__(self, images: np.ndarray) -> Tensor:
+        batches = torch.from_numpy(images).split(self.batch)
+        return torch.cat([self.trunk(part.to(self.device)).bfloat16().cpu() for part in batches])
+
+
+class FrameCache:
+    """Frames are numbered through all of the episodes. Without an extractor they are images."""
+
+    def __init__(
+        self,
+        episodes: Sequence[Episode],
+        camera: Camera,
+        extractor: FeatureExtractor | None,
+        progress: Progress = silent,
+        mapped_bytes: int = MAPPED_BYTES,
+    ) -> None:
+        self.shape: tuple[int, ...] = (camera.size, camera.size, 3)
+        self.dtype = torch.uint8
+        if extractor:
+            self.shape = (extractor.trunk.side(camera.size) ** 2, extractor.trunk.channels)
+            self.dtype = torch.bfloat16
+        self._frame_bytes = math.prod(self.shape) * self.dtype.itemsize
+        self._starts = np.cumsum([0, *map(len, episodes)])
+        self.paths: list[Path] = []
+        self._maps: list[np.ndarray | None] = []
+        for done, episode in enumerate(episodes, start=1):
+            size = len(episode) * self._frame_bytes
+            path = _cached_file(episode, camera.name, extractor, size)
+            self.paths.append(path)
+            mapped_bytes -= size
+            self._maps.append(self._map(path, size) if mapped_bytes >= 0 else None)
+            progress(f"Preparing {camera.name}", done, len(episodes))
+
+    def __getitem__(self, frames: np.ndarray) -> Tensor:
+        """Frame numbers (N,) to (N, *shape)."""
+        episodes = np.searchsorted(self._starts, frames, side="right") - 1
+        steps = frames - self._starts[episodes]
+        batch = torch.empty((len(frames), self._frame_bytes), dtype=torch.uint8)
+        for row, episode, step in zip(batch.numpy(), episodes, steps, strict=True):
+            if (mapped := self._maps[episode]) is not None:
+                row[:] = mapped[step]
+            else:
+                with self.paths[episode].open("rb", buffering=0) as file:
+                    file.seek(step * self._frame_bytes)
+                    file.readinto(row.data)
+        return batch.view(self.dtype).view(len(frames), *self.shape)
+
+    def _map(self, path: Path, size: int) -> np.ndarray:
+        # Unlike np.memmap, this keeps no file open, and there are thousands of them.
+        mapped = torch.from_file(str(path), shared=False, size=size, dtype=torch.uint8)
+        return mapped.numpy().reshape(-1, self._frame_bytes)
+
+
+def _cached_file(
+    episode: Episode, camera: str, extractor: FeatureExtractor | None, size: int
+) -> Path:
+    images = episode.images
+    # Reading verifies the images, so that a damaged episode is refused whatever the cache holds.
+    frames = images[camera]
+    if isinstance(images, StoredImages):
+        content = images.checksums[camera]
+    else:
+        content = array_checksum(frames)
+    key = f"{LAYOUT_VERSION} {content} {extractor.key if extractor else 'images'}"
+    path = cache_folder("frames") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.raw"
+    if not path.is_file() or path.stat().st_size != size:
+        if extractor:
+            frames = extractor(frames).contiguous().view(torch.uint8).numpy()
+        with atomic_output(path, force=True) as temporary:
+            temporary.write_bytes(np.ascontiguousarray(frames).data)
+    return path

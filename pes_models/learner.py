@@ -1,0 +1,127 @@
+"""One step of behaviour cloning, and the state that lets it go on after a kill."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from pes_models.devices import fast_dtype
+from pes_models.encoders import disentanglement_loss
+from pes_models.policy import Policy, portable_state
+from pes_models.presets import Preset
+
+WARM_UP_SHARE = 0.1
+
+
+class Learner:
+    """Trains a policy that is already on its device.
+
+    Args:
+        anchors: For each slot, the anchors as a FrameCache gives them.
+        dtype: The precision of trunk and keypoint maps. By default, the device's fastest.
+    """
+
+    def __init__(
+        self,
+        policy: Policy,
+        preset: Preset,
+        anchors: Sequence[Tensor],
+        steps: int,
+        dtype: torch.dtype | None = None,
+    ) -> None:
+        self.policy = policy
+        self.preset = preset
+        self.steps = steps
+        self.done = 0
+        self.device = policy.decoder.state_mean.device
+        self.dtype = dtype or fast_dtype(self.device)
+        self.noise = torch.Generator(self.device)
+        self.anchors = [self._ready(frames) for frames in anchors]
+        self._anchor_keypoints = [torch.empty(0)] * len(anchors)
+        self._rates = (preset.encoder_rate, preset.decoder_rate)
+        groups = [
+            [value for part in parts for value in part.parameters() if value.requires_grad]
+            for parts in (policy.encoders, [policy.decoder])
+        ]
+        self._parameters = [value for group in groups for value in group]
+        self.optimizer = torch.optim.Adam([{"params": group} for group in groups], fused=True)
+
+    def step(self, frames: Sequence[Tensor], states: Tensor, actions: Tensor) -> Tensor:
+        """Learn from each slot's frames (B * T, ...), states (B, T, 9), actions (B, T, 7)."""
+        preset, decoder = self.preset, self.policy.decoder
+        encodings, penalties = [], []
+        for index, encoder in enumerate(self.policy.encoders):
+            similarities, embeddings = encoder.interface.relate(*self._locate(index, frames[index]))
+            if preset.interface_noise:
+                noise = torch.empty_like(similarities).normal_(generator=self.noise)
+                similarities = similarities + preset.interface_noise * noise
+            encodings.append(similarities.view(*states.shape[:2], -1))
+            penalties.append(disentanglement_loss(embeddings))
+        hidden, _ = decoder(encodings, states.to(self.device))
+        loss = decoder.head.negative_log_likelihood(hidden, actions.to(self.device))
+        loss = loss + preset.disentanglement * sum(penalties)
+        self.optimizer.zero_grad()
+        loss.backward()
+        if preset.max_gradient_norm:
+            torch.nn.utils.clip_grad_norm_(self._parameters, preset.max_gradient_norm, foreach=True)
+        for group, rate in zip(self.optimizer.param_groups, self._rates, strict=True):
+            group["lr"] = rate * self._schedule()
+        self.optimizer.step()
+        self.done += 1
+        return loss.detach()
+
+    def state(self) -> dict[str, Tensor]:
+        state = {f"policy/{name}": values for name, values in portable_state(self.policy).items()}
+        for index, moments in self.optimizer.state_dict()["state"].items():
+            for name, values in moments.items():
+                state[f"adam/{index}/{name}"] = values.cpu().contiguous()
+        for index, keypoints in enumerate(self._anchor_keypoints):
+            state[f"anchors/{index}"] = keypoints.cpu().contiguous()
+        return state | {"done": torch.tensor(self.done)}
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        self.policy.load_state_dict(
+            {name: state[f"policy/{name}"] for name in self.policy.state_dict()}
+        )
+        optimizer = self.optimizer.state_dict()
+        for index, parameter in enumerate(self._parameters):
+            # Fused Adam needs each moment in its parameter's memory layout.
+            optimizer["state"][index] = {"step": state[f"adam/{index}/step"].clone()} | {
+                name: torch.empty_like(parameter).copy_(state[f"adam/{index}/{name}"])
+                for name in ("exp_avg", "exp_avg_sq")
+            }
+        self.optimizer.load_state_dict(optimizer)
+        self._anchor_keypoints = [
+            state[f"anchors/{index}"].to(self.device, copy=True)
+            for index in range(len(self.anchors))
+        ]
+        self.done = int(state["done"])
+
+    def _locate(self, index: int, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """The keypoints of a batch and of the anchors."""
+        encoder, anchors = self.policy.encoders[index], self.anchors[index]
+        frames = self._ready(frames)
+        with torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16):
+            if self.done % self.preset.anchor_period:
+                return encoder.locate(frames), self._anchor_keypoints[index]
+            if encoder.trunk.frozen:
+                batch, anchors = encoder.locate(frames), encoder.locate(anchors)
+            else:
+                # One pass, so that BatchNorm treats both alike.
+                together = encoder.locate(torch.cat([frames, anchors]))
+                batch, anchors = together[: len(frames)], together[len(frames) :]
+        self._anchor_keypoints[index] = anchors.detach()
+        return batch, anchors
+
+    def _ready(self, frames: Tensor) -> Tensor:
+        frames = frames.to(self.device)
+        return frames.to(self.dtype) if frames.is_floating_point() else frames
+
+    def _schedule(self) -> float:
+        if not self.preset.one_cycle:
+            return 1.0
+        share = (self.done + 0.5) / self.steps
+        if share < WARM_UP_SHARE:
+            return share / WARM_UP_SHARE
+        return (1 + math.cos(math.pi * (share - WARM_UP_SHARE) / (1 - WARM_UP_SHARE))) / 2

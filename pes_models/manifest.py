@@ -1,0 +1,157 @@
+"""A policy folder's description and checksums. Reading it needs no torch."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from pes_models.episode import Setup
+from pes_models.errors import InputError
+from pes_models.storage import atomic_output, require_version
+
+FORMAT_VERSION = 1
+MANIFEST_FILE = "manifest.json"
+DECODER_FILE = "decoder.safetensors"
+
+
+@dataclass(frozen=True)
+class EncoderSpec:
+    """How to build one slot's encoder.
+
+    Attributes:
+        anchor_set: The id of the anchors, of which there are `anchors`.
+        trunk: `frozen` is a pretrained ResNet-18 to layer2; `trained` is a whole one.
+        interface: What turns keypoints into the decoder's input.
+        aligned: Whether a linear map into another encoder's outputs follows.
+        origin: Where the weights came from, as JSON values.
+    """
+
+    anchor_set: str
+    anchors: int
+    trunk: Literal["frozen", "trained"]
+    interface: Literal["cosine", "centred_cosine"]
+    keypoints: int = 32
+    aligned: bool = False
+    origin: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class DecoderSpec:
+    """How to build the decoder. `reference_quaternion` settles the sign of measured ones."""
+
+    kind: Literal["mlp", "lstm"]
+    width: int
+    sigma_floor: float
+    reference_quaternion: tuple[float, float, float, float]
+    layers: int = 2
+    modes: int = 5
+    origin: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def memory_shape(self) -> tuple[int, ...] | None:
+        """An LSTM's hidden and cell states for one episode: (2, layers, 1, width)."""
+        return (2, self.layers, 1, self.width) if self.kind == "lstm" else None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """`setup.cameras` and `encoders` are in slot order. `checksums` are SHA-256 by file name."""
+
+    setup: Setup
+    encoders: tuple[EncoderSpec, ...]
+    decoder: DecoderSpec
+    checksums: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def id(self) -> str:
+        return _digest(_MANIFEST.dump_python(self, mode="json"))[:16]
+
+    @property
+    def files(self) -> list[str]:
+        return [*map(encoder_file, range(1, len(self.encoders) + 1)), DECODER_FILE]
+
+    def slot_index(self, slot: int) -> int:
+        """Slots are numbered from 1."""
+        if not 1 <= slot <= len(self.encoders):
+            names = enumerate(self.setup.camera_names, start=1)
+            valid = ", ".join(f"{number} ({name})" for number, name in names)
+            raise InputError(f"The policy has no slot {slot}. Valid choices: {valid}.")
+        return slot - 1
+
+
+_MANIFEST = TypeAdapter(Manifest)
+
+
+def encoder_file(slot: int) -> str:
+    return f"encoder_{slot}.safetensors"
+
+
+def read_manifest(path: Path) -> Manifest:
+    """Read and verify the manifest of the policy folder `path`."""
+    file = Path(path) / MANIFEST_FILE
+    if not file.is_file():
+        raise InputError(
+            f"{path} is not a policy folder: it has no {MANIFEST_FILE}. Make one with `pes train`."
+        )
+    try:
+        content = json.loads(file.read_bytes())
+        require_version(content.get("format_version"), FORMAT_VERSION, file)
+        claimed = content.pop("manifest_sha256")
+    except (ValueError, KeyError, AttributeError) as error:
+        raise _damaged(file) from error
+    if claimed != _digest(content):
+        raise _damaged(file)
+    try:
+        manifest = _MANIFEST.validate_python(content)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(
+            f"{file} describes a policy that this release cannot build "
+            f"({'.'.join(map(str, fault['loc']))}: {fault['msg']}). Upgrade perception_stitching."
+        ) from error
+    return manifest
+
+
+def read_weights(path: Path, manifest: Manifest) -> dict[str, bytes]:
+    """Every weight file's verified content, by name."""
+    contents = {}
+    for name in manifest.files:
+        file = Path(path) / name
+        if not file.is_file():
+            raise InputError(f"The policy file {file} is missing. Copy the whole policy folder.")
+        contents[name] = file.read_bytes()
+        if hashlib.sha256(contents[name]).hexdigest() != manifest.checksums.get(name):
+            raise _damaged(file)
+    return contents
+
+
+def write_policy_folder(
+    path: Path, manifest: Manifest, weights: Mapping[str, bytes], force: bool = False
+) -> Manifest:
+    """Write the weight files and their manifest. Returns the manifest with its checksums."""
+    checksums = {name: hashlib.sha256(weights[name]).hexdigest() for name in manifest.files}
+    manifest = Manifest(manifest.setup, manifest.encoders, manifest.decoder, checksums)
+    content = {"format_version": FORMAT_VERSION, **_MANIFEST.dump_python(manifest, mode="json")}
+    content["manifest_sha256"] = _digest(content)
+    with atomic_output(path, force, marker=DECODER_FILE) as temporary:
+        temporary.mkdir()
+        for name in manifest.files:
+            (temporary / name).write_bytes(weights[name])
+        (temporary / MANIFEST_FILE).write_text(json.dumps(content, indent=2) + "\n")
+    return manifest
+
+
+def _digest(content: Mapping[str, Any]) -> str:
+    canonical = json.dumps(content, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(canonical.encode()).hexdigest()
+
+
+def _damaged(file: Path) -> InputError:
+    return InputError(
+        f"The policy file {file} is damaged, truncated or edited: it does not match its checksum. "
+        "Restore it from a copy, or make the policy again."
+    )

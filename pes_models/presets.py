@@ -1,0 +1,109 @@
+"""The two recipes: PeS on a frozen pretrained trunk, and the paper's network."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, cast
+
+from pes_models.episode import Setup
+from pes_models.errors import require_choice
+from pes_models.manifest import DecoderSpec, EncoderSpec, Manifest
+
+DECODERS = ("mlp", "lstm")
+LSTM_WINDOW = 10
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A network and how to train it.
+
+    Attributes:
+        batch, lstm_batch: Frames, or windows of frames, in a step.
+        passes, min_steps: The length of training, unless the user gives one.
+        one_cycle: Whether the rates rise and fall again, or stay constant.
+        standardise: Whether features and the robot's state are scaled by the data's statistics.
+        anchor_period: The anchors' keypoints are found again, with gradient, every so many steps.
+        interface_noise: The sigma of noise on the similarities during training.
+    """
+
+    trunk: Literal["frozen", "trained"]
+    interface: Literal["cosine", "centred_cosine"]
+    mlp_width: int
+    lstm_width: int
+    sigma_floor: float
+    batch: int
+    lstm_batch: int
+    passes: int
+    min_steps: int
+    encoder_rate: float
+    decoder_rate: float
+    one_cycle: bool
+    max_gradient_norm: float | None
+    standardise: bool
+    anchor_period: int
+    interface_noise: float
+    disentanglement: float = 0.002
+
+    def steps_for(self, frames: int) -> int:
+        return max(self.min_steps, math.ceil(self.passes * frames / self.batch))
+
+    def manifest(
+        self,
+        setup: Setup,
+        anchor_set: str,
+        anchors: int,
+        decoder: str = "mlp",
+        reference_quaternion: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 0.0),
+    ) -> Manifest:
+        """Describes an untrained policy: `Policy(preset.manifest(...))` has random weights."""
+        kind = cast(Literal["mlp", "lstm"], require_choice("decoder", decoder, DECODERS))
+        width = self.lstm_width if kind == "lstm" else self.mlp_width
+        encoder = EncoderSpec(anchor_set, anchors, self.trunk, self.interface)
+        return Manifest(
+            setup,
+            (encoder,) * len(setup.cameras),
+            DecoderSpec(kind, width, self.sigma_floor, reference_quaternion),
+        )
+
+
+PRESETS = {
+    "default": Preset(
+        trunk="frozen",
+        interface="centred_cosine",
+        mlp_width=512,
+        lstm_width=256,
+        sigma_floor=0.1,
+        batch=64,
+        lstm_batch=16,
+        passes=12,
+        min_steps=1500,
+        encoder_rate=3e-3,
+        decoder_rate=1e-3,
+        one_cycle=True,
+        max_gradient_norm=1.0,
+        standardise=True,
+        anchor_period=4,
+        interface_noise=0.05,
+    ),
+    "paper": Preset(
+        trunk="trained",
+        interface="cosine",
+        mlp_width=1024,
+        lstm_width=1000,
+        sigma_floor=0.01,
+        batch=32,
+        lstm_batch=32,
+        passes=100,
+        min_steps=1,
+        encoder_rate=1e-4,
+        decoder_rate=1e-4,
+        one_cycle=False,
+        max_gradient_norm=None,
+        standardise=False,
+        anchor_period=1,
+        interface_noise=0.0,
+    ),
+}
+
+
+def find_preset(name: str) -> Preset:
+    return PRESETS[require_choice("preset", name, PRESETS)]

@@ -1,0 +1,230 @@
+"""Behaviour cloning: a dataset and an anchor set in, a policy out."""
+
+import hashlib
+import time
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from pes_models.anchors import AnchorSet
+from pes_models.dataset import Dataset
+from pes_models.devices import training_device
+from pes_models.encoders import Encoder
+from pes_models.errors import InputError
+from pes_models.frame_cache import MAPPED_BYTES, FeatureExtractor, FrameCache
+from pes_models.learner import Learner
+from pes_models.manifest import Manifest
+from pes_models.policy import Policy, save_policy
+from pes_models.presets import LSTM_WINDOW, Preset
+from pes_models.progress import Progress, silent
+from pes_models.storage import atomic_output, cache_folder, require_apart, require_free
+from pes_models.training_data import TrainingData
+from pes_models.trunk import load_pretrained
+
+CHECKPOINT_PERIOD_S = 20.0
+STATISTICS_FRAMES = 1024
+CHUNK_FRAMES = 64
+# Position, quaternion, fingers. What barely varied in the data must not be amplified.
+MIN_STATE_STD = (0.02,) * 3 + (0.1,) * 4 + (0.01,) * 2
+
+
+@dataclass(frozen=True)
+class TrainingResult:
+    """`loss` is the mean over the last steps. `action_error` is the mean absolute error on the
+    held-out episodes, of which a dataset of one episode has none."""
+
+    manifest: Manifest
+    loss: float
+    action_error: float | None
+    steps: int
+    resumed_at_step: int
+    episodes: int
+    held_out_episodes: int
+    skipped_frames: int
+    device: str
+
+
+def train_policy(
+    dataset: Dataset,
+    anchors: AnchorSet,
+    out: Path,
+    preset: Preset,
+    *,
+    cameras: Sequence[str] | None = None,
+    decoder: str = "mlp",
+    steps: int | None = None,
+    seed: int = 0,
+    skip_pauses: bool = False,
+    force: bool = False,
+    progress: Progress = silent,
+) -> TrainingResult:
+    """Train and save a policy. The same call after a kill goes on from the last checkpoint."""
+    require_free(out, force)
+    require_apart(out, dataset.path)
+    if steps is not None and steps < 1:
+        raise InputError(f"Training needs at least 1 step, not {steps}. Raise --steps.")
+    data = TrainingData(dataset, anchors, cameras, seed, skip_pauses)
+    steps = steps or preset.steps_for(len(data.training_frames))
+    x, y, z, w = map(float, data.reference_quaternion)
+    manifest = preset.manifest(data.setup, anchors.id, len(anchors), decoder, (x, y, z, w))
+    device = training_device()
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        policy = Policy(manifest)
+    caches = _open_caches(policy, data, device, progress)
+    random = np.random.default_rng(seed)
+    sample = np.sort(random.permutation(data.training_frames)[:STATISTICS_FRAMES])
+    if preset.standardise:
+        _standardise(policy, data, caches, sample)
+    policy.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    learner = Learner(policy, preset, [cache[data.anchor_frames] for cache in caches], steps)
+    run = (manifest, preset, steps, seed, data.checksum(), [cache.paths for cache in caches])
+    name = hashlib.sha256(repr(run).encode()).hexdigest()[:32]
+    checkpoint = cache_folder("checkpoints") / f"{name}.safetensors"
+    resumed_at_step, loss = _learn(learner, data, caches, seed, checkpoint, progress)
+    _finish(policy.eval(), data, caches, sample)
+    action_error = _action_error(policy, data, caches)
+    origin = {
+        "made_by": "train",
+        "dataset": dataset.path.resolve().name,
+        "task": data.setup.task,
+        "cameras": list(data.setup.camera_names),
+        "episodes": len(data.training),
+        "steps": steps,
+        "seed": seed,
+        "skip_pauses": skip_pauses,
+        "action_error": action_error,
+    }
+    policy.manifest = replace(
+        manifest,
+        encoders=tuple(replace(spec, origin=origin) for spec in manifest.encoders),
+        decoder=replace(manifest.decoder, origin=origin),
+    )
+    manifest = save_policy(policy, out, force)
+    checkpoint.unlink(missing_ok=True)
+    return TrainingResult(
+        manifest=manifest,
+        loss=loss,
+        action_error=action_error,
+        steps=steps,
+        resumed_at_step=resumed_at_step,
+        episodes=len(data.training),
+        held_out_episodes=len(data.held_out),
+        skipped_frames=data.skipped_frames,
+        device=device.type,
+    )
+
+
+def _open_caches(
+    policy: Policy, data: TrainingData, device: torch.device, progress: Progress
+) -> list[FrameCache]:
+    caches = []
+    budget = MAPPED_BYTES // len(policy.encoders)
+    for encoder, camera in zip(policy.encoders, data.setup.cameras, strict=True):
+        extractor = None
+        if encoder.trunk.frozen:
+            load_pretrained(encoder.trunk)
+            extractor = FeatureExtractor(encoder.trunk, device)
+        caches.append(FrameCache(data.episodes, camera, extractor, progress, budget))
+    return caches
+
+
+def _standardise(
+    policy: Policy, data: TrainingData, caches: Sequence[FrameCache], sample: np.ndarray
+) -> None:
+    states = torch.from_numpy(data.states[data.training_frames])
+    policy.decoder.state_mean = states.mean(dim=0)
+    policy.decoder.state_scale = 1 / states.std(0, correction=0).maximum(
+        torch.tensor(MIN_STATE_STD)
+    )
+    for encoder, cache in zip(policy.encoders, caches, strict=True):
+        if encoder.trunk.frozen:
+            std = cache[sample[::4]].flatten(0, 1).float().std(dim=0, correction=0)
+            encoder.keypoints.feature_scale = 1 / std.clamp(min=0.1 * float(std.mean()) + 1e-6)
+
+
+def _learn(
+    learner: Learner,
+    data: TrainingData,
+    caches: Sequence[FrameCache],
+    seed: int,
+    checkpoint: Path,
+    progress: Progress,
+) -> tuple[int, float]:
+    """Returns the step that it started from, and the mean of the last losses."""
+    if checkpoint.is_file():
+        try:
+            state = load_file(checkpoint)
+        except SafetensorError:
+            checkpoint.unlink()
+        else:
+            learner.restore(state)
+    first, preset = learner.done, learner.preset
+    recurrent = learner.policy.manifest.decoder.kind == "lstm"
+    shape = (preset.lstm_batch, LSTM_WINDOW) if recurrent else (preset.batch, 1)
+    losses: deque[Tensor] = deque(maxlen=50)
+    saved_s = time.monotonic()
+    for step in range(first, learner.steps):
+        if time.monotonic() - saved_s >= CHECKPOINT_PERIOD_S and step > first:
+            with atomic_output(checkpoint, force=True) as temporary:
+                save_file(learner.state(), temporary)
+            saved_s = time.monotonic()
+        # Each step's randomness depends on nothing before it, so a resumed run is the same run.
+        random = np.random.default_rng([seed, step])
+        learner.noise.manual_seed(int(random.integers(2**31)))
+        frames = data.sample(random, *shape)
+        loss = learner.step(
+            [cache[frames.ravel()] for cache in caches],
+            torch.from_numpy(data.states[frames]),
+            torch.from_numpy(data.actions[frames]),
+        )
+        losses.append(loss)
+        progress("Training", step + 1, learner.steps)
+    mean = float(torch.stack(list(losses)).mean())
+    if not np.isfinite(mean):
+        checkpoint.unlink(missing_ok=True)
+        raise InputError("Training diverged: the loss is not finite. Check the data's units.")
+    return first, mean
+
+
+def _keypoints(encoder: Encoder, cache: FrameCache, frames: np.ndarray) -> Tensor:
+    """In float32, as at inference."""
+    parts = []
+    for start in range(0, len(frames), CHUNK_FRAMES):
+        cached = cache[frames[start : start + CHUNK_FRAMES]].to(encoder.mean_output.device)
+        parts.append(encoder.locate(cached.float() if encoder.trunk.frozen else cached))
+    return torch.cat(parts)
+
+
+@torch.no_grad()
+def _finish(
+    policy: Policy, data: TrainingData, caches: Sequence[FrameCache], sample: np.ndarray
+) -> None:
+    """Store what inference, stitching and the blind control need of the data."""
+    for encoder, cache in zip(policy.encoders, caches, strict=True):
+        anchor_keypoints = _keypoints(encoder, cache, data.anchor_frames)
+        encoder.interface.fix_anchors(anchor_keypoints)
+        encoder.anchor_outputs = encoder.describe(anchor_keypoints)
+        encoder.mean_output = encoder.describe(_keypoints(encoder, cache, sample)).mean(dim=0)
+    policy.decoder.anchor_inputs = torch.stack([one.anchor_outputs for one in policy.encoders])
+
+
+@torch.no_grad()
+def _action_error(policy: Policy, data: TrainingData, caches: Sequence[FrameCache]) -> float | None:
+    errors = []
+    for frames in data.held_out:
+        encodings = [
+            encoder.describe(_keypoints(encoder, cache, frames)).unsqueeze(0)
+            for encoder, cache in zip(policy.encoders, caches, strict=True)
+        ]
+        states = torch.from_numpy(data.states[frames]).to(encodings[0].device)
+        hidden, _ = policy.decoder(encodings, states.unsqueeze(0))
+        errors.append(np.abs(policy.decoder.head(hidden)[0].cpu().numpy() - data.actions[frames]))
+    return float(np.concatenate(errors).mean()) if errors else None

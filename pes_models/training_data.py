@@ -1,0 +1,85 @@
+"""A dataset as numbered frames with labels, split into episodes to learn from and held-out ones."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pes_models.anchors import AnchorSet, check_anchors
+from pes_models.dataset import Dataset
+from pes_models.episode_file import array_checksum
+from pes_models.errors import InputError, require_choice
+from pes_models.pauses import active_steps
+from pes_models.preprocess import state_vector
+
+HELD_OUT_SHARE = 0.05
+
+
+class TrainingData:
+    """Frames are numbered through the usable episodes, as in a FrameCache of `episodes`.
+
+    Attributes:
+        states, actions: (frames, 9) and (frames, 7).
+        training, held_out: For each such episode, the numbers of the frames that count.
+        anchor_frames: (anchors,) frame numbers.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        anchors: AnchorSet,
+        cameras: Sequence[str] | None = None,
+        seed: int = 0,
+        skip_pauses: bool = False,
+    ) -> None:
+        available = {camera.name: camera for camera in dataset.setup.cameras}
+        names = [require_choice("camera", name, available) for name in cameras or available]
+        if len(set(names)) < len(names):
+            raise InputError(f"A camera is named twice in {','.join(names)}. Name each once.")
+        self.setup = replace(dataset.setup, cameras=tuple(available[name] for name in names))
+        check_anchors(anchors, dataset)
+        self.episodes = episodes = list(dataset.by_source().values())
+        starts = np.cumsum([0, *map(len, episodes)])[:-1]
+        first = dict(zip((episode.source_id for episode in episodes), starts, strict=True))
+        self.anchor_frames = np.array([first[name] + step for name, step in anchors.frames])
+
+        poses = np.concatenate([episode.pose for episode in episodes])
+        widths_m = np.concatenate([episode.gripper_width_m for episode in episodes])
+        self.reference_quaternion = _mean_quaternion(poses[:, 3:])
+        self.states = state_vector(poses, widths_m, self.reference_quaternion)
+        self.actions = np.concatenate([episode.action for episode in episodes], dtype=np.float32)
+
+        kept = [
+            start + (np.flatnonzero(active_steps(one)) if skip_pauses else np.arange(len(one)))
+            for start, one in zip(starts, episodes, strict=True)
+        ]
+        kept = [frames for frames in kept if len(frames)]
+        if not kept:
+            raise InputError(f"Nothing moves in {dataset.path}: all is pause. Record it again.")
+        self.skipped_frames = len(poses) - sum(map(len, kept))
+        count = min(max(1, round(HELD_OUT_SHARE * len(kept))), len(kept) - 1)
+        order = np.random.default_rng(seed).permutation(len(kept))
+        self.held_out = [kept[index] for index in order[:count]]
+        self.training = [kept[index] for index in order[count:]]
+        self.training_frames = np.concatenate(self.training)
+        lengths = [len(frames) for frames in self.training]
+        self._episode_ends = np.repeat(np.cumsum(lengths) - 1, lengths)
+
+    def sample(self, random: np.random.Generator, count: int, window: int) -> np.ndarray:
+        """Frame numbers (count, window). At an episode's end, a window repeats the last frame."""
+        starts = random.integers(len(self.training_frames), size=(count, 1))
+        return self.training_frames[
+            np.minimum(starts + np.arange(window), self._episode_ends[starts])
+        ]
+
+    def checksum(self) -> str:
+        """Covers all but the images."""
+        arrays = (self.states, self.actions, self.training_frames, self.anchor_frames)
+        return hashlib.sha256("".join(map(array_checksum, arrays)).encode()).hexdigest()
+
+
+def _mean_quaternion(quaternions: np.ndarray) -> np.ndarray:
+    """The mean rotation, whichever of q and -q each sample is."""
+    mean = np.linalg.eigh(quaternions.T @ quaternions)[1][:, -1]
+    return mean * np.sign(mean[np.abs(mean).argmax()])
