@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pes_models.manifest import read_manifest
-from pes_models.runtime import open_runtime
 
 from pes_models.errors import InputError
+from pes_models.manifest import read_manifest
 from pes_models.progress import Progress, silent
 from pes_models.rates import SuccessRate
+from pes_models.runtime import open_runtime
 from pes_models.storage import require_apart
 from pes_models.video import captioned, video_writer
 from pes_sim.tasks import require_simulated, with_cameras

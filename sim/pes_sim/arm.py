@@ -1,19 +1,22 @@
 """Drives robosuite's arm and gripper through one control period.
 
 `env.step` spends most of its time looking up names and refreshing observations at each of its 25
-physics steps. This loop applies the same control law, with robosuite's own gains and functions,
-and a test holds the two to the same trajectory.
+physics steps. This loop applies OSC_POSE's control law with the gains of the environment's own
+controller, and a test holds the two to the same trajectory.
 """
 
 import math
 from typing import Any
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
 from pes_models.geometry import Pose
-from pes_sim.backend import mujoco, robosuite
+from pes_sim.backend import mujoco
 
-_law = robosuite.utils.control_utils
+_POSTURE_KP = 10.0
+_POSTURE_KD = 2 * math.sqrt(_POSTURE_KP)
+_UNCOUPLED = np.kron(np.eye(2), np.ones((3, 3)))
 
 
 class Arm:
@@ -28,10 +31,8 @@ class Arm:
         self.rest_joints = np.array(robot.init_qpos)
         self.posture = self.rest_joints.copy()
         """The joint positions that the controller prefers among those that reach a pose."""
-        self.arm_joints = list(robot.robot_model.arm_joints)
-        self.joints = [*self.arm_joints, *self.gripper.joints]
+        self.joints = [*robot.robot_model.arm_joints, *self.gripper.joints]
         self._site = robot.eef_site_id["right"]
-        self._motors = [model.actuator(name).id for name in robot.robot_model.arm_actuators]
         self._finger_motors = [model.actuator(name).id for name in self.gripper.actuators]
         pads = self.gripper.important_geoms
         self._pads = [model.geom(pads[f"{side}_fingerpad"][0]).id for side in ("left", "right")]
@@ -45,10 +46,12 @@ class Arm:
         return Pose(self._data.site_xpos[self._site].copy(), wxyz[[1, 2, 3, 0]])
 
     def gripper_width_m(self) -> float:
-        """The gap between the finger pads."""
-        centres = self._data.geom_xpos[self._pads]
-        thickness = self._model.geom_size[self._pads, 1].sum()
-        return max(math.dist(*centres) - float(thickness), 0.0)
+        """The narrowest gap between the finger pads, which tilt on the Robotiq."""
+        left, right = self._data.geom_xpos[self._pads]
+        apart_m = math.dist(left, right)
+        axes = self._data.geom_xmat[self._pads].reshape(2, 3, 3)
+        reach_m = np.abs((right - left) / apart_m @ axes) * self._model.geom_size[self._pads]
+        return max(apart_m - float(reach_m.sum()), 0.0)
 
     def drive(self, target: Pose, closed: bool) -> None:
         """Needs `mj_step1` to have run on the present state, and leaves it so."""
@@ -58,28 +61,35 @@ class Arm:
         data.ctrl[self._finger_motors] = (high + low) / 2 + (high - low) / 2 * fingers
 
         # The arm's joints and motors come first in a robosuite model. These are all live views.
-        count = len(self.arm_joints)
+        count = len(self.posture)
         angles, speeds = data.qpos[:count], data.qvel[:count]
         bias, ctrl = data.qfrc_bias[:count], data.ctrl[:count]
-        position, orientation = data.site_xpos[site], data.site_xmat[site].reshape(3, 3)
+        position, axes = data.site_xpos[site], data.site_xmat[site].reshape(3, 3)
         all_jacobian, all_mass = np.empty((6, model.nv)), np.empty((model.nv, model.nv))
-        goal_orientation = target.rotation.as_matrix()
-        kp, kd = self._controller.kp, self._controller.kd
+        linear, angular = all_jacobian[:3], all_jacobian[3:]
+        jacobian, mass = all_jacobian[:, :count], all_mass[:count, :count]
+        goal_axes, kp, kd = target.rotation.as_matrix(), self._controller.kp, self._controller.kd
         error = np.empty(6)
         for _ in range(self._substeps):
-            mujoco.mj_jacSite(model, data, all_jacobian[:3], all_jacobian[3:], site)
+            mujoco.mj_jacSite(model, data, linear, angular, site)
             mujoco.mj_fullM(model, all_mass, data.qM)
-            jacobian, mass = all_jacobian[:, :count].copy(), all_mass[:count, :count].copy()
+            (_, xy, xz), (yx, _, yz), (zx, zy, _) = goal_axes.dot(axes.T).tolist()
             error[:3] = target.position - position
-            error[3:] = _law.orientation_error(goal_orientation, orientation)
-            wanted = kp * error - kd * jacobian.dot(speeds)
-            linear, angular = jacobian[:3], jacobian[3:]
-            _, inertia, spin_inertia, null = _law.opspace_matrices(mass, jacobian, linear, angular)
-            ctrl[:] = (
-                inertia.dot(wanted[:3]).dot(linear)
-                + spin_inertia.dot(wanted[3:]).dot(angular)
-                + bias
-                + _law.nullspace_torques(mass, null, self.posture, angles, speeds)
-            )
+            error[3:] = (zy - yz) / 2, (xz - zx) / 2, (yx - xy) / 2
+            tool_acceleration = kp * error - kd * jacobian.dot(speeds)
+            to_posture = _POSTURE_KP * (self.posture - angles) - _POSTURE_KD * speeds
+            ctrl[:] = bias + _torques(mass, jacobian, tool_acceleration, to_posture)
             mujoco.mj_step2(model, data)
             mujoco.mj_step1(model, data)
+
+
+def _torques(
+    mass: np.ndarray, jacobian: np.ndarray, tool: np.ndarray, joints: np.ndarray
+) -> np.ndarray:
+    """Torques (N,) for a tool acceleration (6,), and joint ones (N,) that leave the tool alone.
+
+    As in robosuite, moving and turning each ignore the inertia that couples them.
+    """
+    mobility = jacobian.dot(dposv(mass, jacobian.T)[1])
+    wrench = dposv(mobility * _UNCOUPLED, tool)[1] - dposv(mobility, jacobian.dot(joints))[1]
+    return wrench.dot(jacobian) + mass.dot(joints)

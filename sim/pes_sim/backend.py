@@ -36,6 +36,8 @@ if not all(map(importlib.util.find_spec, ("mujoco", "robosuite", "fast_simplific
     )
 
 os.environ["MUJOCO_GL"] = choose_gl()
+# Pictures this small are drawn sooner by the calling thread than by Mesa's thread pool.
+os.environ.setdefault("LP_NUM_THREADS", "0")
 # A filter, because robosuite sets its logger's level as it is imported.
 logging.getLogger("robosuite_logs").addFilter(lambda record: record.levelno >= logging.ERROR)
 

@@ -38,7 +38,7 @@ def _lift(world: World) -> Command:
     width_m = world.gripper_width_m()
     if _holds(tool, width_m, cube, half_size):
         return Command(tool.moved(MAX_LEAD_M * _UP), closed=True)
-    return _grasp(tool, width_m, cube, half_size)
+    return _grasp(tool, width_m, world.open_width_m, cube)
 
 
 def _stack(world: World) -> Command:
@@ -50,7 +50,7 @@ def _stack(world: World) -> Command:
     if apart_m < (0.012 if holds else 0.025) and abs(to_seat[2]) < 0.008:
         return Command(tool if holds else tool.moved(0.02 * _UP), closed=False)
     if not holds:
-        return _grasp(tool, width_m, cube, half_size)
+        return _grasp(tool, width_m, world.open_width_m, cube)
     rise_m = to_seat[2] + np.clip(1.5 * (apart_m - 0.008), 0.0, 0.03)
     # It moves across only as it clears the lower cube.
     across = np.clip(1 - to_seat[2] / 0.03, 0.0, 1.0)
@@ -61,11 +61,11 @@ def _holds(tool: Pose, width_m: float, box: Pose, half_size: np.ndarray) -> bool
     return tool.distance_m(box) < 0.03 and 0.03 < width_m < 2 * half_size.max() + 0.005
 
 
-def _grasp(tool: Pose, width_m: float, box: Pose, half_size: np.ndarray) -> Command:
+def _grasp(tool: Pose, width_m: float, open_width_m: float, box: Pose) -> Command:
     """Come down a funnel to the box, and close the fingers there."""
     offset = box.position - tool.position
     apart_m = math.hypot(*offset[:2])
-    closing = width_m < 0.074
+    closing = width_m < open_width_m - 0.004
     slack_m = 0.02 if closing else 0.01
     if apart_m < slack_m and abs(offset[2]) < slack_m and width_m > 0.03:
         return Command(_toward(tool, offset, box), closed=True)

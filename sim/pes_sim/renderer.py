@@ -1,5 +1,6 @@
 """Draws a MuJoCo scene off screen, from any view and at any size."""
 
+import atexit
 import math
 from typing import Any
 
@@ -15,6 +16,9 @@ class Renderer:
     def __init__(self, model: Any, data: Any, fast: bool) -> None:
         self._model, self._data = model, data
         self._gl = mujoco.GLContext(1, 1)
+        # The garbage collector would free this context's textures in whichever one is current, and
+        # print a traceback at exit.
+        atexit.register(self._release)
         self._context: Any = None
         self._scene = mujoco.MjvScene(model, maxgeom=model.ngeom)
         self._camera = mujoco.MjvCamera()
@@ -53,6 +57,10 @@ class Renderer:
             self._gl.make_current()
             self._context.free()
             self._context = None
+        self._release()
+        atexit.unregister(self._release)
+
+    def _release(self) -> None:
         self._gl.free()
 
     def _aim(self, view: View, widen: float) -> None:

@@ -48,6 +48,7 @@ class World:
         self._world_from_base = Pose(base.pos.copy(), np.roll(base.quat, -1))
         self._base_from_world = self._world_from_base.inverse()
         self._at_rest = self._open_gripper()
+        self.open_width_m = self.gripper_width_m()
         self.reset(0)
 
     def __enter__(self) -> Self:
