@@ -41,7 +41,8 @@ class Replay:
 
     Attributes:
         step: The source step whose frame comes next, which is also the number of frames taken.
-        failure: Why the replay stopped early. The target is then the pose measured at that tick.
+        failure: Why the replay stopped early. The target is then the pose measured at that tick,
+            or the last target if that pose was not valid.
     """
 
     def __init__(

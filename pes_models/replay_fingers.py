@@ -55,8 +55,8 @@ class Fingers:
             self._strokes.append(stroke)
             if self.commands[first] and stroke.finished:
                 self._holding[stroke.last : end + 1] = True
-            if first == 0:
-                self.closed_at_start = bool(np.ptp(widths[: end + 1]) < MOVED_M)
+            if stroke.last == 0 and end >= self._still_steps:
+                self.closed_at_start = self._holding[: end + 1] = True
         self._recent: deque[float] = deque(maxlen=self._still_steps + 1)
         self._started: tuple[float, float] | None = None
         self.failure: str | None = None
@@ -95,7 +95,7 @@ class Fingers:
         )
         ahead = np.flatnonzero(remaining_m > MOVED_M)
         still = len(self._recent) > self._still_steps and np.ptp(self._recent) < STILL_M
-        if len(ahead) == 0:
+        if len(ahead) == 0 or stroke.first == stroke.last:
             # Fingers that close on nothing also pass the source's width, so a grasp must end.
             arrived = still or not (closing and stroke.finished)
         else:

@@ -3,9 +3,11 @@
 import numpy as np
 from scipy.signal import savgol_filter
 
-from pes_models.geometry import Pose
+from pes_models.geometry import Pose, clip_norm
 
 SMOOTHING_STEPS = 7
+MAX_SMOOTHING_M = 0.002
+"""Smoothing moves no point farther, so that sharp corners and gaps stay where they were."""
 
 
 class Path:
@@ -27,7 +29,8 @@ class Path:
         self.recorded = np.hstack([poses[:, :3], quaternions * self._scale])
         self.points = self.recorded
         if len(poses) >= SMOOTHING_STEPS:
-            self.points = savgol_filter(self.recorded, SMOOTHING_STEPS, 2, axis=0)
+            shifts = savgol_filter(self.recorded, SMOOTHING_STEPS, 2, axis=0) - self.recorded
+            self.points = self.recorded + [clip_norm(shift, MAX_SMOOTHING_M) for shift in shifts]
         self.strides = np.gradient(self.points, axis=0) if len(poses) > 1 else np.zeros((1, 7))
 
     def point(self, pose: Pose, step: int) -> np.ndarray:

@@ -100,9 +100,7 @@ def _choose(source: Dataset, count: int | None, only: Sequence[int] | None) -> d
 def _anchor_steps(path: Path, source: Dataset) -> dict[str, list[int]]:
     from pes_models.anchors import read_anchors
 
-    steps: dict[str, list[int]] = {}
-    for source_id, step in read_anchors(path).frames:
-        steps.setdefault(source_id, []).append(step)
+    steps = read_anchors(path).steps_by_episode()
     if steps.keys().isdisjoint(source.by_source()):
         raise InputError(
             f"None of the anchors in {path} is a frame of {source.path}. "
