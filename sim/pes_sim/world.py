@@ -44,9 +44,8 @@ class World:
         self._arm = Arm(self.environment, setup.actions.period_s)
         self._boxes = {name: Box(model, data, name) for name in self._task.half_sizes_m}
         self._renderer = Renderer(model, data, fast=setup.render_quality != "full")
-        base = model.body("robot0_base")
-        self._world_from_base = Pose(base.pos.copy(), np.roll(base.quat, -1))
-        self._base_from_world = self._world_from_base.inverse()
+        # robosuite never turns a single arm's base, so the two frames share their axes.
+        self._base_m = model.body("robot0_base").pos.copy()
         self._at_rest = self._open_gripper()
         self.open_width_m = self.gripper_width_m()
         self.reset(0)
@@ -101,9 +100,8 @@ class World:
     def displace_objects(self, offset_m: ArrayLike) -> None:
         """Shift every object by (x, y) or (x, y, z), as a careless reset of a real table would."""
         offset = np.asarray(offset_m, dtype=np.float64)
-        offset = self._world_from_base.rotation.apply(np.pad(offset, (0, 3 - len(offset))))
         for box in self._boxes.values():
-            box.move_to(box.pose.moved(offset))
+            box.move_to(box.pose.moved(np.pad(offset, (0, 3 - len(offset)))))
         mujoco.mj_step1(self._model, self._data)
 
     def step(self, target: Pose, closed: bool) -> None:
@@ -113,10 +111,10 @@ class World:
                 f"The target {target.as_array()} is not a pose. "
                 "Give finite values and a quaternion of unit length."
             )
-        self._arm.drive(self._world_from_base @ target, closed)
+        self._arm.drive(Pose(target.position + self._base_m, target.quaternion), closed)
 
     def pose(self) -> Pose:
-        return self._base_from_world @ self._arm.pose()
+        return self._in_base(self._arm.pose())
 
     def gripper_width_m(self) -> float:
         return self._arm.gripper_width_m()
@@ -128,8 +126,7 @@ class World:
     def objects(self) -> dict[str, tuple[Pose, np.ndarray]]:
         """Each box's pose and half size (3,). For experts and studies: no policy may see them."""
         return {
-            name: (self._base_from_world @ box.pose, box.half_size_m)
-            for name, box in self._boxes.items()
+            name: (self._in_base(box.pose), box.half_size_m) for name, box in self._boxes.items()
         }
 
     def success(self) -> bool:
@@ -164,6 +161,9 @@ class World:
 
     def close(self) -> None:
         self._renderer.close()
+
+    def _in_base(self, pose: Pose) -> Pose:
+        return Pose(pose.position - self._base_m, pose.quaternion)
 
     def _size(self, name: str) -> tuple[int, int]:
         side = self.setup.cameras[self.setup.camera_names.index(name)].size
