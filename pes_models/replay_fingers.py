@@ -37,7 +37,7 @@ class Fingers:
 
     def __init__(self, source: Episode, settings: ReplaySettings) -> None:
         self._settings = settings
-        self._widths = widths = source.gripper_width_m
+        self._widths = source.gripper_width_m
         self._still_steps = max(2, round(STILL_S * source.setup.actions.rate_hz))
         self.commands: list[bool] = list(
             accumulate(
