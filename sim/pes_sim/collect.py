@@ -15,7 +15,7 @@ from pes_sim.recording import Step, assemble
 from pes_sim.workers import map_in_worlds
 from pes_sim.world import World
 
-NOISE_SCALE = np.array([0.012, 0.012, 0.008, 0.02, 0.02, 0.04])
+NOISE_SCALE = np.array([0.01, 0.01, 0.008, 0.02, 0.02, 0.04])
 """Standard deviations of the disturbance on the target: metres along, then radians about, xyz."""
 NOISE_MEMORY_S = 0.25
 HOLD_S = 0.2

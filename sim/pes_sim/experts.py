@@ -47,11 +47,11 @@ def _stack(world: World) -> Command:
     to_seat = base.position + (base_half_size[2] + half_size[2]) * _UP - cube.position
     apart_m = math.hypot(*to_seat[:2])
     holds = _holds(tool, width_m, cube, half_size)
-    if apart_m < (0.012 if holds else 0.025) and abs(to_seat[2]) < 0.008:
+    if apart_m < (0.02 if holds else 0.025) and abs(to_seat[2]) < 0.01:
         return Command(tool if holds else tool.moved(0.02 * _UP), closed=False)
     if not holds:
         return _grasp(tool, width_m, world.open_width_m, cube)
-    rise_m = to_seat[2] + np.clip(1.5 * (apart_m - 0.008), 0.0, 0.03)
+    rise_m = to_seat[2] + np.clip(2.0 * (apart_m - 0.012), 0.0, 0.03)
     # It moves across only as it clears the lower cube.
     across = np.clip(1 - to_seat[2] / 0.03, 0.0, 1.0)
     return Command(_toward(tool, np.array([*across * to_seat[:2], rise_m]), cube), closed=True)
@@ -65,11 +65,12 @@ def _grasp(tool: Pose, width_m: float, open_width_m: float, box: Pose) -> Comman
     """Come down a funnel to the box, and close the fingers there."""
     offset = box.position - tool.position
     apart_m = math.hypot(*offset[:2])
-    closing = width_m < open_width_m - 0.004
-    slack_m = 0.02 if closing else 0.01
-    if apart_m < slack_m and abs(offset[2]) < slack_m and width_m > 0.03:
+    # The zone is wider than the funnel's foot. Were it narrower, a policy would have to see
+    # millimetres to know when to close, and would hover over the box instead.
+    if apart_m < 0.022 and abs(offset[2]) < 0.017 and width_m > 0.03:
         return Command(_toward(tool, offset, box), closed=True)
-    hover_m = 0.05 if closing else np.clip(2.0 * (apart_m - 0.01), 0.0, 0.08)
+    is_open = width_m > open_width_m - 0.008
+    hover_m = np.clip(2.5 * (apart_m - 0.01), 0.0, 0.08) if is_open else 0.05
     return Command(_toward(tool, offset + hover_m * _UP, box), closed=False)
 
 

@@ -48,8 +48,7 @@ def _require_same_model(world: World, raw: RawDemonstration) -> None:
     model = world.environment.sim.model
     # robosuite 1.5 put the arm's name into the gripper's.
     own, theirs = (
-        [name.replace("gripper0_right_", "gripper0_").replace("_right_", "_") for name in names]
-        for names in (model.joint_names, raw.joints)
+        [name.replace("right_", "") for name in names] for names in (model.joint_names, raw.joints)
     )
     remedy = "Only robosuite's standard scene, with the robot's default gripper, can be imported."
     if own != theirs or raw.states.shape[1] != 1 + model.nq + model.nv:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pes_sim.backend import mujoco
+from pes_sim.backend import mujoco, open_gl
 from pes_sim.cameras import View
 
 
@@ -15,7 +15,7 @@ class Renderer:
 
     def __init__(self, model: Any, data: Any, fast: bool) -> None:
         self._model, self._data = model, data
-        self._gl = mujoco.GLContext(1, 1)
+        self._gl = open_gl()
         # The garbage collector would free this context's textures in whichever one is current, and
         # print a traceback at exit.
         atexit.register(self._release)

@@ -1,15 +1,18 @@
 """Runs a job for each of many items, in processes that each have their own world."""
 
-import multiprocessing
+import gc
 import os
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
+
+from joblib.externals.loky import ProcessPoolExecutor
 
 from pes_models.episode import Setup
 from pes_sim.world import World
@@ -40,8 +43,13 @@ def map_in_worlds(
         with World(setup) as world:
             yield from (job(world, item) for item in items)
         return
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(workers, context, _start_worker, (_Worker(setup, job),))
+    # Unlike multiprocessing's, these fresh processes do not run the caller's script again.
+    pool = ProcessPoolExecutor(
+        workers,
+        initializer=_start_worker,
+        initargs=(_Worker(setup, job), os.getpid()),
+        env={"OMP_NUM_THREADS": "1"},
+    )
     # Few jobs are queued at a time, so that results cannot pile up in memory.
     pending: deque[Future[Result]] = deque()
     try:
@@ -52,7 +60,9 @@ def map_in_worlds(
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in pending:
+            future.cancel()
+        pool.shutdown()
 
 
 @dataclass
@@ -66,18 +76,20 @@ class _Worker:
         return World(self.setup)
 
 
-def _start_worker(worker: _Worker) -> None:
+def _start_worker(worker: _Worker, parent: int) -> None:
     global _worker
     _worker = worker
     # Ctrl-C is left to the parent.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    # The pool collects garbage every second, which need not visit the imported modules.
+    gc.freeze()
 
 
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _exit_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
 
 
 def _run(item: Any) -> Any:
