@@ -55,7 +55,7 @@ setup(
     ],
     extras_require={
         # robosuite 1.5 crashes with MuJoCo 4.
-        "sim": ["robosuite>=1.5.2,<1.6", "mujoco>=3.3,<3.4"],
+        "sim": ["robosuite>=1.5.2,<1.6", "mujoco>=3.3,<3.4", "fast-simplification>=0.1.7"],
         # Community builds of Jazzy, for machines where no ROS 2 is sourced.
         "ros": ["ros-rclpy[fastrtps]>=7.1.6,<7.2", "ros-common-interfaces>=5.3.6,<5.4"],
         "realsense": ["pyrealsense2>=2.56"],

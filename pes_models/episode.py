@@ -60,7 +60,7 @@ class Episode:
             `target` where an expert was disturbed on purpose, and a replay keeps its source's.
         success: None where nobody judged it.
         scene: JSON values from which a simulator can restore the start. No policy sees them.
-        extras: Further arrays (T, ...) by name, such as joint positions and image stamps.
+        extras: Further arrays by name, such as joint positions (T, joints) and image stamps.
     """
 
     setup: Setup

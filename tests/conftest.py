@@ -43,3 +43,11 @@ class Pes:
 @pytest.fixture
 def pes(capfd):
     return Pes(capfd)
+
+
+@pytest.fixture(scope="session")
+def tiny_policy(tmp_path_factory):
+    """An untaught policy for the stand-in rig, with its `dataset` and `anchors.json` beside it."""
+    from tests.synthetic import make_policy, make_setup
+
+    return make_policy(tmp_path_factory.mktemp("tiny"), make_setup(reference="target"))

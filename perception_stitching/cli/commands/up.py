@@ -1,0 +1,50 @@
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from pes_models.errors import InputError
+
+
+def command(
+    scenario: Annotated[str, typer.Argument(help="sim, record, replay or deploy.")],
+    arguments: Annotated[list[str] | None, typer.Argument(help="name:=value pairs.")] = None,
+    show_args: Annotated[bool, typer.Option("--show-args", help="List its arguments.")] = False,
+) -> None:
+    """Start a scenario's nodes, as `ros2 launch` does. Ctrl-C stops them, the gate first.
+
+    Example: pes up sim policy:=runs/demo/stitched arm:=true
+    """
+    from pes_models.errors import require_choice
+    from pes_ros.scenarios import SCENARIOS, plan
+    from pes_ros.supervisor import Graph
+
+    if show_args:
+        kind, _ = SCENARIOS[require_choice("scenario", scenario, SCENARIOS)]
+        for name, field in kind.model_fields.items():
+            default = "(needed)" if field.is_required() else field.default
+            print(f"{name}:={default}\n    {field.description}")
+        return
+    nodes = plan(scenario, dict(map(_split, arguments or [])))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _leave)
+    with Graph(nodes) as graph:
+        name, status = graph.wait()
+    if status not in (0, 2):
+        print(f"The node '{name}' ended with status {status}, so all stopped.", file=sys.stderr)
+    sys.exit(status if status >= 0 else 1)
+
+
+def _split(argument: str) -> tuple[str, str]:
+    name, separator, value = argument.partition(":=")
+    if not separator:
+        raise InputError(f"'{argument}' is not an argument. Write name:=value.")
+    return name, value
+
+
+def _leave(*_: object) -> None:
+    """A second Ctrl-C must not cut the stopping short."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    sys.exit(0)

@@ -1,0 +1,90 @@
+"""Reads a YAML file that a person edited into a typed model, with errors that name the line."""
+
+import dataclasses
+import typing
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from pes_models.errors import InputError, suggestion
+
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 20
+MAX_VALUES = 100_000
+
+Model = TypeVar("Model", bound=BaseModel)
+Location = tuple[str | int, ...]
+
+
+def read_model(path: Path, model: type[Model]) -> Model:
+    """Scalars reach the model as text, so its types decide what `0123` or `1e-2` means."""
+    lines: dict[Location, int] = {}
+    values = _plain(_compose(path), (), lines, path)
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        problems = [_describe(problem, model, lines, path) for problem in error.errors()]
+        raise InputError("\n".join(problems)) from None
+
+
+def _compose(path: Path) -> yaml.Node:
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Check the path.")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is larger than {MAX_BYTES} bytes. Check the path.")
+    try:
+        root = yaml.compose(path.read_bytes(), Loader=yaml.SafeLoader)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid UTF-8 YAML: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested more than {MAX_DEPTH} levels deep.") from None
+    if not isinstance(root, yaml.MappingNode):
+        raise InputError(f"{path} must hold `key: value` lines.")
+    return root
+
+
+def _plain(node: yaml.Node, at: Location, lines: dict[Location, int], path: Path) -> Any:
+    lines.setdefault(at, node.start_mark.line + 1)
+    if len(at) > MAX_DEPTH or len(lines) > MAX_VALUES:
+        raise InputError(f"{path} has over {MAX_DEPTH} levels or over {MAX_VALUES} values.")
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(item, (*at, index), lines, path) for index, item in enumerate(node.value)]
+    if not isinstance(node, yaml.MappingNode):
+        return None if node.tag.endswith(":null") else node.value.strip()
+    mapping = {}
+    for key_node, value in node.value:
+        key, line = str(key_node.value), key_node.start_mark.line + 1
+        if key in mapping:
+            raise InputError(
+                f"{path}, line {line}: duplicate key '{key}', first set on line "
+                f"{lines[(*at, key)]}. Keep one."
+            )
+        lines[(*at, key)] = line
+        mapping[key] = _plain(value, (*at, key), lines, path)
+    return mapping
+
+
+def _describe(problem: Any, model: type, lines: dict[Location, int], path: Path) -> str:
+    at = tuple(problem["loc"])
+    line = next(lines[at[:length]] for length in range(len(at), -1, -1) if at[:length] in lines)
+    if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        valid = _fields_at(model, at[:-1])
+        return f"{path}, line {line}: unknown key '{at[-1]}'. {suggestion(at[-1], valid)}"
+    message = problem["msg"].removeprefix("Value error, ")
+    if isinstance(problem["input"], str):
+        message += f" (found '{problem['input']}')"
+    return f"{path}, line {line}: {'.'.join(map(str, at)) or 'the file'}: {message}"
+
+
+def _fields_at(kind: Any, at: Location) -> list[str]:
+    """The keys of the section at this place, looking through lists and optional sections."""
+    while not (dataclasses.is_dataclass(kind) or hasattr(kind, "model_fields")):
+        kind = typing.get_args(kind)[0]
+    if dataclasses.is_dataclass(kind):
+        fields = typing.get_type_hints(kind)
+    else:
+        fields = {name: field.annotation for name, field in kind.model_fields.items()}
+    keys = tuple(key for key in at if isinstance(key, str))
+    return _fields_at(fields[keys[0]], keys[1:]) if keys else list(fields)

@@ -1,0 +1,31 @@
+"""From actions to absolute targets, for every source that steers by deltas."""
+
+import numpy as np
+
+from pes_models.actions import gripper_closes
+from pes_models.geometry import Pose
+from pes_ros.rig.schema import Rig
+
+
+class Steering:
+    """Keeps the last target and the gripper command from one action to the next."""
+
+    def __init__(self, rig: Rig, target: Pose, closed: bool) -> None:
+        self.target = target
+        self.closed = closed
+        self._rig = rig
+        self._actions = rig.actions.spec
+
+    def apply(self, action: np.ndarray, measured: Pose) -> Pose:
+        rig, period_s = self._rig, self._actions.period_s
+        target = self._actions.target(action, measured, self.target)
+        if rig.workspace:
+            target = Pose(rig.workspace.nearest(target.position), target.quaternion)
+        if self._actions.reference == "target":
+            # Deltas add up, so a target that outran the gate's limits would stay ahead for good.
+            target = self.target.toward(
+                target, rig.limits.max_speed_m_s * period_s, rig.limits.max_turn_rad_s * period_s
+            )
+        self.target = target
+        self.closed = gripper_closes(float(action[6]), self.closed)
+        return target

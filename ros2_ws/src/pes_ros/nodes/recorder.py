@@ -1,0 +1,44 @@
+"""The recorder node."""
+
+from sensor_msgs.msg import JointState
+
+from pes_models.errors import InputError
+from pes_ros import topics
+from pes_ros.nodes.messages import command_of
+from pes_ros.nodes.qos import EVENTS
+from pes_ros.nodes.session_node import SessionNode
+from pes_ros.sessions.recording import Recording
+
+
+class RecorderNode(SessionNode):
+    def __init__(self) -> None:
+        super().__init__("recorder")
+        self.setting("out", "", "The dataset to record into. An existing one is added to.")
+        if (out := self.path_setting("out")) is None:
+            raise InputError("The recorder needs a dataset folder. Set the parameter `out`.")
+        self._recording = Recording(self, out)
+        self.create_subscription(JointState, topics.GATE_COMMAND, self._on_command, EVENTS)
+        self.offer("start", self._start)
+        self.offer("save", self._save)
+        self.offer("discard", lambda: self.press("reject", "running", "ended"))
+        self.begin(self._recording)
+
+    def _start(self) -> str:
+        self.press("start", "waiting")
+        if self.status.phase != "running":
+            raise InputError(f"Not started: the gate is {self.gate.mode} ({self.gate.reason}).")
+        return self.status.message
+
+    def _save(self) -> str:
+        episodes = self._recording.episodes
+        self.press("accept", "running", "ended")
+        if self._recording.episodes == episodes:
+            raise InputError(self._recording.outcome)
+        return self._recording.outcome
+
+    def _on_command(self, message: JointState) -> None:
+        if command := command_of(message):
+            self._recording.on_command(command)
+
+
+NODE = RecorderNode

@@ -1,0 +1,67 @@
+"""The replay node."""
+
+from pes_models.errors import InputError
+from pes_ros.nodes.session_node import SessionNode
+from pes_ros.sessions.replaying import Replaying, ReplayPlan
+
+
+class ReplayNode(SessionNode):
+    """It starts at once if `source` is set. Otherwise set the parameters, and call `start`."""
+
+    def __init__(self) -> None:
+        super().__init__("replay", source="replay")
+        self._home_first = self.setting("home", True, "Go home before each scene is set.")
+        for name, default, description in (
+            ("source", "", "The dataset to replay."),
+            ("out", "", "The dataset for the replays. Episodes that it has are skipped."),
+            ("episodes", 0, "Replay only the first so many. 0 is all."),
+            ("only", "", "Replay just these episodes, such as 3,17, even if `out` has them."),
+            ("anchors", "", "An anchor set of the source. The arm settles at its steps."),
+            ("guide_camera", "", "The camera that did not change, for the guide image."),
+        ):
+            self.setting(name, default, description, live=True)
+        self._replaying: Replaying | None = None
+        self.offer("start", self._start)
+        self.offer("cancel", self._cancel)
+        self.offer("confirm", lambda: self.press("start", "waiting"))
+        self.offer("point", lambda: self.press("accept", "waiting"))
+        self.offer("reject", self._reject)
+        if self.path_setting("source"):
+            self._start()
+
+    def _start(self) -> str:
+        if self.running:
+            raise InputError("A replay is under way. Cancel it first.")
+        source, out = self.path_setting("source"), self.path_setting("out")
+        if source is None or out is None:
+            raise InputError("Set the parameters `source` and `out` first.")
+        only = self.get_parameter("only").value
+        try:
+            numbers = tuple(int(number) for number in only.split(",")) if only else ()
+        except ValueError:
+            raise InputError(f"`only` takes episode numbers such as 3,17, not '{only}'.") from None
+        plan = ReplayPlan(
+            source,
+            out,
+            count=self.get_parameter("episodes").value,
+            only=numbers,
+            anchors=self.path_setting("anchors"),
+            guide_camera=self.get_parameter("guide_camera").value,
+            home_first=self._home_first,
+        )
+        self._replaying = Replaying(self, plan)
+        self.begin(self._replaying)
+        return "started"
+
+    def _cancel(self) -> str:
+        self.end()
+        return "cancelled"
+
+    def _reject(self) -> str:
+        if self._replaying is None or self.status.phase == "running":
+            return self.press("reject", "running")
+        self._replaying.reject_last()
+        return self._replaying.outcome
+
+
+NODE = ReplayNode

@@ -1,0 +1,77 @@
+"""Subscribes to the rig's cameras and robot state, and gives snapshots at the control rate."""
+
+import time
+from functools import partial
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import CompressedImage, Image, JointState
+
+from pes_ros.nodes.base import RigNode
+from pes_ros.nodes.messages import image_message, joints_of, pose_of, stamp_of
+from pes_ros.nodes.qos import sensor_qos
+from pes_ros.observation.assembler import Assembler, Snapshot
+from pes_ros.observation.pacing import LockstepPacer, RealTimePacer
+
+_OWN_STALL_S = 0.1
+
+
+class Senses:
+    def __init__(self, node: RigNode) -> None:
+        rig, state_qos = node.rig, sensor_qos(node.lockstep)
+        self.assembler = Assembler(rig)
+        self._node = node
+        self.pacer = (
+            LockstepPacer(self.assembler)
+            if node.lockstep
+            else RealTimePacer(self.assembler, rig.actions.spec.period_s)
+        )
+        self._awake_s = self._listening_since_s = time.monotonic()
+        self._previews = {}
+        for camera in rig.cameras:
+            node.create_subscription(
+                CompressedImage if camera.is_compressed else Image,
+                camera.image_topic,
+                partial(self._on_image, camera.name),
+                sensor_qos(node.lockstep, camera.reliable),
+            )
+            self._previews[camera.name] = node.create_publisher(Image, camera.preview_topic, 1)
+        node.create_subscription(PoseStamped, rig.arm.pose_topic, self._on_pose, state_qos)
+        for topic in {rig.arm.joint_states_topic, rig.gripper.joint_states_topic}:
+            node.create_subscription(JointState, topic, self._on_joints, state_qos)
+
+    def snapshot(self, not_before_s: float = 0.0) -> Snapshot | None:
+        """The next tick's snapshot, if it is time for one."""
+        while (stamp_s := self.pacer.next_stamp(time.monotonic())) is not None:
+            if stamp_s >= not_before_s:
+                snapshot = self.assembler.snapshot(stamp_s)
+                self._show(snapshot)
+                return snapshot
+        return None
+
+    def fault(self) -> str | None:
+        if self._node.lockstep:
+            return self.assembler.missing()
+        now = self._node.now()
+        # If this process was held up, the silence of the sensors says nothing about them.
+        if now.steady_s - self._awake_s > _OWN_STALL_S:
+            self._listening_since_s = now.steady_s
+        self._awake_s = now.steady_s
+        return self.assembler.fault(now, self._listening_since_s)
+
+    def _show(self, snapshot: Snapshot) -> None:
+        for name, publisher in self._previews.items():
+            if publisher.get_subscription_count():
+                publisher.publish(image_message(snapshot.images[name], snapshot.stamp_s, name))
+
+    def _on_image(self, camera: str, message: Any) -> None:
+        stamp_s = stamp_of(message)
+        self.assembler.add_image(camera, message, stamp_s, self._node.now(stamp_s))
+
+    def _on_pose(self, message: PoseStamped) -> None:
+        stamp_s, frame = stamp_of(message), message.header.frame_id
+        self.assembler.add_pose(pose_of(message), frame, stamp_s, self._node.now(stamp_s))
+
+    def _on_joints(self, message: JointState) -> None:
+        stamp_s = stamp_of(message)
+        self.assembler.add_joints(joints_of(message), stamp_s, self._node.now(stamp_s))

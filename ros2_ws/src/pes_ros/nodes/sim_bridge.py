@@ -1,0 +1,161 @@
+"""The sim bridge: robosuite behind the topics of a robot and its cameras."""
+
+import math
+import time
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.parameter import Parameter
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import CameraInfo, Image, JointState
+
+from pes_models.errors import InputError
+from pes_models.geometry import Pose
+from pes_ros.nodes import messages
+from pes_ros.nodes.base import OK, Every, RigNode
+from pes_ros.nodes.qos import sensor_publisher_qos, sensor_qos
+from pes_ros.nodes.stagehand import Stagehand
+from pes_ros.topics import SceneRequest, SceneStatus
+from pes_sim.placements import training_placement, unseen_placement
+from pes_sim.tasks import with_cameras
+from pes_sim.world import World
+
+_REPEAT_PERIOD_S = 0.2
+
+
+class SimBridgeNode(RigNode):
+    """In real time it steps on the clock. In lockstep it steps when the gate has answered."""
+
+    def __init__(self) -> None:
+        super().__init__("sim_bridge")
+        rig = self.rig
+        self._seed = self.setting("seed", 0, "Chooses the placements.")
+        views = [camera.sim_view or camera.name for camera in rig.cameras]
+        self.setting("views", ",".join(views), "Set it to move the cameras.", live=True)
+        self._world = World(with_cameras(rig.setup, views))
+        self._move_cameras(self.get_parameter("views").value)
+        self.add_on_set_parameters_callback(self._on_parameters)
+        # A rehearsed rig's limits are around its own home, so the simulated robot is put there.
+        self._base_offset_m = np.zeros(3)
+        if rig.home and rig.workspace and rig.sim.start_at_home:
+            self._base_offset_m = rig.home.pose.position - self._world.pose().position
+        self._period_s = rig.actions.spec.period_s
+        self._timer = Every(_REPEAT_PERIOD_S if self.lockstep else self._period_s)
+        self._steps = 0
+        self._stamp_s = 0.0
+        self._advance_time()
+        self._rest()
+
+        out, into = sensor_publisher_qos(self.lockstep), sensor_qos(self.lockstep)
+        self._poses = self.create_publisher(PoseStamped, rig.arm.pose_topic, out)
+        self._joints = self.create_publisher(JointState, rig.gripper.joint_states_topic, out)
+        self._images = [self.create_publisher(Image, cam.image_topic, out) for cam in rig.cameras]
+        self._infos = [self.create_publisher(CameraInfo, c.info_topic, out) for c in rig.cameras]
+        self._clock_publisher = self.create_publisher(Clock, "/clock", 1) if self.lockstep else None
+        self.create_subscription(PoseStamped, rig.arm.target_topic, self._on_target, into)
+        self.create_subscription(JointState, rig.gripper.command, self._on_gripper, into)
+        self._stagehand = Stagehand(self, self._set_scene)
+        self.report(OK, f"Simulating {rig.sim.task} with {', '.join(views)}")
+
+    def poll(self) -> float:
+        self._stagehand.poll()
+        if self.lockstep and min(self._target_stamp_s, self._gripper_stamp_s) >= self._stamp_s:
+            self._step()
+        elif self._timer.due():
+            # In lockstep the same instant is repeated, for nodes that joined late.
+            self._publish() if self.lockstep else self._step()
+        return self._timer.remaining_s()
+
+    def close(self) -> None:
+        self._world.close()
+
+    def _step(self) -> None:
+        self._in_transit.append((self._target, self._closed))
+        self._world.step(*self._in_transit[0])
+        self._advance_time()
+        self._stagehand.judge(self._world.success())
+        self._publish()
+
+    def _advance_time(self) -> None:
+        self._steps += 1
+        stamp_s = self._steps * self._period_s if self.lockstep else time.time()
+        self._stamp_s = messages.stamp_of(messages.stamped(JointState(), stamp_s))
+
+    def _rest(self) -> None:
+        """Forget the commands so far, and stay where the arm is."""
+        self._target, self._closed = self._world.pose(), False
+        self._target_stamp_s = self._gripper_stamp_s = -math.inf
+        self._ignore_before_s = self._stamp_s
+        length = 1 + round(self.rig.sim.delay_s / self._period_s)
+        self._in_transit = deque([(self._target, False)] * length, maxlen=length)
+
+    def _set_scene(self, request: SceneRequest) -> SceneStatus:
+        if request.scene:
+            self._world.restore(request.scene)
+        else:
+            placement = unseen_placement if request.purpose == "trial" else training_placement
+            self._world.reset(placement(self._seed, request.number))
+        self._advance_time()
+        self._rest()
+        self._publish()
+        limit_s = self._world.horizon * self._period_s
+        return SceneStatus(request.id, self._stamp_s, self._world.scene(), limit_s)
+
+    def _publish(self) -> None:
+        rig, world, stamp_s = self.rig, self._world, self._stamp_s
+        if self._clock_publisher:
+            self._clock_publisher.publish(Clock(clock=messages.time_message(stamp_s)))
+            self._timer.restart()
+        pose = world.pose()
+        tool = replace(pose, position=pose.position + self._base_offset_m)
+        frames = rig.arm.frames
+        self._poses.publish(
+            messages.pose_message(frames.report_from_tool(tool), stamp_s, frames.pose_frame)
+        )
+        joints = world.joints() | {rig.gripper.joint: rig.gripper.position(world.gripper_width_m())}
+        self._joints.publish(messages.joints_message(joints, stamp_s))
+        for index, (camera, view) in enumerate(zip(rig.cameras, self._views, strict=True)):
+            frame = world.picture(view, (camera.height, camera.width))
+            self._images[index].publish(messages.image_message(frame, stamp_s, camera.ros_name))
+            info = messages.stamped(self._camera_infos[index], stamp_s, camera.ros_name)
+            self._infos[index].publish(info)
+
+    def _move_cameras(self, views: str) -> None:
+        names = [view.strip() for view in views.split(",")]
+        if len(names) != len(self.rig.cameras):
+            raise InputError(f"Give one view for each of the {len(self.rig.cameras)} cameras.")
+        self._world.set_cameras(names)
+        self._views, self._camera_infos = names, []
+        for camera, view in zip(self.rig.cameras, names, strict=True):
+            self._world.frame_size = size = (camera.height, camera.width)
+            matrix = self._world.intrinsics(view)
+            self._camera_infos.append(messages.camera_info_message(matrix, *size))
+
+    def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            for parameter in parameters:
+                if parameter.name == "views":
+                    self._move_cameras(parameter.value)
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _on_target(self, message: PoseStamped) -> None:
+        stamp_s, command = messages.stamp_of(message), messages.pose_of(message)
+        if stamp_s >= self._ignore_before_s and command.is_valid():
+            tool = self.rig.arm.frames.tool_from_command(command)
+            self._target = Pose(tool.position - self._base_offset_m, tool.quaternion)
+            self._target_stamp_s = stamp_s
+
+    def _on_gripper(self, message: JointState) -> None:
+        gripper, stamp_s = self.rig.gripper, messages.stamp_of(message)
+        if stamp_s >= self._ignore_before_s:
+            self._gripper_stamp_s = stamp_s
+            if (position := messages.joints_of(message).get(gripper.joint)) is not None:
+                self._closed = gripper.width_m(position) < gripper.max_width_m / 2
+
+
+NODE = SimBridgeNode

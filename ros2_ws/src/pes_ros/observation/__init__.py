@@ -1,0 +1,1 @@
+"""From camera and robot messages to observations, for live nodes and bags alike."""

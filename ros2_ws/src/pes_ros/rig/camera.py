@@ -1,0 +1,66 @@
+"""The rig's section for a camera."""
+
+import re
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from pes_models.preprocess import DEFAULT_IMAGE_SIZE, Camera
+from pes_ros.rig.values import Pixels, Positive, RosName, Section
+
+# realsense-ros has taught people to write serials with a leading underscore.
+Serial = Annotated[str, BeforeValidator(lambda serial: str(serial).removeprefix("_"))]
+Offset = Annotated[int, Field(ge=0)]
+
+
+class RigCamera(Section):
+    """A RealSense camera (`serial` or `file`), another driver's `topic`, or a simulated view."""
+
+    name: str = Field(min_length=1)
+    serial: Serial | None = None
+    file: str | None = None
+    topic: RosName | None = None
+    compressed: bool = False
+    reliable: bool = False
+    sim_view: str | None = None
+    width: Pixels = 640
+    height: Pixels = 480
+    fps: int = Field(default=30, gt=0)
+    exposure_us: Positive = 15000.0
+    gain: int = Field(default=64, ge=0)
+    white_balance_k: Positive = 4600.0
+    crop: tuple[Offset, Offset, Pixels, Pixels] | None = None
+    size: Pixels = DEFAULT_IMAGE_SIZE
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(source is not None for source in (self.serial, self.file, self.topic)) > 1:
+            raise ValueError(f"camera '{self.name}' may have only one of serial, file and topic")
+        return self
+
+    @property
+    def ros_name(self) -> str:
+        """The name as it stands in topics: `agentview+orbit-20` gives `agentview_orbit_20`."""
+        name = re.sub(r"[\W_]+", "_", self.name, flags=re.ASCII).strip("_")
+        return name if name[:1].isalpha() else f"camera{name}"
+
+    @property
+    def image_topic(self) -> str:
+        return self.topic or f"cameras/{self.ros_name}/image_raw"
+
+    @property
+    def is_compressed(self) -> bool:
+        return self.compressed or self.image_topic.endswith("/compressed")
+
+    @property
+    def info_topic(self) -> str:
+        folder, slash, _ = self.image_topic.removesuffix("/compressed").rpartition("/")
+        return f"{folder}{slash}camera_info"
+
+    @property
+    def preview_topic(self) -> str:
+        return f"cameras/{self.ros_name}/preview"
+
+    @property
+    def input(self) -> Camera:
+        return Camera(self.name, self.size, self.crop)

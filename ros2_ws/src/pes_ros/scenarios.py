@@ -1,0 +1,124 @@
+"""Each scenario is a pure function from a rig and its arguments to the nodes to start."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from pes_models.errors import InputError, require_choice
+from pes_models.manifest import read_manifest
+from pes_ros.arguments import (
+    Arguments,
+    DeployArguments,
+    RecordArguments,
+    ReplayArguments,
+    SimArguments,
+    parse_arguments,
+)
+from pes_ros.network import dds_environment
+from pes_ros.rig.camera import RigCamera
+from pes_ros.rig.loading import load_rig, rig_path
+from pes_ros.rig.schema import Rig
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    """One process. Where there is a gate it comes first, as it is stopped first."""
+
+    executable: str
+    name: str
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    remappings: tuple[tuple[str, str], ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+    namespace: str = ""
+
+
+def sim(rig: Rig, arguments: SimArguments) -> list[NodeSpec]:
+    if not rig.simulated:
+        raise InputError("The sim scenario cannot drive hardware. Leave out sim:=false.")
+    return _robot(rig, arguments) + ([_policy(rig, arguments)] if arguments.policy else [])
+
+
+def record(rig: Rig, arguments: RecordArguments) -> list[NodeSpec]:
+    return [*_robot(rig, arguments), _node("recorder", rig, arguments, "out")]
+
+
+def replay(rig: Rig, arguments: ReplayArguments) -> list[NodeSpec]:
+    own = ReplayArguments.model_fields.keys() - Arguments.model_fields.keys()
+    builder = _process(
+        "anchor_builder", rig, arguments, {"datasets": [arguments.source, arguments.out]}
+    )
+    return [*_robot(rig, arguments), _node("replay", rig, arguments, *sorted(own)), builder]
+
+
+def deploy(rig: Rig, arguments: DeployArguments) -> list[NodeSpec]:
+    if arguments.machine != "both" and not (rig.network.peers or rig.network.discovery == "subnet"):
+        raise InputError(
+            f"machine:={arguments.machine} needs a rig that opts in to the network. "
+            "List the other machine under network.peers."
+        )
+    robot = _robot(rig, arguments) if arguments.machine != "policy" else []
+    return robot + ([_policy(rig, arguments)] if arguments.machine != "robot" else [])
+
+
+SCENARIOS: dict[str, tuple[type[Arguments], Callable[[Rig, Any], list[NodeSpec]]]] = {
+    "sim": (SimArguments, sim),
+    "record": (RecordArguments, record),
+    "replay": (ReplayArguments, replay),
+    "deploy": (DeployArguments, deploy),
+}
+
+
+def plan(scenario: str, values: Mapping[str, object]) -> list[NodeSpec]:
+    """Read the arguments and the rig, and give the scenario's nodes."""
+    kind, nodes = SCENARIOS[require_choice("scenario", scenario, SCENARIOS)]
+    arguments = parse_arguments(kind, values)
+    arguments = arguments.changed(rig=str(rig_path(arguments.rig)))
+    if isinstance(arguments, SimArguments) and arguments.policy and "rig" not in values:
+        setup = read_manifest(Path(arguments.policy).expanduser()).setup
+        arguments = arguments.changed(
+            cameras=arguments.cameras or ",".join(setup.camera_names),
+            task=arguments.task or setup.task,
+        )
+    views = arguments.cameras.split(",") if arguments.cameras else ()
+    return nodes(load_rig(arguments.rig, arguments.sim, views, arguments.task), arguments)
+
+
+def _robot(rig: Rig, arguments: Arguments) -> list[NodeSpec]:
+    """The nodes that run beside the arm."""
+    nodes = [_node("gate", rig, arguments, "dry_run")]
+    if rig.simulated:
+        if arguments.lockstep and arguments.dry_run:
+            raise InputError("In lockstep only the arm's motion makes time pass. Drop dry_run.")
+        nodes.append(_node("sim_bridge", rig, arguments, "seed", "arm"))
+    elif arguments.lockstep or arguments.arm:
+        raise InputError("lockstep:= and arm:= apply only in simulation. Add sim:=true.")
+    else:
+        nodes += [_realsense(rig, arguments, cam) for cam in rig.cameras if cam.serial or cam.file]
+    return nodes
+
+
+def _realsense(rig: Rig, arguments: Arguments, camera: RigCamera) -> NodeSpec:
+    node = _process("realsense", rig, arguments, {"rig": arguments.rig, "camera": camera.name})
+    return replace(node, name=f"realsense_{camera.ros_name}")
+
+
+def _policy(rig: Rig, arguments: DeployArguments) -> NodeSpec:
+    own = ("policy", "out", "trials", "timeout_s", "blind", "backend", "home")
+    node = _node("policy", rig, arguments, *own)
+    return replace(node, parameters={**node.parameters, "exit_when_done": True})
+
+
+def _node(executable: str, rig: Rig, arguments: Arguments, *own: str) -> NodeSpec:
+    """A node that reads the rig, and gets the arguments in `own` as parameters."""
+    names = ("rig", "sim", "lockstep", "cameras", "task", *own)
+    return _process(executable, rig, arguments, {name: getattr(arguments, name) for name in names})
+
+
+def _process(
+    executable: str, rig: Rig, arguments: Arguments, parameters: Mapping[str, Any]
+) -> NodeSpec:
+    # One thread each: pools that spin would take the cores from the other nodes.
+    threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+    environment = dds_environment(rig.network) | threads
+    return NodeSpec(executable, executable, parameters, (), environment, arguments.namespace)

@@ -1,0 +1,54 @@
+"""What a session can see and do. A node provides it."""
+
+from collections.abc import Generator
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from pes_models.geometry import Pose
+from pes_ros.control.commands import GateStatus, Instant
+from pes_ros.observation.assembler import Snapshot
+from pes_ros.rig.schema import Rig
+from pes_ros.topics import Button, SceneRequest, SceneStatus, SessionStatus
+
+Result = TypeVar("Result")
+Steps = Generator[None, None, Result]
+
+
+class Interrupted(Exception):
+    """The present episode cannot go on. The message says why."""
+
+
+class Link(Protocol):
+    rig: Rig
+    gate: GateStatus
+    scene: SceneStatus | None
+
+    def now(self) -> Instant: ...
+
+    def snapshot(self, not_before_s: float = 0.0) -> Snapshot | None:
+        """The next control tick's snapshot, if it is time for one."""
+
+    def catch_up(self) -> None:
+        """Make the next snapshot that of the present, whatever was taken or left before."""
+
+    def fault(self) -> str | None:
+        """Why the sensors cannot be trusted now."""
+
+    def take_button(self) -> Button | None:
+        """The oldest press that has not been taken yet."""
+
+    def propose(self, pose: Pose, closed: bool | None, stamp_s: float) -> None: ...
+
+    def release(self) -> None: ...
+
+    def halt(self, reason: str) -> None:
+        """Make the gate stop."""
+
+    def request_home(self) -> None: ...
+
+    def request_scene(self, request: SceneRequest) -> None: ...
+
+    def show_guide(self, image: np.ndarray, stamp_s: float) -> None: ...
+
+    def say(self, status: SessionStatus, warning: bool = False) -> None: ...

@@ -1,0 +1,125 @@
+"""Trials of a policy: home, confirm the scene, run, judge, record."""
+
+import math
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pes_models.dataset import DatasetWriter, episode_paths
+from pes_models.geometry import Pose
+from pes_models.rates import SuccessRate
+from pes_ros.control.steering import Steering
+from pes_ros.sessions.link import Interrupted, Link, Steps
+from pes_ros.sessions.session import Session
+from pes_ros.sessions.slots import slot_cameras
+from pes_ros.sessions.take import Take
+
+DEFAULT_TIMEOUT_S = 30.0
+_LATE_IN_A_ROW = 3
+
+
+@dataclass(frozen=True)
+class TrialPlan:
+    """`count` 0 goes on for ever. `timeout_s` 0 takes the scene's limit, or else the default."""
+
+    count: int = 0
+    timeout_s: float = 0.0
+    out: Path | None = None
+    home_first: bool = True
+    real_time: bool = True
+
+
+class Trials(Session):
+    source = "policy"
+
+    def __init__(self, link: Link, runtime: Any, plan: TrialPlan) -> None:
+        super().__init__(link)
+        self.ticks = 0
+        self.late_actions = 0
+        self._runtime = runtime
+        self._cameras = slot_cameras(runtime.setup, link.rig)
+        self._plan = plan
+        self._writer = DatasetWriter(plan.out, link.rig.setup) if plan.out else None
+        self._earlier_trials = len(episode_paths(plan.out)) if plan.out else 0
+
+    def run(self) -> Steps[None]:
+        while not self._plan.count or self.episodes < self._plan.count:
+            yield from self._prepare()
+            yield from self._trial()
+        self.say("finished", f"Finished: {SuccessRate(self.successes, self.episodes)}")
+
+    def _prepare(self) -> Steps[None]:
+        yield from self.wait_for_sensors()
+        if self._plan.home_first:
+            yield from self.go_home()
+        self.ask_for_scene(self._earlier_trials + self.episodes, "trial")
+        self.say("waiting", f"Set the scene for trial {self.episodes + 1}, then confirm")
+        while not (self.scene or self.link.take_button() == "start"):
+            self.look()
+            yield
+        yield from self.wait_for_gate()
+
+    def _trial(self) -> Steps[None]:
+        take, steps = Take(self.link.rig), list[tuple[Pose, np.ndarray]]()
+        self._runtime.reset()
+        self.say("running", f"Trial {self.episodes + 1} is running")
+        try:
+            with self.driving() as held:
+                success, why = yield from self._drive(held, take, steps)
+        except Interrupted as error:
+            success, why = False, f"interrupted: {error}"
+        if not steps:
+            self.say("judged", f"The trial did not start and does not count: {why}", warning=True)
+            return
+        self.episodes += 1
+        self.successes += success
+        if self._writer:
+            targets, actions = zip(*steps, strict=True)
+            self._writer.add(
+                take.episode(targets, actions, success, self.scene and self.scene.scene)
+            )
+        rate = SuccessRate(self.successes, self.episodes)
+        self.say("judged", f"Trial {self.episodes}: {why}. So far {rate}")
+
+    def _drive(
+        self, held: Pose, take: Take, steps: list[tuple[Pose, np.ndarray]]
+    ) -> Steps[tuple[bool, str]]:
+        link = self.link
+        steering = Steering(link.rig, held, closed=bool(link.gate.closed))
+        period_s = link.rig.actions.spec.period_s
+        timeout_s = self._plan.timeout_s or (self.scene and self.scene.time_limit_s)
+        end_s, late = math.inf, 0
+        while True:
+            snapshot = yield from self.next_snapshot()
+            button = link.take_button()
+            if button == "accept" or (self.scene and self.scene.success):
+                return True, "success"
+            if button == "reject":
+                return False, "failure"
+            end_s = min(end_s, snapshot.stamp_s + (timeout_s or DEFAULT_TIMEOUT_S) - period_s / 2)
+            if snapshot.stamp_s > end_s:
+                return False, "timed out"
+            started_s = time.monotonic()
+            action = self._runtime.act(snapshot.observation(self._cameras))
+            took_s = time.monotonic() - started_s
+            self.ticks += 1
+            if not np.isfinite(action).all():
+                raise Interrupted("the policy gave a non-finite action")
+            late = late + 1 if self._plan.real_time and took_s > period_s else 0
+            if late:
+                self._drop(late, took_s, period_s)
+                continue
+            link.propose(steering.apply(action, snapshot.pose), steering.closed, snapshot.stamp_s)
+            if self._writer:
+                take.add(snapshot)
+            steps.append((steering.target, action))
+
+    def _drop(self, late_in_a_row: int, took_s: float, period_s: float) -> None:
+        self.late_actions += 1
+        problem = f"inference took {took_s * 1000:.0f} ms, and the period is {period_s * 1000:.0f}"
+        if late_in_a_row >= _LATE_IN_A_ROW:
+            raise Interrupted(f"{problem}. Use a faster backend or machine")
+        self.say("running", f"Dropped a late action: {problem}", warning=True)

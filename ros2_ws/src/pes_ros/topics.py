@@ -1,0 +1,54 @@
+"""The names on which our nodes meet, and the JSON values that some of them carry."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+GATE_STATUS = "gate/status"
+GATE_COMMAND = "gate/command"
+GATE_HALT = "gate/halt"
+GATE_PREVIEW = "gate/preview"
+DEADMAN = "teleop/deadman"
+BUTTONS = "teleop/buttons"
+SCENE_REQUEST = "scene/request"
+SCENE_STATUS = "scene/status"
+DIAGNOSTICS = "/diagnostics"
+
+Source = Literal["teleop", "replay", "policy"]
+SOURCES: tuple[Source, ...] = ("teleop", "replay", "policy")
+Button = Literal["start", "accept", "reject"]
+"""What the operator tells a session: go on, that was good, that was bad."""
+
+
+def proposal_topic(source: Source) -> str:
+    return f"proposals/{source}"
+
+
+@dataclass(frozen=True)
+class SceneRequest:
+    """Asks for the objects to be set out: as in `scene`, or anew for the episode `number`."""
+
+    id: str
+    number: int = 0
+    scene: dict[str, Any] | None = None
+    purpose: Literal["training", "trial"] = "training"
+
+
+@dataclass(frozen=True)
+class SceneStatus:
+    """The answer of something that can set a scene and judge it, such as a simulator."""
+
+    request_id: str
+    ready_stamp_s: float
+    scene: dict[str, Any] | None = None
+    time_limit_s: float | None = None
+    success: bool = False
+
+
+@dataclass(frozen=True)
+class SessionStatus:
+    """What a recorder, replay or policy node is doing, on `<node>/status`."""
+
+    phase: str
+    message: str = ""
+    episodes: int = 0
+    successes: int = 0
