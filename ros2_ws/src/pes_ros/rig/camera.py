@@ -1,6 +1,7 @@
 """The rig's section for a camera."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -31,12 +32,39 @@ class RigCamera(Section):
     white_balance_k: Positive = 4600.0
     crop: tuple[Offset, Offset, Pixels, Pixels] | None = None
     size: Pixels = DEFAULT_IMAGE_SIZE
+    latency_s: float = Field(default=0.0, ge=0, le=0.5)
+    intrinsics: str | None = None
+    look_like: str | None = None
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if sum(source is not None for source in (self.serial, self.file, self.topic)) > 1:
             raise ValueError(f"camera '{self.name}' may have only one of serial, file and topic")
         return self
+
+    @model_validator(mode="after")
+    def _both_lenses(self) -> Self:
+        if self.look_like and not self.intrinsics:
+            raise ValueError(
+                f"camera '{self.name}' has look_like, the old camera's calibration, so it also "
+                "needs intrinsics, its own. Make that with `pes calibrate intrinsics`"
+            )
+        return self
+
+    def beside(self, rig_file: Path) -> Self:
+        """With its paths taken from the rig file's folder."""
+        paths = {key: getattr(self, key) for key in ("file", "intrinsics", "look_like")}
+        folder = rig_file.parent
+        return self.changed(
+            **{key: str(folder / Path(path).expanduser()) for key, path in paths.items() if path}
+        )
+
+    def simulated(self, view: str) -> Self:
+        """For a rehearsal. The simulator has neither this camera's lens nor its delay."""
+        unset = dict.fromkeys(("serial", "file", "topic", "intrinsics", "look_like"))
+        return self.changed(
+            **unset, compressed=False, latency_s=0.0, sim_view=self.sim_view or view
+        )
 
     @property
     def ros_name(self) -> str:
