@@ -77,7 +77,9 @@ __all__ = ["mujoco", "open_gl", "robosuite"]
 
 def open_gl() -> Any:
     """A new OpenGL context, with `make_current` and `free`."""
+    # Without this default, the destructor of a context that failed to open prints a traceback.
+    context = type("GLContext", (_gl.GLContext,), {"_context": None})
     try:
-        return _gl.GLContext(1, 1)
+        return context(1, 1)
     except (ImportError, RuntimeError) as error:
         raise _unusable(error) from error

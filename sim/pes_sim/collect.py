@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import closing
 from functools import partial
 
 import numpy as np
@@ -29,7 +28,7 @@ def demonstrate(world: World, placement: int) -> Episode:
     scene, actions = world.scene(), world.setup.actions
     rng = np.random.default_rng([placement, 1])
     kept = math.exp(-actions.period_s / NOISE_MEMORY_S)
-    noise = rng.normal(0, NOISE_SCALE)
+    noise: np.ndarray = rng.normal(0, NOISE_SCALE)
     steps: list[Step] = []
     target, held, hold = world.pose(), 0, math.ceil(HOLD_S * actions.rate_hz)
     while held < hold and len(steps) < world.horizon:
@@ -50,8 +49,7 @@ def demonstrations(
 ) -> Iterator[tuple[Episode, int]]:
     """`count` successful episodes in a fixed order, each with the tries that it took."""
     job = partial(_first_success, seed=seed)
-    with closing(map_in_worlds(setup, job, range(count), workers)) as results:
-        yield from results
+    return map_in_worlds(setup, job, range(count), workers)
 
 
 def _first_success(world: World, index: int, seed: int) -> tuple[Episode, int]:

@@ -5,12 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pes_models.errors import InputError
+
 POSITION_RANGE_M = 0.08
 YAW_RANGE_RAD = 0.3
 _PER_SEED = 1_000_000
 
 
 def training_placement(seed: int, index: int) -> int:
+    if seed < 0:
+        raise InputError(f"The seed is {seed}. Use 0 or more.")
     return 2 * (seed * _PER_SEED + index)
 
 

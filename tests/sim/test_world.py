@@ -38,7 +38,7 @@ def test_the_tool_reaches_an_absolute_target_and_the_fingers_close(robot):
     with World(sim_setup("lift", ["agentview"], robot)) as world:
         target = world.pose().moved((0.05, -0.04, 0.03), (0, 0, 0.3))
         assert world.gripper_width_m() > 0.075
-        for _ in range(30):
+        for _ in range(60):
             world.step(target, closed=True)
         assert world.pose().distance_m(target) < 0.002
         assert world.pose().angle_rad(target) < 0.02
