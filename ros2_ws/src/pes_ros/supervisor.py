@@ -1,10 +1,8 @@
 """Starts a scenario's nodes without the `launch` package, and stops them together."""
 
-import ctypes
 import importlib.util
 import json
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -15,7 +13,6 @@ from pes_models.errors import InputError
 from pes_ros.scenarios import NodeSpec
 
 _GRACE_S = 10.0
-_PR_SET_PDEATHSIG = 1
 
 
 def require_ros() -> None:
@@ -42,19 +39,16 @@ class Graph:
     def __init__(self, nodes: Sequence[NodeSpec], log: IO[bytes] | None = None) -> None:
         require_ros()
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
-        prctl = ctypes.CDLL(None).prctl
         try:
             for node in nodes:
                 self.processes[node.name] = subprocess.Popen(
                     command_line(node),
-                    env={**os.environ, **node.environment},
+                    env={**os.environ, **node.environment, "PES_SUPERVISOR_PID": str(os.getpid())},
                     stdin=subprocess.DEVNULL,
                     stdout=log or sys.__stderr__,
                     stderr=log,
-                    # Its own group keeps Ctrl-C from reaching it out of order, and the death
-                    # signal ends it if this process is killed.
+                    # Its own group keeps Ctrl-C from reaching it out of order.
                     process_group=0,
-                    preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
                 )
         except BaseException:
             self.stop()

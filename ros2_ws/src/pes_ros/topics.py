@@ -11,6 +11,8 @@ DEADMAN = "teleop/deadman"
 BUTTONS = "teleop/buttons"
 SCENE_REQUEST = "scene/request"
 SCENE_STATUS = "scene/status"
+ACTIVE_POLICY = "policy/active"
+CAMERA_VERDICT = "camera_monitor/verdict"
 DIAGNOSTICS = "/diagnostics"
 
 Source = Literal["teleop", "replay", "policy"]
@@ -42,6 +44,14 @@ class SceneStatus:
     scene: dict[str, Any] | None = None
     time_limit_s: float | None = None
     success: bool = False
+
+
+@dataclass(frozen=True)
+class CameraVerdict:
+    """Whether the cameras show what the policy in the folder `policy` was trained on."""
+
+    policy: str
+    fault: str | None
 
 
 @dataclass(frozen=True)

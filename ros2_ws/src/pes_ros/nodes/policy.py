@@ -1,24 +1,34 @@
 """The policy node: a lifecycle node that runs trials of a policy at the control rate."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
+from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNodeMixin, LifecycleState, TransitionCallbackReturn
+from rclpy.parameter import Parameter
+from std_msgs.msg import String
 
 from pes_models.errors import InputError
-from pes_models.runtime import open_runtime
-from pes_ros.nodes.base import ERROR
+from pes_ros import topics
+from pes_ros.nodes.base import ERROR, OK
+from pes_ros.nodes.qos import LATCHED
 from pes_ros.nodes.session_node import SessionNode
-from pes_ros.sessions.slots import slot_cameras
+from pes_ros.sessions.loading import LoadedPolicy, load_policy, with_encoder
 from pes_ros.sessions.trials import TrialPlan, Trials
 
 
 class PolicyNode(LifecycleNodeMixin, SessionNode):
-    """Configuring loads the policy and warms it up. Activating starts the trials."""
+    """Configuring loads the policy and warms it up. Activating starts the trials.
+
+    Setting `policy` or `encoder` after that swaps it in between trials, loading in the background.
+    """
 
     def __init__(self) -> None:
         SessionNode.__init__(self, "policy", source="policy")
         LifecycleNodeMixin.__init__(self)
-        self.setting("policy", "", "The policy folder.", live=True)
+        self.setting("policy", "", "The policy folder. Set it to swap policies.", live=True)
+        self.setting("encoder", "", "Set it to POLICY:SLOT to stitch that encoder in.", live=True)
         self.setting("out", "", "A dataset in which to record each trial.")
         self._options = {
             "backend": self.setting("backend", "auto", "auto, onnx, eager or cuda."),
@@ -31,9 +41,18 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
             out=self.path_setting("out"),
             home_first=self.setting("home", True, "Go home before each trial."),
             real_time=not self.lockstep,
+            monitored=self.setting("monitor", False, "Run only with the camera monitor's consent."),
         )
         self._trials: Trials | None = None
+        self._verdict: topics.CameraVerdict | None = None
         self._error = ""
+        self._loader = ThreadPoolExecutor(max_workers=1)
+        self._wanted: list[Parameter] = []
+        self._swap_error = ""
+        self._swap: Future[LoadedPolicy] | None = None
+        self._active = self.create_publisher(String, topics.ACTIVE_POLICY, LATCHED)
+        self.follow(topics.CAMERA_VERDICT, topics.CameraVerdict, self._on_verdict)
+        self.add_on_set_parameters_callback(self._on_parameters)
         self.offer("confirm", lambda: self.press("start", "waiting"))
         self.offer("success", lambda: self.press("accept", "running"))
         self.offer("failure", lambda: self.press("reject", "running"))
@@ -44,11 +63,15 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         try:
-            self._trials = Trials(self, self._load(), self._plan)
+            if (path := self.path_setting("policy")) is None:
+                raise InputError("The policy node needs a policy. Set the parameter `policy`.")
+            self._trials = Trials(self, load_policy(path, self.rig, **self._options), self._plan)
         except (InputError, OSError) as error:
             self._error = str(error)
-            self.report(ERROR, self._error)
+            self.report(ERROR, self._error, log=not self.get_parameter("autostart").value)
             return TransitionCallbackReturn.FAILURE
+        self._trials.verdict = self._verdict
+        self._announce(self._trials.policy)
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -61,7 +84,8 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._trials = None
+        self._trials = self._swap = None
+        self._wanted.clear()
         return TransitionCallbackReturn.SUCCESS
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -69,21 +93,59 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         self.exit_status = 0
         return TransitionCallbackReturn.SUCCESS
 
-    def measurements(self) -> dict[str, Any]:
-        trials = self._trials
-        counts = {"ticks": trials.ticks, "late_actions": trials.late_actions} if trials else {}
-        return super().measurements() | counts
+    def poll(self) -> float:
+        if self._trials and self.status.phase != "running":
+            self._swap_policy(self._trials)
+        return super().poll()
 
-    def _load(self) -> Any:
-        if (path := self.path_setting("policy")) is None:
-            raise InputError("The policy node needs a policy. Set the parameter `policy`.")
-        runtime = open_runtime(path, **self._options)
-        cameras = slot_cameras(runtime.setup, self.rig)
-        for trained, live in zip(runtime.setup.camera_names, cameras, strict=True):
+    def measurements(self) -> dict[str, Any]:
+        if (trials := self._trials) is None:
+            return super().measurements()
+        own = {"ticks": trials.ticks, "late_actions": trials.late_actions}
+        return (
+            super().measurements()
+            | own
+            | {"policy": trials.policy.path, "swap_error": self._swap_error}
+        )
+
+    def _announce(self, policy: LoadedPolicy) -> None:
+        for trained, live in zip(policy.runtime.setup.camera_names, policy.cameras, strict=True):
             if trained != live:
                 self.get_logger().warning(f"The slot trained on '{trained}' gets camera '{live}'.")
-        runtime.warm_up()
-        return runtime
+        self._active.publish(String(data=policy.path))
+        self.report(OK, f"Using {policy.path} ({policy.runtime.backend})")
+
+    def _on_verdict(self, verdict: topics.CameraVerdict) -> None:
+        self._verdict = verdict
+        if self._trials:
+            self._trials.verdict = verdict
+
+    def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        for parameter in parameters:
+            if parameter.name in ("policy", "encoder") and self._trials:
+                self._wanted.append(parameter)
+                self._trials.swapping = True
+        return SetParametersResult(successful=True)
+
+    def _swap_policy(self, trials: Trials) -> None:
+        """Even the loading waits for the trial's end: it would take time from the control loop."""
+        if self._swap is None and self._wanted:
+            self._swap = self._loader.submit(self._load, self._wanted.pop(0), trials.policy.path)
+        if self._swap and self._swap.done():
+            try:
+                trials.switch_to(self._swap.result())
+            except Exception as error:  # Whatever is wrong with the new one, the old one works.
+                self._swap_error = str(error)
+                self.report(ERROR, f"Kept {trials.policy.path}: {error}")
+            else:
+                self._swap_error = ""
+                self._announce(trials.policy)
+            self._swap, trials.swapping = None, bool(self._wanted)
+
+    def _load(self, wanted: Parameter, base: str) -> LoadedPolicy:
+        encoder = wanted.name == "encoder"
+        path = with_encoder(Path(base), wanted.value) if encoder else Path(wanted.value)
+        return load_policy(path.expanduser(), self.rig, **self._options)
 
 
 NODE = PolicyNode

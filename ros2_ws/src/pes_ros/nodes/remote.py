@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
 import rclpy
@@ -20,17 +21,29 @@ from pes_ros.nodes.running import make_executor
 Value = TypeVar("Value")
 
 
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)
+
+
 class Remote:
     """Joins the graph that `environment` describes. Callbacks run only while it waits."""
 
     def __init__(self, environment: Mapping[str, str], namespace: str = "") -> None:
         # Fast DDS reads its profile from the environment, and only once per process.
-        os.environ.update(environment)
-        self._context = rclpy.Context()
-        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-        self.node = rclpy.create_node(
-            f"pes_client_{os.getpid()}", context=self._context, namespace=namespace or None
-        )
+        with _environment(environment):
+            self._context = context = rclpy.Context()
+            rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+            self.node = rclpy.create_node(
+                f"pes_client_{os.getpid()}", context=context, namespace=namespace or None
+            )
         self._executor = make_executor(self._context)
         self._executor.add_node(self.node)
         self._clients: dict[str, Any] = {}

@@ -1,6 +1,7 @@
 """Runs one node as a process."""
 
 import importlib
+import os
 import signal
 import sys
 
@@ -27,12 +28,14 @@ def run(node_class: type[StackNode]) -> int:
         signal.signal(number, lambda received, _: signals.append(received))
     # rclpy's own handlers would close the context before a stop could be published.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    # If `pes up` is killed, its nodes must not go on unwatched.
+    supervisor = int(os.environ.pop("PES_SUPERVISOR_PID", 0))
     try:
         node = node_class()  # type: ignore[call-arg]
         executor = make_executor()
         executor.add_node(node)
         try:
-            while not signals and node.exit_status is None:
+            while not signals and node.exit_status is None and supervisor in (0, os.getppid()):
                 node.keep_reporting()
                 executor.spin_once(timeout_sec=min(node.poll(), 0.1))
         finally:

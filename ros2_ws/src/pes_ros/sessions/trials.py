@@ -4,7 +4,6 @@ import math
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,9 +12,10 @@ from pes_models.geometry import Pose
 from pes_models.rates import SuccessRate
 from pes_ros.control.steering import Steering
 from pes_ros.sessions.link import Interrupted, Link, Steps
+from pes_ros.sessions.loading import LoadedPolicy
 from pes_ros.sessions.session import Session
-from pes_ros.sessions.slots import slot_cameras
 from pes_ros.sessions.take import Take
+from pes_ros.topics import CameraVerdict
 
 DEFAULT_TIMEOUT_S = 30.0
 _LATE_IN_A_ROW = 3
@@ -23,24 +23,30 @@ _LATE_IN_A_ROW = 3
 
 @dataclass(frozen=True)
 class TrialPlan:
-    """`count` 0 goes on for ever. `timeout_s` 0 takes the scene's limit, or else the default."""
+    """`count` 0 goes on for ever. `timeout_s` 0 takes the scene's limit, or else the default.
+
+    A `monitored` policy runs only while the camera monitor says that its cameras are right.
+    """
 
     count: int = 0
     timeout_s: float = 0.0
     out: Path | None = None
     home_first: bool = True
     real_time: bool = True
+    monitored: bool = False
 
 
 class Trials(Session):
     source = "policy"
 
-    def __init__(self, link: Link, runtime: Any, plan: TrialPlan) -> None:
+    def __init__(self, link: Link, policy: LoadedPolicy, plan: TrialPlan) -> None:
         super().__init__(link)
         self.ticks = 0
         self.late_actions = 0
-        self._runtime = runtime
-        self._cameras = slot_cameras(runtime.setup, link.rig)
+        self.policy = policy
+        self.swapping = False
+        self.verdict: CameraVerdict | None = None
+        self._tally = (0, 0)
         self._plan = plan
         self._writer = DatasetWriter(plan.out, link.rig.setup) if plan.out else None
         self._earlier_trials = len(episode_paths(plan.out)) if plan.out else 0
@@ -49,22 +55,51 @@ class Trials(Session):
         while not self._plan.count or self.episodes < self._plan.count:
             yield from self._prepare()
             yield from self._trial()
-        self.say("finished", f"Finished: {SuccessRate(self.successes, self.episodes)}")
+        self.say("finished", f"Finished. {self.outcome}")
+
+    def switch_to(self, policy: LoadedPolicy) -> None:
+        """Only between trials. The new policy starts a success rate of its own."""
+        self.policy, self._tally = policy, (0, 0)
+
+    def _obstacle(self) -> str | None:
+        """Why no trial may start."""
+        return "a new policy is loading" if self.swapping else self._camera_fault()
+
+    def _camera_fault(self) -> str | None:
+        if not self._plan.monitored:
+            return None
+        if self.verdict is None or self.verdict.policy != self.policy.path:
+            return "the camera monitor has not judged the cameras yet"
+        return self.verdict.fault
 
     def _prepare(self) -> Steps[None]:
+        """An obstacle starts it over, since a repair moves the arm and the objects."""
+        while True:
+            yield from self._wait_until_clear()
+            if self._plan.home_first:
+                yield from self.go_home()
+            yield from self._set_scene()
+            yield from self.wait_for_gate()
+            if not self._obstacle():
+                return
+
+    def _wait_until_clear(self) -> Steps[None]:
         yield from self.wait_for_sensors()
-        if self._plan.home_first:
-            yield from self.go_home()
-        self.ask_for_scene(self._earlier_trials + self.episodes, "trial")
-        self.say("waiting", f"Set the scene for trial {self.episodes + 1}, then confirm")
-        while not (self.scene or self.link.take_button() == "start"):
+        while fault := self._obstacle():
+            self.say("blocked", f"Waiting: {fault}", warning=True)
             self.look()
             yield
-        yield from self.wait_for_gate()
+
+    def _set_scene(self) -> Steps[None]:
+        self.ask_for_scene(self._earlier_trials + self.episodes, "trial")
+        self.say("waiting", f"Set the scene for trial {self.episodes + 1}, then confirm")
+        while not (self.scene or self._obstacle() or self.link.take_button() == "start"):
+            self.look()
+            yield
 
     def _trial(self) -> Steps[None]:
         take, steps = Take(self.link.rig), list[tuple[Pose, np.ndarray]]()
-        self._runtime.reset()
+        self.policy.runtime.reset()
         self.say("running", f"Trial {self.episodes + 1} is running")
         try:
             with self.driving() as held:
@@ -76,12 +111,13 @@ class Trials(Session):
             return
         self.episodes += 1
         self.successes += success
+        self._tally = (self._tally[0] + success, self._tally[1] + 1)
         if self._writer:
             targets, actions = zip(*steps, strict=True)
             self._writer.add(
                 take.episode(targets, actions, success, self.scene and self.scene.scene)
             )
-        rate = SuccessRate(self.successes, self.episodes)
+        rate = SuccessRate(*self._tally)
         self.say("judged", f"Trial {self.episodes}: {why}. So far {rate}")
 
     def _drive(
@@ -94,6 +130,8 @@ class Trials(Session):
         end_s, late = math.inf, 0
         while True:
             snapshot = yield from self.next_snapshot()
+            if fault := self._camera_fault():
+                raise Interrupted(fault)
             button = link.take_button()
             if button == "accept" or (self.scene and self.scene.success):
                 return True, "success"
@@ -103,7 +141,7 @@ class Trials(Session):
             if snapshot.stamp_s > end_s:
                 return False, "timed out"
             started_s = time.monotonic()
-            action = self._runtime.act(snapshot.observation(self._cameras))
+            action = self.policy.runtime.act(snapshot.observation(self.policy.cameras))
             took_s = time.monotonic() - started_s
             self.ticks += 1
             if not np.isfinite(action).all():

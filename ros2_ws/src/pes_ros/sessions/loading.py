@@ -1,0 +1,41 @@
+"""Makes a stored policy ready to drive a rig."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pes_models.errors import InputError
+from pes_models.manifest import read_manifest
+from pes_models.runtime import Runtime, open_runtime
+from pes_models.storage import cache_folder
+from pes_ros.rig.schema import Rig
+from pes_ros.sessions.slots import slot_cameras
+
+
+@dataclass(frozen=True)
+class LoadedPolicy:
+    """A policy that is warm, with its absolute path and the rig's camera for each slot."""
+
+    path: str
+    runtime: Runtime
+    cameras: list[str]
+
+
+def load_policy(path: Path, rig: Rig, **runtime_options: Any) -> LoadedPolicy:
+    cameras = slot_cameras(read_manifest(path).setup, rig)
+    runtime = open_runtime(path, **runtime_options)
+    runtime.warm_up()
+    return LoadedPolicy(str(path.resolve()), runtime, cameras)
+
+
+def with_encoder(base: Path, encoder: str) -> Path:
+    """Stitch `DONOR:SLOT` into `base`, and give the folder in the cache that holds the result."""
+    from pes_models.stitch import stitch_policies
+
+    folder, _, slot = encoder.rpartition(":")
+    if not (folder and slot.isdecimal()):
+        raise InputError(f"'{encoder}' is not an encoder. Write POLICY:SLOT, as in runs/side:2.")
+    donor = Path(folder).expanduser()
+    out = cache_folder("stitched") / f"{read_manifest(base).id}-{read_manifest(donor).id}-{slot}"
+    stitch_policies(base, donor, int(slot), out, force=True)
+    return out
