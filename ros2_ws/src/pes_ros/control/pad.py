@@ -1,0 +1,47 @@
+"""Reads the arrays of `Joy` messages by a layout."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pes_ros.rig.teleop import Buttons, Teleop
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """`sticks` (6,) are in [-1, 1]. `presses` name the buttons that have just gone down."""
+
+    sticks: np.ndarray = field(default_factory=lambda: np.zeros(6))
+    deadman: bool = False
+    presses: frozenset[str] = frozenset()
+
+
+class Pad:
+    """An axis or button that a message is too short for is at rest."""
+
+    def __init__(self, layout: Teleop) -> None:
+        self._layout = layout
+        # A button that is down in the first message may be stuck, or mapped wrongly.
+        self._down = set(Buttons.model_fields) - {"stop"}
+
+    def read(self, axes: Sequence[float], buttons: Sequence[int]) -> Reading:
+        held = {index for index, value in enumerate(buttons) if value}
+        down = {name for name, index in self._layout.buttons if index in held}
+        presses, self._down = frozenset(down - self._down), down
+        if "stop" in down:
+            return Reading(presses=presses & {"stop"})
+        if not np.isfinite(axes).all():
+            return Reading(presses=presses)
+        sticks = [
+            motion.scale
+            * (self._axis(axes, motion.axis) + (motion.plus in held) - (motion.minus in held))
+            for _, motion in self._layout.axes
+        ]
+        return Reading(np.clip(sticks, -1.0, 1.0), "deadman" in down, presses)
+
+    def _axis(self, axes: Sequence[float], index: int | None) -> float:
+        """It rises from zero at the dead zone's edge, so that slow motion stays possible."""
+        value = axes[index] if index is not None and index < len(axes) else 0.0
+        dead_zone = self._layout.dead_zone
+        return float(value - np.clip(value, -dead_zone, dead_zone)) / (1 - dead_zone)
