@@ -16,9 +16,8 @@ class Renderer:
     def __init__(self, model: Any, data: Any, fast: bool) -> None:
         self._model, self._data = model, data
         self._gl = open_gl()
-        # The garbage collector would free this context's textures in whichever one is current, and
-        # print a traceback at exit.
-        atexit.register(self._release)
+        # This also keeps off the garbage collector, which would free another context's textures.
+        atexit.register(self._abandon)
         self._context: Any = None
         self._scene = mujoco.MjvScene(model, maxgeom=model.ngeom)
         self._camera = mujoco.MjvCamera()
@@ -57,11 +56,12 @@ class Renderer:
             self._gl.make_current()
             self._context.free()
             self._context = None
-        self._release()
-        atexit.unregister(self._release)
-
-    def _release(self) -> None:
         self._gl.free()
+        atexit.unregister(self._abandon)
+
+    def _abandon(self) -> None:
+        """At exit the display may be gone already, and freeing the context prints a traceback."""
+        self._gl._context = None
 
     def _aim(self, view: View, widen: float) -> None:
         model, data = self._model, self._data
