@@ -77,8 +77,8 @@ __all__ = ["mujoco", "open_gl", "robosuite"]
 
 def open_gl() -> Any:
     """A new OpenGL context, with `make_current` and `free`."""
-    # Without this default, the destructor of a context that failed to open prints a traceback.
-    context = type("GLContext", (_gl.GLContext,), {"_context": None})
+    # MuJoCo's destructor prints a traceback at exit, and for a context that failed to open.
+    context = type("GLContext", (_gl.GLContext,), {"__del__": lambda context: None})
     try:
         return context(1, 1)
     except (ImportError, RuntimeError) as error:

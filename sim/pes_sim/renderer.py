@@ -1,6 +1,5 @@
 """Draws a MuJoCo scene off screen, from any view and at any size."""
 
-import atexit
 import math
 from typing import Any
 
@@ -9,6 +8,9 @@ import numpy as np
 from pes_sim.backend import mujoco, open_gl
 from pes_sim.cameras import View
 
+# Kept from the garbage collector, which would free textures in whichever context is current.
+_open: set["Renderer"] = set()
+
 
 class Renderer:
     """Use it from one thread: an OpenGL context belongs to the thread that last drew with it."""
@@ -16,8 +18,7 @@ class Renderer:
     def __init__(self, model: Any, data: Any, fast: bool) -> None:
         self._model, self._data = model, data
         self._gl = open_gl()
-        # This also keeps off the garbage collector, which would free another context's textures.
-        atexit.register(self._abandon)
+        _open.add(self)
         self._context: Any = None
         self._scene = mujoco.MjvScene(model, maxgeom=model.ngeom)
         self._camera = mujoco.MjvCamera()
@@ -57,11 +58,7 @@ class Renderer:
             self._context.free()
             self._context = None
         self._gl.free()
-        atexit.unregister(self._abandon)
-
-    def _abandon(self) -> None:
-        """At exit the display may be gone already, and freeing the context prints a traceback."""
-        self._gl._context = None
+        _open.discard(self)
 
     def _aim(self, view: View, widen: float) -> None:
         model, data = self._model, self._data
