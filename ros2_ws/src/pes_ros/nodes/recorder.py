@@ -26,7 +26,7 @@ class RecorderNode(SessionNode):
     def _start(self) -> str:
         self.press("start", "waiting")
         if self.status.phase != "running":
-            raise InputError(f"Not started: the gate is {self.gate.mode} ({self.gate.reason}).")
+            raise InputError(f"{self.status.message}.")
         return self.status.message
 
     def _save(self) -> str:

@@ -57,6 +57,9 @@ class Stagehand:
             yield from self._insist("disarm")
             request, self._request, self._status = self._request, None, None
             status = self._set_scene(request)
+            # Armed any sooner, the gate would hold the pose from before the jump.
+            while self._gate.state_stamp_s < status.ready_stamp_s:
+                yield
             if arm_again:
                 yield from self._insist("arm")
             self._announce(status)

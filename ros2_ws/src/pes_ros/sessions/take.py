@@ -13,6 +13,8 @@ from pes_ros.observation.assembler import Snapshot
 from pes_ros.rig.schema import Rig
 
 GUIDE_SIZE = 480
+GAP_PERIODS = 1.9
+"""An interval between steps that is longer than this is more than jitter."""
 
 
 class Take:
@@ -33,9 +35,8 @@ class Take:
         self.snapshots.append(replace(snapshot, frames={}))
 
     def gaps_s(self) -> np.ndarray:
-        """The intervals between steps that are too long for jitter to explain."""
         intervals = np.diff([snapshot.stamp_s for snapshot in self.snapshots])
-        return intervals[intervals > 1.9 * self._rig.actions.spec.period_s]
+        return intervals[intervals > GAP_PERIODS * self._rig.actions.spec.period_s]
 
     def episode(
         self,

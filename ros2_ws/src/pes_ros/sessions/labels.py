@@ -1,0 +1,73 @@
+"""The target and the action label of each recorded step, from the commands that the gate took."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+import numpy as np
+
+from pes_models.geometry import Pose
+from pes_ros.control.commands import Command, GateStatus
+from pes_ros.observation.assembler import Snapshot
+from pes_ros.rig.schema import Rig
+from pes_ros.sessions.take import GAP_PERIODS
+
+_LONGEST_SILENCE_PERIODS = 4
+
+
+def label_steps(
+    rig: Rig,
+    snapshots: Sequence[Snapshot],
+    gate_states: Sequence[GateStatus],
+    commands: Sequence[Command],
+) -> tuple[list[Pose], list[np.ndarray]]:
+    """A label is always one control period's worth of motion, however the steps were spaced.
+
+    So adding up the labels gives the targets, except across a gap, and where the gate latched.
+    """
+    spec = rig.actions.spec
+    period_s, on_target = spec.period_s, spec.reference == "target"
+    commands = sorted(commands, key=lambda command: command.stamp_s)
+    closed = gate_states[0].closed
+    if closed is None:
+        closed = snapshots[0].gripper_width_m < 0.9 * rig.gripper.max_width_m
+    targets: list[Pose] = []
+    actions: list[np.ndarray] = []
+    at_s = last_stamp_s = -np.inf
+    for snapshot, gate in zip(snapshots, gate_states, strict=True):
+        stamp_s = snapshot.stamp_s
+        held = Pose.from_array(gate.target) if gate.target else snapshot.pose
+        if on_target and stamp_s - last_stamp_s <= GAP_PERIODS * period_s:
+            # A 30 Hz camera spaces 20 Hz steps unevenly, which must not look like uneven speed.
+            at_s = min(max(at_s + period_s, stamp_s - period_s / 2), stamp_s + period_s / 2)
+            last = targets[-1]
+        else:
+            at_s = stamp_s
+            earlier = command_at(commands, at_s - period_s, period_s)
+            last = earlier.pose if earlier else held
+        if command := command_at(commands, at_s, period_s):
+            target = command.pose
+            closed = closed if command.closed is None else command.closed
+        else:
+            # Nobody drives, so the label is "stay", wherever the gate has latched.
+            last = held if gate.mode == "holding" else last
+            target = last if on_target else snapshot.pose
+        targets.append(target)
+        actions.append(spec.action(target, closed, snapshot.pose, last))
+        last_stamp_s = stamp_s
+    return targets, actions
+
+
+def command_at(commands: Sequence[Command], stamp_s: float, period_s: float) -> Command | None:
+    """The command at an instant, interpolated, since teleop and the cameras tick out of step."""
+    index = bisect_left(commands, stamp_s - 1e-6, key=lambda command: command.stamp_s)
+    before = commands[index - 1] if index else None
+    after = commands[index] if index < len(commands) else None
+    if after and after.stamp_s <= stamp_s + 1e-6:
+        return after
+    if before and after and after.stamp_s - before.stamp_s < _LONGEST_SILENCE_PERIODS * period_s:
+        share = (stamp_s - before.stamp_s) / (after.stamp_s - before.stamp_s)
+        translation, rotvec = before.pose.offset_to(after.pose)
+        pose = before.pose.moved(share * translation, share * rotvec)
+        return Command(pose, (after if share > 0.5 else before).closed, stamp_s, after.frame)
+    near = [one for one in (after, before) if one and abs(one.stamp_s - stamp_s) <= period_s / 2]
+    return near[0] if near else None
