@@ -27,9 +27,9 @@ class Keypoints(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         # Scaling the few weights spares a pass over the many features.
         weight = self.maps.weight * self.feature_scale
-        logits = linear(features, weight, self.maps.bias).transpose(1, 2)
+        logits = linear(features, weight, self.maps.bias)
         with torch.autocast(features.device.type, enabled=False):
-            return (logits.float().softmax(dim=2) @ self.grid).flatten(1)
+            return (self.grid.T @ logits.float().softmax(dim=1)).transpose(1, 2).flatten(1)
 
 
 class CosineInterface(nn.Module):
@@ -41,9 +41,10 @@ class CosineInterface(nn.Module):
     def __init__(self, spec: EncoderSpec) -> None:
         super().__init__()
         self.centred = spec.interface == "centred_cosine"
-        self.embed = nn.Linear(2 * spec.keypoints, spec.anchors)
-        self.register_buffer("anchor_embeddings", torch.eye(spec.anchors))
-        self.register_buffer("centre", torch.zeros(spec.anchors))
+        width = spec.embedding or spec.anchors
+        self.embed = nn.Linear(2 * spec.keypoints, width)
+        self.register_buffer("anchor_embeddings", torch.eye(spec.anchors, width))
+        self.register_buffer("centre", torch.zeros(width))
 
     def forward(self, keypoints: Tensor) -> Tensor:
         return normalize(self.embed(keypoints) - self.centre, dim=1) @ self.anchor_embeddings.T

@@ -26,6 +26,7 @@ class EncoderSpec:
         anchor_set: The id of the anchors, of which there are `anchors`.
         trunk: `frozen` is a pretrained ResNet-18 to layer2; `trained` is a whole one.
         interface: What turns keypoints into the decoder's input.
+        embedding: The embedding's width. Without it, the number of anchors, as in the paper.
         aligned: Whether a linear map into another encoder's outputs follows.
         origin: Where the weights came from, as JSON values.
     """
@@ -35,6 +36,7 @@ class EncoderSpec:
     trunk: Literal["frozen", "trained"]
     interface: Literal["cosine", "centred_cosine"]
     keypoints: int = 32
+    embedding: int | None = None
     aligned: bool = False
     origin: dict[str, Any] = field(default_factory=dict)
 

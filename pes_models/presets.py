@@ -27,6 +27,7 @@ class Preset:
 
     trunk: Literal["frozen", "trained"]
     interface: Literal["cosine", "centred_cosine"]
+    embedding: int | None
     mlp_width: int
     lstm_width: int
     sigma_floor: float
@@ -57,7 +58,9 @@ class Preset:
         """Describes an untrained policy: `Policy(preset.manifest(...))` has random weights."""
         kind = cast(Literal["mlp", "lstm"], require_choice("decoder", decoder, DECODERS))
         width = self.lstm_width if kind == "lstm" else self.mlp_width
-        encoder = EncoderSpec(anchor_set, anchors, self.trunk, self.interface)
+        encoder = EncoderSpec(
+            anchor_set, anchors, self.trunk, self.interface, embedding=self.embedding
+        )
         return Manifest(
             setup,
             (encoder,) * len(setup.cameras),
@@ -69,7 +72,8 @@ PRESETS = {
     "default": Preset(
         trunk="frozen",
         interface="centred_cosine",
-        mlp_width=512,
+        embedding=64,
+        mlp_width=256,
         lstm_width=256,
         sigma_floor=0.1,
         batch=64,
@@ -77,16 +81,17 @@ PRESETS = {
         passes=12,
         min_steps=1500,
         encoder_rate=3e-3,
-        decoder_rate=1e-3,
+        decoder_rate=6e-3,
         one_cycle=True,
         max_gradient_norm=1.0,
         standardise=True,
-        anchor_period=4,
-        interface_noise=0.05,
+        anchor_period=16,
+        interface_noise=0.1,
     ),
     "paper": Preset(
         trunk="trained",
         interface="cosine",
+        embedding=None,
         mlp_width=1024,
         lstm_width=1000,
         sigma_floor=0.01,

@@ -17,7 +17,7 @@ from pes_models.manifest import (
 )
 from pes_models.storage import require_apart, require_free
 
-RIDGE = 1e-3
+RIDGE = 1e-4
 """As a share of the total variance of the donor's anchor outputs."""
 
 

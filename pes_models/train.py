@@ -128,6 +128,11 @@ def _open_caches(
     caches = []
     budget = MAPPED_BYTES // len(policy.encoders)
     for encoder, camera in zip(policy.encoders, data.setup.cameras, strict=True):
+        if encoder.trunk.side(camera.size) < 2:
+            raise InputError(
+                f"Camera '{camera.name}' is too small for this preset: {camera.size} pixels leave "
+                "one cell to find keypoints in. Use larger images, such as 84 pixels."
+            )
         extractor = None
         if encoder.trunk.frozen:
             load_pretrained(encoder.trunk)

@@ -1,6 +1,7 @@
 """Tiny datasets and policies that need no simulator.
 
-The task: reach a red spot, and close the gripper there. Only the images show where the spot is.
+The task: reach a red spot, and close the gripper there. The first camera shows the spot's x and
+the second its y, so a policy needs both.
 """
 
 from dataclasses import replace
@@ -34,10 +35,11 @@ def render(camera, goal_xy, tool_xy):
 
 
 def film(setup, goal_xy, pose):
-    return {
-        camera.name: np.stack([render(camera, goal_xy, one[:2]) for one in pose])
-        for camera in setup.cameras
-    }
+    images = {}
+    for index, camera in enumerate(setup.cameras):
+        seen_xy = goal_xy * np.eye(2)[index % 2]
+        images[camera.name] = np.stack([render(camera, seen_xy, one[:2]) for one in pose])
+    return images
 
 
 def make_episode(setup=None, seed=0, steps=8):

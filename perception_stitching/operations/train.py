@@ -6,9 +6,10 @@ from typing import Any
 
 from pes_models.anchors import read_anchors
 from pes_models.dataset import open_dataset
+from pes_models.manifest import DECODER_FILE
 from pes_models.presets import find_preset
 from pes_models.progress import Progress, silent
-from pes_models.storage import require_apart, require_free
+from pes_models.storage import atomic_output, require_apart
 
 
 def train(
@@ -27,25 +28,24 @@ def train(
 ) -> dict[str, Any]:
     """Train with one slot for each of `cameras`. The same call after a kill resumes."""
     recipe = find_preset(preset)
-    require_free(Path(out), force)
-    require_apart(Path(out), Path(anchors))
-    demonstrations, anchor_set = open_dataset(Path(dataset)), read_anchors(Path(anchors))
-    # Imported last, so that a mistake is refused without the wait for torch.
-    from pes_models.train import train_policy
+    require_apart(Path(out), Path(dataset), Path(anchors))
+    with atomic_output(Path(out), force, marker=DECODER_FILE) as temporary:
+        demonstrations, anchor_set = open_dataset(Path(dataset)), read_anchors(Path(anchors))
+        # Imported last, so that a mistake is refused without the wait for torch.
+        from pes_models.train import train_policy
 
-    result = train_policy(
-        demonstrations,
-        anchor_set,
-        Path(out),
-        recipe,
-        cameras=cameras,
-        decoder=decoder,
-        steps=steps,
-        seed=seed,
-        skip_pauses=skip_pauses,
-        force=force,
-        progress=progress,
-    )
+        result = train_policy(
+            demonstrations,
+            anchor_set,
+            temporary,
+            recipe,
+            cameras=cameras,
+            decoder=decoder,
+            steps=steps,
+            seed=seed,
+            skip_pauses=skip_pauses,
+            progress=progress,
+        )
     figures = {name: value for name, value in vars(result).items() if name != "manifest"}
     cameras = list(result.manifest.setup.camera_names)
     return {"path": str(out), "id": result.manifest.id, "cameras": cameras, **figures}
