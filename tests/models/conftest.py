@@ -1,0 +1,27 @@
+from types import SimpleNamespace
+
+import pytest
+
+from perception_stitching.operations.train import train
+from pes_models.anchors import build_anchors
+from tests.synthetic import make_dataset, make_replay
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """Two policies that have learnt to reach, each under its own cameras. Do not change them."""
+    folder = tmp_path_factory.mktemp("trained")
+    source = make_dataset(folder / "source", episodes=40)
+    replay = make_replay(folder / "replay", source)
+    anchors = folder / "anchors.json"
+    build_anchors([source, replay], anchors, count=32)
+    report = train(source, anchors, folder / "base", steps=300, seed=1)
+    train(replay, anchors, folder / "donor", steps=300, seed=2)
+    return SimpleNamespace(
+        source=source,
+        replay=replay,
+        anchors=anchors,
+        base=folder / "base",
+        donor=folder / "donor",
+        report=report,
+    )
