@@ -36,6 +36,7 @@ setup(
     install_requires=[
         "filelock>=3.12",
         "h5py>=3.10",
+        "huggingface_hub>=0.23",
         "imageio-ffmpeg>=0.5",
         "matplotlib>=3.6",
         "numpy>=1.26",
@@ -49,17 +50,21 @@ setup(
         "scikit-learn>=1.4",
         "scipy>=1.11",
         "threadpoolctl>=3",
-        "timm>=1.0",
         "torch>=2.4",
         "typer>=0.12",
     ],
     extras_require={
         # robosuite 1.5 crashes with MuJoCo 4.
-        "sim": ["robosuite>=1.5.2,<1.6", "mujoco>=3.3,<3.4", "fast-simplification>=0.1.7"],
+        "sim": [
+            "robosuite>=1.5.2,<1.6",
+            "mujoco>=3.3,<3.4",
+            "fast-simplification>=0.1.7",
+            "joblib>=1.3",
+        ],
         # Community builds of Jazzy, for machines where no ROS 2 is sourced.
         "ros": ["ros-rclpy[fastrtps]>=7.1.6,<7.2", "ros-common-interfaces>=5.3.6,<5.4"],
         "realsense": ["pyrealsense2>=2.56"],
-        "test": ["pytest", "hypothesis"],
+        "test": ["pytest", "hypothesis", "timm"],
         "lint": ["ruff", "mypy", "import-linter", "types-PyYAML"],
     },
     entry_points={"console_scripts": [f"pes = {NAME}.cli.main:main"]},

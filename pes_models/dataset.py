@@ -55,6 +55,8 @@ class DatasetWriter:
 
     def __init__(self, path: Path, setup: Setup) -> None:
         path.mkdir(parents=True, exist_ok=True)
+        for killed_write in path.glob(".episode_*.partial.h5"):
+            killed_write.unlink(missing_ok=True)
         paths = episode_paths(path)
         if paths:
             _require_same_setup(read_episode(paths[0]).setup, setup, str(path), "this recording")

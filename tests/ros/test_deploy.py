@@ -1,17 +1,33 @@
 """The policy node, the gate and stand-in drivers, over DDS."""
 
+import shutil
+import signal
+import subprocess
+import sys
+
 import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from std_msgs.msg import String
 
 from pes_models.dataset import open_dataset
 from pes_models.runtime import open_runtime
+from pes_models.geometry import Pose
+from pes_ros.nodes.messages import pose_of
+from pes_ros.nodes.qos import LATCHED
+from pes_ros.topics import ACTIVE_POLICY, DIAGNOSTICS
 from tests.ros.rigs import write_rig
+
+BARE = {"teleop": False, "monitor": False}
 
 
 def test_a_recorded_trial_gives_the_actions_that_the_live_policy_took(lab, tiny_policy, tmp_path):
     rig = write_rig(tmp_path)
     lab.robot(rig)
     out = tmp_path / "trials"
-    graph = lab.up("deploy", rig=str(rig), policy=str(tiny_policy), out=str(out), trials=1)
+    graph = lab.up("deploy", rig=str(rig), policy=str(tiny_policy), out=str(out), trials=1, **BARE)
     policy = lab.session("policy")
     lab.arm()
     lab.until_phase(policy, "waiting")
@@ -29,3 +45,60 @@ def test_a_recorded_trial_gives_the_actions_that_the_live_policy_took(lab, tiny_
     assert trial.success
     assert len(trial) > 1
     np.testing.assert_array_equal(offline, trial.action)
+
+
+def test_lifecycle_hot_swap_and_a_stop_that_reaches_the_arm_before_exit(lab, tiny_policy, tmp_path):
+    rig = write_rig(tmp_path)
+    lab.robot(rig)
+    other, broken = (shutil.copytree(tiny_policy, tmp_path / name) for name in ("other", "broken"))
+    (broken / "decoder.safetensors").write_bytes(b"cut short")
+    out = str(tmp_path / "trials")
+    graph = lab.up("deploy", rig=str(rig), policy=str(tiny_policy), out=out, home=False, **BARE)
+    policy, active = lab.session("policy"), lab.listen(String, ACTIVE_POLICY, LATCHED)
+    health = lab.listen(DiagnosticArray, DIAGNOSTICS)
+    targets = lab.listen(PoseStamped, "arm/target_pose")
+    lab.arm()
+
+    def start_trial():
+        lab.until_phase(policy, "waiting")
+        lab.remote.call("policy/confirm")
+        lab.until(lambda: lab.gate.source == "policy")
+
+    def change_state(transition):
+        request = ChangeState.Request(transition=Transition(id=transition))
+        assert lab.remote.request(ChangeState, "policy/change_state", request).success
+
+    lab.until_phase(policy, "waiting")
+    lab.remote.set_parameters("policy", policy=str(broken))
+    lab.until(lambda: any("Kept" in report.status[0].message for _, report in health))
+    start_trial()
+    lab.remote.set_parameters("policy", policy=str(other))
+    lab.pass_time(0.5)
+    assert [message.data for _, message in active] == [str(tiny_policy)]
+    lab.remote.call("policy/failure")
+    lab.until(lambda: active[-1][1].data == str(other))
+    lab.remote.set_parameters("policy", encoder=f"{tiny_policy}:2")
+    lab.until(lambda: "stitched" in active[-1][1].data)
+
+    start_trial()
+    change_state(Transition.TRANSITION_DEACTIVATE)
+    lab.until(lambda: lab.gate.mode == "stopped")
+    change_state(Transition.TRANSITION_ACTIVATE)
+    lab.arm()
+    start_trial()
+    lab.until(lambda: pose_of(targets[-1][1]).distance_m(pose_of(targets[-5][1])) > 0)
+    graph.processes["gate"].send_signal(signal.SIGINT)
+    lab.until(lambda: graph.exited() and "shutting down" in lab.gate.reason)
+    lab.pass_time(0.2)
+    assert graph.exited() == ("gate", 0)
+    assert pose_of(targets[-1][1]).distance_m(Pose.from_array(lab.gate.target)) < 1e-9
+    assert {"/gate", "/policy"} <= {report.status[0].name for _, report in health}
+
+
+def test_pes_up_stops_everything_and_says_why_when_a_node_refuses_its_input(lab, tmp_path):
+    command = [sys.executable, "-m", "perception_stitching", "up", "deploy"]
+    arguments = [f"rig:={write_rig(tmp_path)}", f"policy:={tmp_path}", "monitor:=false"]
+    result = subprocess.run([*command, *arguments], capture_output=True, text=True, timeout=90)
+    assert result.returncode == 2
+    assert "is not a policy folder" in result.stderr
+    assert "Traceback" not in result.stderr

@@ -45,6 +45,8 @@ class DeployArguments(Arguments):
     blind: int = Field(0, ge=0, description="A slot to blind, as a control. 0 is none.")
     backend: str = Field("auto", description="Inference: auto, onnx, eager or cuda.")
     home: bool = Field(True, description="Go home before each trial.")
+    monitor: bool = Field(True, description="Watch the cameras, and include replay for repairs.")
+    policies: str = Field("", description="A folder of policies, searched for fitting encoders.")
     machine: Annotated[Literal["both", "robot", "policy"], AnyCase] = Field(
         "both", description="With two machines, this one's part: robot or policy."
     )
@@ -55,6 +57,7 @@ class SimArguments(DeployArguments):
     out: str = Field("", description="A dataset in which to record each trial.")
     sim: bool = Field(True, description="Rehearse a hardware rig against the simulator.")
     home: bool = Field(False, description="Go home before each trial.")
+    monitor: bool = Field(False, description="Watch the cameras, and include replay for repairs.")
 
 
 Parsed = TypeVar("Parsed", bound=Arguments)

@@ -36,7 +36,7 @@ class NodeSpec:
 def sim(rig: Rig, arguments: SimArguments) -> list[NodeSpec]:
     if not rig.simulated:
         raise InputError("The sim scenario cannot drive hardware. Leave out sim:=false.")
-    return _robot(rig, arguments) + ([_policy(rig, arguments)] if arguments.policy else [])
+    return deploy(rig, arguments) if arguments.policy else _robot(rig, arguments)
 
 
 def record(rig: Rig, arguments: RecordArguments) -> list[NodeSpec]:
@@ -57,8 +57,10 @@ def deploy(rig: Rig, arguments: DeployArguments) -> list[NodeSpec]:
             f"machine:={arguments.machine} needs a rig that opts in to the network. "
             "List the other machine under network.peers."
         )
-    robot = _robot(rig, arguments) if arguments.machine != "policy" else []
-    return robot + ([_policy(rig, arguments)] if arguments.machine != "robot" else [])
+    robot, policy = _robot(rig, arguments), [_policy(rig, arguments)]
+    if arguments.monitor:
+        robot.append(_node("replay", rig, arguments, "home"))
+    return {"robot": robot, "policy": policy, "both": robot + policy}[arguments.machine]
 
 
 SCENARIOS: dict[str, tuple[type[Arguments], Callable[[Rig, Any], list[NodeSpec]]]] = {
@@ -95,6 +97,8 @@ def _robot(rig: Rig, arguments: Arguments) -> list[NodeSpec]:
         raise InputError("lockstep:= and arm:= apply only in simulation. Add sim:=true.")
     else:
         nodes += [_realsense(rig, arguments, cam) for cam in rig.cameras if cam.serial or cam.file]
+    if arguments.teleop:
+        nodes.append(_node("teleop", rig, arguments))
     return nodes
 
 

@@ -40,7 +40,6 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
             timeout_s=self.setting("timeout_s", 0.0, "A trial's time limit. 0 is the default."),
             out=self.path_setting("out"),
             home_first=self.setting("home", True, "Go home before each trial."),
-            real_time=not self.lockstep,
             monitored=self.setting("monitor", False, "Run only with the camera monitor's consent."),
         )
         self._trials: Trials | None = None

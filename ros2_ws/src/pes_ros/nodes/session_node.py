@@ -82,7 +82,8 @@ class SessionNode(RigNode):
         self.end()
 
     def measurements(self) -> dict[str, Any]:
-        return {"phase": self.status.phase, "episodes": self.status.episodes}
+        own = {"phase": self.status.phase, "episodes": self.status.episodes}
+        return own | (self._senses.measurements() if self._senses else {})
 
     def path_setting(self, name: str) -> Path | None:
         value = self.get_parameter(name).value

@@ -59,6 +59,12 @@ class Network(Section):
     peers: tuple[IPv4Address, ...] = ()
     domain_id: int | None = Field(default=None, ge=0, le=232)
 
+    @model_validator(mode="after")
+    def _peers_can_be_reached(self) -> Self:
+        if self.peers and self.discovery == "loopback":
+            raise ValueError("loopback reaches no peers. Set discovery to localhost")
+        return self
+
 
 class Simulation(Section):
     """The simulator that stands in for this rig."""

@@ -1,7 +1,6 @@
 """Trials of a policy: home, confirm the scene, run, judge, record."""
 
 import math
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,7 +31,6 @@ class TrialPlan:
     timeout_s: float = 0.0
     out: Path | None = None
     home_first: bool = True
-    real_time: bool = True
     monitored: bool = False
 
 
@@ -140,20 +138,20 @@ class Trials(Session):
             end_s = min(end_s, snapshot.stamp_s + (timeout_s or DEFAULT_TIMEOUT_S) - period_s / 2)
             if snapshot.stamp_s > end_s:
                 return False, "timed out"
-            started_s = time.monotonic()
+            started_s = link.now().steady_s
             action = self.policy.runtime.act(snapshot.observation(self.policy.cameras))
-            took_s = time.monotonic() - started_s
+            took_s = link.now().steady_s - started_s
             self.ticks += 1
             if not np.isfinite(action).all():
                 raise Interrupted("the policy gave a non-finite action")
-            late = late + 1 if self._plan.real_time and took_s > period_s else 0
+            late = late + 1 if took_s > period_s else 0
             if late:
                 self._drop(late, took_s, period_s)
                 continue
             link.propose(steering.apply(action, snapshot.pose), steering.closed, snapshot.stamp_s)
-            if self._writer:
+            if self._writer or not steps:
                 take.add(snapshot)
-            steps.append((steering.target, action))
+                steps.append((steering.target, action))
 
     def _drop(self, late_in_a_row: int, took_s: float, period_s: float) -> None:
         self.late_actions += 1

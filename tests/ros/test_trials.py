@@ -1,0 +1,153 @@
+import numpy as np
+import pytest
+
+from pes_models.dataset import open_dataset
+from pes_models.errors import InputError
+from pes_ros.sessions.loading import LoadedPolicy
+from pes_ros.sessions.slots import slot_cameras
+from pes_ros.sessions.trials import TrialPlan, Trials
+from pes_ros.topics import CameraVerdict
+from tests.ros.cell import Cell
+from tests.ros.rigs import make_rig
+from tests.stand_in_arm import StandInArm
+from tests.synthetic import make_setup
+
+
+class ConstantPolicy:
+    def __init__(self, cell, x=0.0):
+        self.cell, self.x = cell, x
+        self.resets, self.takes_s = 0, 0.0
+
+    def reset(self):
+        self.resets += 1
+
+    def act(self, observation):
+        self.cell.time_s += self.takes_s
+        return np.array([self.x, 0, 0, 0, 0, 0, -1], np.float32)
+
+
+def start(cell, x=0.0, **plan):
+    policy = ConstantPolicy(cell, x)
+    loaded = LoadedPolicy("/policy", policy, ["front", "side"])
+    return cell.begin(Trials(cell, loaded, TrialPlan(**plan))), policy
+
+
+def test_trials_home_wait_for_the_scene_and_report_a_rate_with_its_interval(tmp_path):
+    cell = Cell().armed()
+    _, policy = start(cell, x=0.05, count=3, timeout_s=2, out=tmp_path)
+    for number, button in enumerate(("accept", "reject", None), start=1):
+        cell.until_phase("waiting")
+        cell.wait(1)
+        assert (cell.gate.routes_finished, cell.gate.mode) == (number, "holding")
+        cell.confirm()
+        cell.wait(0.5)
+        cell.buttons.extend([button] if button else [])
+        cell.until(lambda: cell.gate.source != "policy")
+    assert "1 of 3 (33%, 95% interval 6% to 79%)" in cell.said[-1].message
+    episodes = open_dataset(tmp_path).episodes
+    assert [episode.success for episode in episodes] == [True, False, False]
+    assert len(episodes[2]) == pytest.approx(40, abs=1)
+    assert policy.resets == 3
+
+
+@pytest.mark.parametrize(
+    ("dies", "cause"),
+    [
+        ("side", "camera 'side'"),
+        ("state", "robot state"),
+        ("source", "policy went silent"),
+        ("deadman", "dead-man"),
+    ],
+)
+@pytest.mark.parametrize("moment_s", [1.0, 1.01, 1.02, 1.03, 1.04])
+def test_a_death_stops_the_arm_within_250_ms_and_is_named(dies, cause, moment_s):
+    cell = Cell(deadman=True).armed()
+    start(cell, x=0.05, home_first=False)
+    cell.confirm()
+    cell.wait(moment_s)
+    cell.dead.add(dies)
+    assert cell.until(lambda: cell.gate.mode == "stopped") <= 0.25
+    assert cause in cell.gate.reason
+
+
+def test_a_minute_of_zero_action_does_not_lower_a_sagging_arm():
+    cell = Cell(StandInArm(sag_m=0.004)).armed()
+    cell.wait(2)
+    start(cell, timeout_s=60, count=1, home_first=False)
+    cell.confirm()
+    before = cell.arm.true_pose
+    assert cell.until(lambda: cell.gate.source is None, timeout_s=61) > 59
+    cell.wait(2)
+    assert cell.arm.true_pose.distance_m(before) < 0.001
+
+
+def test_a_target_that_outruns_the_speed_limit_does_not_wind_up():
+    cell = Cell().armed()
+    _, policy = start(cell, x=1.0, home_first=False)
+    cell.confirm()
+    cell.wait(0.5)
+    policy.x, commanded = 0.0, cell.outputs[-1].pose
+    cell.wait(2)
+    assert cell.gate.source == "policy"
+    assert cell.outputs[-1].pose.distance_m(commanded) < 0.04
+
+
+def test_late_actions_are_dropped_and_reported_and_a_run_of_them_stops_the_arm():
+    cell = Cell().armed()
+    trials, policy = start(cell, home_first=False)
+    cell.confirm()
+    policy.takes_s, policy.x = 0.055, 1.0
+    cell.until(lambda: trials.late_actions)
+    assert "Dropped a late action" in cell.said[-1].message
+    cell.until(lambda: cell.gate.mode == "stopped")
+    assert "inference took 55 ms" in cell.gate.reason
+    assert cell.outputs[-1].pose.distance_m(cell.outputs[0].pose) < 1e-9
+
+
+def test_a_takeover_ends_the_trial_and_leaves_the_operator_driving():
+    cell = Cell().armed()
+    trials, _ = start(cell, home_first=False)
+    cell.confirm()
+    cell.drive("teleop", cell.arm.pose(), 0.5)
+    assert "teleop took over" in trials.outcome
+    assert cell.gate.source == "teleop"
+
+
+def test_a_camera_fault_stops_the_policy_and_keeps_it_from_starting():
+    cell = Cell().armed()
+    trials, _ = start(cell, home_first=False, monitored=True)
+    cell.wait(1)
+    assert "has not judged" in cell.said[-1].message
+    trials.verdict = CameraVerdict("/policy", None)
+    cell.confirm()
+    trials.verdict = CameraVerdict("/policy", "camera 'side' has moved")
+    cell.until(lambda: cell.gate.reason == "camera 'side' has moved", timeout_s=0.1)
+    cell.armed().buttons.append("start")
+    cell.wait(1)
+    assert cell.gate.ready
+
+
+def test_slots_take_the_camera_of_their_name_or_else_the_next_free_one():
+    rig = make_rig()
+    for trained, fed in (
+        (("side", "front"), ["side", "front"]),
+        (("side", "top"), ["side", "front"]),
+        (("front", "moved"), ["front", "side"]),
+        (("side",), ["side"]),
+    ):
+        assert slot_cameras(make_setup(trained, reference="target"), rig) == fed
+
+
+@pytest.mark.parametrize(
+    ("setup", "cause"),
+    [
+        (make_setup(reference="measured"), "references"),
+        (make_setup(reference="target", rate_hz=10.0), "rates"),
+        (make_setup(reference="target", position_scale_m=0.01), "scales"),
+        (make_setup(reference="target", size=84), "size 84"),
+        (make_setup(("a", "b", "c"), reference="target"), "3 slots"),
+    ],
+)
+def test_a_policy_that_does_not_fit_the_rig_is_refused(setup, cause):
+    with pytest.raises(InputError, match=cause):
+        slot_cameras(setup, make_rig())
