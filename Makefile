@@ -1,0 +1,38 @@
+# Every target does the set-up that it needs. PYTHON chooses the interpreter for a new .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+
+# With a sourced ROS 2, its rclpy is used, and that needs the system's Python packages.
+ifdef ROS_DISTRO
+EXTRAS := sim,realsense,test,lint
+VENV_FLAGS := --system-site-packages
+else
+EXTRAS := sim,realsense,test,lint,ros
+endif
+READY := .venv/.ready-$(or $(ROS_DISTRO),wheels)
+
+.PHONY: setup demo test lint system-libraries
+
+setup: $(READY) system-libraries
+
+demo: setup
+	$(BIN)/pes demo $(ARGS)
+
+test: setup
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+system-libraries:
+	@PYTHON=$(PYTHON) sh tools/system_libraries.sh
+
+$(READY): setup.py constraints.txt | system-libraries
+	$(PYTHON) -m venv $(VENV_FLAGS) .venv
+	touch .venv/COLCON_IGNORE
+	$(BIN)/python -m pip install -c constraints.txt -e '.[$(EXTRAS)]'
+	rm -f .venv/.ready-*
+	touch $@

@@ -1,0 +1,1 @@
+"""The demo: a camera moves, the policy fails, and stitching brings it back."""
