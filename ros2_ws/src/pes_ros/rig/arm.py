@@ -20,11 +20,18 @@ class Arm(Section):
     wrench_topic: RosName | None = None
     servo_node: RosName = "/servo_node"
     command_rate_hz: float = Field(default=100.0, ge=10, le=1000)
+    latency_s: float = Field(default=0.0, ge=0, le=0.5)
     base_frame: str = "base_link"
     pose_frame: str | None = None
     base_from_pose_frame: Placement = Placement()
     measured_to_tool: Placement = Placement()
     commanded_to_tool: Placement = Placement()
+
+    @model_validator(mode="after")
+    def _distinct_topics(self) -> Self:
+        if self.target_topic.lstrip("/") == self.pose_topic.lstrip("/"):
+            raise ValueError("target_topic and pose_topic must differ")
+        return self
 
     @cached_property
     def frames(self) -> "ArmFrames":

@@ -8,7 +8,6 @@ from pydantic import ValidationError
 
 from pes_models.errors import InputError, suggestion
 from pes_models.yaml_file import read_model
-from pes_ros.rig.arm import Arm, Gripper
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.schema import Rig
 from pes_ros.share import launch_folder
@@ -29,18 +28,23 @@ def rig_path(name: str | Path) -> Path:
     )
 
 
+def is_shipped(path: Path) -> bool:
+    return path.resolve().parent == (launch_folder() / "rigs").resolve()
+
+
 def load_rig(
     name: str | Path, sim: bool = False, views: Sequence[str] = (), task: str | None = None
 ) -> Rig:
     """Read a rig. `sim` rehearses it; `views` and `task` replace a simulated rig's own."""
     path = rig_path(name)
     rig = read_model(path, Rig)
+    rig = rig.changed(cameras=[camera.beside(path) for camera in rig.cameras])
     if sim and not rig.simulated:
         rig = _rehearsal(rig)
     if not rig.simulated:
         if views or task:
             raise InputError("cameras:= and task:= apply only in simulation. Edit the rig file.")
-        return rig.changed(cameras=[_with_file_beside(camera, path) for camera in rig.cameras])
+        return rig
     try:
         if views:
             pairs = zip(views, cycle(rig.cameras))
@@ -51,33 +55,38 @@ def load_rig(
         raise InputError(f"cameras:={','.join(views)}: {error.errors()[0]['msg']}.") from None
 
 
-def _with_file_beside(camera: RigCamera, rig_file: Path) -> RigCamera:
-    if camera.file is None:
-        return camera
-    return camera.changed(file=str(rig_file.parent / Path(camera.file).expanduser()))
-
-
 def _rehearsal(rig: Rig) -> Rig:
     """The same limits, frames and units, on topics that no driver listens to."""
-    cameras = [
-        camera.changed(
-            serial=None, file=None, topic=None, compressed=False, sim_view=camera.sim_view or view
-        )
-        for camera, view in zip(rig.cameras, cycle(_REHEARSAL_VIEWS))
-    ]
-    wiring = ("controller", "target_topic", "pose_topic", "joint_states_topic", "wrench_topic")
-    arm = rig.arm.changed(joints=(), **{key: getattr(Arm(), key) for key in wiring})
-    gripper = rig.gripper.changed(
-        **{key: getattr(Gripper(), key) for key in ("interface", "command", "joint_states_topic")}
+    sim = load_rig("sim")
+    taught = rig if rig.workspace and rig.home else sim
+    arm = rig.arm.changed(
+        controller="pose_topic",
+        target_topic="rehearsal/target_pose",
+        pose_topic="rehearsal/current_pose",
+        joint_states_topic="rehearsal/joint_states",
+        joints=(),
+        wrench_topic=None,
+        latency_s=0.0,
     )
-    taught = rig if rig.workspace and rig.home else load_rig("sim")
+    gripper = rig.gripper.changed(
+        interface="topic", command="rehearsal/gripper", joint_states_topic=arm.joint_states_topic
+    )
+    # The simulator reports only at the control rate, and can stall.
+    timeouts = {name: max(own, getattr(sim.timeouts, name)) for name, own in rig.timeouts}
     return rig.changed(
         simulated=True,
-        cameras=cameras,
+        cameras=list(map(_rehearsed_camera, rig.cameras, cycle(_REHEARSAL_VIEWS))),
         arm=arm,
         gripper=gripper,
         workspace=taught.workspace,
         home=taught.home,
+        timeouts=timeouts,
         sim=rig.sim.changed(start_at_home=True),
         network=rig.network.changed(discovery="loopback", peers=()),
     )
+
+
+def _rehearsed_camera(camera: RigCamera, view: str) -> RigCamera:
+    """Drawing is slow, so only a crop, which is given in its pixels, keeps the full frame."""
+    camera = camera.simulated(view)
+    return camera if camera.crop else camera.changed(width=camera.size, height=camera.size)

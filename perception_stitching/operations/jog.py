@@ -1,0 +1,104 @@
+"""Check a rig's frames with a guided 2 cm jog along each axis."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pes_models.errors import InputError
+from pes_ros.control.jog_check import expected_way, farthest_shift_m, is_as_expected
+from pes_ros.control.route import JOG_M
+from pes_ros.joining import join
+from pes_ros.rig.loading import load_rig
+
+if TYPE_CHECKING:
+    from pes_ros.nodes.arm_watch import ArmWatch
+
+Ask = Callable[[str], str]
+_PATIENCE_S = 30.0
+_STILL_S = 1.0
+_STILL_M = 0.015
+_STILL_RAD = 0.1
+
+
+def jog(
+    rig: str | Path, *, sim: bool = False, namespace: str = "", ask: Ask = input
+) -> dict[str, Any]:
+    """Jog through the gate of a running scenario, up to the first axis that is wrong.
+
+    `ask` shows a question and returns the answer. The gate is left disarmed.
+    """
+    settings = load_rig(rig, sim)
+    if not (settings.workspace and settings.home):
+        raise InputError(f"The rig has no workspace or no home pose. Run `pes teach {rig}`.")
+    axes: list[dict[str, Any]] = []
+    with join(settings.network, namespace) as remote:
+        from pes_ros.nodes.arm_watch import ArmWatch
+
+        arm = ArmWatch(remote, settings.arm)
+        if not arm.finds_gate():
+            raise InputError(f"No gate is running. Start `pes up record rig:={rig} out:=...`.")
+        arm.next_pose()
+        arm.ask(ask, "Keep a hand on the emergency stop, and press Enter to arm the gate.")
+        try:
+            _arm_and_stay(arm)
+            while len(axes) < 3 and all(axis["ok"] for axis in axes):
+                axes.append(_jog_axis(arm, len(axes), ask, settings.deadman))
+        finally:
+            with suppress(InputError):
+                remote.call("gate/stop", _STILL_S)
+                remote.call("gate/disarm", _STILL_S)
+    return {"ok": all(axis["ok"] for axis in axes), "axes": axes}
+
+
+def _arm_and_stay(arm: "ArmWatch") -> None:
+    """Arming commands the measured pose, which moves nothing if the frames are right."""
+    start = arm.next_pose()
+
+    def moved() -> bool:
+        pose = arm.poses[-1]
+        return pose.distance_m(start) > _STILL_M or pose.angle_rad(start) > _STILL_RAD
+
+    arm.remote.call("gate/arm")
+    if arm.remote.wait(moved, _STILL_S):
+        # Not a stop: that would command the measured pose anew, and so move the arm further.
+        arm.remote.call("gate/disarm")
+        raise InputError(
+            "The arm moved when it was told to stay, so the gate was disarmed. The driver reports "
+            "and commands different poses. Check the robot's own TCP setting, and the rig's "
+            "arm.measured_to_tool, arm.commanded_to_tool and arm.base_from_pose_frame."
+        )
+
+
+def _jog_axis(arm: "ArmWatch", axis: int, ask: Ask, deadman: bool) -> dict[str, Any]:
+    name, way, remote = "xyz"[axis], expected_way(axis, arm.next_pose()), arm.remote
+    arm.ask(
+        ask,
+        f"The tool will move {JOG_M * 100:g} cm along +{name}, which is {way}, and come back. "
+        f"Press Enter{', and hold the dead-man' if deadman else ''}.",
+    )
+    remote.wait(lambda: arm.gate.deadman_ok, _PATIENCE_S)
+    arm.next_pose()
+    first, finished = len(arm.poses) - 1, arm.gate.routes_finished
+    remote.call(f"gate/jog_{name}")
+    remote.wait(
+        lambda: arm.gate.routes_finished > finished or arm.gate.mode in ("stopped", "disarmed"),
+        _PATIENCE_S,
+    )
+    if arm.gate.routes_finished == finished:
+        raise InputError(f"The jog along {name} did not finish: {arm.gate.reason}.")
+    shift_m = farthest_shift_m(arm.poses[first:])
+    measured = ", ".join(f"{one} {m * 100:+.1f}" for one, m in zip("xyz", shift_m, strict=True))
+    seen = None
+    if is_as_expected(axis, shift_m):
+        question = f"The arm reports {measured} cm. Did you see it move {way}? [y/n]"
+        while (answer := arm.ask(ask, question).strip().lower()) not in ("y", "yes", "n", "no"):
+            question = "Answer y or n."
+        seen = answer.startswith("y")
+    return {
+        "axis": name,
+        "expected": way,
+        "measured_m": shift_m.tolist(),
+        "seen": seen,
+        "ok": bool(seen),
+    }

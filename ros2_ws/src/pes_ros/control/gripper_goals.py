@@ -1,0 +1,73 @@
+"""When a gripper that takes action goals gets one, and what its answer means."""
+
+from pes_ros.rig.arm import Gripper
+
+GOAL_TIMEOUT_S = 5.0
+_MOVED_M = 0.002
+
+
+class GripperGoals:
+    """The gate repeats its command on every tick, but the gripper gets one goal for each change.
+
+    `number` counts the goals, so that the answer to a replaced one can be told apart.
+    """
+
+    def __init__(self, gripper: Gripper) -> None:
+        self.number = 0
+        self.width_m: float | None = None
+        self._gripper = gripper
+        # Franka's server runs each goal in a thread of its own, and never replaces one.
+        self._one_at_a_time = gripper.interface == "gripper_command"
+        self._asked: bool | None = None
+        self._sent_at_s: float | None = None
+        self._failed = False
+
+    def wants(self, closed: bool | None, now_s: float) -> bool:
+        """Whether to send this command as a new goal now."""
+        if closed is None:
+            # The gate was disarmed, and someone else may move the fingers.
+            self._asked = None
+        busy = self._one_at_a_time and self._sent_at_s is not None
+        if closed is None or closed == self._asked or busy:
+            return False
+        was, self._asked = self._asked, closed
+        if was is None and not closed and (self.width_m or 0.0) >= self._gripper.max_width_m:
+            # Franka's server takes any goal below the present width for a grasp.
+            return False
+        self.number += 1
+        self._sent_at_s, self._failed = now_s, False
+        return True
+
+    def retry(self) -> None:
+        """Let a goal that failed be sent again."""
+        if self._failed:
+            self._asked, self._failed = None, False
+
+    def rejected(self, number: int) -> str | None:
+        return self._fault("rejected the goal") if self._awaited(number) else None
+
+    def finished(self, number: int, succeeded: bool, stalled: bool) -> str | None:
+        """The fault, if it is one. Fingers that close and stop on an object have grasped it."""
+        if not self._awaited(number):
+            return None
+        self._sent_at_s = None
+        # Franka aborts such a goal without setting `stalled`, so the width has to tell.
+        part_way = _MOVED_M < (self.width_m or 0.0) < self._gripper.max_width_m - _MOVED_M
+        if succeeded or (self._asked and (stalled or part_way)):
+            return None
+        return self._fault("failed to close" if self._asked else "failed to open")
+
+    def overdue(self, now_s: float) -> str | None:
+        if self._sent_at_s is None or now_s - self._sent_at_s <= GOAL_TIMEOUT_S:
+            return None
+        return self._fault(f"did not finish its goal within {GOAL_TIMEOUT_S:g} s")
+
+    def _awaited(self, number: int) -> bool:
+        return number == self.number and self._sent_at_s is not None
+
+    def _fault(self, what: str) -> str:
+        self._sent_at_s, self._failed = None, True
+        return (
+            f"the gripper on {self._gripper.command} {what}. See its driver's log, and check "
+            "gripper.open_position and gripper.closed_position"
+        )

@@ -1,0 +1,32 @@
+"""What a jog should look like to someone beside the robot, and whether it measured up."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from pes_models.geometry import Pose
+from pes_ros.control.route import JOG_M
+
+# Loose enough for the friction of a compliant arm.
+_TOLERANCE_M = JOG_M / 2
+
+
+def expected_way(axis: int, tool: Pose) -> str:
+    """In words that need no knowledge of the maker's axes. The base must stand upright."""
+    if axis == 2:
+        return "up"
+    x, y, _ = tool.position
+    outward, leftward = (x, -y) if axis == 0 else (y, x)
+    if abs(outward) >= abs(leftward):
+        return f"mainly {'away from' if outward > 0 else 'towards'} the robot's base"
+    return f"mainly to the {'left' if leftward > 0 else 'right'}, as seen from the robot's base"
+
+
+def farthest_shift_m(poses: Sequence[Pose]) -> np.ndarray:
+    """The translation (3,) from the first pose to the one farthest from it."""
+    return max(poses, key=poses[0].distance_m).position - poses[0].position
+
+
+def is_as_expected(axis: int, shift_m: np.ndarray) -> bool:
+    return math.dist(shift_m, np.eye(3)[axis] * JOG_M) < _TOLERANCE_M

@@ -1,0 +1,49 @@
+"""When MoveIt Servo's status must stop the gate."""
+
+import math
+
+from pes_ros.rig.schema import Rig
+
+_HALTS = {
+    -1: "it cannot use the command. Check arm.base_frame",
+    2: "the arm is near a singularity. Disarm, and guide it away by hand",
+    5: "a collision is near. Disarm, and guide the arm away by hand",
+    6: "a joint is at its limit. Disarm, and guide it back by hand",
+}
+_ANSWER_S = 0.1
+_PAUSE_S = 0.5
+
+
+class ServoWatch:
+    """Servo repeats its last status until it gets a new command, so an old halt must not count."""
+
+    def __init__(self, rig: Rig) -> None:
+        self._topic = f"{rig.arm.servo_node}/status"
+        self._timeout_s = rig.timeouts.state_s
+        self._heard_at_s = self._commanded_at_s = -math.inf
+        self._counts_from_s = math.inf
+        self._halt: str | None = None
+        self._told = False
+
+    def on_status(self, code: int, text: str, now_s: float) -> None:
+        """A halt is kept even if it lasts for one message, between two of the gate's ticks."""
+        self._heard_at_s = now_s
+        if code in _HALTS and self._counts_from_s <= now_s <= self._commanded_at_s + _PAUSE_S:
+            self._halt = f"MoveIt Servo halted ({text or code}): {_HALTS[code]}"
+
+    def on_command(self, now_s: float) -> str | None:
+        """Call it for each pose that is sent. It gives a fault once for each arming."""
+        if now_s - self._commanded_at_s > _PAUSE_S:
+            self._counts_from_s = now_s + _ANSWER_S
+        self._commanded_at_s = now_s
+        fault = None if self._told else self._halt or self.silence(now_s)
+        self._told |= fault is not None
+        return fault
+
+    def rearm(self) -> None:
+        self._halt, self._told = None, False
+
+    def silence(self, now_s: float) -> str | None:
+        if now_s - self._heard_at_s <= self._timeout_s:
+            return None
+        return f"MoveIt Servo is silent on {self._topic}. Start it, or unpause it"

@@ -1,0 +1,70 @@
+"""Follows the arm and the gate from outside the graph, while a person answers questions."""
+
+import math
+import threading
+from collections.abc import Callable
+
+from geometry_msgs.msg import PoseStamped
+
+from pes_models.errors import InputError
+from pes_models.geometry import Pose
+from pes_ros.control.commands import GateStatus
+from pes_ros.nodes.messages import pose_of
+from pes_ros.nodes.qos import sensor_qos
+from pes_ros.nodes.remote import Remote
+from pes_ros.rig.arm import Arm
+from pes_ros.topics import GATE_STATUS
+
+_DISCOVERY_S = 10.0
+
+
+class ArmWatch:
+    """`poses` grows by each tool pose, in the base frame."""
+
+    def __init__(self, remote: Remote, arm: Arm) -> None:
+        self.poses: list[Pose] = []
+        self.remote = remote
+        self._arm = arm
+        self._problem: str | None = None
+        self._statuses = remote.history(GATE_STATUS, GateStatus)
+        remote.node.create_subscription(
+            PoseStamped, arm.pose_topic, self._on_pose, sensor_qos(lockstep=False)
+        )
+
+    @property
+    def gate(self) -> GateStatus:
+        return self._statuses[-1] if self._statuses else GateStatus()
+
+    def finds_gate(self) -> bool:
+        return self.remote.wait(lambda: self._statuses, _DISCOVERY_S)
+
+    def next_pose(self) -> Pose:
+        """A pose that arrives from now on, so that a driver that has died is noticed."""
+        count = len(self.poses)
+        if not self.remote.wait(lambda: self._problem or len(self.poses) > count, _DISCOVERY_S):
+            raise InputError(
+                f"No pose arrives on {self._arm.pose_topic}. Start the arm's driver, or check "
+                "the rig with `pes doctor`."
+            )
+        if self._problem:
+            raise InputError(f"{self._problem[0].upper()}{self._problem[1:]}.")
+        return self.poses[-1]
+
+    def ask(self, ask: Callable[[str], str], question: str) -> str:
+        """Go on listening until the answer comes."""
+        answered = threading.Event()
+        listener = threading.Thread(target=self.remote.wait, args=(answered.is_set, math.inf))
+        listener.start()
+        try:
+            return ask(question)
+        except EOFError:
+            raise InputError("A question got no answer. Run this in a terminal.") from None
+        finally:
+            answered.set()
+            listener.join()
+
+    def _on_pose(self, message: PoseStamped) -> None:
+        frames, reported = self._arm.frames, pose_of(message)
+        self._problem = self._problem or frames.problem(reported, message.header.frame_id)
+        if self._problem is None:
+            self.poses.append(frames.tool_from_report(reported))

@@ -1,0 +1,56 @@
+"""From the poses that a hand-guided arm went through to the rig file's workspace and home."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from pes_models.errors import InputError
+from pes_models.geometry import Pose
+from pes_models.storage import atomic_output
+from pes_models.yaml_edit import with_sections
+from pes_models.yaml_file import read_model
+from pes_ros.rig.schema import Rig
+from pes_ros.rig.values import Home, Workspace
+
+MIN_SIDE_M = 0.05
+_DECIMALS = 4
+
+
+def swept_box(poses: Sequence[Pose]) -> Workspace:
+    """The smallest box that holds these poses."""
+    positions = np.array([pose.position for pose in poses]).round(_DECIMALS)
+    low, high = positions.min(axis=0), positions.max(axis=0)
+    for axis, side_m in zip("xyz", high - low, strict=True):
+        if side_m < MIN_SIDE_M:
+            raise InputError(
+                f"The tool moved only {side_m * 100:.1f} cm along {axis}. Guide it over at least "
+                f"{MIN_SIDE_M * 100:.0f} cm on every axis."
+            )
+    return Workspace(min_m=low.tolist(), max_m=high.tolist())
+
+
+def home_at(pose: Pose) -> Home:
+    values = pose.as_array().round(_DECIMALS).tolist()
+    return Home(position_m=values[:3], quaternion_xyzw=values[3:])
+
+
+def write_taught(source: Path, out: Path, workspace: Workspace, home: Home, force: bool) -> None:
+    """`out`, which may be `source`, appears only once it reads back as intended."""
+    intended = read_model(source, Rig).changed(workspace=workspace, home=home)
+    sections = {"workspace": workspace.model_dump(), "home": home.model_dump()}
+    with atomic_output(out, force) as temporary:
+        temporary.write_bytes(with_sections(source.read_bytes(), sections))
+        if out.is_file():
+            shutil.copymode(out, temporary)
+        if not _reads_as(temporary, intended):
+            lines = with_sections(b"format_version: 1\n", sections).decode().partition("\n")[2]
+            raise InputError(f"{source} cannot be edited safely. Put these in by hand:\n{lines}")
+
+
+def _reads_as(path: Path, rig: Rig) -> bool:
+    try:
+        return read_model(path, Rig).model_dump() == rig.model_dump()
+    except InputError:
+        return False
