@@ -11,7 +11,9 @@ from pes_ros.observation.assembler import Snapshot
 from pes_ros.rig.schema import Rig
 from pes_ros.sessions.take import GAP_PERIODS
 
-_LONGEST_SILENCE_PERIODS = 4
+_RUN_BREAK_PERIODS = 4
+_BEAT_GAIN = 0.05
+_SAME_S = 1e-5
 
 
 def label_steps(
@@ -38,36 +40,46 @@ def label_steps(
         held = Pose.from_array(gate.target) if gate.target else snapshot.pose
         if on_target and stamp_s - last_stamp_s <= GAP_PERIODS * period_s:
             # A 30 Hz camera spaces 20 Hz steps unevenly, which must not look like uneven speed.
-            at_s = min(max(at_s + period_s, stamp_s - period_s / 2), stamp_s + period_s / 2)
+            # So labels are read off an even beat, which follows the stamps only slowly.
+            ahead_s = (1 - _BEAT_GAIN) * (at_s + period_s - stamp_s)
+            at_s = stamp_s + min(max(ahead_s, -period_s), period_s)
             last = targets[-1]
         else:
             at_s = stamp_s
-            earlier = command_at(commands, at_s - period_s, period_s)
+            earlier = _command_at(commands, at_s - period_s, period_s, held)
             last = earlier.pose if earlier else held
-        if command := command_at(commands, at_s, period_s):
+        resting = (held if gate.mode == "holding" else last) if on_target else snapshot.pose
+        if command := _command_at(commands, at_s, period_s, resting):
             target = command.pose
             closed = closed if command.closed is None else command.closed
         else:
             # Nobody drives, so the label is "stay", wherever the gate has latched.
-            last = held if gate.mode == "holding" else last
-            target = last if on_target else snapshot.pose
+            last = target = resting
         targets.append(target)
         actions.append(spec.action(target, closed, snapshot.pose, last))
         last_stamp_s = stamp_s
     return targets, actions
 
 
-def command_at(commands: Sequence[Command], stamp_s: float, period_s: float) -> Command | None:
-    """The command at an instant, interpolated, since teleop and the cameras tick out of step."""
-    index = bisect_left(commands, stamp_s - 1e-6, key=lambda command: command.stamp_s)
+def _command_at(
+    commands: Sequence[Command], stamp_s: float, period_s: float, resting: Pose
+) -> Command | None:
+    """The command at an instant, interpolated, since teleop and the cameras tick out of step.
+
+    The first of a run is approached from `resting`, and the last stands for one period.
+    """
+    index = bisect_left(commands, stamp_s - _SAME_S, key=lambda command: command.stamp_s)
     before = commands[index - 1] if index else None
     after = commands[index] if index < len(commands) else None
-    if after and after.stamp_s <= stamp_s + 1e-6:
+    if after and after.stamp_s <= stamp_s + _SAME_S:
         return after
-    if before and after and after.stamp_s - before.stamp_s < _LONGEST_SILENCE_PERIODS * period_s:
-        share = (stamp_s - before.stamp_s) / (after.stamp_s - before.stamp_s)
-        translation, rotvec = before.pose.offset_to(after.pose)
-        pose = before.pose.moved(share * translation, share * rotvec)
-        return Command(pose, (after if share > 0.5 else before).closed, stamp_s, after.frame)
-    near = [one for one in (after, before) if one and abs(one.stamp_s - stamp_s) <= period_s / 2]
-    return near[0] if near else None
+    if not (before and after and after.stamp_s - before.stamp_s < _RUN_BREAK_PERIODS * period_s):
+        if before and stamp_s - before.stamp_s < period_s - _SAME_S:
+            return before
+        if after is None or after.stamp_s - stamp_s > period_s - _SAME_S:
+            return None
+        before = Command(resting, None, after.stamp_s - period_s, after.frame)
+    share = (stamp_s - before.stamp_s) / (after.stamp_s - before.stamp_s)
+    translation, rotvec = before.pose.offset_to(after.pose)
+    pose = before.pose.moved(share * translation, share * rotvec)
+    return Command(pose, (after if share > 0.5 else before).closed, stamp_s, after.frame)

@@ -1,0 +1,39 @@
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from pes_models.errors import InputError
+
+_KEYS = """\
+move   w/s  x    a/d  y    r/f  z      turn   l/j  roll    i/k  pitch    q/e  yaw
+g      gripper          m  arm the gate       hold h      go home
+b      begin, confirm   y  save, success      hold space  dead-man for replay and the policy
+n      discard, failure                       any other key stops the arm; Ctrl-C quits"""
+
+
+def command(
+    rig: Annotated[str, typer.Argument(help="The rig file, or a shipped rig's name.")] = "sim",
+    sim: Annotated[bool, typer.Option("--sim", help="The scenario runs with sim:=true.")] = False,
+    namespace: Annotated[str, typer.Option(help="The scenario's namespace.")] = "",
+) -> None:
+    """Steer the arm and press the session's buttons from this terminal, beside a running scenario.
+
+    Example: pes keyboard sim_compliant
+    """
+    from pes_ros.rig.loading import load_rig
+    from pes_ros.supervisor import require_ros
+
+    loaded = load_rig(rig, sim)
+    if not sys.stdin.isatty():
+        raise InputError("pes keyboard reads single keys, so it needs a terminal. Run it in one.")
+    require_ros()
+    from pes_ros.nodes.terminal import publish_keys
+
+    print(_KEYS)
+    if loaded.teleop.device != "keyboard" and not loaded.simulated:
+        print(f"The {loaded.teleop.device} steers this rig, so only m, b, y, n and stop act here.")
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: sys.exit(0))
+    publish_keys(loaded, namespace, lambda line: print(line, flush=True))
