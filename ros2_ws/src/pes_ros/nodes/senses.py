@@ -27,6 +27,10 @@ class Senses:
             else RealTimePacer(self.assembler, rig.actions.spec.period_s)
         )
         self._awake_s = self._listening_since_s = time.monotonic()
+        # The state comes first, as some executors serve subscriptions in this order.
+        for topic in {rig.arm.joint_states_topic, rig.gripper.joint_states_topic}:
+            node.create_subscription(JointState, topic, self._on_joints, state_qos)
+        node.create_subscription(PoseStamped, rig.arm.pose_topic, self._on_pose, state_qos)
         self._previews = {}
         for camera in rig.cameras:
             node.create_subscription(
@@ -36,13 +40,10 @@ class Senses:
                 sensor_qos(node.lockstep, camera.reliable),
             )
             self._previews[camera.name] = node.create_publisher(Image, camera.preview_topic, 1)
-        node.create_subscription(PoseStamped, rig.arm.pose_topic, self._on_pose, state_qos)
-        for topic in {rig.arm.joint_states_topic, rig.gripper.joint_states_topic}:
-            node.create_subscription(JointState, topic, self._on_joints, state_qos)
 
     def snapshot(self, not_before_s: float = 0.0) -> Snapshot | None:
         """The next tick's snapshot, if it is time for one."""
-        while (stamp_s := self.pacer.next_stamp(time.monotonic())) is not None:
+        while (stamp_s := self.pacer.next_stamp(self._wake())) is not None:
             if stamp_s >= not_before_s:
                 snapshot = self.assembler.snapshot(stamp_s)
                 self._show(snapshot)
@@ -52,12 +53,23 @@ class Senses:
     def fault(self) -> str | None:
         if self._node.lockstep:
             return self.assembler.missing()
-        now = self._node.now()
-        # If this process was held up, the silence of the sensors says nothing about them.
-        if now.steady_s - self._awake_s > _OWN_STALL_S:
-            self._listening_since_s = now.steady_s
-        self._awake_s = now.steady_s
-        return self.assembler.fault(now, self._listening_since_s)
+        self._wake()
+        return self.assembler.fault(self._node.now(), self._listening_since_s)
+
+    def measurements(self) -> dict[str, Any]:
+        """Each camera's count of frames received, with the stamp of the last one counted."""
+        values: dict[str, Any] = {}
+        for name, stream in self.assembler.cameras.items():
+            values |= {f"{name}.frames": stream.count, f"{name}.stamp_s": stream.newest_s}
+        return values
+
+    def _wake(self) -> float:
+        """If this process was held up, the silence of the sensors says nothing about them."""
+        now_s = time.monotonic()
+        if now_s - self._awake_s > _OWN_STALL_S:
+            self._listening_since_s = now_s
+        self._awake_s = now_s
+        return now_s
 
     def _show(self, snapshot: Snapshot) -> None:
         for name, publisher in self._previews.items():
@@ -69,6 +81,7 @@ class Senses:
         self.assembler.add_image(camera, message, stamp_s, self._node.now(stamp_s))
 
     def _on_pose(self, message: PoseStamped) -> None:
+        self._wake()
         stamp_s, frame = stamp_of(message), message.header.frame_id
         self.assembler.add_pose(pose_of(message), frame, stamp_s, self._node.now(stamp_s))
 

@@ -12,17 +12,17 @@ from pes_models.geometry import Pose
 from pes_models.observation import Observation
 from pes_ros.control.commands import Instant
 from pes_ros.control.vitals import clock_fault
-from pes_ros.observation.frames import decode_frame
 from pes_ros.observation.stream import Stream
+from pes_ros.observation.view import View
 from pes_ros.rig.schema import Rig
 
-_FRAMES_KEPT = 16
+_LEAST_FRAMES_KEPT = 16
 _STATES_KEPT = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """The rig at one instant. `frames` are the cameras' own, `images` cropped and resized."""
+    """The rig at one instant. `frames` are whole, and `images` cropped and resized."""
 
     stamp_s: float
     frames: dict[str, np.ndarray]
@@ -41,71 +41,78 @@ class Assembler:
 
     def __init__(self, rig: Rig) -> None:
         self._rig = rig
+        arm, gripper, timeouts = rig.arm, rig.gripper, rig.timeouts
+        self._views = {camera.name: View(camera) for camera in rig.cameras}
+        # A simulator's stamps are exact, whatever was measured on the hardware it stands for.
+        real = not rig.simulated
+        # A quick camera's frames are kept until a slow one's catch up, or would be too late.
         self.cameras: dict[str, Stream[Any]] = {
-            camera.name: Stream(f"camera '{camera.name}' ({camera.image_topic})", _FRAMES_KEPT)
+            camera.name: Stream(
+                f"camera '{camera.name}' ({camera.image_topic})",
+                max(_LEAST_FRAMES_KEPT, math.ceil(camera.fps * timeouts.action_age_s)),
+                timeouts.camera_s,
+                camera.latency_s if real else 0.0,
+            )
             for camera in rig.cameras
         }
-        gripper = rig.gripper
-        self.poses: Stream[tuple[Pose, str]] = Stream(
-            f"the robot state ({rig.arm.pose_topic})", _STATES_KEPT
+        state = (_STATES_KEPT, timeouts.state_s, arm.latency_s if real else 0.0)
+        self.poses: Stream[tuple[Pose, str]] = Stream(f"the robot state ({arm.pose_topic})", *state)
+        self._joints: Stream[list[float]] = Stream(
+            f"the arm's joints ({arm.joint_states_topic})", *state
         )
         self._widths: Stream[float] = Stream(
-            f"the gripper joint '{gripper.joint}' ({gripper.joint_states_topic})", _STATES_KEPT
-        )
-        self._joints: Stream[list[float]] = Stream(
-            f"the arm's joints ({rig.arm.joint_states_topic})", _STATES_KEPT
+            f"the gripper joint '{gripper.joint}' ({gripper.joint_states_topic})",
+            _STATES_KEPT,
+            timeouts.gripper_s,
         )
         self.streams: list[Stream[Any]] = [*self.cameras.values(), self.poses, self._widths]
-        if rig.arm.joints:
+        if arm.joints:
             self.streams.append(self._joints)
 
     def add_image(self, camera: str, message: Any, stamp_s: float, now: Instant) -> None:
-        self.cameras[camera].add(stamp_s, message, now.steady_s, now.stamp_s - stamp_s)
+        self.cameras[camera].add(stamp_s, message, now)
 
     def add_pose(self, reported: Pose, frame: str, stamp_s: float, now: Instant) -> None:
-        self.poses.add(stamp_s, (reported, frame), now.steady_s, now.stamp_s - stamp_s)
+        self.poses.add(stamp_s, (reported, frame), now)
 
     def add_joints(self, positions: dict[str, float], stamp_s: float, now: Instant) -> None:
         """Joints are read by name, because drivers order them as they like and share the topic."""
         gripper, joints = self._rig.gripper, self._rig.arm.joints
-        arrival = (now.steady_s, now.stamp_s - stamp_s)
         if gripper.joint in positions:
-            self._widths.add(stamp_s, gripper.width_m(positions[gripper.joint]), *arrival)
+            self._widths.add(stamp_s, gripper.width_m(positions[gripper.joint]), now)
         if joints and all(name in positions for name in joints):
-            self._joints.add(stamp_s, [positions[name] for name in joints], *arrival)
+            self._joints.add(stamp_s, [positions[name] for name in joints], now)
 
     def missing(self) -> str | None:
         """Names a stream that has sent nothing yet."""
-        silent = (stream for stream in self.streams if stream.newest_s == -math.inf)
-        return next((f"nothing has arrived from {stream.name}" for stream in silent), None)
+        for stream in self.streams:
+            if not stream.count:
+                return f"nothing has arrived from {stream.name}"
+        return None
 
     def fault(self, now: Instant, listening_since_s: float = -math.inf) -> str | None:
         """Why a snapshot could not be trusted now."""
         if missing := self.missing():
             return missing
-        timeouts = self._rig.timeouts
         for stream in self.streams:
-            limit_s = timeouts.camera_s if stream in self.cameras.values() else timeouts.state_s
-            if stream is self._widths:
-                limit_s = timeouts.gripper_s
-            if now.steady_s - max(stream.received_s, listening_since_s) > limit_s:
-                return f"{stream.name} went stale"
-            if now.steady_s - listening_since_s > limit_s and (
-                fault := clock_fault(stream.name, stream.age_s, self._rig)
-            ):
+            if now.steady_s - listening_since_s <= stream.timeout_s:
+                continue
+            # The clock comes first: a driver that leaves its stamps at zero also looks stale.
+            if fault := clock_fault(stream.name, stream.age_s, self._rig):
                 return fault
+            if now.steady_s - stream.received_s > stream.timeout_s:
+                return f"{stream.name} went stale"
         return None
 
     def snapshot(self, stamp_s: float) -> Snapshot:
-        """The message of each stream that is nearest to `stamp_s`."""
+        """The message of each stream that is nearest to `stamp_s`, with its latency taken off."""
         frames, images, image_stamps = {}, {}, []
-        for camera in self._rig.cameras:
-            image_stamp_s, message = self.cameras[camera.name].nearest(stamp_s)
+        for name, stream in self.cameras.items():
+            image_stamp_s, message = stream.nearest(stamp_s)
             try:
-                frames[camera.name] = decode_frame(message)
+                frames[name], images[name] = self._views[name](message)
             except InputError as error:
-                raise InputError(f"{self.cameras[camera.name].name}: {error}") from None
-            images[camera.name] = camera.input.prepare(frames[camera.name])
+                raise InputError(f"{stream.name}: {error}") from None
             image_stamps.append(image_stamp_s)
         reported, frame = self.poses.nearest(stamp_s)[1]
         width_m = self._widths.nearest(stamp_s)[1]

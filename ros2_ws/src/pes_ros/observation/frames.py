@@ -17,6 +17,10 @@ _ENCODINGS: dict[str, tuple[int, int | None]] = {
     "uyvy": (2, cv2.COLOR_YUV2RGB_UYVY),
     "yuv422_yuy2": (2, cv2.COLOR_YUV2RGB_YUY2),
     "yuyv": (2, cv2.COLOR_YUV2RGB_YUY2),
+    "bayer_rggb8": (1, cv2.COLOR_BayerRGGB2RGB),
+    "bayer_bggr8": (1, cv2.COLOR_BayerBGGR2RGB),
+    "bayer_gbrg8": (1, cv2.COLOR_BayerGBRG2RGB),
+    "bayer_grbg8": (1, cv2.COLOR_BayerGRBG2RGB),
 }
 
 
@@ -30,7 +34,13 @@ def decode_frame(message: Any) -> np.ndarray:
         return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
     channels, conversion = _ENCODINGS[require_choice("encoding", message.encoding, _ENCODINGS)]
     height, width, step = message.height, message.width, message.step
-    if not data.size or data.size != height * step or step < width * channels:
+    half_a_pair = channels == 2 and width % 2
+    if (
+        not data.size
+        or data.size != height * step
+        or not 0 < width * channels <= step
+        or half_a_pair
+    ):
         raise InputError(
             f"An image of {width}x{height} {message.encoding} with rows of {step} bytes "
             f"cannot have {data.size} bytes. Check the camera's driver."

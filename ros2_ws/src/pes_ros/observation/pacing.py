@@ -1,54 +1,82 @@
 """When to take the next snapshot, and of which instant."""
 
 import math
+from typing import Any
 
 from pes_ros.observation.assembler import Assembler
+from pes_ros.observation.stream import Stream
 
-_WINDOW = 0.4
+_SAME_RATE = 0.05
+# Half a period, and a little for jitter: up to there, a stream's newest value is its nearest.
+_REACH = 0.55
+# Robot state this near to an instant is not worth a wait for the next.
+_STATE_REACH_S = 0.005
+_PATIENCE_FRAMES = 1.3
 
 
 class RealTimePacer:
     """Keeps the control rate, yet acts on the arrival of images so that they are not left to age.
 
-    Each tick has a window around its due time. It fires as soon as matching new images arrive in
-    that window, and at the window's end otherwise. Cameras that run at the control rate set the
-    pace themselves.
+    Time is cut into control periods. In each, it fires when a frame arrives that completes a
+    matched set, or at a deadline if none does. A camera at the control rate sets the pace itself.
+    A slower one is not waited for: its frames repeat. Stamps rise, unless the clock goes back.
     """
 
     def __init__(self, assembler: Assembler, period_s: float) -> None:
         self._assembler = assembler
         self._period_s = period_s
-        self._due_s = -math.inf
-        self._last_stamp_s = -math.inf
-        self._used_s = [-math.inf for _ in assembler.cameras]
+        self._opens_s = -math.inf
+        self._last_stamp_s = self._matched_s = -math.inf
 
     def catch_up(self) -> None:
         """Nothing to do: it never gives an instant other than the newest."""
 
     def next_stamp(self, now_s: float) -> float | None:
-        if self._assembler.missing():
+        streams, period_s = self._assembler.streams, self._period_s
+        if any(now_s - stream.received_s > stream.timeout_s for stream in streams):
             return None
-        cameras = self._assembler.cameras.values()
-        newest_s = [camera.newest_s for camera in cameras]
-        frame_period_s = max(camera.period_s for camera in cameras)
-        all_new = all(new != used for new, used in zip(newest_s, self._used_s, strict=True))
-        fresh = all_new and max(newest_s) - min(newest_s) <= 0.55 * frame_period_s
-        window_s = _WINDOW * self._period_s
-        if abs(frame_period_s / self._period_s - 1) < 0.05:
-            if not fresh:
-                return None
-            self._due_s = now_s + self._period_s
-        elif now_s >= self._due_s + (-window_s if fresh else window_s):
-            on_time = now_s < self._due_s + self._period_s
-            self._due_s = (self._due_s if on_time else now_s) + self._period_s
-        else:
+        # A simulator that falls behind slows its state with its cameras, and is then followed.
+        slowest_s = (1 + _SAME_RATE) * max(period_s, self._assembler.poses.period_s)
+        cameras = [one for one in self._assembler.cameras.values() if one.period_s < slowest_s]
+        matched_s = self._newest_match_s(cameras)
+        arrived, self._matched_s = matched_s != self._matched_s, matched_s
+        if self._last_stamp_s > max(stream.newest_s for stream in streams):
+            self._last_stamp_s = -math.inf
+
+        for camera in cameras:
+            if camera.period_s > (1 - _SAME_RATE) * period_s:
+                if (frame_s := camera.last_until(matched_s)) <= self._last_stamp_s:
+                    return None
+                self._opens_s, self._last_stamp_s = now_s + period_s / 2, frame_s
+                return frame_s
+
+        is_new = matched_s > self._last_stamp_s
+        frame_period_s = max((camera.period_s for camera in cameras), default=0.0)
+        patience_s = min(_PATIENCE_FRAMES * frame_period_s, period_s)
+        if now_s < self._opens_s + (0.0 if arrived and is_new else patience_s):
             return None
-        stamp_s = max(newest_s)
+        stamp_s = matched_s if is_new else self._present_s(now_s)
         if stamp_s <= self._last_stamp_s:
-            # Cameras slower than the control rate: the images repeat, but the state moves on.
-            stamp_s = self._assembler.poses.newest_s
-        self._used_s, self._last_stamp_s = newest_s, stamp_s
+            return None
+        # Ticks that a stall has cost are not made up for in a burst.
+        on_time = now_s < self._opens_s + patience_s + period_s
+        self._opens_s = (self._opens_s if on_time else now_s - patience_s / 4) + period_s
+        self._last_stamp_s = stamp_s
         return stamp_s
+
+    def _newest_match_s(self, cameras: list[Stream[Any]]) -> float:
+        """The newest frame's stamp for which the other streams' nearest values have arrived."""
+        poses = self._assembler.poses
+        reached_s = [camera.newest_s + _REACH * camera.period_s for camera in cameras]
+        if poses.period_s < (1 + _SAME_RATE) * self._period_s:
+            reached_s.append(poses.newest_s + max(_REACH * poses.period_s, _STATE_REACH_S))
+        return max((camera.last_until(min(reached_s)) for camera in cameras), default=-math.inf)
+
+    def _present_s(self, now_s: float) -> float:
+        """The stamp that a frame would have if it arrived now. The state moves on without one."""
+        cameras = self._assembler.cameras.values()
+        present_s = min(camera.newest_s + (now_s - camera.received_s) for camera in cameras)
+        return min(present_s, self._assembler.poses.newest_s)
 
 
 class LockstepPacer:

@@ -6,41 +6,69 @@ from collections import deque
 from itertools import pairwise
 from typing import Generic, TypeVar
 
+from pes_ros.control.commands import Instant
+
 Value = TypeVar("Value")
+
+_STAMPS_FOR_PERIOD = 32
+_ESTIMATE_EVERY = 8
+# A stamp this little behind the newest was overtaken. One further back is from a clock step.
+_OVERTAKEN_S = 0.1
 
 
 class Stream(Generic[Value]):
-    """Stamped values in order. `received_s` and `age_s` describe the newest at its arrival."""
+    """Values in the order of their stamps, from which `latency_s` has been taken.
 
-    def __init__(self, name: str, length: int) -> None:
+    Attributes:
+        count: How many values it has taken in all.
+        period_s: The usual time between stamps, or 0 before the second.
+        received_s: When the newest arrived, on the steady clock.
+        age_s: How old the newest was at its arrival, by the stamp that its sender gave it.
+    """
+
+    def __init__(self, name: str, length: int, timeout_s: float, latency_s: float = 0.0) -> None:
         self.name = name
-        self.received_s = -math.inf
-        self.age_s = 0.0
+        self.timeout_s = timeout_s
+        self.count = 0
+        self.newest_s = self.received_s = -math.inf
+        self.period_s = self.age_s = 0.0
+        self._latency_s = latency_s
         self._values: deque[tuple[float, Value]] = deque(maxlen=length)
-        self._stamps: deque[float] = deque(maxlen=10)
+        self._stamps: deque[float] = deque(maxlen=_STAMPS_FOR_PERIOD)
 
-    def add(self, stamp_s: float, value: Value, received_s: float, age_s: float) -> None:
-        if stamp_s == self.newest_s:
-            return
-        if stamp_s < self.newest_s:
-            # The sender's clock went back, so what it sent before can no longer be matched.
+    def add(self, sent_stamp_s: float, value: Value, now: Instant) -> None:
+        """A repeated stamp renews only the value, so a driver that has frozen goes stale."""
+        stamp_s = sent_stamp_s - self._latency_s
+        if stamp_s < self.newest_s - _OVERTAKEN_S:
+            # What was sent before the clock went back can no longer be matched.
             self._values.clear()
             self._stamps.clear()
+        elif stamp_s <= self.newest_s:
+            if stamp_s == self.newest_s:
+                self._values[-1] = (stamp_s, value)
+            return
         self._values.append((stamp_s, value))
         self._stamps.append(stamp_s)
-        self.received_s, self.age_s = received_s, age_s
-
-    @property
-    def newest_s(self) -> float:
-        return self._stamps[-1] if self._stamps else -math.inf
-
-    @property
-    def period_s(self) -> float:
-        gaps = [later - earlier for earlier, later in pairwise(self._stamps)]
-        return statistics.median(gaps) if gaps else 0.0
+        self.count += 1
+        self.newest_s, self.received_s = stamp_s, now.steady_s
+        self.age_s = now.stamp_s - sent_stamp_s
+        known = len(self._stamps)
+        if 1 < known < _ESTIMATE_EVERY or (known > 1 and self.count % _ESTIMATE_EVERY == 0):
+            # Jitter cancels out in a mean, once the gaps of lost messages are left out.
+            gaps = [new - old for old, new in pairwise(self._stamps)]
+            longest_s = 1.5 * statistics.median(gaps)
+            self.period_s = statistics.fmean(gap for gap in gaps if gap <= longest_s)
 
     def first_after(self, stamp_s: float) -> float:
-        return next((stamp for stamp, _ in self._values if stamp > stamp_s), math.inf)
+        first_s = math.inf
+        for stamp, _ in reversed(self._values):
+            if stamp <= stamp_s:
+                break
+            first_s = stamp
+        return first_s
+
+    def last_until(self, stamp_s: float) -> float:
+        return next((stamp for stamp, _ in reversed(self._values) if stamp <= stamp_s), -math.inf)
 
     def nearest(self, stamp_s: float) -> tuple[float, Value]:
         best = self._values[-1]

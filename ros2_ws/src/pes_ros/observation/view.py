@@ -1,0 +1,42 @@
+"""From one camera's messages to what a policy sees: decode, remap the lens, crop and resize."""
+
+from typing import Any
+
+import numpy as np
+
+from pes_calibration.intrinsics import read_intrinsics
+from pes_calibration.remap import LensRemap
+from pes_models.errors import InputError
+from pes_ros.observation.frames import decode_frame
+from pes_ros.rig.camera import RigCamera
+
+
+class View:
+    """Making one reads the camera's calibration files, so that a bad one is refused at once."""
+
+    def __init__(self, camera: RigCamera) -> None:
+        self._input = camera.input
+        self._remap = _lens_remap(camera)
+        self._last: tuple[Any, np.ndarray, np.ndarray] | None = None
+
+    def __call__(self, message: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The whole RGB frame (H, W, 3), and the policy's image (size, size, 3)."""
+        # A camera that is slower than the control rate gives the same message again.
+        if self._last is None or self._last[0] is not message:
+            self._last = (message, *self.of_frame(decode_frame(message)))
+        return self._last[1:]
+
+    def of_frame(self, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self._remap:
+            frame = self._remap(frame)
+        return frame, self._input.prepare(frame)
+
+
+def _lens_remap(camera: RigCamera) -> LensRemap | None:
+    if not (camera.intrinsics and camera.look_like):
+        return None
+    new, old = read_intrinsics(camera.intrinsics), read_intrinsics(camera.look_like)
+    remap = LensRemap(new, old)
+    if shortfall := remap.shortfall(camera.input.region(old.height, old.width)):
+        raise InputError(f"Camera '{camera.name}' cannot look like the old one: {shortfall}.")
+    return remap
