@@ -1,0 +1,65 @@
+"""The RealSense node: one camera of the rig, or a recording of one."""
+
+from typing import Any
+
+from sensor_msgs.msg import CameraInfo, Image
+
+from pes_calibration.intrinsics import Intrinsics, read_intrinsics
+from pes_models.errors import require_choice
+from pes_ros.nodes import messages
+from pes_ros.nodes.base import ERROR, OK, WARN, RigNode
+from pes_ros.nodes.qos import sensor_publisher_qos
+from pes_ros.realsense.sdk import Frame
+from pes_ros.realsense.source import open_source
+
+_WAIT_S = 0.05
+
+
+class RealSenseNode(RigNode):
+    def __init__(self) -> None:
+        super().__init__("realsense")
+        cameras = {camera.name: camera for camera in self.rig.cameras}
+        name = self.setting("camera", "", "The camera's name in the rig.")
+        self._camera = camera = cameras[require_choice("camera", name, cameras)]
+        self._calibrated = read_intrinsics(camera.intrinsics) if camera.intrinsics else None
+        if self._calibrated:
+            self._calibrated.require_size(camera.width, camera.height)
+        self._frames = 0
+        self._info: tuple[Intrinsics, CameraInfo] | None = None
+        qos = sensor_publisher_qos(self.lockstep)
+        self._images = self.create_publisher(Image, camera.image_topic, qos)
+        self._infos = self.create_publisher(CameraInfo, camera.info_topic, qos)
+        self._source = open_source(camera)
+
+    def poll(self) -> float:
+        """It waits on the camera, not on the executor, so that a frame leaves as it arrives."""
+        camera, source = self._camera, self._source
+        if frame := source.read(_WAIT_S):
+            self._publish(frame)
+        if problem := source.fault or source.warning:
+            self.report(ERROR if source.fault else WARN, f"Camera '{camera.name}' {problem}")
+        else:
+            mode = f"{camera.width}x{camera.height} at {camera.fps} Hz"
+            self.report(OK, f"Camera '{camera.name}' is streaming {mode}")
+        return 0.0
+
+    def close(self) -> None:
+        self._source.close()
+
+    def measurements(self) -> dict[str, Any]:
+        return {**self._source.details, "frames": self._frames}
+
+    def _publish(self, frame: Frame) -> None:
+        optical_frame = self._camera.ros_name
+        self._images.publish(messages.image_message(frame.rgb, frame.stamp_s, optical_frame))
+        self._frames += 1
+        if lens := self._calibrated or self._source.lens:
+            if self._info is None or self._info[0] is not lens:
+                size = (lens.height, lens.width)
+                info = messages.camera_info_message(lens.matrix, *size, tuple(lens.distortion))
+                info.distortion_model = lens.model
+                self._info = (lens, info)
+            self._infos.publish(messages.stamped(self._info[1], frame.stamp_s, optical_frame))
+
+
+NODE = RealSenseNode

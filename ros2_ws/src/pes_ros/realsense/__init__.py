@@ -1,0 +1,1 @@
+"""RealSense cameras and their recordings, through pyrealsense2 and without ROS."""

@@ -1,0 +1,159 @@
+"""A RealSense camera on USB, which may be absent, stall or be unplugged at any time."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+from pes_calibration.intrinsics import Intrinsics
+from pes_models.errors import InputError
+from pes_ros.realsense.controls import fix_controls
+from pes_ros.realsense.sdk import ColourStream, Frame, colour_streams, device_info, load_sdk
+from pes_ros.rig.camera import RigCamera
+
+_RETRY_S = 0.5
+_FIRST_FRAME_S = 5.0
+_STALL_S = 1.0
+# Global time takes a moment to settle after a start, and has been known to run away.
+_SETTLING_FRAMES = 60
+_PLAUSIBLE_DELAY_S = (-0.05, 0.5)
+
+
+class LiveCamera:
+    """It uses the sensor directly, as the SDK's pipeline blocks for 15 s on a missing camera.
+
+    Attributes:
+        fault: Why no frames come. It keeps trying.
+        warning: What is wrong although frames come.
+        details: What the device says of itself.
+    """
+
+    def __init__(self, camera: RigCamera, list_devices: Callable[[], Any] | None = None) -> None:
+        self.fault: str | None = "has sent no frame yet"
+        self.warning: str | None = None
+        self.details: dict[str, Any] = {"serial": camera.serial, "connections": 0}
+        self.lens: Intrinsics | None = None
+        self._sdk = load_sdk()
+        self._camera = camera
+        self._list_devices = list_devices or self._sdk.context().query_devices
+        self._stream: ColourStream | None = None
+        self._queue: Any = None
+        self._retry_at_s = self._stalls_at_s = -math.inf
+        self._stamped_on_arrival = 0
+
+    def read(self, timeout_s: float) -> Frame | None:
+        """The next frame, if it comes in time. Raises InputError if the rig can never work."""
+        if self._stream is None and time.monotonic() >= self._retry_at_s:
+            self._connect()
+        if self._stream is None:
+            time.sleep(timeout_s)
+            return None
+        arrived, frame = self._queue.try_wait_for_frame(round(timeout_s * 1000))
+        if arrived:
+            self.fault, self._stalls_at_s = None, time.monotonic() + _STALL_S
+            return Frame(self._stream.rgb(frame), self._stamp_s(frame))
+        if time.monotonic() > self._stalls_at_s:
+            self._give_up("has stalled or was unplugged. Check its cable; it will be reopened")
+        return None
+
+    def close(self) -> None:
+        if self._stream:
+            self._stream.stop()
+        self._stream = self._queue = None
+
+    def _give_up(self, fault: str) -> None:
+        self.close()
+        self.fault, self._retry_at_s = fault, time.monotonic() + _RETRY_S
+
+    def _connect(self) -> None:
+        try:
+            device = find_device(self._list_devices(), self._camera)
+            stream = self._mode(device)
+            # Opening fails if another program streams, whose settings must then be left alone.
+            stream.open()
+            self._stream = stream
+            unfixed = fix_controls(self._stream.sensor, self._camera)
+            # A queue of one: after a hold-up, the newest frame is the only one of use.
+            self._queue = self._sdk.frame_queue(1)
+            self._stream.start(self._queue)
+            self.lens, self.warning = self._stream.lens, usb_warning(device)
+            told = ("name", "firmware_version", "usb_type_descriptor")
+            self.details |= {name: device_info(device, name) for name in told}
+        except InputError:
+            self.close()
+            raise
+        except Unavailable as error:
+            self._give_up(str(error))
+        except RuntimeError as error:
+            self._give_up(
+                f"cannot be started ({error}). Close other programs that use it, and check "
+                "the udev rules"
+            )
+        else:
+            if unfixed:
+                self.warning = self.warning or f"has no control for {', '.join(unfixed)}"
+            self.details["connections"] += 1
+            self._stalls_at_s = time.monotonic() + _FIRST_FRAME_S
+            self._stamped_on_arrival = 0
+
+    def _mode(self, device: Any) -> ColourStream:
+        camera, streams = self._camera, colour_streams(device)
+        modes = [(*stream.size, stream.profile.fps()) for stream in streams]
+        if (wanted := (camera.width, camera.height, camera.fps)) in modes:
+            return streams[modes.index(wanted)]
+        lack = "has no colour mode {}x{} at {} Hz".format(*wanted)
+        if slow := usb_warning(device):
+            raise Unavailable(f"{lack}, and {slow}")
+        offered = ", ".join("{}x{}@{}".format(*mode) for mode in sorted(set(modes))) or "none"
+        raise InputError(
+            f"Camera '{camera.name}' {lack}. Set width, height and fps to one of: {offered}."
+        )
+
+    def _stamp_s(self, frame: Any) -> float:
+        """The capture time on the system's clock, or else the time of arrival."""
+        arrival = self._sdk.frame_metadata_value.time_of_arrival
+        told = frame.supports_frame_metadata(arrival)
+        arrival_s = frame.get_frame_metadata(arrival) / 1000 if told else time.time()
+        captured_s, (least_s, most_s) = frame.get_timestamp() / 1000, _PLAUSIBLE_DELAY_S
+        is_global = frame.get_frame_timestamp_domain() == self._sdk.timestamp_domain.global_time
+        if is_global and least_s <= arrival_s - captured_s <= most_s:
+            self.details["stamps"], self._stamped_on_arrival = "capture", 0
+            return captured_s
+        self.details["stamps"] = "arrival"
+        self._stamped_on_arrival += 1
+        if self._stamped_on_arrival > _SETTLING_FRAMES and not self.warning:
+            self.warning = (
+                "gives no usable capture times, so its frames are stamped on arrival. Measure "
+                "the delay with `pes calibrate latency`, and set its latency_s"
+            )
+        return arrival_s
+
+
+class Unavailable(Exception):
+    """The camera cannot be used as it is plugged in now. The message follows its name."""
+
+
+def find_device(devices: Any, camera: RigCamera) -> Any:
+    others = []
+    for index in range(len(devices)):
+        try:
+            device = devices[index]
+            serial = device_info(device, "serial_number")
+        except RuntimeError as error:
+            # One device that cannot be opened must not hide the others.
+            others.append(f"one that cannot be opened ({error})")
+            continue
+        if serial == camera.serial:
+            return device
+        others.append(f"{serial} ({device_info(device, 'name')})")
+    raise Unavailable(
+        f"is not connected: no RealSense has the serial {camera.serial}. Found: "
+        f"{', '.join(others) or 'none'}. Check the cable, the serial and the udev rules"
+    )
+
+
+def usb_warning(device: Any) -> str | None:
+    version = device_info(device, "usb_type_descriptor")
+    if not version.startswith(("1", "2")):
+        return None
+    return f"is on USB {version}, where it can lose frames. Use a USB 3 port and cable, and no hub"
