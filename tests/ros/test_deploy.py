@@ -13,8 +13,8 @@ from lifecycle_msgs.srv import ChangeState
 from std_msgs.msg import String
 
 from pes_models.dataset import open_dataset
-from pes_models.runtime import open_runtime
 from pes_models.geometry import Pose
+from pes_models.runtime import open_runtime
 from pes_ros.nodes.messages import pose_of
 from pes_ros.nodes.qos import LATCHED
 from pes_ros.topics import ACTIVE_POLICY, DIAGNOSTICS
