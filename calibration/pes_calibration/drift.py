@@ -1,0 +1,145 @@
+"""Watches a policy's cameras from look to look, and tells lasting faults from passing ones.
+
+It has no clock. The caller looks once in each `LOOK_PERIOD_S`, and durations are counts of looks.
+"""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pes_calibration.drift_view import Finding, Reference
+from pes_models.geometry import Pose
+from pes_models.views import ViewSummary
+
+LOOK_PERIOD_S = 0.2
+
+_RECENT_LOOKS = 5
+_LOOKS_NEEDED = {"frozen": 2, "moved": 3, "swapped": 3, "covered": 4, "dark": 4, "bright": 4}
+_LOOKS_BLOCKED = 25
+_LOOKS_TO_CLEAR = 3
+_VISIBLE_TRAVEL_M = 0.01
+_REACH_MARGIN_M = 0.01
+_MESSAGES = {
+    "moved": "has moved. Put it back, or replay a few episodes and run `pes adapt`",
+    "covered": "is covered, or sees nothing that it saw in training. Clear its lens and its view",
+    "blocked": "is partly blocked, or the scene has changed. Clear its view",
+    "dark": "is much darker than in training. Restore the light or its exposure",
+    "bright": "is much brighter than in training. Restore the light or its exposure",
+    "frozen": "is frozen: the arm moves, but the picture does not. Restart its driver",
+    "swapped": "is swapped with camera '{other}'. Exchange their serials or topics in the rig file",
+}
+
+
+@dataclass(frozen=True)
+class Fault:
+    """`other` is the camera that shows this slot's view. `until_home` faults clear only there."""
+
+    slot: int
+    camera: str
+    cause: Finding
+    other: str | None = None
+    until_home: bool = False
+
+    def __str__(self) -> str:
+        message = f"camera '{self.camera}' {_MESSAGES[self.cause].format(other=self.other)}"
+        return message + (", then send the arm home" if self.until_home else "")
+
+
+class CameraWatch:
+    """`cameras` and `views` are in slot order."""
+
+    def __init__(self, cameras: Sequence[str], views: Sequence[ViewSummary]) -> None:
+        pairs = enumerate(zip(cameras, views, strict=True), start=1)
+        self.slots = [SlotWatch(slot, camera, view) for slot, (camera, view) in pairs]
+
+    @property
+    def decided(self) -> bool:
+        """False at first, while a camera looks wrong but has not done so for long enough."""
+        return bool(self.faults) or all(slot.seen_right for slot in self.slots)
+
+    @property
+    def faults(self) -> list[Fault]:
+        """A swap is named once."""
+        faults: list[Fault] = []
+        for fault in filter(None, (slot.fault for slot in self.slots)):
+            if not any(fault.camera == known.other for known in faults):
+                faults = [known for known in faults if known.camera != fault.other] + [fault]
+        return faults
+
+    def look(self, images: Mapping[str, np.ndarray], pose: Pose, gripper_width_m: float) -> None:
+        """Take the prepared image of each of the rig's cameras, in a slot or not."""
+        for slot in self.slots:
+            slot.look(images, pose, gripper_width_m)
+
+
+class SlotWatch:
+    def __init__(self, slot: int, camera: str, view: ViewSummary) -> None:
+        self.slot, self.camera = slot, camera
+        self.reference = Reference(view)
+        self.finding: Finding = "unknown"
+        self.fault: Fault | None = None
+        self.seen_right = False
+        self._findings: deque[Finding] = deque(maxlen=_LOOKS_BLOCKED)
+        self._freeze = _Freeze(view)
+
+    def look(self, images: Mapping[str, np.ndarray], pose: Pose, gripper_width_m: float) -> None:
+        reference, image = self.reference, images[self.camera]
+        at_home = reference.summary.at_home(pose, gripper_width_m)
+        finding, other = reference.judge(image, at_home), None
+        if finding not in ("right", "unknown"):
+            others = (name for name in images if name != self.camera)
+            other = next((name for name in others if reference.fits(images[name], at_home)), None)
+        if self._freeze.look(image, pose) and finding not in ("covered", "bright"):
+            finding, other = "frozen", None
+        self.finding = "swapped" if other else finding
+        # Where the arm never went in training, it may itself be what blocks the view.
+        if self.finding == "blocked" and not _within_reach(reference.summary, pose):
+            self.seen_right = True
+        elif finding != "unknown":
+            self._weigh(self.finding, other)
+        elif not (self.fault and self.fault.until_home):
+            self._weigh("right", None)
+
+    def _weigh(self, finding: Finding, other: str | None) -> None:
+        self._findings.append(finding)
+        recent = list(self._findings)[-_RECENT_LOOKS:]
+        until_home = self.reference.summary.on_wrist and finding not in ("covered", "frozen")
+        if finding == "right":
+            self.seen_right = True
+            if recent[-_LOOKS_TO_CLEAR:].count("right") == _LOOKS_TO_CLEAR:
+                self.fault = None
+                self._findings.clear()
+        elif until_home and finding in ("moved", "swapped"):
+            # The arm may be at home for one look only.
+            self.fault = Fault(self.slot, self.camera, finding, other, until_home)
+        elif finding != "blocked" and recent.count(finding) >= _LOOKS_NEEDED[finding]:
+            self.fault = Fault(self.slot, self.camera, finding, other, until_home)
+        elif len(self._findings) == _LOOKS_BLOCKED and (
+            self.fault is None or set(self._findings) == {"blocked"}
+        ):
+            self.fault = Fault(self.slot, self.camera, "blocked", None, until_home)
+
+
+class _Freeze:
+    """A simulator repeats its picture too, but only while nothing in view moves."""
+
+    def __init__(self, view: ViewSummary) -> None:
+        self._view = view
+        self._image = np.empty(0)
+        self._since = Pose()
+        self._frozen = False
+
+    def look(self, image: np.ndarray, pose: Pose) -> bool:
+        if not np.array_equal(image, self._image):
+            self._image, self._since, self._frozen = image, pose, False
+        elif self._since.distance_m(pose) > _VISIBLE_TRAVEL_M:
+            # Where the tool went in training, the camera is taken to see it.
+            self._frozen |= any(_within_reach(self._view, end) for end in (self._since, pose))
+        return self._frozen
+
+
+def _within_reach(view: ViewSummary, pose: Pose) -> bool:
+    low, high = view.reach_m
+    return bool(np.maximum(low - pose.position, pose.position - high).max() < _REACH_MARGIN_M)

@@ -1,0 +1,199 @@
+"""The monitor's rules on a drawn, cluttered room. tests/monitor_bench.py uses the simulator."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from pes_calibration.drift import LOOK_PERIOD_S, CameraWatch
+from pes_calibration.drift_overlay import OVERLAY_SIDE, overlay
+from pes_models.geometry import Pose
+from pes_models.preprocess import Camera
+from pes_models.views import summarise_view
+from tests.monitor_footage import Sensor, cover, with_hand
+from tests.synthetic import DOWN, make_episode
+
+SECOND = round(1 / LOOK_PERIOD_S)
+HOME = np.zeros(2)
+AWAY = np.array([0.06, -0.05])
+
+
+def room(seed):
+    """Larger than a 640x480 frame, so that a camera can turn."""
+    rng = np.random.default_rng(seed)
+    picture = np.full((720, 880, 3), 120, np.uint8)
+    for _ in range(40):
+        box = (rng.uniform((0, 0), (880, 720)), rng.uniform(40, 200, 2), rng.uniform(0, 90))
+        corners = cv2.boxPoints((tuple(box[0]), tuple(box[1]), box[2])).astype(int)
+        cv2.fillPoly(picture, [corners], rng.integers(20, 215, 3).tolist())
+    return picture
+
+
+ROOMS = {"front": room(1), "side": room(2), "wrist": room(3)}
+
+
+def see(camera, tool_xy=HOME, nudge_px=(0, 0), scene=None):
+    """The tool is a white disc, except to the wrist camera, whose picture slides with it."""
+    tool_px = (1200 * np.asarray(tool_xy)).astype(int)
+    x, y = np.add((120, 120), nudge_px) + (tool_px if camera == "wrist" else 0)
+    frame = (ROOMS[camera] if scene is None else scene)[y : y + 480, x : x + 640].copy()
+    if camera != "wrist":
+        cv2.circle(frame, np.add(tool_px, (320, 240)).tolist(), 50, (240, 240, 240), -1)
+    return Camera(camera).prepare(frame)
+
+
+def taught(camera, seed):
+    path_xy = np.linspace(HOME, np.random.default_rng(seed).uniform(-0.08, 0.08, 2), 8)
+    return replace(
+        make_episode(steps=8),
+        pose=np.array([[*xy, 0.9, *DOWN] for xy in path_xy]),
+        images={camera: np.stack([see(camera, xy) for xy in path_xy])},
+    )
+
+
+@pytest.fixture(scope="module")
+def views():
+    return {name: summarise_view([taught(name, n) for n in range(10)], name) for name in ROOMS}
+
+
+class Bench:
+    """A watch that has already seen its cameras right."""
+
+    def __init__(self, views, cameras=("front", "side")):
+        self.watch = CameraWatch(cameras, [views[name] for name in cameras])
+        self.cameras = cameras
+        self.sensor = Sensor(np.random.default_rng(0))
+        self.look()
+
+    def look(self, times=1, at=HOME, noisy=True, **spoilt):
+        """The causes by camera, after these looks."""
+        images = {name: see(name, at) for name in self.cameras} | spoilt
+        for _ in range(times):
+            seen = {name: self.sensor(one) if noisy else one for name, one in images.items()}
+            self.watch.look(seen, Pose.from_array([*at, 0.9, *DOWN]), 0.08)
+        return {fault.camera: fault.cause for fault in self.watch.faults}
+
+
+@pytest.fixture
+def bench(views):
+    return Bench(views)
+
+
+def test_the_arm_hands_noise_and_drifting_light_raise_no_alarm(bench):
+    rng = np.random.default_rng(0)
+    for _ in range(6):
+        for image in with_hand([see("front")] * 3 * SECOND, rng):
+            assert not bench.look(front=image)
+        for tool_xy in rng.uniform(-0.1, 0.1, (SECOND, 2)):
+            assert not bench.look(at=tool_xy)
+
+
+@pytest.mark.parametrize("nudge_px", [(20, 0), (-20, 0), (0, 20), (14, -14)])
+def test_a_tripod_nudged_by_20_of_640_pixels_is_named_until_it_is_put_back(bench, nudge_px):
+    assert bench.look(SECOND, side=see("side", nudge_px=nudge_px)) == {"side": "moved"}
+    assert "camera 'side' has moved. Put it back" in str(bench.watch.faults[0])
+    assert not bench.look(SECOND, side=see("side", nudge_px=(2, 1)))
+
+
+def test_an_object_pushed_aside_is_not_a_moved_camera(bench):
+    scene = ROOMS["front"].copy()
+    scene[120:360, 200:440] = ROOMS["front"][120:360, 220:460]
+    assert not bench.look(10 * SECOND, front=see("front", scene=scene))
+
+
+@pytest.mark.parametrize(
+    ("cause", "spoil"),
+    [
+        ("covered", lambda image: cover(np.random.default_rng(0))),
+        ("covered", lambda image: 0 * image),
+        ("dark", lambda image: 0.4 * image),
+        ("bright", lambda image: 2.0 * image),
+        ("bright", lambda image: 30.0 * image),
+    ],
+)
+def test_a_covered_or_badly_exposed_camera_is_named_unless_it_passes(bench, cause, spoil):
+    assert not bench.look(2, front=spoil(see("front")))
+    assert not bench.look(SECOND)
+    assert bench.look(SECOND, front=spoil(see("front"))) == {"front": cause}
+    assert not bench.look(SECOND)
+
+
+def test_something_left_in_front_of_a_camera_is_named_later_than_a_hand_stays(bench):
+    image = see("front")
+    image[:, :36] = (230, 170, 140)
+    assert not bench.look(4 * SECOND, front=image)
+    assert bench.look(2 * SECOND, front=image) == {"front": "blocked"}
+
+
+def test_an_arm_far_from_its_work_may_fill_the_view(bench):
+    image = see("front")
+    image[:, :36] = 240
+    assert not bench.look(10 * SECOND, at=np.array([0.2, 0]), front=image)
+
+
+def test_a_repeated_picture_is_frozen_only_once_the_arm_has_moved(bench):
+    assert not bench.look(3 * SECOND, noisy=False)
+    assert bench.look(SECOND, AWAY, noisy=False, side=see("side")) == {"side": "frozen"}
+    assert bench.look(SECOND, HOME, noisy=False, side=see("side")) == {"side": "frozen"}
+    assert not bench.look(SECOND, AWAY, noisy=False)
+
+
+def test_an_arm_that_moves_out_of_view_does_not_make_a_simulated_camera_frozen(bench):
+    for x_m in np.linspace(0.4, 0.6, 2 * SECOND):
+        assert not bench.look(at=np.array([x_m, 0]), noisy=False)
+
+
+def test_swapped_cameras_are_named_together_once(bench):
+    bench.look(SECOND, front=see("side"), side=see("front"))
+    (fault,) = bench.watch.faults
+    assert "camera 'front' is swapped with camera 'side'" in str(fault)
+
+
+def test_a_swap_with_a_camera_that_the_policy_does_not_use_is_named(bench):
+    bench.look(SECOND, front=see("wrist"), spare=see("front"))
+    assert [(fault.cause, fault.other) for fault in bench.watch.faults] == [("swapped", "spare")]
+
+
+def test_a_moved_wrist_camera_is_caught_at_home_and_cleared_only_there(views):
+    bench = Bench(views, ("wrist",))
+    assert not bench.look(10 * SECOND, AWAY, wrist=see("wrist", AWAY, (20, 0)))
+    assert bench.look(1, HOME, wrist=see("wrist", HOME, (20, 0))) == {"wrist": "moved"}
+    assert "send the arm home" in str(bench.watch.faults[0])
+    assert bench.look(2 * SECOND, AWAY) == {"wrist": "moved"}
+    assert not bench.look(SECOND, HOME)
+
+
+def test_a_covered_wrist_camera_is_caught_and_cleared_anywhere(views):
+    bench = Bench(views, ("wrist",))
+    assert bench.look(SECOND, AWAY, wrist=np.zeros((84, 84, 3))) == {"wrist": "covered"}
+    assert not bench.look(SECOND, AWAY)
+
+
+def test_a_camera_that_moved_before_the_start_is_never_passed(views):
+    watch = CameraWatch(["front"], [views["front"]])
+    for _ in range(SECOND):
+        watch.look({"front": see("front", nudge_px=(20, 0))}, Pose(), 0.08)
+        assert watch.decided == bool(watch.faults)
+    assert watch.decided
+
+
+def test_a_view_without_edges_is_still_watched_for_exposure():
+    episode = make_episode()
+    plain = np.full((84, 84, 3), 100, np.uint8)
+    view = summarise_view([replace(episode, images={"front": np.stack([plain] * 8)})], "front")
+    bench = Bench({"front": view}, ("front",))
+    assert not bench.watch.slots[0].reference.has_edges
+    assert not bench.look(SECOND, front=plain)
+    assert bench.look(SECOND, front=0.4 * plain) == {"front": "dark"}
+
+
+def test_the_overlay_draws_the_outlines_where_they_were_in_training(bench):
+    live = np.zeros((OVERLAY_SIDE, OVERLAY_SIDE, 3), np.uint8)
+    drawn = overlay(bench.watch.slots[0].reference, "front", live, "moved")[-OVERLAY_SIDE:].any(-1)
+
+    def on_edges(nudge_px):
+        image = cv2.resize(see("front", nudge_px=nudge_px), drawn.shape)
+        return cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((5, 5)))[drawn].mean()
+
+    assert on_edges((0, 0)) > 2 * on_edges((20, 20))
