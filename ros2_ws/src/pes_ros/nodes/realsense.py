@@ -37,7 +37,7 @@ class RealSenseNode(RigNode):
         if frame := source.read(_WAIT_S):
             self._publish(frame)
         if problem := source.fault or source.warning:
-            self.report(ERROR if source.fault else WARN, f"Camera '{camera.name}' {problem}")
+            self.report(WARN if source.is_open else ERROR, f"Camera '{camera.name}' {problem}")
         else:
             mode = f"{camera.width}x{camera.height} at {camera.fps} Hz"
             self.report(OK, f"Camera '{camera.name}' is streaming {mode}")

@@ -11,6 +11,7 @@ from pes_ros.realsense.controls import fix_controls
 from pes_ros.realsense.sdk import ColourStream, Frame, colour_streams, device_info, load_sdk
 from pes_ros.rig.camera import RigCamera
 
+_NO_FRAME_YET = "has sent no frame yet. If this lasts, plug it in again"
 _RETRY_S = 0.5
 _FIRST_FRAME_S = 5.0
 _STALL_S = 1.0
@@ -29,7 +30,7 @@ class LiveCamera:
     """
 
     def __init__(self, camera: RigCamera, list_devices: Callable[[], Any] | None = None) -> None:
-        self.fault: str | None = "has sent no frame yet"
+        self.fault: str | None = _NO_FRAME_YET
         self.warning: str | None = None
         self.details: dict[str, Any] = {"serial": camera.serial, "connections": 0}
         self.lens: Intrinsics | None = None
@@ -40,6 +41,10 @@ class LiveCamera:
         self._queue: Any = None
         self._retry_at_s = self._stalls_at_s = -math.inf
         self._stamped_on_arrival = 0
+
+    @property
+    def is_open(self) -> bool:
+        return self._stream is not None
 
     def read(self, timeout_s: float) -> Frame | None:
         """The next frame, if it comes in time. Raises InputError if the rig can never work."""
@@ -92,6 +97,7 @@ class LiveCamera:
         else:
             if unfixed:
                 self.warning = self.warning or f"has no control for {', '.join(unfixed)}"
+            self.fault = _NO_FRAME_YET
             self.details["connections"] += 1
             self._stalls_at_s = time.monotonic() + _FIRST_FRAME_S
             self._stamped_on_arrival = 0

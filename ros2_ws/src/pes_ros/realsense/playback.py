@@ -17,6 +17,7 @@ _WAIT_MS = 2
 class Playback:
     """Gives the colour frames in order and in a loop, at the rig's `fps`, stamped with now."""
 
+    is_open = True
     fault: str | None = None
     warning: str | None = None
 

@@ -1,0 +1,86 @@
+"""Checks a rig: its file, a policy's fit, and then its live cameras, topics and rates."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from pes_models.errors import InputError
+from pes_models.progress import Progress, silent
+from pes_models.storage import atomic_output, require_free
+from pes_ros.doctor.cameras import check_camera
+from pes_ros.doctor.findings import Finding
+from pes_ros.doctor.picture import contact_sheet
+from pes_ros.doctor.rig_file import check_policy, check_rig_file
+from pes_ros.doctor.robot import check_robot
+from pes_ros.joining import join
+from pes_ros.rig.loading import load_rig
+from pes_ros.rig.schema import Rig
+
+
+def doctor(
+    rig: str | Path,
+    *,
+    offline: bool = False,
+    policy: str | Path | None = None,
+    picture: str | Path | None = None,
+    namespace: str = "",
+    seconds: float = 3.0,
+    force: bool = False,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """`ok` is false if any of the `findings` is a fault. It only listens, and never moves the arm.
+
+    `picture` names a PNG file for what the policy sees. It is written if any camera gave a frame.
+    """
+    understood = load_rig(rig)
+    if not 0.5 <= seconds <= 600:
+        raise InputError(f"It cannot listen for {seconds:g} seconds. Choose from 0.5 to 600.")
+    if picture:
+        _require_picture(Path(picture), offline, force)
+    findings = check_rig_file(understood)
+    if policy:
+        findings += check_policy(understood, Path(policy))
+    sheet = None
+    if not offline:
+        live, sheet = _check_live(understood, namespace, seconds, progress)
+        findings += live
+    if picture and sheet is not None:
+        with atomic_output(Path(picture), force) as temporary:
+            temporary.write_bytes(cv2.imencode(".png", sheet[..., ::-1])[1].tobytes())
+    return {
+        "ok": all(finding.level != "fault" for finding in findings),
+        "findings": [asdict(finding) for finding in dict.fromkeys(findings)],
+        "picture": str(picture) if picture and sheet is not None else None,
+        "rig": understood.model_dump(mode="json"),
+    }
+
+
+def _require_picture(picture: Path, offline: bool, force: bool) -> None:
+    if offline:
+        raise InputError("A picture needs the live cameras. Leave out --offline.")
+    if picture.suffix.lower() != ".png":
+        raise InputError(f"Cannot write a picture as {picture}. End the name in .png.")
+    require_free(picture, force)
+
+
+def _check_live(
+    rig: Rig, namespace: str, seconds: float, progress: Progress
+) -> tuple[list[Finding], np.ndarray | None]:
+    stage, steps = "Listening", 1 + len(rig.cameras)
+    progress(stage, 0, steps)
+    with join(rig.network, namespace) as remote:
+        from pes_ros.nodes.survey import take_survey
+
+        survey = take_survey(remote, rig, seconds)
+    findings, seen = [], {}
+    for done, camera in enumerate(rig.cameras, start=1):
+        progress(stage, done, steps)
+        check = check_camera(rig, camera, survey, seconds)
+        findings += check.findings
+        if check.seen:
+            seen[camera] = check.seen
+    progress(stage, steps, steps)
+    return findings + check_robot(rig, survey), contact_sheet(seen) if seen else None

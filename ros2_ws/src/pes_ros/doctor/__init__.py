@@ -1,0 +1,1 @@
+"""What `pes doctor` checks. The rules need no ROS: `nodes/survey.py` does the listening."""

@@ -1,0 +1,59 @@
+"""What was seen of a running graph, as plain values."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Peer:
+    """A node's publisher or subscription. `kind` is a type such as `sensor_msgs/msg/Image`."""
+
+    node: str
+    kind: str
+    reliable: bool = True
+    latched: bool = False
+
+
+@dataclass
+class Heard:
+    """Each message's stamp and its age on arrival, and the newest one's content."""
+
+    stamps_s: list[float] = field(default_factory=list)
+    ages_s: list[float] = field(default_factory=list)
+    newest: Any = None
+
+    def add(self, stamp_s: float, now_s: float, content: Any) -> None:
+        self.stamps_s.append(stamp_s)
+        self.ages_s.append(now_s - stamp_s)
+        self.newest = content
+
+    @property
+    def rate_hz(self) -> float:
+        stamps = np.unique(self.stamps_s)
+        return float((len(stamps) - 1) / np.ptp(stamps)) if len(stamps) > 1 else 0.0
+
+    @property
+    def longest_gap_s(self) -> float:
+        return float(np.diff(np.unique(self.stamps_s)).max(initial=0.0))
+
+
+@dataclass
+class Survey:
+    """By topic, as the rig names it. `joints` are by topic and then by the joint's name.
+
+    A pose's content is (pose, frame), a wrench's (force, torque), and a joint's its position.
+    """
+
+    publishers: dict[str, list[Peer]] = field(default_factory=dict)
+    subscribers: dict[str, list[Peer]] = field(default_factory=dict)
+    heard: dict[str, Heard] = field(default_factory=dict)
+    joints: dict[str, dict[str, Heard]] = field(default_factory=dict)
+    topics: dict[str, list[str]] = field(default_factory=dict)
+    lockstep: bool = False
+
+
+def feedback_topic(action: str) -> str:
+    """An action's server shows in the graph as the publisher of this topic."""
+    return f"{action}/_action/feedback"

@@ -1,0 +1,58 @@
+"""The checks that every stream shares: is it there, of the right type, steady and on our clock."""
+
+import statistics
+from collections.abc import Iterator
+
+from pes_ros.control.vitals import clock_fault
+from pes_ros.doctor.findings import Finding, fault, from_message
+from pes_ros.doctor.heard import Heard, Survey
+from pes_ros.rig.schema import Rig
+
+
+def absence(survey: Survey, subject: str, topic: str, kind: str, key: str) -> Finding | None:
+    """Why nothing was heard on the topic that the rig's `key` names."""
+    publishers = survey.publishers.get(topic, [])
+    if not publishers:
+        others = [name for name, kinds in sorted(survey.topics.items()) if kind in kinds]
+        hint = (
+            f"Topics of that type: {', '.join(others)}"
+            if others
+            else "If it runs, compare ROS_DOMAIN_ID and the rig's network section"
+        )
+        fix = f"Start its driver, or correct {key}. {hint}"
+        return fault(subject, f"nothing publishes {topic}", fix)
+    if kind not in (kinds := sorted({peer.kind for peer in publishers})):
+        fix = f"Set {key} to a topic of that type"
+        if "sensor_msgs/msg/CompressedImage" in kinds:
+            fix = "Set compressed: true for this camera"
+        return fault(subject, f"{topic} carries {', '.join(kinds)}, not {kind}", fix)
+    if not survey.heard.get(topic, Heard()).stamps_s:
+        fix = "Read that node's log. Between machines, open the firewall for DDS"
+        return fault(subject, f"{publishers[0].node} offers {topic}, but nothing arrives", fix)
+    return None
+
+
+def timing(rig: Rig, subject: str, heard: Heard, timeout_key: str) -> Iterator[Finding]:
+    timeout_s = getattr(rig.timeouts, timeout_key)
+    # The youngest message was least held up on its way, so it tells most of the sender's clock.
+    if skew := clock_fault("it", min(heard.ages_s), rig):
+        yield from_message("fault", subject, skew)
+    elif not heard.rate_hz:
+        problem = "only one stamp was seen, so it counts as stale"
+        yield fault(subject, problem, "Make its driver publish steadily, with new stamps")
+    elif heard.longest_gap_s > timeout_s:
+        yield fault(
+            subject,
+            f"it paused for {heard.longest_gap_s * 1000:.0f} ms, which would stop the arm",
+            f"Raise its rate or lighten the machine's load, or raise timeouts.{timeout_key}",
+        )
+    elif (age_s := statistics.median(heard.ages_s)) > rig.timeouts.action_age_s:
+        yield fault(
+            subject,
+            f"it arrives {age_s * 1000:.0f} ms after its stamp, so actions would come too late",
+            "Synchronise the clocks (chrony), or shorten the driver's queue",
+        )
+
+
+def pace(heard: Heard) -> str:
+    return f"{heard.rate_hz:.1f} Hz, {statistics.median(heard.ages_s) * 1000:.0f} ms old on arrival"
