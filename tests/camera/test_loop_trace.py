@@ -1,0 +1,51 @@
+"""The loop benchmark's figures, from traces whose truth is known."""
+
+import os
+
+import numpy as np
+import pytest
+
+from pes_ros.loop_trace import LoopTrace, Usage
+
+FRONT_S = np.arange(0, 12, 1 / 30)
+SIDE_S = FRONT_S + 0.008
+
+
+def figures(ticks=range(240), lost=0):
+    used_s = [SIDE_S[int(1.5 * tick)] for tick in ticks]
+    counts = [(0.5, 15), (5.5, 165), (10.5, 315)]
+    trace = LoopTrace(
+        outputs=[(stamp_s + 0.005, stamp_s) for stamp_s in used_s],
+        frames_s={"front": [*FRONT_S], "side": [*SIDE_S]},
+        received={"front": counts, "side": [*counts[:2], (10.5, 315 - lost)]},
+        usage={"policy": [Usage(at_s, at_s / 4, 100 + at_s) for at_s in range(1, 12)]},
+    )
+    return trace.figures(1, 11, rate_hz=20, fps=30)
+
+
+def test_latency_runs_from_each_images_stamp_to_the_gates_output():
+    result = figures()
+    assert result["latency_ms"] == pytest.approx({"p50": 5, "p99": 5, "max": 5})
+    assert result["oldest_image_latency_ms"]["p99"] == pytest.approx(13)
+    assert (result["ticks"], result["missed_ticks"], result["lost_frames"]) == (200, 0, 0)
+
+
+def test_missed_ticks_lost_frames_and_a_leak_all_show():
+    result = figures([*range(100), *range(110, 240)], lost=6)
+    assert result["missed_ticks"] == 9
+    assert result["longest_gap_ms"] == pytest.approx(567, abs=1)
+    assert result["lost_frame_rate"] == pytest.approx(0.01)
+    assert result["memory_mb"]["policy"]["growth"] == 10
+    assert result["cpu_cores"]["policy"] == 0.25
+
+
+def test_a_loop_that_never_ticks_has_missed_everything():
+    result = figures(ticks=[])
+    assert (result["missed_tick_rate"], result["latency_ms"]["p99"]) == (1, None)
+
+
+def test_resident_memory_follows_an_allocation():
+    before = Usage.of(os.getpid(), 0)
+    block = np.ones(100_000_000, np.uint8)
+    grown_mb = Usage.of(os.getpid(), 0).resident_mb - before.resident_mb
+    assert grown_mb == pytest.approx(block.nbytes / 1e6, abs=20)
