@@ -88,33 +88,37 @@ def intrinsics_yaml(lens: Intrinsics, camera_name: str) -> str:
 
 def read_intrinsics(path: str | Path) -> Intrinsics:
     """From ROS CameraInfo YAML, an echoed CameraInfo message, or OpenCV's FileStorage YAML."""
-    path = Path(path)
+    return intrinsics_from(_first_document(Path(path)), str(path))
+
+
+def intrinsics_from(values: dict[str, Any], origin: str) -> Intrinsics:
+    """From the fields of such a file or message. `origin` names it in a refusal."""
     try:
-        return _File.model_validate(_first_document(path)).intrinsics()
+        return _File.model_validate(values).intrinsics()
     except ValidationError as error:
         problem = error.errors()[0]
         cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
         if isinstance(problem["input"], str):
             cause += f" (found '{problem['input']}')"
         raise InputError(
-            f"{path}: {cause}. Give a ROS CameraInfo or OpenCV calibration file, such as "
+            f"{origin}: {cause}. Give a ROS CameraInfo or OpenCV calibration file, such as "
             "`pes calibrate intrinsics` writes."
         ) from None
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{origin}: {error}") from None
 
 
 def _first_document(path: Path) -> dict[str, Any]:
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
-        raise InputError("there is no calibration file of that name. Check the path.")
+        raise InputError(f"There is no calibration file {path}. Check the path.")
     # OpenCV's first line is not YAML. The base loader passes over its tags, and keeps text.
     content = path.read_bytes().replace(b"%YAML:", b"#", 1)
     try:
         document = next(yaml.load_all(content, yaml.BaseLoader), None)
     except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"it is not valid UTF-8 YAML: {error}") from None
+        raise InputError(f"{path} is not valid UTF-8 YAML: {error}") from None
     if not isinstance(document, dict):
-        raise InputError("it must hold `key: value` lines, as a CameraInfo YAML file does.")
+        raise InputError(f"{path} must hold `key: value` lines, as a CameraInfo YAML file does.")
     return document
 
 

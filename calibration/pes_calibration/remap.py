@@ -38,7 +38,7 @@ class LensRemap:
         self.new.require_size(width, height)
         if (width, height) != self._kept_size:
             frame = cv2.resize(frame, self._kept_size, interpolation=cv2.INTER_AREA)
-        return cv2.remap(frame, *self._maps, cv2.INTER_LINEAR)
+        return cv2.remap(frame, self._maps[0], self._maps[1], cv2.INTER_LINEAR)
 
     def coverage(self, region: Region | None = None) -> float:
         """The share of the old frame, or of its (x, y, width, height), that the new camera sees."""
