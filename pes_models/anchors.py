@@ -5,7 +5,6 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from operator import getitem
 from pathlib import Path
 
 import numpy as np
@@ -78,7 +77,7 @@ def choose_anchors(
             f"{len(frames)} usable frames{shared}. Lower --count, or add episodes."
         )
     camera = dataset.setup.camera_names[0]
-    clips = [partial(getitem, episode.images, camera) for episode in episodes.values()]
+    clips = [partial(episode.images.__getitem__, camera) for episode in episodes.values()]
     numbers, _ = representative_frames(clips, count, seed, progress)
     chosen = tuple(frames[number] for number in numbers)
     used = {name for name, _ in chosen}
