@@ -49,7 +49,7 @@ def teach(
         if arm.gate.mode != "disarmed":
             raise InputError("The gate is commanding the arm. Run `pes call gate/disarm` first.")
         arm.ask(ask, _START)
-        arm.poses.clear()
+        del arm.poses[:-1]
         question = _SWEEP
         while True:
             arm.ask(ask, question)

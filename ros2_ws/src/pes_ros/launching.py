@@ -71,6 +71,7 @@ def _action(kind: type[Node], node: NodeSpec, prefix: str, on_exit: list[Any]) -
         package=PACKAGE,
         executable=node.executable,
         name=node.name,
+        exec_name=node.name,
         namespace=node.namespace or None,
         # Not `parameters`: its YAML file would turn a text such as `1e3` into a number.
         ros_arguments=[word for value in values for word in ("-p", value)],

@@ -13,7 +13,8 @@ from pes_ros.rig.schema import Network
 from pes_ros.share import launch_folder
 
 # Their UDP ports lie above those of the domains that people choose, and below the ephemeral ones.
-_PRIVATE_DOMAINS = range(60, 101)
+# CRISP's demos use 100.
+_PRIVATE_DOMAINS = range(60, 100)
 
 
 def dds_environment(network: Network) -> dict[str, str]:

@@ -1,0 +1,56 @@
+"""Who can reach the graph, and what happens when a link or a clock fails."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from tests.ros.lab import ROOT
+
+NEW_MACHINE = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
+LOOPBACK = "0100007F"
+
+
+@pytest.fixture(scope="module")
+def seen(tiny_policy, tmp_path_factory):
+    probe = [*NEW_MACHINE, "ip", "link", "add", "type", "veth"]
+    if not all(map(shutil.which, ("ip", "unshare", "nsenter"))):
+        pytest.skip("needs iproute2 and util-linux")
+    if subprocess.run(probe, capture_output=True).returncode:
+        pytest.skip("needs root, to make network namespaces")
+    folder = tmp_path_factory.mktemp("machines")
+    script = [sys.executable, "-m", "tests.ros.two_machines", tiny_policy, folder]
+    stock = {name: os.environ[name] for name in os.environ if not name.startswith(("ROS_", "FAST"))}
+    subprocess.run([*NEW_MACHINE, *script], cwd=ROOT, env=stock, check=True, timeout=400)
+    return json.loads((folder / "seen.json").read_text())
+
+
+def test_cutting_the_link_to_the_policy_stops_the_arm(seen):
+    assert seen["before_cut"] == "policy"
+    assert "the link" in seen["cut"]
+    assert seen["targets_after_cut"] == 1
+
+
+@pytest.mark.parametrize("fault", ["ahead", "behind", "step"])
+def test_a_skewed_or_stepped_clock_stops_the_arm_and_is_named(seen, fault):
+    assert "clock" in seen[fault]
+
+
+def test_with_no_rig_a_call_finds_the_gate_on_its_own_machine(seen):
+    assert seen["local_call"] == "disarmed\n"
+
+
+def test_the_loopback_profile_binds_only_127_0_0_1(lab):
+    own = set()
+    for descriptor in Path("/proc/self/fd").iterdir():
+        with suppress(FileNotFoundError):
+            own.add(os.readlink(descriptor))
+    tables = [Path("/proc/self/net", name) for name in ("udp", "udp6", "tcp", "tcp6")]
+    lines = [line for table in tables if table.exists() for line in table.read_text().splitlines()]
+    sockets = [row for row in map(str.split, lines) if f"socket:[{row[9]}]" in own]
+    assert {row[1].partition(":")[0] for row in sockets} == {LOOPBACK}
