@@ -2,8 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Any, Self, TypeVar
 
 import rclpy
@@ -13,6 +12,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from pes_models.environment import variables_set
 from pes_models.errors import InputError
 from pes_ros.nodes.messages import json_of
 from pes_ros.nodes.qos import LATCHED
@@ -21,24 +21,12 @@ from pes_ros.nodes.running import make_executor
 Value = TypeVar("Value")
 
 
-@contextmanager
-def _environment(variables: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ[name] for name in variables if name in os.environ}
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name in variables:
-            del os.environ[name]
-        os.environ.update(before)
-
-
 class Remote:
     """Joins the graph that `environment` describes. Callbacks run only while it waits."""
 
     def __init__(self, environment: Mapping[str, str], namespace: str = "") -> None:
         # Fast DDS reads its profile from the environment, and only once per process.
-        with _environment(environment):
+        with variables_set(environment):
             self._context = context = rclpy.Context()
             rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
             self.node = rclpy.create_node(

@@ -1,0 +1,48 @@
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from perception_stitching.cli.options import Json, comma_list
+from perception_stitching.cli.output import show, working
+from perception_stitching.operations.bench_speed import PARTS, bench_speed
+
+command = typer.Typer(help="Benchmarks.\n\nExample: pes bench speed --quick", no_args_is_help=True)
+
+
+@command.command()
+def speed(
+    quick: Annotated[bool, typer.Option("--quick", help="Small sizes, within a minute.")] = False,
+    parts: Annotated[str | None, typer.Option(help=f"Some of {', '.join(PARTS)}.")] = None,
+    threads: Annotated[int | None, typer.Option(help="For both sides. Default: all.")] = None,
+    loop_seconds: Annotated[float, typer.Option(help="The length of the part `loop`.")] = 30.0,
+    peer: Annotated[Path | None, typer.Option(help="A Python that has robomimic.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Time inference, training, anchors and simulation beside their baselines.
+
+    Run nothing else meanwhile.
+
+    Example: pes bench speed --quick
+    """
+    with working() as progress:
+        report = bench_speed(
+            parts=comma_list(parts) if parts else None,
+            quick=quick,
+            threads=threads,
+            loop_seconds=loop_seconds,
+            peer=peer,
+            progress=progress,
+        )
+    details = {name: value for name, value in report.items() if name != "ratios"}
+    ratios = [f"{name:<16}{ratio:8.1f}x its baseline" for name, ratio in report["ratios"].items()]
+    show(report, as_json, "\n".join([*_lines(details), "", *ratios]))
+
+
+def _lines(figures: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    for name, value in figures.items():
+        if isinstance(value, dict):
+            yield from _lines(value, f"{prefix}{name}.")
+        elif not isinstance(value, list):
+            yield f"{prefix + name:<48}{f'{value:.4g}' if isinstance(value, float) else value}"

@@ -1,0 +1,1 @@
+"""The speed benchmark. Each figure is measured beside its baseline, in one run."""

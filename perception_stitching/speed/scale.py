@@ -1,0 +1,68 @@
+"""How time and memory grow with ten times the data."""
+
+import math
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from joblib.externals.loky import ProcessPoolExecutor
+
+from perception_stitching.operations.anchors import anchors
+from perception_stitching.operations.train import train
+from pes_models.dataset import new_dataset
+from pes_models.episode import Episode
+from pes_models.presets import PRESETS
+
+_FACTOR = 10
+
+
+def measure_scale(episodes: Sequence[Episode], folder: Path, threads: int) -> dict[str, Any]:
+    """Each size runs in a fresh process with an empty cache. Imports are not timed."""
+    figures: dict[str, Any] = {}
+    for name, copies in (("usual", 1), ("tenfold", _FACTOR)):
+        work = folder / name
+        _write_copies(episodes, copies, work / "dataset")
+        frames = copies * sum(map(len, episodes))
+        variables = {"PES_CACHE": str(work / "cache"), "OMP_NUM_THREADS": str(threads)}
+        with ProcessPoolExecutor(1, env=variables) as process:
+            measured = process.submit(_anchors_and_one_pass, work, frames).result()
+        figures[name] = {"episodes": copies * len(episodes), "frames": frames, **measured}
+    keys = ("anchors_s", "training_pass_s")
+    return figures | {
+        "growth": {key: figures["tenfold"][key] / figures["usual"][key] for key in keys}
+    }
+
+
+def _write_copies(episodes: Sequence[Episode], copies: int, path: Path) -> None:
+    """Each copy's images are shifted, or the feature cache would share them."""
+    with new_dataset(path, episodes[0].setup) as writer:
+        for shift in range(copies):
+            for episode in episodes:
+                images = {name: np.roll(one, shift, axis=2) for name, one in episode.images.items()}
+                writer.add(replace(episode, id=f"{episode.id}-{shift}", images=images))
+    os.sync()
+
+
+def _anchors_and_one_pass(folder: Path, frames: int) -> dict[str, float]:
+    import sklearn.cluster  # noqa: F401
+    import torch._dynamo  # noqa: F401
+
+    import pes_models.train  # noqa: F401
+
+    dataset, anchor_file = folder / "dataset", folder / "anchors.json"
+    started_s = time.perf_counter()
+    anchors(dataset, anchor_file)
+    chosen_s = time.perf_counter()
+    steps = math.ceil(frames / PRESETS["default"].batch)
+    train(dataset, anchor_file, folder / "policy", steps=steps)
+    # getrusage would report the parent's peak, which a child inherits.
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return {
+        "anchors_s": chosen_s - started_s,
+        "training_pass_s": time.perf_counter() - chosen_s,
+        "peak_resident_gb": int(status["VmHWM"].split()[0]) * 1024 / 1e9,
+    }

@@ -1,0 +1,24 @@
+"""Timing by turns, so that a machine's changing speed affects both sides alike."""
+
+import statistics
+import time
+from collections.abc import Callable, Mapping
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started_s = time.perf_counter()
+    work()
+    return time.perf_counter() - started_s
+
+
+def medians_s(
+    jobs: Mapping[str, Callable[[], object]], rounds: int, calls: int = 1
+) -> dict[str, float]:
+    """In each round, every job in turn is called so many times. One call before is not counted."""
+    for job in jobs.values():
+        job()
+    times_s: dict[str, list[float]] = {name: [] for name in jobs}
+    for _ in range(rounds):
+        for name, job in jobs.items():
+            times_s[name] += [seconds(job) for _ in range(calls)]
+    return {name: statistics.median(values) for name, values in times_s.items()}

@@ -1,0 +1,75 @@
+"""The cost of training, per sample."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from perception_stitching.speed.inference import random_policy
+from perception_stitching.speed.timing import seconds
+from pes_models.actions import ACTION_SIZE
+from pes_models.anchors import DEFAULT_COUNT
+from pes_models.episode import Episode
+from pes_models.frame_cache import FeatureExtractor, FrameCache
+from pes_models.learner import Learner
+from pes_models.preprocess import STATE_SIZE
+from pes_models.presets import PRESETS
+
+_CPU = torch.device("cpu")
+
+
+def paper_step(device: torch.device, plain: bool) -> Callable[[], float]:
+    """A training step of the `paper` preset: in plain fp32, or as `pes train` takes it."""
+    preset, policy = PRESETS["paper"], random_policy("paper").to(device)
+    if not plain:
+        policy.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    anchors, frames = (
+        torch.randint(256, (2, count, 84, 84, 3), dtype=torch.uint8)
+        for count in (DEFAULT_COUNT, preset.batch)
+    )
+    learner = Learner(policy, preset, list(anchors), 1000, torch.float32 if plain else None)
+    return lambda: float(learner.step(list(frames), *_labels(preset.batch)))
+
+
+def measure_training(episodes: Sequence[Episode], rounds: int) -> dict[str, Any]:
+    """Features are computed once per frame, and shared by the fewest passes that training makes."""
+    preset, policy = PRESETS["default"], random_policy("default")
+    frames, random = sum(map(len, episodes)), np.random.default_rng(0)
+    caches: list[FrameCache] = []
+
+    def extract() -> None:
+        for encoder, camera in zip(policy.encoders, episodes[0].setup.cameras, strict=True):
+            caches.append(FrameCache(episodes, camera, FeatureExtractor(encoder.trunk, _CPU)))
+
+    def steps(learner: Learner, count: int) -> None:
+        for _ in range(count):
+            batch = random.integers(frames, size=preset.batch)
+            learner.step([cache[batch] for cache in caches], *_labels(preset.batch))
+
+    features_s = seconds(extract) / frames
+    anchors = [cache[random.integers(frames, size=DEFAULT_COUNT)] for cache in caches]
+    count = 2 * preset.anchor_period
+    ours, baseline = (
+        partial(steps, Learner(policy, preset, anchors, 1000), count),
+        paper_step(_CPU, True),
+    )
+    ours()
+    baseline()
+    turns_s = [(seconds(ours) / count, seconds(baseline)) for _ in range(rounds)]
+    step_s, paper_s = map(statistics.median, zip(*turns_s, strict=True))
+    sample_s = step_s / preset.batch + features_s / preset.passes
+    paper_sample_s = paper_s / PRESETS["paper"].batch
+    return {
+        "step_ms": 1e3 * step_s,
+        "features_ms_per_frame": 1e3 * features_s,
+        "default_ms_per_sample": 1e3 * sample_s,
+        "paper_ms_per_sample": 1e3 * paper_sample_s,
+        "ratios": {"train_step": paper_sample_s / sample_s},
+    }
+
+
+def _labels(batch: int) -> tuple[torch.Tensor, torch.Tensor]:
+    return torch.rand(batch, 1, STATE_SIZE), torch.rand(batch, 1, ACTION_SIZE)
