@@ -142,8 +142,11 @@ def test_a_camera_that_another_program_holds_is_taken_once_it_is_free(usb, monke
         assert second.read(5)
 
 
-@pytest.mark.parametrize("order", ["rgb8", "bgr8"])
-def test_a_recording_loops_in_order_with_new_stamps(tmp_path, order):
+@pytest.mark.parametrize(("order", "kept_bytes"), [("rgb8", 10**6), ("bgr8", 20_000)])
+def test_a_short_or_long_recording_loops_in_order_with_new_stamps(
+    tmp_path, monkeypatch, order, kept_bytes
+):
+    monkeypatch.setattr("pes_ros.realsense.playback._KEPT_BYTES", kept_bytes)
     colours = [(10 * index, 100, 200) for index in range(5)]
     stored = [colour[::-1] if order == "bgr8" else colour for colour in colours]
     path = StandInRealSense(pixel_format=order).record(tmp_path / "clip.db3", stored)

@@ -19,6 +19,7 @@ from pes_ros.realsense.sdk import load_sdk
 from pes_ros.realsense.source import open_source
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.schema import Rig
+from pes_ros.share import launch_folder
 
 _LEAST_SHARE_OF_RATE = 0.9
 _FIRST_FRAME_S = 5.0
@@ -94,12 +95,12 @@ def _usb(camera: RigCamera) -> list[Finding]:
 
 def _rate(camera: RigCamera, heard: Heard, wanted_hz: float) -> Iterator[Finding]:
     if 0 < heard.rate_hz < _LEAST_SHARE_OF_RATE * wanted_hz:
-        yield warning(
-            camera_subject(camera),
-            f"{heard.rate_hz:.1f} of {wanted_hz:g} frames a second arrive",
-            "Check its fps, exposure and USB port. Start another driver with "
-            "FASTRTPS_DEFAULT_PROFILES_FILE set to launch/dds/large_images.xml",
-        )
+        fix = "Check its fps, exposure and USB port, and the machine's load"
+        if camera.topic:
+            profile = launch_folder() / "dds" / "large_images.xml"
+            fix += f". Start its driver with FASTRTPS_DEFAULT_PROFILES_FILE={profile}"
+        problem = f"{heard.rate_hz:.1f} of {wanted_hz:g} frames a second arrive"
+        yield warning(camera_subject(camera), problem, fix)
 
 
 def _with_picture(

@@ -19,6 +19,8 @@ from pes_ros.nodes.remote import Remote
 from pes_ros.rig.schema import Rig
 from pes_ros.topics import SessionStatus
 
+_OUTPUTS_QUEUED = 5000
+
 
 class Probe:
     """It takes no images and no robot state, so that it adds little to the load."""
@@ -36,10 +38,13 @@ class Probe:
             receive = partial(self._on_frame, camera.name)
             node.create_subscription(CameraInfo, camera.info_topic, receive, EVENTS)
         # Only the plain executor tells when a message was sent, so that topic has its own node.
-        self._timer = rclpy.create_node("bench_probe", context=node.context)
-        self._timer.create_subscription(JointState, topics.GATE_COMMAND, self._on_command, 5000)
+        self._listener = rclpy.create_node("bench_probe", context=node.context)
+        with_info: Any = self._on_command
+        self._listener.create_subscription(
+            JointState, topics.GATE_COMMAND, with_info, _OUTPUTS_QUEUED
+        )
         self._executor = SingleThreadedExecutor(context=node.context)
-        self._executor.add_node(self._timer)
+        self._executor.add_node(self._listener)
 
     def listen(self, seconds: float) -> None:
         self._remote.wait(lambda: False, seconds)
@@ -50,7 +55,7 @@ class Probe:
 
     def close(self) -> None:
         self._executor.shutdown()
-        self._timer.destroy_node()
+        self._listener.destroy_node()
 
     @property
     def status(self) -> str:

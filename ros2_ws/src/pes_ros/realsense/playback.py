@@ -1,6 +1,7 @@
 """A RealSense recording, played for ever as if it were a camera."""
 
 import time
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from pes_models.errors import InputError
 from pes_ros.realsense.sdk import ColourStream, Frame, colour_streams, device_info, load_sdk
 from pes_ros.rig.camera import RigCamera
 
-_SILENCE_S = 10.0
+_KEPT_BYTES = 32_000_000
+_FIRST_FRAME_MS = 10_000
 _WAIT_MS = 2
 
 
@@ -30,13 +32,14 @@ class Playback:
         self.details = {"file": camera.file, "name": device_info(self._device, "name")}
         # Out of real time, the SDK waits for each frame to be taken, and drops none.
         self._device.set_real_time(False)
-        self._start()
-        self._next: np.ndarray | None = self._read_ahead()
+        self._frames = self._for_ever()
+        self._next: np.ndarray | None = next(self._frames)
         self._due_s = time.monotonic()
 
     def read(self, timeout_s: float) -> Frame | None:
+        # The next frame is read while its time is awaited.
         if self._next is None:
-            self._next = self._read_ahead()
+            self._next = next(self._frames)
         wait_s = self._due_s - time.monotonic()
         time.sleep(min(max(wait_s, 0.0), timeout_s))
         if wait_s > timeout_s:
@@ -47,10 +50,7 @@ class Playback:
         return Frame(rgb, time.time())
 
     def close(self) -> None:
-        # The SDK's thread may be waiting to put a frame in the queue, and would never stop.
-        while self._queue.poll_for_frame():
-            pass
-        self._stream.stop()
+        self._frames.close()
 
     def _open(self) -> tuple[Any, ColourStream]:
         camera = self._camera
@@ -71,23 +71,38 @@ class Playback:
             )
         return device, streams[0]
 
-    def _start(self) -> None:
-        self._queue = self._sdk.frame_queue(2)
-        self._stream.open()
-        self._stream.start(self._queue)
+    def _for_ever(self) -> Generator[np.ndarray, None, None]:
+        """Restarting the SDK's player takes most of a frame's time, so a short clip is kept."""
+        kept, size_bytes = [], 0
+        for rgb in self._once():
+            if (size_bytes := size_bytes + rgb.nbytes) <= _KEPT_BYTES:
+                kept.append(rgb)
+            yield rgb
+        if size_bytes > _KEPT_BYTES:
+            kept.clear()
+        while True:
+            yield from kept or self._once()
 
-    def _read_ahead(self) -> np.ndarray:
-        deadline_s = time.monotonic() + _SILENCE_S
-        while time.monotonic() < deadline_s:
-            ended = self._device.current_status() == self._sdk.playback_status.stopped
-            arrived, frame = self._queue.try_wait_for_frame(_WAIT_MS)
-            if arrived:
-                return self._stream.rgb(frame).copy()
-            if ended:
-                self.close()
-                self._start()
-        self.close()
-        raise self._refusal("gives no colour frames. Record it again")
+    def _once(self) -> Iterator[np.ndarray]:
+        queue = self._sdk.frame_queue(2)
+        self._stream.open()
+        try:
+            self._stream.start(queue)
+            # The player starts in its own thread, and until then it too reads as stopped.
+            arrived, frame = queue.try_wait_for_frame(_FIRST_FRAME_MS)
+            if not arrived:
+                raise self._refusal("gives no colour frames. Record it again")
+            ended = False
+            while arrived or not ended:
+                if arrived:
+                    yield self._stream.rgb(frame).copy()
+                ended = self._device.current_status() == self._sdk.playback_status.stopped
+                arrived, frame = queue.try_wait_for_frame(_WAIT_MS)
+        finally:
+            # The SDK's thread may be waiting to put a frame in the queue, and would never stop.
+            while queue.poll_for_frame():
+                pass
+            self._stream.stop()
 
     def _refusal(self, problem: str) -> InputError:
         return InputError(f"Camera '{self._camera.name}': {self._camera.file} {problem}.")
