@@ -37,6 +37,7 @@ def launch(lab, tmp_path):
     environment = os.environ | {
         "AMENT_PREFIX_PATH": f"{prefix}:{os.environ['AMENT_PREFIX_PATH']}",
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "PYTHONPATH": f"{ROOT}:{ROOT / 'ros2_ws/src'}:{os.environ.get('PYTHONPATH', '')}",
         "PYTHONUNBUFFERED": "1",
         "ROS_LOG_DIR": str(tmp_path / "log"),
     }
@@ -112,5 +113,13 @@ def test_however_it_ends_the_gate_stops_the_arm_and_no_node_is_left(lab, launch,
     if end != "launch is killed":
         said = process.said()
         gate_ended = said.index("[gate-1]: process has finished cleanly")
-        assert said.index("sending signal 'SIGINT' to process[recorder") > gate_ended
+        assert said.index("sending signal 'SIGTERM' to process[recorder") > gate_ended
         assert re.search(r"\[recorder-\d\]: process has finished cleanly", said)
+
+
+def test_the_launch_files_load_without_the_packages_of_a_venv():
+    """Jazzy's `ros2` runs on the system's Python, whichever venv is active."""
+    code = (
+        "import sys, pes_ros.launching; print({'pydantic', 'scipy', 'filelock'} & {*sys.modules})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

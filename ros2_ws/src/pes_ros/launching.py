@@ -1,7 +1,13 @@
-"""A scenario as a ROS 2 launch description."""
+"""A scenario as a ROS 2 launch description.
+
+The `ros2` command runs on the system's Python, which cannot see a venv's packages. So this module
+needs none, and has the scenario planned by the Python that will run its nodes.
+"""
 
 import json
+import re
 import signal
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,8 +17,7 @@ from launch.actions import DeclareLaunchArgument, EmitEvent, OpaqueFunction, Shu
 from launch.events.process import SignalProcess
 from launch_ros.actions import Node
 
-from pes_models.errors import require_choice
-from pes_ros.scenarios import SCENARIOS, NodeSpec, plan
+from pes_models.errors import InputError
 from pes_ros.share import PACKAGE
 
 # launch leaves its processes running when it is terminated or killed.
@@ -28,60 +33,61 @@ class _Follower(Node):
 
 
 def describe(scenario: str) -> LaunchDescription:
-    fields = SCENARIOS[scenario][0].model_fields
-    defaults = {
-        name: None if field.is_required() else _as_text(field.default)
-        for name, field in fields.items()
-    }
+    arguments = _planned(scenario)
+    defaults = {argument["name"]: argument["default_value"] for argument in arguments}
 
     def nodes(context: LaunchContext) -> list[Node]:
+        given = context.launch_configurations
+        values = {name: given[name] for name in defaults if given[name] != defaults[name]}
         # launch ignores a mistyped argument, and `dryrun:=true` would then move the arm.
         # Under another launch file, though, the command line's arguments are that file's.
         if any(Path(word).name == f"{scenario}.launch.py" for word in sys.argv):
-            for name in {word.partition(":=")[0] for word in context.argv} - {*_LAUNCH_SETTINGS}:
-                require_choice("argument", name, fields)
-        given = context.launch_configurations
-        values = {name: given[name] for name in fields if given[name] != defaults[name]}
-        return _actions(plan(scenario, values))
+            typed = dict(word.partition(":=")[::2] for word in context.argv)
+            values |= {name: typed[name] for name in typed.keys() - {*defaults, *_LAUNCH_SETTINGS}}
+        return _actions(_planned(scenario, json.dumps(values)))
 
-    arguments = [
-        DeclareLaunchArgument(name, default_value=defaults[name], description=field.description)
-        for name, field in fields.items()
-    ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=nodes)])
+    declarations = [DeclareLaunchArgument(**argument) for argument in arguments]
+    return LaunchDescription([*declarations, OpaqueFunction(function=nodes)])
 
 
-def _actions(nodes: list[NodeSpec]) -> list[Node]:
+def _planned(*words: str) -> list[dict[str, Any]]:
+    command = ["python3", "-m", "pes_ros.launch_plan", *words]
+    answer = subprocess.run(command, capture_output=True, text=True)
+    if answer.returncode and re.search("^(Import|ModuleNotFound)Error", answer.stderr, re.M):
+        cause = answer.stderr.splitlines()[-1]
+        raise InputError(f"{cause}. Activate the venv that has {PACKAGE}'s dependencies.")
+    if answer.returncode:
+        raise InputError(answer.stderr.strip())
+    return json.loads(answer.stdout)
+
+
+def _actions(nodes: list[dict[str, Any]]) -> list[Node]:
     """Any exit ends the first node, which is the gate, and its exit ends the others."""
     # A session of its own keeps the terminal's Ctrl-C from reaching a node out of order.
     others = [
         _action(_Follower, node, f"{_DIE_WITH_LAUNCH} setsid", [Shutdown()]) for node in nodes[1:]
     ]
-    end_others = SignalProcess(signal_number=signal.SIGINT, process_matcher=others.__contains__)
+    end_others = SignalProcess(signal_number=signal.SIGTERM, process_matcher=others.__contains__)
     on_exit = [EmitEvent(event=end_others), Shutdown()]
     return [_action(Node, nodes[0], _DIE_WITH_LAUNCH, on_exit), *others]
 
 
-def _action(kind: type[Node], node: NodeSpec, prefix: str, on_exit: list[Any]) -> Node:
+def _action(kind: type[Node], node: dict[str, Any], prefix: str, on_exit: list[Any]) -> Node:
     values = [
         f"{name}:={json.dumps(value, ensure_ascii=False)}"
-        for name, value in node.parameters.items()
+        for name, value in node["parameters"].items()
     ]
     return kind(
         package=PACKAGE,
-        executable=node.executable,
-        name=node.name,
-        exec_name=node.name,
-        namespace=node.namespace or None,
+        executable=node["executable"],
+        name=node["name"],
+        exec_name=node["name"],
+        namespace=node["namespace"] or None,
         # Not `parameters`: its YAML file would turn a text such as `1e3` into a number.
         ros_arguments=[word for value in values for word in ("-p", value)],
-        remappings=list(node.remappings),
-        additional_env=dict(node.environment),
+        remappings=[tuple(pair) for pair in node["remappings"]],
+        additional_env=node["environment"],
         prefix=prefix,
         output="screen",
         on_exit=on_exit,
     )
-
-
-def _as_text(default: object) -> str:
-    return str(default).lower() if isinstance(default, bool) else str(default)
