@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from pes_models.episode import Setup
 from pes_models.errors import InputError
 from pes_models.storage import atomic_output, require_version
+from pes_models.views import ViewSummary
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "manifest.json"
@@ -76,6 +77,11 @@ class Manifest:
     def files(self) -> list[str]:
         return [*map(encoder_file, range(1, len(self.encoders) + 1)), DECODER_FILE]
 
+    @property
+    def view_files(self) -> list[str]:
+        """A policy that never saw data, such as a benchmark's, lacks these."""
+        return [*map(view_file, range(1, len(self.encoders) + 1))]
+
     def slot_index(self, slot: int) -> int:
         """Slots are numbered from 1."""
         if not 1 <= slot <= len(self.encoders):
@@ -90,6 +96,10 @@ _MANIFEST = TypeAdapter(Manifest)
 
 def encoder_file(slot: int) -> str:
     return f"encoder_{slot}.safetensors"
+
+
+def view_file(slot: int) -> str:
+    return f"view_{slot}.safetensors"
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -119,32 +129,47 @@ def read_manifest(path: Path) -> Manifest:
 
 
 def read_weights(path: Path, manifest: Manifest) -> dict[str, bytes]:
-    """Every weight file's verified content, by name."""
-    contents = {}
-    for name in manifest.files:
-        file = Path(path) / name
-        if not file.is_file():
-            raise InputError(f"The policy file {file} is missing. Copy the whole policy folder.")
-        contents[name] = file.read_bytes()
-        if hashlib.sha256(contents[name]).hexdigest() != manifest.checksums.get(name):
-            raise _damaged(file)
-    return contents
+    """The verified content of every weight file and view summary, by name."""
+    views = [name for name in manifest.view_files if name in manifest.checksums]
+    return {name: _read_verified(path, manifest, name) for name in manifest.files + views}
+
+
+def read_views(policy_path: Path) -> list[ViewSummary]:
+    """What each slot's camera saw when its encoder was made. It reads no weights."""
+    manifest = read_manifest(policy_path)
+    if not manifest.checksums.keys() >= set(manifest.view_files):
+        raise InputError(
+            f"{policy_path} does not record what its cameras saw. Make it again with `pes train`."
+        )
+    contents = (_read_verified(policy_path, manifest, name) for name in manifest.view_files)
+    return [*map(ViewSummary.from_bytes, contents)]
 
 
 def write_policy_folder(
     path: Path, manifest: Manifest, weights: Mapping[str, bytes], force: bool = False
 ) -> Manifest:
-    """Write the weight files and their manifest. Returns the manifest with its checksums."""
-    checksums = {name: hashlib.sha256(weights[name]).hexdigest() for name in manifest.files}
+    """Write the files in `weights` and their manifest. Returns it with its checksums."""
+    names = manifest.files + [name for name in manifest.view_files if name in weights]
+    checksums = {name: hashlib.sha256(weights[name]).hexdigest() for name in names}
     manifest = Manifest(manifest.setup, manifest.encoders, manifest.decoder, checksums)
     content = {"format_version": FORMAT_VERSION, **_MANIFEST.dump_python(manifest, mode="json")}
     content["manifest_sha256"] = _digest(content)
     with atomic_output(path, force, marker=DECODER_FILE) as temporary:
         temporary.mkdir()
-        for name in manifest.files:
+        for name in names:
             (temporary / name).write_bytes(weights[name])
         (temporary / MANIFEST_FILE).write_text(json.dumps(content, indent=2) + "\n")
     return manifest
+
+
+def _read_verified(path: Path, manifest: Manifest, name: str) -> bytes:
+    file = Path(path) / name
+    if not file.is_file():
+        raise InputError(f"The policy file {file} is missing. Copy the whole policy folder.")
+    content = file.read_bytes()
+    if hashlib.sha256(content).hexdigest() != manifest.checksums.get(name):
+        raise _damaged(file)
+    return content
 
 
 def _digest(content: Mapping[str, Any]) -> str:

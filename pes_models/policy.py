@@ -9,7 +9,14 @@ from torch import Tensor, nn
 
 from pes_models.decoders import Decoder
 from pes_models.encoders import Encoder
-from pes_models.manifest import Manifest, read_manifest, read_weights, write_policy_folder
+from pes_models.manifest import (
+    Manifest,
+    read_manifest,
+    read_weights,
+    view_file,
+    write_policy_folder,
+)
+from pes_models.views import ViewSummary
 
 
 class Policy(nn.Module):
@@ -71,10 +78,13 @@ def restore_policy(manifest: Manifest, weights: dict[str, bytes]) -> Policy:
     return policy.eval()
 
 
-def save_policy(policy: Policy, path: Path, force: bool = False) -> Manifest:
+def save_policy(
+    policy: Policy, path: Path, force: bool = False, views: Sequence[ViewSummary] = ()
+) -> Manifest:
     weights = {
         name: safetensors.torch.save(portable_state(part)) for name, part in policy.parts().items()
     }
+    weights |= {view_file(slot): view.to_bytes() for slot, view in enumerate(views, start=1)}
     return write_policy_folder(path, policy.manifest, weights, force)
 
 

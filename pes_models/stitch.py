@@ -13,6 +13,7 @@ from pes_models.manifest import (
     encoder_file,
     read_manifest,
     read_weights,
+    view_file,
     write_policy_folder,
 )
 from pes_models.storage import require_apart, require_free
@@ -37,10 +38,14 @@ def stitch_policies(
     donor.slot_index(slot)
     _require_compatible(base, donor, index, plain, str(base_path), str(donor_path))
     weights = read_weights(base_path, base)
-    encoder = read_weights(donor_path, donor)[encoder_file(slot)]
+    donated = read_weights(donor_path, donor)
+    encoder = donated[encoder_file(slot)]
     if not plain:
         encoder = save(_aligned(load(encoder), load(weights[DECODER_FILE])["anchor_inputs"][index]))
     weights[encoder_file(slot)] = encoder
+    weights.pop(view_file(slot), None)
+    if view_file(slot) in donated:
+        weights[view_file(slot)] = donated[view_file(slot)]
     spec = donor.encoders[index]
     encoders, cameras = list(base.encoders), list(base.setup.cameras)
     encoders[index] = replace(

@@ -27,6 +27,7 @@ from pes_models.progress import Progress, silent
 from pes_models.storage import atomic_output, cache_folder, require_apart, require_free
 from pes_models.training_data import TrainingData
 from pes_models.trunk import load_pretrained
+from pes_models.views import summarise_view
 
 CHECKPOINT_PERIOD_S = 20.0
 STATISTICS_FRAMES = 1024
@@ -107,7 +108,8 @@ def train_policy(
         encoders=tuple(replace(spec, origin=origin) for spec in manifest.encoders),
         decoder=replace(manifest.decoder, origin=origin),
     )
-    manifest = save_policy(policy, out, force)
+    views = [summarise_view(data.episodes, name) for name in data.setup.camera_names]
+    manifest = save_policy(policy, out, force, views)
     checkpoint.unlink(missing_ok=True)
     return TrainingResult(
         manifest=manifest,

@@ -70,9 +70,8 @@ def test_an_interrupted_run_resumes_and_gives_the_same_policy(tiny, tmp_path, mo
     resumed = train(*tiny, tmp_path / "resumed", **options)
     assert (other["resumed_at_step"], resumed["resumed_at_step"]) == (0, 3)
     assert resumed["id"] == whole["id"]
-    assert not set(read_manifest(tmp_path / "other").checksums.values()) & set(
-        read_manifest(tmp_path / "whole").checksums.values()
-    )
+    first, second = read_manifest(tmp_path / "whole"), read_manifest(tmp_path / "other")
+    assert all(first.checksums[name] != second.checksums[name] for name in first.files)
 
 
 def test_the_paper_preset_trains_its_trunk_through_the_anchors():
