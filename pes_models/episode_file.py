@@ -90,7 +90,7 @@ def read_episode(path: Path) -> Episode:
     with _open(path) as file:
         header = _read_header(file, path)
         checksums = header["checksums"]
-        arrays = {
+        arrays: dict[str, Any] = {
             name: _read_array(file, name, checksum)
             for name, checksum in checksums.items()
             if not name.startswith("images/")
@@ -138,7 +138,7 @@ def _read_array(file: h5py.File, name: str, checksum: str) -> np.ndarray:
     return values
 
 
-def _group(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+def _group(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, Any]:
     return {
         name.removeprefix(prefix): values
         for name, values in arrays.items()

@@ -25,7 +25,7 @@ def paper_step(device: torch.device, plain: bool) -> Callable[[], float]:
     """A training step of the `paper` preset: in plain fp32, or as `pes train` takes it."""
     preset, policy = PRESETS["paper"], random_policy("paper").to(device)
     if not plain:
-        policy.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        policy.to(memory_format=torch.channels_last)
     anchors, frames = (
         torch.randint(256, (2, count, 84, 84, 3), dtype=torch.uint8)
         for count in (DEFAULT_COUNT, preset.batch)

@@ -20,6 +20,16 @@ from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.loading import load_rig, rig_path
 from pes_ros.rig.schema import Rig
 
+_TUNING = {
+    # Thread pools that spin would take the cores from the other nodes.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "OPENCV_FOR_THREADS_NUM": "1",
+    # glibc would otherwise map and fault in fresh pages for every image.
+    "MALLOC_MMAP_THRESHOLD_": "33554432",
+    "MALLOC_TRIM_THRESHOLD_": "67108864",
+}
+
 
 @dataclass(frozen=True)
 class NodeSpec:
@@ -60,6 +70,7 @@ def deploy(rig: Rig, arguments: DeployArguments) -> list[NodeSpec]:
     robot, policy = _robot(rig, arguments), [_policy(rig, arguments)]
     if arguments.monitor:
         robot.append(_node("replay", rig, arguments, "home"))
+        policy.insert(0, _node("camera_monitor", rig, arguments, "policy", "policies"))
     return {"robot": robot, "policy": policy, "both": robot + policy}[arguments.machine]
 
 
@@ -108,7 +119,7 @@ def _realsense(rig: Rig, arguments: Arguments, camera: RigCamera) -> NodeSpec:
 
 
 def _policy(rig: Rig, arguments: DeployArguments) -> NodeSpec:
-    own = ("policy", "out", "trials", "timeout_s", "blind", "backend", "home")
+    own = ("policy", "out", "trials", "timeout_s", "blind", "backend", "home", "monitor")
     node = _node("policy", rig, arguments, *own)
     return replace(node, parameters={**node.parameters, "exit_when_done": True})
 
@@ -122,7 +133,5 @@ def _node(executable: str, rig: Rig, arguments: Arguments, *own: str) -> NodeSpe
 def _process(
     executable: str, rig: Rig, arguments: Arguments, parameters: Mapping[str, Any]
 ) -> NodeSpec:
-    # One thread each: pools that spin would take the cores from the other nodes.
-    threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
-    environment = dds_environment(rig.network) | threads
+    environment = dds_environment(rig.network) | _TUNING
     return NodeSpec(executable, executable, parameters, (), environment, arguments.namespace)

@@ -46,7 +46,7 @@ class GateNode(RigNode):
         if rig.arm.wrench_topic:
             self.create_subscription(WrenchStamped, rig.arm.wrench_topic, self._on_wrench, sensor)
         self.create_subscription(Bool, topics.DEADMAN, self._on_deadman, EVENTS)
-        self.create_subscription(String, topics.GATE_HALT, lambda m: self._stop(m.data), EVENTS)
+        self.create_subscription(String, topics.GATE_HALT, self._on_halt, EVENTS)
         for source in topics.SOURCES:
             receive = partial(self._on_proposal, source)
             self.create_subscription(JointState, topics.proposal_topic(source), receive, EVENTS)
@@ -98,6 +98,9 @@ class GateNode(RigNode):
     def _stop(self, reason: str) -> None:
         self._gate.stop(reason, self.now())
         self._send()
+
+    def _on_halt(self, message: String) -> None:
+        self._stop(message.data)
 
     def _on_pose(self, message: PoseStamped) -> None:
         stamp_s, frame = messages.stamp_of(message), message.header.frame_id

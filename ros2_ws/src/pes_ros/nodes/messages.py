@@ -6,7 +6,7 @@ float32 that is put in one.
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,7 +21,7 @@ from pes_ros.control.commands import Command
 
 Value = TypeVar("Value")
 _POSE_NAMES = ("x", "y", "z", "qx", "qy", "qz", "qw")
-_adapter = functools.cache(TypeAdapter)
+_adapter: Callable[[type], TypeAdapter] = functools.cache(TypeAdapter)
 
 
 def stamp_of(message: Any) -> float:

@@ -113,7 +113,7 @@ class Trials(Session):
         if self._writer:
             targets, actions = zip(*steps, strict=True)
             self._writer.add(
-                take.episode(targets, actions, success, self.scene and self.scene.scene)
+                take.episode(targets, actions, success, self.scene.scene if self.scene else None)
             )
         rate = SuccessRate(*self._tally)
         self.say("judged", f"Trial {self.episodes}: {why}. So far {rate}")
