@@ -23,7 +23,7 @@ _VISIBLE_TRAVEL_M = 0.01
 _REACH_MARGIN_M = 0.01
 _MESSAGES = {
     "moved": "has moved. Put it back, or replay a few episodes and run `pes adapt`",
-    "covered": "is covered, or sees nothing that it saw in training. Clear its lens and its view",
+    "covered": "is covered, or points somewhere else. Clear its lens, or put it back",
     "blocked": "is partly blocked, or the scene has changed. Clear its view",
     "dark": "is much darker than in training. Restore the light or its exposure",
     "bright": "is much brighter than in training. Restore the light or its exposure",
@@ -111,15 +111,19 @@ class SlotWatch:
             if recent[-_LOOKS_TO_CLEAR:].count("right") == _LOOKS_TO_CLEAR:
                 self.fault = None
                 self._findings.clear()
+            return
+        if finding == "blocked":
+            lasting = len(self._findings) == _LOOKS_BLOCKED
+            settled = lasting and (not self.fault or set(self._findings) == {"blocked"})
         elif until_home and finding in ("moved", "swapped"):
             # The arm may be at home for one look only.
+            settled = True
+        else:
+            # A view that is wrong in every look is a fault, even if the likeliest cause wavers.
+            wrong = sum(one in _LOOKS_NEEDED for one in recent) >= max(_LOOKS_NEEDED.values())
+            settled = recent.count(finding) >= _LOOKS_NEEDED[finding] or (wrong and not self.fault)
+        if settled:
             self.fault = Fault(self.slot, self.camera, finding, other, until_home)
-        elif finding != "blocked" and recent.count(finding) >= _LOOKS_NEEDED[finding]:
-            self.fault = Fault(self.slot, self.camera, finding, other, until_home)
-        elif len(self._findings) == _LOOKS_BLOCKED and (
-            self.fault is None or set(self._findings) == {"blocked"}
-        ):
-            self.fault = Fault(self.slot, self.camera, "blocked", None, until_home)
 
 
 class _Freeze:

@@ -119,6 +119,12 @@ def test_a_covered_or_badly_exposed_camera_is_named_unless_it_passes(bench, caus
     assert not bench.look(SECOND)
 
 
+def test_a_view_that_is_wrong_in_changing_ways_is_a_fault_as_soon(bench):
+    for image in [0.4 * see("front"), 0 * see("front")] * 2:
+        causes = bench.look(front=image)
+    assert causes.keys() == {"front"}
+
+
 def test_something_left_in_front_of_a_camera_is_named_later_than_a_hand_stays(bench):
     image = see("front")
     image[:, :36] = (230, 170, 140)

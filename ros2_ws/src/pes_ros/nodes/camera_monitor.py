@@ -1,0 +1,149 @@
+"""The camera monitor: says whether the cameras still show what the policy was trained on."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sensor_msgs.msg import Image
+from std_msgs.msg import String
+
+from pes_calibration.drift import LOOK_PERIOD_S, CameraWatch, Fault
+from pes_calibration.drift_encoders import EncoderShelf, advice
+from pes_calibration.drift_overlay import OVERLAY_SIDE, overlay
+from pes_models.errors import InputError
+from pes_models.manifest import read_manifest, read_views
+from pes_ros import topics
+from pes_ros.nodes.base import ERROR, OK, WARN, Every, RigNode
+from pes_ros.nodes.messages import image_message, json_message
+from pes_ros.nodes.qos import LATCHED
+from pes_ros.nodes.senses import Senses
+from pes_ros.observation.assembler import Snapshot
+from pes_ros.sessions.slots import slot_cameras
+
+_POLL_S = 0.05
+_SEARCH_PERIOD_S = 2.0
+_SILENT_LOOKS = 2
+
+
+class CameraMonitorNode(RigNode):
+    """It only gives a verdict. The policy node acts on it, so teleop and replay stay usable."""
+
+    def __init__(self) -> None:
+        super().__init__("camera_monitor")
+        policy = self.setting("policy", "", "The policy folder, until the policy node names one.")
+        folder = self.setting("policies", "", "A folder of policies in which to seek encoders.")
+        self._shelf = EncoderShelf(Path(folder).expanduser()) if folder else None
+        self._senses = Senses(self)
+        self._look_timer, self._search_timer = Every(LOOK_PERIOD_S), Every(_SEARCH_PERIOD_S)
+        self._looked_s = -math.inf
+        self._silent_looks = 0
+        self._policy = ""
+        self._watch: CameraWatch | None = None
+        self._verdict: topics.CameraVerdict | None = None
+        self._advice: dict[Fault, str] = {}
+        self._verdicts = self.create_publisher(String, topics.CAMERA_VERDICT, LATCHED)
+        self._overlays = {
+            camera.name: self.create_publisher(Image, f"cameras/{camera.ros_name}/overlay", 1)
+            for camera in self.rig.cameras
+        }
+        self.create_subscription(String, topics.ACTIVE_POLICY, self._on_policy, LATCHED)
+        if policy:
+            self._load(str(Path(policy).expanduser().resolve()))
+
+    def poll(self) -> float:
+        # Asked at every poll, since Senses takes a long gap for a stall of this process.
+        silence = self._senses.fault()
+        stamp_s = min(stream.newest_s for stream in self._senses.assembler.cameras.values())
+        # In lockstep, time may race or stand still. A look is due by whichever clock comes first.
+        raced = self.lockstep and stamp_s > self._looked_s + LOOK_PERIOD_S - 1e-3
+        if self._watch and (self._look_timer.due() or raced):
+            self._looked_s = stamp_s
+            if raced:
+                self._look_timer.restart()
+            self._silent_looks = self._silent_looks + 1 if silence else 0
+            if not silence:
+                self._look(self._watch, stamp_s)
+            elif self._silent_looks >= _SILENT_LOOKS:
+                self._say(f"{silence}. Check its cable and its driver")
+        return min(self._look_timer.remaining_s(), _POLL_S) if self._watch else _POLL_S
+
+    def measurements(self) -> dict[str, Any]:
+        slots = self._watch.slots if self._watch else []
+        return {"policy": self._policy} | {slot.camera: slot.finding for slot in slots}
+
+    def _on_policy(self, message: String) -> None:
+        """A new policy may have taken the old one's path, so the path alone settles nothing."""
+        try:
+            if self._watch is None or self._policy != message.data or self._was_replaced():
+                self._load(message.data)
+        except (InputError, OSError) as error:
+            self._policy, self._watch = message.data, None
+            self._say(f"the camera monitor cannot read the policy: {error}")
+        else:
+            if self._verdict:
+                self._verdicts.publish(json_message(self._verdict))
+
+    def _was_replaced(self) -> bool:
+        return read_manifest(Path(self._policy)).id != self._manifest.id
+
+    def _load(self, policy: str) -> None:
+        self._manifest = read_manifest(Path(policy))
+        cameras = slot_cameras(self._manifest.setup, self.rig)
+        self._watch = CameraWatch(cameras, read_views(Path(policy)))
+        self._policy, self._verdict, self._advice = policy, None, {}
+
+    def _look(self, watch: CameraWatch, stamp_s: float) -> None:
+        try:
+            snapshot = self._senses.assembler.snapshot(stamp_s)
+        except InputError as error:
+            self._say(str(error))
+            return
+        watch.look(snapshot.images, snapshot.pose, snapshot.gripper_width_m)
+        if watch.decided:
+            # Said before the search, which reads files, so that the arm stops at once.
+            self._say_faults(watch)
+            self._seek_encoders(watch, snapshot)
+        for slot in watch.slots:
+            if self._overlays[slot.camera].get_subscription_count():
+                (camera,) = (one.input for one in self.rig.cameras if one.name == slot.camera)
+                live = replace(camera, size=OVERLAY_SIDE).prepare(snapshot.frames[slot.camera])
+                picture = overlay(slot.reference, slot.camera, live, slot.finding)
+                self._overlays[slot.camera].publish(image_message(picture, stamp_s, slot.camera))
+
+    def _seek_encoders(self, watch: CameraWatch, snapshot: Snapshot) -> None:
+        """Again and again, since the camera may still be on its way, and policies get added."""
+        astray = [fault for fault in watch.faults if fault.cause in ("moved", "covered", "blocked")]
+        if not (self._shelf and astray):
+            self._advice = {}
+        elif self._search_timer.due() or self._advice.keys() != set(astray):
+            state = (snapshot.pose, snapshot.gripper_width_m)
+            self._advice = {
+                fault: advice(
+                    self._shelf.fitting(snapshot.images[fault.camera], *state),
+                    self._manifest,
+                    fault.slot,
+                )
+                for fault in astray
+            }
+
+    def _say_faults(self, watch: CameraWatch) -> None:
+        faults = "; ".join(f"{fault}{self._advice.get(fault, '')}" for fault in watch.faults)
+        self._say(faults or None)
+        if faults:
+            return
+        if bare := [slot.camera for slot in watch.slots if not slot.reference.has_edges]:
+            self.report(WARN, f"Too few fixed edges to notice a move of: {', '.join(bare)}")
+        else:
+            self.report(OK, f"The cameras fit {self._policy}")
+
+    def _say(self, fault: str | None) -> None:
+        verdict = topics.CameraVerdict(self._policy, fault)
+        if verdict != self._verdict:
+            self._verdict = verdict
+            self._verdicts.publish(json_message(verdict))
+        if fault:
+            self.report(ERROR, fault)
+
+
+NODE = CameraMonitorNode

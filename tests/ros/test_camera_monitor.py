@@ -1,0 +1,98 @@
+"""The camera monitor with simulated cameras and stored policies."""
+
+import shutil
+from dataclasses import replace
+
+import pytest
+from sensor_msgs.msg import Image
+from std_msgs.msg import String
+
+from perception_stitching.operations.collect import collect
+from perception_stitching.operations.train import train
+from pes_calibration.drift_encoders import EncoderShelf, advice
+from pes_models.anchors import build_anchors
+from pes_models.dataset import open_dataset
+from pes_models.errors import InputError
+from pes_models.manifest import read_manifest
+from pes_models.stitch import stitch_policies
+from pes_ros import topics
+from pes_ros.nodes.qos import LATCHED
+from pes_ros.observation.frames import decode_frame
+from pes_ros.scenarios import plan
+from pes_ros.supervisor import Graph
+from tests.ros.lab import PATIENCE_S
+
+TURNED = "agentview+orbit50"
+
+
+@pytest.fixture(scope="module")
+def shelf(tmp_path_factory):
+    """Untaught policies: `base`, and `donor` with its second camera turned."""
+    folder = tmp_path_factory.mktemp("shelf").resolve()
+    dataset, anchors = folder / "dataset", folder / "anchors.json"
+    collect(dataset, task="lift", cameras=["frontview", "agentview", TURNED], episodes=3, workers=1)
+    build_anchors([dataset], anchors, count=8)
+    for name, second in (("base", "agentview"), ("donor", TURNED)):
+        train(dataset, anchors, folder / name, cameras=["frontview", second], steps=1)
+    return folder
+
+
+def test_advice_names_the_fitting_encoders_and_whether_they_stitch(shelf, tmp_path):
+    seen = open_dataset(shelf / "dataset").episodes[0].observations([TURNED])[5]
+    view = (seen.images[0], seen.pose, seen.gripper_width_m)
+    base, encoders = read_manifest(shelf / "base"), EncoderShelf(tmp_path)
+    shutil.copytree(shelf / "base", tmp_path / "base")
+    shutil.copytree(shelf / "donor", tmp_path / "damaged")
+    (tmp_path / "damaged" / "manifest.json").write_text("{")
+    assert encoders.fitting(*view) == []
+
+    shutil.copytree(shelf / "donor", donor := tmp_path.resolve() / "later" / "donor")
+    fitting = encoders.fitting(*view)
+    assert advice(fitting, base, 2) == f". Slot 2 of {donor} fits this view, and can be stitched in"
+    assert advice(fitting, base, 1).endswith("it is not a slot 1 encoder")
+    other = replace(base, encoders=[replace(spec, anchor_set="other") for spec in base.encoders])
+    assert advice(fitting, other, 2).endswith("its anchor set differs")
+    with pytest.raises(InputError, match="not a folder"):
+        EncoderShelf(tmp_path / "missing")
+
+
+def test_verdicts_follow_the_cameras_and_the_policy_while_time_stands_still(lab, shelf, tmp_path):
+    base, repaired = str(shelf / "base"), tmp_path.resolve() / "repaired"
+    stitch_policies(shelf / "base", shelf / "donor", 2, repaired)
+    (bridge,) = (node for node in plan("sim", {"lockstep": True}) if node.name == "sim_bridge")
+    shared = {name: bridge.parameters[name] for name in ("rig", "sim", "lockstep")}
+    own = {"policy": base, "policies": str(shelf)}
+    monitor = replace(bridge, executable="camera_monitor", name="camera_monitor")
+    lab.enter_context(Graph([replace(monitor, parameters=shared | own)]))
+    verdicts = lab.remote.history(topics.CAMERA_VERDICT, topics.CameraVerdict)
+    active = lab.remote.node.create_publisher(String, topics.ACTIVE_POLICY, LATCHED)
+
+    def until_verdict(policy, words=None):
+        def given():
+            last = verdicts[-1] if verdicts else topics.CameraVerdict("", None)
+            return last.policy == policy and (
+                words in (last.fault or "") if words else not last.fault
+            )
+
+        assert lab.remote.wait(given, PATIENCE_S), verdicts
+
+    until_verdict(base, "nothing has arrived from camera 'frontview'")
+    lab.enter_context(Graph([bridge]))
+    until_verdict(base)
+    for views, words in (
+        ("frontview,agentview+orbit3", "camera 'agentview' has moved"),
+        ("frontview,agentview", None),
+        ("agentview,frontview", "is swapped with camera"),
+        (f"frontview,{TURNED}", f"Slot 2 of {shelf / 'donor'} fits this view"),
+    ):
+        lab.remote.set_parameters("sim_bridge", views=views)
+        until_verdict(base, words)
+
+    overlays = lab.listen(Image, "cameras/agentview/overlay")
+    lab.until(lambda: overlays)
+    assert (decode_frame(overlays[-1][1]) == (255, 0, 200)).all(axis=-1).any()
+
+    active.publish(String(data=str(tmp_path)))
+    until_verdict(str(tmp_path), "not a policy folder")
+    active.publish(String(data=str(repaired)))
+    until_verdict(str(repaired))
