@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from perception_stitching.cli.robot_options import Namespace, RigName
 from pes_models.errors import InputError
 
 _KEYS = """\
@@ -14,26 +15,26 @@ n      discard, failure                       any other key stops the arm; Ctrl-
 
 
 def command(
-    rig: Annotated[str, typer.Argument(help="The rig file, or a shipped rig's name.")] = "sim",
-    sim: Annotated[bool, typer.Option("--sim", help="The scenario runs with sim:=true.")] = False,
-    namespace: Annotated[str, typer.Option(help="The scenario's namespace.")] = "",
+    rig: RigName = "sim",
+    sim: Annotated[bool, typer.Option("--sim", help="The scenario is a rehearsal.")] = False,
+    namespace: Namespace = "",
 ) -> None:
     """Steer the arm and press the session's buttons from this terminal, beside a running scenario.
 
     Example: pes keyboard sim_compliant
     """
+    from pes_ros.joining import join
     from pes_ros.rig.loading import load_rig
-    from pes_ros.supervisor import require_ros
 
-    loaded = load_rig(rig, sim)
+    settings = load_rig(rig, sim)
     if not sys.stdin.isatty():
         raise InputError("pes keyboard reads single keys, so it needs a terminal. Run it in one.")
-    require_ros()
-    from pes_ros.nodes.terminal import publish_keys
+    with join(settings.network, namespace) as remote:
+        from pes_ros.nodes.terminal import publish_keys
 
-    print(_KEYS)
-    if loaded.teleop.device != "keyboard" and not loaded.simulated:
-        print(f"The {loaded.teleop.device} steers this rig, so only m, b, y, n and stop act here.")
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: sys.exit(0))
-    publish_keys(loaded, namespace, lambda line: print(line, flush=True))
+        print(_KEYS)
+        if (device := settings.teleop.device) != "keyboard" and not settings.simulated:
+            print(f"The {device} steers this rig, so only m, b, y, n and stop act here.")
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: sys.exit(0))
+        publish_keys(remote, settings, lambda line: print(line, flush=True))

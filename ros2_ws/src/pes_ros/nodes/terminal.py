@@ -13,7 +13,6 @@ from sensor_msgs.msg import Joy
 
 from pes_ros.control.commands import GateStatus
 from pes_ros.control.keyboard import KEYBOARD_FRAME, Keyboard
-from pes_ros.network import dds_environment
 from pes_ros.nodes.messages import stamped
 from pes_ros.nodes.qos import EVENTS
 from pes_ros.nodes.remote import Remote
@@ -24,10 +23,10 @@ _PERIOD_S = 0.025
 _ESCAPE = "\x1b"
 
 
-def publish_keys(rig: Rig, namespace: str, show: Callable[[str], None]) -> None:
+def publish_keys(remote: Remote, rig: Rig, show: Callable[[str], None]) -> None:
     """Until it is interrupted, or the terminal closes. Standard input must be a terminal."""
     keyboard = Keyboard()
-    with Remote(dds_environment(rig.network), namespace) as remote, _single_keys() as terminal:
+    with _single_keys() as terminal:
         publisher = remote.node.create_publisher(Joy, rig.teleop.topic, EVENTS)
         news = _News(remote)
 

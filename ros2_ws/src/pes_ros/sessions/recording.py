@@ -113,7 +113,8 @@ class Recording(Session):
             return True
         scene = self.scene
         labels = label_steps(self.link.rig, take.snapshots, self._gate_states, self._commands)
-        episode = take.episode(*labels, scene.success if scene else None, scene and scene.scene)
+        success, start = (scene.success, scene.scene) if scene else (None, None)
+        episode = take.episode(*labels, success, start)
         try:
             path = self._writer.add(episode)
         except (OSError, InputError) as error:
