@@ -15,6 +15,7 @@ _LEVER_M = 0.15
 _THUMBNAIL_PX = 48
 _SMOOTHING_S = 0.025
 _MAX_GAP_S = 0.2
+_MIN_JUMP_M, _MAX_SPEED_M_S = 0.05, 2.0
 _MAX_SPAN_S = 3600
 
 
@@ -66,6 +67,11 @@ class Track:
         self._stamps_s = poses.stamps_s
         if not np.ptp(poses.stamps_s) < _MAX_SPAN_S:
             raise InputError("the robot's stamps jump by over an hour. Check its clock.")
+        # A simulator's reset is no motion: the arm is in one place, and then in another.
+        gaps_s = np.diff(poses.stamps_s)
+        steps_m = np.linalg.norm(np.diff(poses.values[:, :3], axis=0), axis=1)
+        jumps = steps_m > np.maximum(_MIN_JUMP_M, _MAX_SPEED_M_S * gaps_s)
+        self._breaks = np.cumsum([True, *(jumps | (gaps_s > _MAX_GAP_S)), True])
         rotations = Rotation.from_quat(poses.values[:, 3:7])
         turns = (rotations[1:] * rotations[:-1].inv()).as_rotvec()
         turned = np.vstack([np.zeros(3), np.cumsum(turns, axis=0)])
@@ -85,10 +91,9 @@ class Track:
         return interpolated(stamps_s, self.grid_s, self.values)
 
     def covers(self, starts_s: np.ndarray, ends_s: np.ndarray) -> np.ndarray:
-        """For each interval, whether poses came throughout it."""
-        breaks = np.cumsum(np.diff(self._stamps_s, prepend=-np.inf, append=np.inf) > _MAX_GAP_S)
+        """For each interval, whether poses came throughout it, with no gap or jump."""
         first, last = np.searchsorted(self._stamps_s, [starts_s, ends_s])
-        return (first > 0) & (breaks[first - 1] == breaks[last])
+        return (first > 0) & (self._breaks[first - 1] == self._breaks[last])
 
 
 def interpolated(at_s: np.ndarray, stamps_s: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from pes_calibration.camera_latency import MAX_LAG_S, camera_lag
 from pes_calibration.motion import Clip, Series, thumbnail
 from pes_models.dataset import open_dataset
 from pes_models.episode import Episode
-from pes_models.errors import InputError, require_choice
+from pes_models.errors import InputError
 from pes_models.progress import Progress, silent
 from pes_ros.rig.loading import load_rig
 from pes_ros.rig.schema import Rig
@@ -59,9 +59,12 @@ def _recorded_clips(path: Path, rig: Rig | None, progress: Progress) -> list[Cli
     taken_off_s = dict.fromkeys(dataset.setup.camera_names, 0.0)
     if rig:
         known_s = {camera.name: camera.latency_s for camera in rig.cameras}
-        taken_off_s = {
-            name: known_s[require_choice("camera", name, known_s)] for name in taken_off_s
-        }
+        if strangers := [name for name in taken_off_s if name not in known_s]:
+            raise InputError(
+                f"{path} has the camera '{strangers[0]}', but the rig has not. Give the rig that "
+                "recorded it."
+            )
+        taken_off_s = {name: known_s[name] for name in taken_off_s}
     clips, steps, total = [], 0, min(dataset.steps, _MAX_STEPS)
     for episode in dataset.episodes:
         if steps < total:

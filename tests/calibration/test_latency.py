@@ -7,7 +7,7 @@ import yaml
 
 from pes_calibration.arm_delay import arm_delay
 from pes_calibration.camera_latency import camera_lag
-from pes_calibration.motion import Clip, Series, thumbnail
+from pes_calibration.motion import Clip, Series, Track, thumbnail
 from pes_models.dataset import new_dataset
 from pes_models.episode import Episode
 from pes_models.errors import InputError
@@ -116,6 +116,15 @@ def test_a_steady_rhythm_is_refused_because_several_latencies_fit():
     swinging = Series(arm.stamps_s, poses)
     with pytest.raises(InputError, match="uneven pauses"):
         camera_lag([Clip(swinging, swinging, {"camera": Series(exposures_s, frames)})], "camera")
+
+
+def test_neither_a_simulators_reset_nor_a_gap_counts_as_motion():
+    stamps_s = np.delete(np.arange(100) * 0.05, range(60, 70))
+    poses = np.tile([0.4, 0, 0.3, 1, 0, 0, 0], (90, 1))
+    poses[20:, 2] += 0.17
+    starts_s = np.array([-0.1, 0.5, 0.9, 1.5, 3.1, 4.0, 4.9])
+    covered = Track(Series(stamps_s, poses)).covers(starts_s, starts_s + 0.2)
+    assert starts_s[covered].tolist() == [0.5, 1.5, 4.0]
 
 
 def test_a_recording_gives_rig_lines_in_which_the_promptest_stream_is_on_time(pes, tmp_path):

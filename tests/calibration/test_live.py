@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, JointState
 
 from perception_stitching.operations import board_source
 from pes_models.geometry import Pose
@@ -31,6 +31,7 @@ class Drivers:
         self.images = node.create_publisher(Image, camera.image_topic, 10)
         self.infos = node.create_publisher(CameraInfo, camera.info_topic, 1)
         self.poses = node.create_publisher(PoseStamped, rig.arm.pose_topic, 100)
+        self.joints = node.create_publisher(JointState, rig.gripper.joint_states_topic, 10)
         self.commands = node.create_publisher(PoseStamped, GATE_PREVIEW, 100)
 
     def report(self, tool, at_s):
@@ -56,6 +57,8 @@ class Drivers:
                     at_s, sent = start_s + arm.stamps_s[tick], Pose.from_array(arm.commands[tick])
                     self.report(Pose.from_array(arm.measured[tick]), at_s)
                     self.commands.publish(messages.pose_message(sent, at_s, "base_link"))
+                joint = "gripper_width" if index % 2 else "elbow"
+                self.joints.publish(messages.joints_message({joint: 0.08}, at_s))
                 stamp_s = start_s + exposures_s[index] + LATENCY_S
                 self.images.publish(messages.image_message(frame, stamp_s, "camera"))
                 yield 0.004

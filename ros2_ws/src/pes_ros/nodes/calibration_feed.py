@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 from rclpy.qos import QoSProfile
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 
 from pes_calibration.intrinsics import Intrinsics, intrinsics_from
 from pes_calibration.motion import Clip, Series, thumbnail
@@ -18,11 +18,11 @@ from pes_calibration.still_views import StillViews
 from pes_models.errors import InputError
 from pes_models.geometry import Pose
 from pes_models.progress import Progress
-from pes_ros.nodes.messages import pose_of, stamp_of
+from pes_ros.nodes.messages import joints_of, pose_of, stamp_of
 from pes_ros.nodes.qos import sensor_qos
 from pes_ros.nodes.remote import Remote
 from pes_ros.observation.frames import decode_frame
-from pes_ros.rig.arm import Arm
+from pes_ros.rig.arm import Arm, Gripper
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.schema import Rig
 from pes_ros.topics import GATE_PREVIEW
@@ -87,14 +87,17 @@ class Feed(Remote):
         poses = self._queue(PoseStamped, rig.arm.pose_topic, _POSES_QUEUED)
         # Not the arm's own topic: the gate would take a listener there for a controller.
         commands = self._queue(PoseStamped, GATE_PREVIEW, _POSES_QUEUED)
+        joints = self._queue(JointState, rig.gripper.joint_states_topic, _POSES_QUEUED)
         required = {camera.image_topic: queue for camera, queue in frames.items()}
         self._await(required | {rig.arm.pose_topic: poses})
         measured: list[tuple[float, np.ndarray]] = []
         sent: list[tuple[float, np.ndarray]] = []
+        widths: list[tuple[float, np.ndarray]] = []
         seen: dict[str, list[tuple[float, np.ndarray]]] = {camera.name: [] for camera in frames}
         streams: list[tuple[deque[Any], list[Any], Callable[[Any], np.ndarray]]] = [
             (poses, measured, lambda message: _tool(rig.arm, message).as_array()),
             (commands, sent, lambda message: pose_of(message).as_array()),
+            (joints, widths, lambda message: _width_m(rig.gripper, message)),
         ]
         for camera, queue in frames.items():
             streams.append((queue, seen[camera.name], lambda m: thumbnail(decode_frame(m))))
@@ -110,7 +113,7 @@ class Feed(Remote):
         with suppress(KeyboardInterrupt):
             self.wait(drain, _SLOWEST_CLOCK * seconds)
         cameras = {name: _series(values) for name, values in seen.items()}
-        return Clip(_series(measured), _series(sent), cameras)
+        return Clip(_with_widths(_series(measured), _series(widths)), _series(sent), cameras)
 
     def _frames(self, camera: RigCamera, length: int) -> deque[Any]:
         kind = CompressedImage if camera.is_compressed else Image
@@ -136,6 +139,19 @@ def _tool(arm: Arm, message: PoseStamped) -> Pose:
     if problem := arm.frames.problem(reported, message.header.frame_id):
         raise InputError(f"{arm.pose_topic}: {problem}.")
     return arm.frames.tool_from_report(reported)
+
+
+def _width_m(gripper: Gripper, message: JointState) -> np.ndarray:
+    """NaN from a driver that shares the topic but lacks the gripper's joint."""
+    return np.array(gripper.width_m(joints_of(message).get(gripper.joint, np.nan)))
+
+
+def _with_widths(poses: Series, widths: Series) -> Series:
+    if not (known := np.isfinite(widths.values)).any():
+        return poses
+    widths = Series(widths.stamps_s[known], widths.values[known]).ordered()
+    widths_m = np.interp(poses.stamps_s, widths.stamps_s, widths.values)
+    return Series(poses.stamps_s, np.column_stack([poses.values, widths_m]))
 
 
 def _series(entries: list[tuple[float, np.ndarray]]) -> Series:
