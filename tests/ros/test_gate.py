@@ -42,6 +42,14 @@ def test_it_does_not_arm_outside_the_workspace_or_without_fresh_state():
         cell.armed()
 
 
+def test_a_driver_that_moves_another_link_than_it_reports_disarms_the_gate():
+    cell = Cell(StandInArm(sag_m=0.1, noise_m=0)).armed()
+    cell.until(lambda: cell.gate.mode == "disarmed", timeout_s=0.2)
+    cell.wait(2)
+    assert "commanded_to_tool" in cell.gate.reason
+    assert np.allclose(positions(cell), HOME.position)
+
+
 def test_goals_at_the_control_rate_become_an_even_stream():
     cell = Cell().armed()
     for step in range(1, 21):

@@ -3,6 +3,8 @@
 This is not a certified safety function.
 """
 
+import math
+
 from pes_models.geometry import Pose
 from pes_ros.control.commands import Command, GateStatus, Instant, Mode
 from pes_ros.control.follower import Follower
@@ -15,6 +17,7 @@ _ARMING_MARGIN_M = 0.02
 # Within this lead, a source that lets go leaves its target in place. Latching the measured pose
 # instead would lower a sagging arm a little at every pause.
 _SETTLED_LEAD_M = 0.01
+_PROBATION_S, _PROBATION_M, _PROBATION_RAD = 1.0, 0.015, 0.1
 
 
 class Refusal(Exception):
@@ -40,6 +43,7 @@ class Gate:
         self._routes_finished = 0
         self._closed: bool | None = None
         self._goal_at_s = 0.0
+        self._probation_ends_s = -math.inf
         self._late_by_s: float | None = None
         self._last_tick = Instant(0.0, 0.0)
         # Sources that lost the arm. Their targets are out of date until they let go and start anew.
@@ -85,6 +89,8 @@ class Gate:
                 "and guide it in by hand, or teach the workspace again"
             )
         self._last_tick = now
+        if self.mode == "disarmed" and not self._dry_run:
+            self._probation_ends_s = now.steady_s + _PROBATION_S
         self._hold(pose, "holding", "armed")
 
     def disarm(self) -> None:
@@ -145,6 +151,13 @@ class Gate:
     def tick(self, now: Instant) -> Command | None:
         """What to send to the arm now. None means nothing."""
         last, self._last_tick = self._last_tick, now
+        if self._follower and self._moved_by_arming(self._follower.pose, now):
+            # A stop would command the measured pose, and so move the arm by the offset again.
+            self.disarm()
+            self.reason = (
+                "commanding the measured pose moved the arm: the driver reports one link and "
+                "moves another. Check arm.measured_to_tool and arm.commanded_to_tool"
+            )
         if self._follower is None:
             return None
         if self.mode != "stopped" and (fault := self._fault(self._follower.pose, last, now)):
@@ -173,7 +186,13 @@ class Gate:
     def _drive(self, source: str, now: Instant) -> None:
         self.mode, self.source, self.reason = "driving", source, f"{source} is driving"
         self._goal = self._route = self._late_by_s = None
-        self._goal_at_s = now.steady_s
+        self._goal_at_s, self._probation_ends_s = now.steady_s, -math.inf
+
+    def _moved_by_arming(self, held: Pose, now: Instant) -> bool:
+        measured = self.vitals.pose
+        if measured is None or now.steady_s > self._probation_ends_s or self.mode != "holding":
+            return False
+        return measured.distance_m(held) > _PROBATION_M or measured.angle_rad(held) > _PROBATION_RAD
 
     def _hold(self, pose: Pose, mode: Mode, reason: str) -> None:
         self.mode, self.source, self.reason = mode, None, reason

@@ -4,6 +4,7 @@ import importlib
 import os
 import signal
 import sys
+from collections.abc import Callable
 
 import rclpy
 from rclpy.executors import Executor, SingleThreadedExecutor
@@ -11,6 +12,8 @@ from rclpy.signals import SignalHandlerOptions
 
 from pes_models.errors import InputError
 from pes_ros.nodes.base import StackNode
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def make_executor(context: rclpy.Context | None = None) -> Executor:
@@ -22,16 +25,16 @@ def make_executor(context: rclpy.Context | None = None) -> Executor:
     return EventsExecutor(context=context)
 
 
-def run(node_class: type[StackNode]) -> int:
+def run(make_node: Callable[[], StackNode]) -> int:
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in _STOP_SIGNALS:
         signal.signal(number, lambda received, _: signals.append(received))
     # rclpy's own handlers would close the context before a stop could be published.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     # If `pes up` is killed, its nodes must not go on unwatched.
     supervisor = int(os.environ.pop("PES_SUPERVISOR_PID", 0))
     try:
-        node = node_class()  # type: ignore[call-arg]
+        node = make_node()
         executor = make_executor()
         executor.add_node(node)
         try:
@@ -45,9 +48,12 @@ def run(node_class: type[StackNode]) -> int:
         print(f"Error: {error}", file=sys.stderr)
         return 2
     finally:
+        # ros2 launch signals twice, and Python drops its handlers while it exits.
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
         rclpy.try_shutdown()
 
 
 def main(executable: str) -> None:
     """Run the node that the module of this name calls `NODE`."""
-    sys.exit(run(importlib.import_module(f"pes_ros.nodes.{executable}").NODE))
+    sys.exit(run(lambda: importlib.import_module(f"pes_ros.nodes.{executable}").NODE()))
