@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from typing import Any
 
 import cv2
 import numpy as np
@@ -63,7 +64,7 @@ class ViewSummary:
     def from_bytes(cls, content: bytes) -> "ViewSummary":
         try:
             tensors = load(content)
-            values = [tensors[field.name] for field in fields(cls)]
+            values: list[Any] = [tensors[field.name] for field in fields(cls)]
         except (SafetensorError, KeyError) as error:
             raise InputError(
                 f"The summary of a camera's view is damaged ({error}). Make the policy again."

@@ -67,8 +67,12 @@ def advice(fitting: list[StoredEncoder], base: Manifest, slot: int) -> str:
     sentences = []
     for encoder in sorted(fitting, key=lambda one: bool(one.obstacle(base, slot)))[:_MOST_NAMED]:
         obstacle = encoder.obstacle(base, slot)
-        use = f"but cannot be stitched in: {obstacle}" if obstacle else "and can be stitched in"
-        sentences.append(f". Slot {encoder.slot} of {encoder.policy} fits this view, {use}")
+        use = (
+            f", but cannot be stitched in: {obstacle}"
+            if obstacle
+            else f": stitch it in, or set the policy node's `encoder` to {encoder.policy}:{slot}"
+        )
+        sentences.append(f". Slot {encoder.slot} of {encoder.policy} fits this view{use}")
     return "".join(sentences)
 
 

@@ -48,7 +48,7 @@ def test_advice_names_the_fitting_encoders_and_whether_they_stitch(shelf, tmp_pa
 
     shutil.copytree(shelf / "donor", donor := tmp_path.resolve() / "later" / "donor")
     fitting = encoders.fitting(*view)
-    assert advice(fitting, base, 2) == f". Slot 2 of {donor} fits this view, and can be stitched in"
+    assert advice(fitting, base, 2).endswith(f"set the policy node's `encoder` to {donor}:2")
     assert advice(fitting, base, 1).endswith("it is not a slot 1 encoder")
     other = replace(base, encoders=[replace(spec, anchor_set="other") for spec in base.encoders])
     assert advice(fitting, other, 2).endswith("its anchor set differs")

@@ -65,7 +65,9 @@ class CameraMonitorNode(RigNode):
             if not silence:
                 self._look(self._watch, stamp_s)
             elif self._silent_looks >= _SILENT_LOOKS:
-                self._say(f"{silence}. Check its cable and its driver")
+                # A driver that is still starting is no error.
+                level = WARN if self._senses.assembler.missing() else ERROR
+                self._say(f"{silence}. Check that it is connected and its driver runs", level)
         return min(self._look_timer.remaining_s(), _POLL_S) if self._watch else _POLL_S
 
     def measurements(self) -> dict[str, Any]:
@@ -137,13 +139,13 @@ class CameraMonitorNode(RigNode):
         else:
             self.report(OK, f"The cameras fit {self._policy}")
 
-    def _say(self, fault: str | None) -> None:
+    def _say(self, fault: str | None, level: bytes = ERROR) -> None:
         verdict = topics.CameraVerdict(self._policy, fault)
         if verdict != self._verdict:
             self._verdict = verdict
             self._verdicts.publish(json_message(verdict))
         if fault:
-            self.report(ERROR, fault)
+            self.report(level, fault)
 
 
 NODE = CameraMonitorNode
