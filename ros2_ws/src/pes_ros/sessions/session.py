@@ -68,9 +68,13 @@ class Session:
             self.say("blocked", f"Waiting: {fault}", warning=True)
             yield
 
+    def obstacle(self) -> str | None:
+        """Why this session must not move the arm now, apart from the gate and the sensors."""
+        return None
+
     def wait_for_gate(self) -> Steps[None]:
-        """Until the sensors work and the gate is free, and has seen the scene as it is now."""
-        while True:
+        """Until the gate is free and has seen the scene as it is now, or there is an obstacle."""
+        while not self.obstacle():
             yield from self.wait_for_sensors()
             gate = self.link.gate
             if gate.ready and gate.state_stamp_s >= self._scene_stamp_s():
@@ -86,6 +90,8 @@ class Session:
         finished = self.link.gate.routes_finished
         while self.link.gate.routes_finished == finished:
             yield from self.wait_for_gate()
+            if self.obstacle():
+                return
             self.say("homing", "Going home")
             self.link.request_home()
             deadline_s = self.link.now().steady_s + _ANSWER_S

@@ -59,8 +59,7 @@ class Trials(Session):
         """Only between trials. The new policy starts a success rate of its own."""
         self.policy, self._tally = policy, (0, 0)
 
-    def _obstacle(self) -> str | None:
-        """Why no trial may start."""
+    def obstacle(self) -> str | None:
         return "a new policy is loading" if self.swapping else self._camera_fault()
 
     def _camera_fault(self) -> str | None:
@@ -76,14 +75,16 @@ class Trials(Session):
             yield from self._wait_until_clear()
             if self._plan.home_first:
                 yield from self.go_home()
+            if self.obstacle():
+                continue
             yield from self._set_scene()
             yield from self.wait_for_gate()
-            if not self._obstacle():
+            if not self.obstacle():
                 return
 
     def _wait_until_clear(self) -> Steps[None]:
         yield from self.wait_for_sensors()
-        while fault := self._obstacle():
+        while fault := self.obstacle():
             self.say("blocked", f"Waiting: {fault}", warning=True)
             self.look()
             yield
@@ -91,7 +92,7 @@ class Trials(Session):
     def _set_scene(self) -> Steps[None]:
         self.ask_for_scene(self._earlier_trials + self.episodes, "trial")
         self.say("waiting", f"Set the scene for trial {self.episodes + 1}, then confirm")
-        while not (self.scene or self._obstacle() or self.link.take_button() == "start"):
+        while not (self.scene or self.obstacle() or self.link.take_button() == "start"):
             self.look()
             yield
 
