@@ -24,6 +24,10 @@ class Keypoints(nn.Module):
         axis = torch.linspace(-1, 1, side)
         self.register_buffer("grid", torch.cartesian_prod(axis, axis).flip(1), persistent=False)
 
+    def standardise(self, features: Tensor) -> None:
+        std = features.flatten(0, 1).float().std(dim=0, correction=0)
+        self.feature_scale = 1 / std.clamp(min=0.1 * float(std.mean()) + 1e-6)
+
     def forward(self, features: Tensor) -> Tensor:
         # Scaling the few weights spares a pass over the many features.
         weight = self.maps.weight * self.feature_scale

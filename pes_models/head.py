@@ -25,6 +25,11 @@ class MixtureHead(nn.Module):
         chosen = likeliest == torch.arange(self.modes, device=hidden.device)
         return (means * chosen.unsqueeze(-1)).sum(dim=-2)
 
+    def expectation(self, hidden: Tensor) -> Tensor:
+        """The mixture's mean. Unlike the likeliest mode, it has a gradient between modes."""
+        weights = self.logits(hidden).softmax(dim=-1).unsqueeze(-1)
+        return (self._by_mode(self.means(hidden)).tanh() * weights).sum(dim=-2)
+
     def negative_log_likelihood(self, hidden: Tensor, actions: Tensor) -> Tensor:
         means = self._by_mode(self.means(hidden)).tanh()
         sigmas = nn.functional.softplus(self._by_mode(self.sigmas(hidden))) + self.sigma_floor

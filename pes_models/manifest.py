@@ -30,6 +30,7 @@ class EncoderSpec:
         embedding: The embedding's width. Without it, the number of anchors, as in the paper.
         aligned: Whether a linear map into another encoder's outputs follows.
         origin: Where the weights came from, as JSON values.
+        fitted_on: The ids of the episodes that it learnt from, by their sources' ids.
     """
 
     anchor_set: str
@@ -40,6 +41,12 @@ class EncoderSpec:
     embedding: int | None = None
     aligned: bool = False
     origin: dict[str, Any] = field(default_factory=dict)
+    fitted_on: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def replaced(self) -> bool:
+        """Whether it came to its decoder after training."""
+        return "stitched_from" in self.origin or "adapted_from" in self.origin
 
 
 @dataclass(frozen=True)

@@ -105,7 +105,9 @@ def train_policy(
     }
     policy.manifest = replace(
         manifest,
-        encoders=tuple(replace(spec, origin=origin) for spec in manifest.encoders),
+        encoders=tuple(
+            replace(spec, origin=origin, fitted_on=data.fitted_on) for spec in manifest.encoders
+        ),
         decoder=replace(manifest.decoder, origin=origin),
     )
     views = [summarise_view(data.episodes, name) for name in data.setup.camera_names]
@@ -153,8 +155,7 @@ def _standardise(
     )
     for encoder, cache in zip(policy.encoders, caches, strict=True):
         if encoder.trunk.frozen:
-            std = cache[sample[::4]].flatten(0, 1).float().std(dim=0, correction=0)
-            encoder.keypoints.feature_scale = 1 / std.clamp(min=0.1 * float(std.mean()) + 1e-6)
+            encoder.keypoints.standardise(cache[sample[::4]])
 
 
 def _learn(

@@ -22,6 +22,7 @@ class TrainingData:
     Attributes:
         states, actions: (frames, 9) and (frames, 7).
         training, held_out: For each such episode, the numbers of the frames that count.
+        fitted_on: The training episodes' ids, by their sources' ids.
         anchor_frames: (anchors,) frame numbers.
     """
 
@@ -54,6 +55,7 @@ class TrainingData:
             start + (np.flatnonzero(active_steps(one)) if skip_pauses else np.arange(len(one)))
             for start, one in zip(starts, episodes, strict=True)
         ]
+        moving = [one for one, frames in zip(episodes, kept, strict=True) if len(frames)]
         kept = [frames for frames in kept if len(frames)]
         if not kept:
             raise InputError(f"Nothing moves in {dataset.path}: all is pause. Record it again.")
@@ -62,6 +64,7 @@ class TrainingData:
         order = np.random.default_rng(seed).permutation(len(kept))
         self.held_out = [kept[index] for index in order[:count]]
         self.training = [kept[index] for index in order[count:]]
+        self.fitted_on = {moving[index].source_id: moving[index].id for index in order[count:]}
         self.training_frames = np.concatenate(self.training)
         lengths = [len(frames) for frames in self.training]
         self._episode_ends = np.repeat(np.cumsum(lengths) - 1, lengths)

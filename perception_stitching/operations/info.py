@@ -33,7 +33,8 @@ def info(path: str | Path, *, progress: Progress = silent) -> dict[str, Any]:
 def describe_slots(manifest: Manifest) -> list[dict[str, Any]]:
     slots = zip(manifest.setup.cameras, manifest.encoders, strict=True)
     return [
-        {"slot": number, "camera": camera.name, "size": camera.size, **asdict(encoder)}
+        {"slot": number, "camera": camera.name, "size": camera.size}
+        | {name: value for name, value in asdict(encoder).items() if name != "fitted_on"}
         for number, (camera, encoder) in enumerate(slots, start=1)
     ]
 

@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from perception_stitching.operations.adapt import adapt
 from perception_stitching.operations.train import train
 from pes_models.anchors import build_anchors
 from tests.synthetic import make_dataset, make_replay
@@ -25,3 +26,11 @@ def trained(tmp_path_factory):
         donor=folder / "donor",
         report=report,
     )
+
+
+@pytest.fixture(scope="session")
+def adapted(trained, tmp_path_factory):
+    """The base policy, repaired for the camera `moved` from ten replays."""
+    path = tmp_path_factory.mktemp("adapted") / "policy"
+    report = adapt(trained.base, trained.source, trained.replay, path, slots=[2], episodes=10)
+    return SimpleNamespace(path=path, report=report)

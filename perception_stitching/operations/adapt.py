@@ -1,0 +1,64 @@
+"""Repair a policy for a changed camera, from a few replayed episodes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pes_models.adapt_plan import plan_adaptation, suggest_episodes
+from pes_models.dataset import open_dataset
+from pes_models.errors import InputError
+from pes_models.manifest import DECODER_FILE, read_manifest
+from pes_models.progress import Progress, silent
+from pes_models.storage import atomic_output, require_apart
+
+SUGGESTED_EPISODES = 10
+
+
+def adapt(
+    policy: str | Path,
+    dataset: str | Path,
+    replays: str | Path | None = None,
+    out: str | Path | None = None,
+    *,
+    slots: Sequence[int] = (),
+    cameras: Sequence[str] | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    force: bool = False,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Write `policy` with new encoders in `slots`, fitted on `replays` of its `dataset`.
+
+    `cameras` are the new ones, one for each of `slots`; by default, those in the same positions
+    of `replays`. `episodes` limits how many replays are fitted. `suggested` lists the episodes of
+    `dataset` to replay next. Without `replays` and `out`, only that is returned, `episodes` long.
+    """
+    policy = Path(policy)
+    manifest, source = read_manifest(policy), open_dataset(Path(dataset))
+    if replays is None and out is None:
+        count = SUGGESTED_EPISODES if episodes is None else episodes
+        return {"suggested": suggest_episodes(source, count)}
+    if replays is None or out is None:
+        raise InputError(
+            "Adapting needs both the replayed dataset and --out. "
+            "Leave out both to see which episodes to replay."
+        )
+    require_apart(Path(out), policy, source.path, Path(replays))
+    with atomic_output(Path(out), force, marker=DECODER_FILE) as temporary:
+        replayed = open_dataset(Path(replays))
+        plan = plan_adaptation(manifest, source, replayed, slots, cameras, episodes)
+        # Imported last, so that a mistake is refused without the wait for torch.
+        from pes_models.adapt import adapt_policy
+
+        result = adapt_policy(policy, plan, temporary, seed, progress)
+    return {
+        "path": str(out),
+        "id": result.manifest.id,
+        "cameras": list(plan.setup.camera_names),
+        "action_error": result.action_error,
+        "original_action_error": result.original_action_error,
+        "episodes": len(plan.fitted),
+        "held_out_episodes": len(plan.held_out),
+        "dropped_frames": sum(int((pair.weights == 0).sum()) for pair in plan.fitted),
+        "suggested": suggest_episodes(source, SUGGESTED_EPISODES, plan.fitted),
+    }

@@ -1,0 +1,35 @@
+"""What a stored policy makes of recorded episodes, without an arm."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pes_models.episode import Episode
+from pes_models.policy import Policy
+from pes_models.preprocess import state_vector
+
+CHUNK_FRAMES = 8
+"""Small batches stay in a CPU's cache."""
+
+
+@torch.no_grad()
+def encode(policy: Policy, index: int, images: np.ndarray) -> Tensor:
+    """One slot's output (T, anchors) for uint8 (T, size, size, 3), in float32 as at inference."""
+    encoder = policy.encoders[index]
+    return torch.cat([encoder(part) for part in torch.from_numpy(images).split(CHUNK_FRAMES)])
+
+
+def states_of(policy: Policy, episode: Episode) -> Tensor:
+    """(T, 9)"""
+    reference = np.array(policy.manifest.decoder.reference_quaternion)
+    return torch.from_numpy(state_vector(episode.pose, episode.gripper_width_m, reference))
+
+
+@torch.no_grad()
+def actions_for(policy: Policy, encodings: Sequence[Tensor], episode: Episode) -> np.ndarray:
+    """The actions (T, 7) through one episode, given each slot's output (T, anchors)."""
+    batched = [one.unsqueeze(0) for one in encodings]
+    hidden, _ = policy.decoder(batched, states_of(policy, episode).unsqueeze(0))
+    return policy.decoder.head(hidden)[0].numpy()

@@ -1,0 +1,80 @@
+"""Which episodes may judge a policy, and what their figures mean. docs/repair.md tests it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pes_models.dataset import Dataset
+from pes_models.episode import Episode
+from pes_models.errors import InputError
+from pes_models.manifest import Manifest
+from pes_models.pairing import frame_weights
+
+Verdict = Literal["ok", "doubtful", "bad"]
+
+MAX_EPISODES = 20
+MIN_EPISODES = 3
+OK_MOTION_ERROR = 0.45
+BAD_MOTION_ERROR = 0.6
+OK_GRIPPER_ERROR = 0.1
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Errors against the demonstrations' actions.
+
+    Attributes:
+        action_error: The mean absolute error, as `pes train` reports it.
+        motion_error: That of the translation, as a share of the best constant action's.
+        gripper_error: About the share of frames with the wrong gripper command.
+        agreement: How alike the slots describe a frame, from -1 to 1. One slot has none.
+        blind_motion_errors: For each slot, `motion_error` with that slot blind.
+    """
+
+    action_error: float
+    motion_error: float
+    gripper_error: float
+    agreement: float | None
+    blind_motion_errors: tuple[float, ...]
+
+
+def judging_episodes(manifest: Manifest, dataset: Dataset) -> tuple[list[Episode], bool]:
+    """The episodes to measure on, and whether they are held out.
+
+    A repair is judged on what its new encoders did not learn from: every replay is of an episode
+    that the rest of the policy may know.
+    """
+    usable = [episode for episode in dataset.by_source().values() if frame_weights(episode).any()]
+    if not usable:
+        raise InputError(
+            f"Every replay in {dataset.path} failed or is too far off. Replay some episodes again."
+        )
+    judged = [spec for spec in manifest.encoders if spec.replaced] or manifest.encoders
+    held_out = [
+        episode
+        for episode in usable
+        if all(spec.fitted_on and episode.source_id not in spec.fitted_on for spec in judged)
+    ]
+    return (held_out or usable)[:MAX_EPISODES], bool(held_out)
+
+
+def judge(figures: Figures, held_out_episodes: int) -> tuple[Verdict, list[str]]:
+    """The verdict, and every reason why it is not `ok`."""
+    reasons = []
+    if figures.motion_error > OK_MOTION_ERROR:
+        reasons.append(
+            f"The motion error is {figures.motion_error:.2f}, over {OK_MOTION_ERROR}. If a camera "
+            "changed, run `pes adapt`, with more replays if you already have."
+        )
+    if figures.gripper_error > OK_GRIPPER_ERROR:
+        reasons.append(f"The gripper command is wrong in {figures.gripper_error:.0%} of frames.")
+    if held_out_episodes < MIN_EPISODES:
+        reasons.append(
+            f"Only {held_out_episodes} episodes are held out from the policy's fitting, and a "
+            f"verdict of ok needs {MIN_EPISODES}. Replay or record some that it did not learn from."
+            if held_out_episodes
+            else "No episode is held out from the policy's fitting, so the figures flatter it. "
+            f"Replay or record at least {MIN_EPISODES} that it did not learn from."
+        )
+    if figures.motion_error > BAD_MOTION_ERROR:
+        return "bad", reasons
+    return ("doubtful" if reasons else "ok"), reasons
