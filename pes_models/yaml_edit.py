@@ -17,6 +17,7 @@ def with_sections(source: bytes, sections: Sections) -> bytes:
     encoding = yaml.reader.Reader(source).encoding
     text = source.decode(encoding)
     root = yaml.compose(text, Loader=yaml.SafeLoader)
+    assert isinstance(root, yaml.MappingNode), "the caller has read this file"
     edits = list(_replacements(root, sections))
     present = {key.value for key, _ in root.value}
     added = [f"{name}: {_flow(own)}" for name, own in sections.items() if name not in present]

@@ -36,13 +36,25 @@ def _compose(path: Path) -> yaml.Node:
         raise InputError(f"{path} is larger than {MAX_BYTES} bytes. Check the path.")
     try:
         root = yaml.compose(path.read_bytes(), Loader=yaml.SafeLoader)
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid UTF-8 YAML: {error}") from None
+    except yaml.MarkedYAMLError as error:
+        raise InputError(_describe_syntax(error, path)) from None
+    except yaml.YAMLError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as that.") from None
     except RecursionError:
         raise InputError(f"{path} is nested more than {MAX_DEPTH} levels deep.") from None
     if not isinstance(root, yaml.MappingNode):
         raise InputError(f"{path} must hold `key: value` lines.")
     return root
+
+
+def _describe_syntax(error: yaml.MarkedYAMLError, path: Path) -> str:
+    """The mistake often lies where the construct began, not where the parser gave up."""
+    marks = [mark for mark in (error.context_mark, error.problem_mark) if mark]
+    lines = " or ".join(map(str, sorted({mark.line + 1 for mark in marks})))
+    return (
+        f"{path}, line {lines}: not valid YAML: {error.problem}. Check the brackets and quotes, "
+        "and use only plain spaces: no tabs, and no no-break spaces from a web page."
+    )
 
 
 def _plain(node: yaml.Node, at: Location, lines: dict[Location, int], path: Path) -> Any:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Ask = Callable[[str], str]
 _PATIENCE_S = 30.0
+_ANSWER_S = 3.0
 _STILL_S = 1.0
 _STILL_M = 0.015
 _STILL_RAD = 0.1
@@ -38,6 +39,8 @@ def jog(
         arm = ArmWatch(remote, settings.arm)
         if not arm.finds_gate():
             raise InputError(f"No gate is running. Start `pes up record rig:={rig} out:=...`.")
+        if arm.gate.mode == "driving":
+            raise InputError(f"The gate is busy: {arm.gate.reason}. Let that finish first.")
         arm.next_pose()
         arm.ask(ask, "Keep a hand on the emergency stop, and press Enter to arm the gate.")
         try:
@@ -46,9 +49,17 @@ def jog(
                 axes.append(_jog_axis(arm, len(axes), ask, settings.deadman))
         finally:
             with suppress(InputError):
-                remote.call("gate/stop", _STILL_S)
-                remote.call("gate/disarm", _STILL_S)
+                _let_go(arm)
     return {"ok": all(axis["ok"] for axis in axes), "axes": axes}
+
+
+def _let_go(arm: "ArmWatch") -> None:
+    try:
+        arm.remote.call("gate/disarm", _ANSWER_S)
+    except InputError:
+        # It is refused during a jog, which Ctrl-C may have interrupted.
+        arm.remote.call("gate/stop", _ANSWER_S)
+        arm.remote.call("gate/disarm", _ANSWER_S)
 
 
 def _arm_and_stay(arm: "ArmWatch") -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pes_models.errors import InputError
+from pes_models.geometry import Pose
 from pes_models.storage import require_free
 from pes_ros.joining import join
 from pes_ros.rig.loading import is_shipped, load_rig, rig_path
@@ -45,23 +46,26 @@ def teach(
         from pes_ros.nodes.arm_watch import ArmWatch
 
         arm = ArmWatch(remote, settings.arm)
+
+        def pose_after(instruction: str) -> Pose:
+            arm.ask(ask, instruction)
+            if arm.gate.mode != "disarmed":
+                raise InputError("The gate is commanding the arm. Run `pes call gate/disarm`.")
+            return arm.next_pose()
+
         arm.next_pose()
-        if arm.gate.mode != "disarmed":
-            raise InputError("The gate is commanding the arm. Run `pes call gate/disarm` first.")
-        arm.ask(ask, _START)
+        pose_after(_START)
         del arm.poses[:-1]
         question = _SWEEP
         while True:
-            arm.ask(ask, question)
-            arm.next_pose()
+            pose_after(question)
             try:
                 swept_box(arm.poses)
                 break
             except InputError as error:
                 question = f"{error} Then press Enter."
         swept = list(arm.poses)
-        arm.ask(ask, _HOME)
-        pose = arm.next_pose()
+        pose = pose_after(_HOME)
     workspace, home = swept_box([*swept, pose]), home_at(pose)
     write_taught(source, path, workspace, home, force)
     return {

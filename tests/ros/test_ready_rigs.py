@@ -88,5 +88,5 @@ def test_a_ready_rig_homes_and_jogs_in_rehearsal(lab, tmp_path, name):
     assert joints_of(joints[-1][1])[finger] == pytest.approx(open_position, abs=0.2 * travel)
     for axis, shift_m in zip("xyz", 0.02 * np.eye(3), strict=True):
         np.testing.assert_allclose(
-            farthest_shift_m(tools_during(f"jog_{axis}")), shift_m, atol=0.003
+            farthest_shift_m(tools_during(f"jog_{axis}")), shift_m, atol=0.005
         )

@@ -70,7 +70,8 @@ def test_another_spelling_is_read_as_the_clean_file_is(tmp_path, spelling):
         ("0.01", ".nan", "line 7: actions.position_scale_m"),
         ("0.01", "1 cm", "line 7: actions.position_scale_m: .*found '1 cm'"),
         ("deadman: false", "format_version: 2\nnew_key: 1", "format_version 2.*Upgrade"),
-        ("  controller", "\tcontroller", "line 6"),
+        ("  controller", "\tcontroller", "line 6: not valid YAML.*no tabs"),
+        ("deadman: ", "deadman:\N{NO-BREAK SPACE}", "line 8.*no-break spaces"),
         ("controller: moveit_servo", "target_topic: /arm/current_pose", "line 5: .*must differ"),
     ],
 )

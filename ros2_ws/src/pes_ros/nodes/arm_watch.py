@@ -5,12 +5,13 @@ import threading
 from collections.abc import Callable
 
 from geometry_msgs.msg import PoseStamped
+from std_msgs.msg import String
 
 from pes_models.errors import InputError
 from pes_models.geometry import Pose
 from pes_ros.control.commands import GateStatus
-from pes_ros.nodes.messages import pose_of
-from pes_ros.nodes.qos import sensor_qos
+from pes_ros.nodes.messages import json_of, pose_of
+from pes_ros.nodes.qos import EVENTS, sensor_qos
 from pes_ros.nodes.remote import Remote
 from pes_ros.rig.arm import Arm
 from pes_ros.topics import GATE_STATUS
@@ -26,17 +27,19 @@ class ArmWatch:
         self.remote = remote
         self._arm = arm
         self._problem: str | None = None
-        self._statuses = remote.history(GATE_STATUS, GateStatus)
+        self._gate: GateStatus | None = None
+        # Not latched, which would first replay statuses that no longer hold.
+        remote.node.create_subscription(String, GATE_STATUS, self._on_status, EVENTS)
         remote.node.create_subscription(
             PoseStamped, arm.pose_topic, self._on_pose, sensor_qos(lockstep=False)
         )
 
     @property
     def gate(self) -> GateStatus:
-        return self._statuses[-1] if self._statuses else GateStatus()
+        return self._gate or GateStatus()
 
     def finds_gate(self) -> bool:
-        return self.remote.wait(lambda: self._statuses, _DISCOVERY_S)
+        return self.remote.wait(lambda: self._gate, _DISCOVERY_S)
 
     def next_pose(self) -> Pose:
         """A pose that arrives from now on, so that a driver that has died is noticed."""
@@ -62,6 +65,9 @@ class ArmWatch:
         finally:
             answered.set()
             listener.join()
+
+    def _on_status(self, message: String) -> None:
+        self._gate = json_of(message, GateStatus)
 
     def _on_pose(self, message: PoseStamped) -> None:
         frames, reported = self._arm.frames, pose_of(message)
