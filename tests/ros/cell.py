@@ -40,6 +40,9 @@ class Cell:
         self.session, self._steps = session, session.run()
         return session
 
+    def end(self):
+        self._steps.close()
+
     def tick(self, before_the_gate=lambda: None):
         self.time_s += TICK_S
         self.arm.advance(TICK_S)

@@ -86,7 +86,8 @@ def test_a_bad_proposal_stops_the_arm_where_it_is_and_leaves_the_gripper(proposa
     assert (cell.gate.mode, cause in cell.gate.reason) == ("stopped", True)
     assert len(cell.outputs) == 50
     assert np.allclose(positions(cell), measured.position)
-    assert all(output.closed for output in cell.outputs)
+    assert all(output.closed is None for output in cell.outputs)
+    assert cell.arm.gripper_width_m() < 0.01
 
 
 def test_late_actions_are_dropped_and_counted_and_then_stop_the_arm():
@@ -183,6 +184,40 @@ def test_homing_lifts_first_and_goes_slowly():
     assert np.linalg.norm(np.diff(path, axis=0), axis=1).max() / TICK_S < 0.06
     assert cell.arm.pose().distance_m(HOME) < 1e-3
     assert cell.arm.pose().angle_rad(HOME) < 1e-2
+
+
+@pytest.mark.parametrize("short_m", [0.025, 0.06])
+def test_blocked_homing_is_a_fault_and_leaves_no_lead(short_m):
+    high = HOME.moved((0, 0, 0.1))
+    cell = Cell(StandInArm(start=high, noise_m=0, floor_m=HOME.position[2] + short_m)).armed()
+    cell.rules.home(cell.now())
+    cell.until(lambda: cell.gate.mode != "driving")
+    assert (cell.gate.routes_finished, "contact" in cell.gate.reason) == (0, True)
+    assert cell.outputs[-1].pose.distance_m(cell.arm.pose()) < 1e-6
+
+
+def test_an_arm_that_is_moved_clear_after_a_stop_does_not_spring_back():
+    cell = Cell().armed()
+    cell.halt("emergency stop")
+    cell.arm.blocked = True
+    cell.wait(2)
+    cell.arm.true_pose = AHEAD
+    cell.wait(0.2)
+    cell.arm.blocked = False
+    cell.wait(1)
+    assert (cell.gate.mode, "emergency stop" in cell.gate.reason) == ("disarmed", True)
+    assert cell.arm.pose().distance_m(AHEAD) < 1e-6
+
+
+def test_a_late_robot_state_is_never_latched():
+    cell = Cell().armed()
+    cell.drive("policy", AHEAD, 0.5)
+    cell.dead.add("state")
+    last, now = cell.outputs[-1].pose, cell.now()
+    cell.rules.vitals.on_state(HOME, "base_link", now.stamp_s - 0.6, now)
+    cell.tick()
+    assert "0.60 s late" in cell.gate.reason
+    assert cell.outputs[-1].pose.distance_m(last) == 0
 
 
 @pytest.mark.parametrize("axis", range(3))

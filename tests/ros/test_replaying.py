@@ -77,10 +77,8 @@ def test_the_operator_can_reject_the_last_replay(source, tmp_path):
     cell = Cell(StandInArm()).armed()
     cell.begin(Replaying(cell, ReplayPlan(source, tmp_path)))
     replay_next(cell)
-    cell.until_phase("waiting")
     assert len(open_dataset(tmp_path).by_source()) == 1
-    cell.buttons.append("reject")
-    cell.wait(0.1)
+    cell.session.reject_last()
     assert open_dataset(tmp_path).by_source() == {}
 
 

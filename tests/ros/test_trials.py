@@ -3,6 +3,7 @@ import pytest
 
 from pes_models.dataset import open_dataset
 from pes_models.errors import InputError
+from pes_ros.control.commands import SHUTTING_DOWN
 from pes_ros.sessions.loading import LoadedPolicy
 from pes_ros.sessions.slots import slot_cameras
 from pes_ros.sessions.trials import TrialPlan, Trials
@@ -111,6 +112,46 @@ def test_a_takeover_ends_the_trial_and_leaves_the_operator_driving():
     cell.drive("teleop", cell.arm.pose(), 0.5)
     assert "teleop took over" in trials.outcome
     assert cell.gate.source == "teleop"
+
+
+def test_after_a_takeover_the_arm_keeps_what_it_holds_until_the_operator_confirms():
+    cell = Cell().armed()
+    start(cell)
+    cell.confirm()
+    cell.drive("teleop", cell.arm.pose(), 1, closed=True)
+    cell.rules.release("teleop", cell.now())
+    cell.wait(3)
+    assert (cell.gate.mode, cell.arm.gripper_width_m()) == ("holding", 0)
+    cell.buttons.append("start")
+    cell.until(lambda: cell.gate.source == "homing", timeout_s=0.1)
+
+
+def test_a_confirmation_while_the_gate_is_stopped_does_not_start_the_arm_later():
+    cell = Cell().armed()
+    start(cell, x=0.1, home_first=False)
+    cell.until_phase("waiting")
+    cell.halt("the operator stopped it")
+    cell.buttons.append("start")
+    cell.wait(0.5)
+    cell.armed().wait(3)
+    assert (cell.gate.mode, cell.said[-1].phase) == ("holding", "waiting")
+
+
+def test_a_session_that_ends_while_homing_stops_the_arm():
+    cell = Cell().armed()
+    start(cell)
+    cell.until(lambda: cell.gate.source == "homing")
+    cell.end()
+    assert cell.gate.mode == "stopped"
+
+
+def test_a_trial_that_ctrl_c_cuts_short_is_not_stored_as_a_failure(tmp_path):
+    cell = Cell().armed()
+    trials, _ = start(cell, home_first=False, out=tmp_path)
+    cell.confirm()
+    cell.halt(SHUTTING_DOWN)
+    cell.wait(0.1)
+    assert (trials.episodes, list(tmp_path.iterdir())) == (0, [])
 
 
 def test_a_camera_fault_stops_the_policy_and_keeps_it_from_starting():

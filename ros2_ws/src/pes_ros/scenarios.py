@@ -67,6 +67,8 @@ def deploy(rig: Rig, arguments: DeployArguments) -> list[NodeSpec]:
             f"machine:={arguments.machine} needs a rig that opts in to the network. "
             "List the other machine under network.peers."
         )
+    if arguments.machine == "policy" and arguments.dry_run:
+        raise InputError("dry_run:= belongs to the gate. Pass it with machine:=robot instead.")
     robot, policy = _robot(rig, arguments), [_policy(rig, arguments)]
     if arguments.monitor:
         robot.append(_node("replay", rig, arguments, "home"))

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from pes_models.geometry import Pose
 
 Mode = Literal["disarmed", "holding", "driving", "stopped"]
+SHUTTING_DOWN = "the gate is shutting down"
 
 
 class Instant(NamedTuple):
@@ -40,8 +41,9 @@ class GateStatus:
     closed: bool | None = None
     state_stamp_s: float = 0.0
     routes_finished: int = 0
+    just_armed: bool = False
 
     @property
     def ready(self) -> bool:
         """Whether a source may start to drive."""
-        return self.mode == "holding" and self.deadman_ok
+        return self.mode == "holding" and self.deadman_ok and not self.just_armed

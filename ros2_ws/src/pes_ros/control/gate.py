@@ -17,7 +17,12 @@ _ARMING_MARGIN_M = 0.02
 # Within this lead, a source that lets go leaves its target in place. Latching the measured pose
 # instead would lower a sagging arm a little at every pause.
 _SETTLED_LEAD_M = 0.01
-_PROBATION_S, _PROBATION_M, _PROBATION_RAD = 1.0, 0.015, 0.1
+# Distances and angles from the held pose at which the arm is not where it should be.
+_MOVED_BY_ARMING = (0.015, 0.1)
+_NOT_ARRIVED = (0.02, 0.15)
+_MOVED_AWAY = (0.03, 0.2)
+_SETTLE_S = 1.0
+_SLOWEST_ARM_S = 0.4
 
 
 class Refusal(Exception):
@@ -42,6 +47,8 @@ class Gate:
         self._route: Route | None = None
         self._routes_finished = 0
         self._closed: bool | None = None
+        self._commands_gripper = False
+        self._stopped_at_s = 0.0
         self._goal_at_s = 0.0
         self._probation_ends_s = -math.inf
         self._late_by_s: float | None = None
@@ -59,6 +66,8 @@ class Gate:
             closed=self._closed,
             state_stamp_s=self.vitals.state_stamp_s,
             routes_finished=self._routes_finished,
+            # A simulated arm is armed anew for each scene, and in lockstep no second would pass.
+            just_armed=now.steady_s < self._probation_ends_s and not self._rig.simulated,
         )
 
     @property
@@ -89,8 +98,8 @@ class Gate:
                 "and guide it in by hand, or teach the workspace again"
             )
         self._last_tick = now
-        if self.mode == "disarmed" and not self._dry_run:
-            self._probation_ends_s = now.steady_s + _PROBATION_S
+        if self.mode == "disarmed":
+            self._probation_ends_s = now.steady_s + _SETTLE_S
         self._hold(pose, "holding", "armed")
 
     def disarm(self) -> None:
@@ -103,6 +112,7 @@ class Gate:
         """Latch the measured pose, or the last output if that is stale, until armed again."""
         if self._follower and self.mode != "stopped":
             self._dismiss_source()
+            self._stopped_at_s, self._commands_gripper = now.steady_s, False
             self._hold(self.vitals.fresh_pose(now) or self._follower.pose, "stopped", reason)
 
     def home(self, now: Instant) -> None:
@@ -113,7 +123,7 @@ class Gate:
         self._route = route_over(
             start, self._rig.home.pose, self.require_taught(), self._rig.limits
         )
-        self._closed = False
+        self._closed, self._commands_gripper = False, True
 
     def jog(self, axis: int, now: Instant) -> None:
         start = self._route_start(now)
@@ -151,7 +161,8 @@ class Gate:
     def tick(self, now: Instant) -> Command | None:
         """What to send to the arm now. None means nothing."""
         last, self._last_tick = self._last_tick, now
-        if self._follower and self._moved_by_arming(self._follower.pose, now):
+        on_probation = self.mode == "holding" and now.steady_s <= self._probation_ends_s
+        if on_probation and self._arm_is_off(*_MOVED_BY_ARMING):
             # A stop would command the measured pose, and so move the arm by the offset again.
             self.disarm()
             self.reason = (
@@ -160,21 +171,26 @@ class Gate:
             )
         if self._follower is None:
             return None
+        if self.mode == "stopped" and (last_word := self._let_go_of_a_moved_arm(now)):
+            return last_word
         if self.mode != "stopped" and (fault := self._fault(self._follower.pose, last, now)):
             self.stop(fault, now)
         # After a stall, the time that was lost must not become one long step.
         dt_s = min(now.steady_s - last.steady_s, self._period_s)
         if dt_s > 0 and self._route:
             self._follower.advance(self._route.advance(dt_s), dt_s, dt_s)
-            if self._route.done:
+            if self._route.done and self._arm_is_off(*_NOT_ARRIVED):
+                self.stop(f"contact: {self.source} did not arrive. Is the arm blocked?", now)
+            elif self._route.done:
                 self._routes_finished += 1
                 self._hold(self._follower.pose, "holding", f"{self.source} finished")
         elif dt_s > 0 and self._goal:
             arrive_in_s = self._goal_at_s + self._period_s - now.steady_s
             self._follower.advance(self._goal.pose, arrive_in_s, dt_s)
         if self._goal and self._goal.closed is not None:
-            self._closed = self._goal.closed
-        return Command(self._follower.pose, self._closed, now.stamp_s, self._rig.arm.base_frame)
+            self._closed, self._commands_gripper = self._goal.closed, True
+        closed = self._closed if self._commands_gripper else None
+        return Command(self._follower.pose, closed, now.stamp_s, self._rig.arm.base_frame)
 
     def _claim(self, source: str, now: Instant) -> bool:
         free = self.mode == "holding" or (self.mode == "driving" and source == "teleop")
@@ -188,11 +204,25 @@ class Gate:
         self._goal = self._route = self._late_by_s = None
         self._goal_at_s, self._probation_ends_s = now.steady_s, -math.inf
 
-    def _moved_by_arming(self, held: Pose, now: Instant) -> bool:
+    def _arm_is_off(self, distance_m: float, angle_rad: float) -> bool:
         measured = self.vitals.pose
-        if measured is None or now.steady_s > self._probation_ends_s or self.mode != "holding":
+        if measured is None or self._follower is None or self._dry_run:
             return False
-        return measured.distance_m(held) > _PROBATION_M or measured.angle_rad(held) > _PROBATION_RAD
+        held = self._follower.pose
+        return measured.distance_m(held) > distance_m or measured.angle_rad(held) > angle_rad
+
+    def _let_go_of_a_moved_arm(self, now: Instant) -> Command | None:
+        """An arm that was moved clear after an emergency stop must not spring back on resuming."""
+        measured, settled = (
+            self.vitals.fresh_pose(now),
+            now.steady_s > self._stopped_at_s + _SETTLE_S,
+        )
+        if not (measured and settled and self._arm_is_off(*_MOVED_AWAY)):
+            return None
+        cause = self.reason
+        self.disarm()
+        self.reason = f"disarmed, as the arm was moved away after this stop: {cause}"
+        return Command(measured, None, now.stamp_s, self._rig.arm.base_frame)
 
     def _hold(self, pose: Pose, mode: Mode, reason: str) -> None:
         self.mode, self.source, self.reason = mode, None, reason
@@ -232,7 +262,10 @@ class Gate:
     def _contact_fault(self, output: Pose) -> str | None:
         measured, limits = self.vitals.pose or output, self._rig.limits
         lead_m, lead_rad = output.distance_m(measured), output.angle_rad(measured)
-        if lead_m > limits.max_lead_m or lead_rad > limits.max_lead_rad:
+        # A slow route needs little lead, and more would be set free at once if the arm came loose.
+        route_lead_m = _NOT_ARRIVED[0] + limits.homing_speed_m_s * _SLOWEST_ARM_S
+        max_lead_m = min(limits.max_lead_m, route_lead_m if self._route else math.inf)
+        if lead_m > max_lead_m or lead_rad > limits.max_lead_rad:
             return (
                 f"contact: the target leads the arm by {lead_m * 100:.1f} cm and "
                 f"{lead_rad:.2f} rad. The arm is blocked, or its controller is not following"

@@ -34,9 +34,14 @@ class Vitals:
     def on_state(self, reported: Pose, frame: str, stamp_s: float, now: Instant) -> None:
         """Take a pose as the driver reports it."""
         frames = self._rig.arm.frames
-        self._state_problem = frames.problem(reported, frame) or clock_fault(
-            "the robot state", now.stamp_s - stamp_s, self._rig
+        age_s = now.stamp_s - stamp_s
+        problem = frames.problem(reported, frame) or clock_fault(
+            "the robot state", age_s, self._rig
         )
+        if problem is None and age_s > self._rig.timeouts.state_s:
+            # Latching such a pose would pull a moving arm backwards.
+            problem = f"the robot state arrives {age_s:.2f} s late, or its clock is off"
+        self._state_problem = problem
         # A driver that repeats one stamp is not reporting.
         if self._state_problem is None and stamp_s != self.state_stamp_s:
             self._state_at_s = now.steady_s

@@ -42,6 +42,7 @@ class CameraMonitorNode(RigNode):
         self._watch: CameraWatch | None = None
         self._verdict: topics.CameraVerdict | None = None
         self._advice: dict[Fault, str] = {}
+        self._repeat_timer = Every(1.0)
         self._verdicts = self.create_publisher(String, topics.CAMERA_VERDICT, LATCHED)
         self._overlays = {
             camera.name: self.create_publisher(Image, f"cameras/{camera.ros_name}/overlay", 1)
@@ -141,7 +142,8 @@ class CameraMonitorNode(RigNode):
 
     def _say(self, fault: str | None, level: bytes = ERROR) -> None:
         verdict = topics.CameraVerdict(self._policy, fault)
-        if verdict != self._verdict:
+        # Repeated, so that the policy node can tell silence from consent.
+        if self._repeat_timer.due() or verdict != self._verdict:
             self._verdict = verdict
             self._verdicts.publish(json_message(verdict))
         if fault:

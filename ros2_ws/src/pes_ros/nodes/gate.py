@@ -12,7 +12,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, String
 
 from pes_ros import topics
-from pes_ros.control.commands import Command, GateStatus, Instant
+from pes_ros.control.commands import SHUTTING_DOWN, Command, GateStatus, Instant
 from pes_ros.control.gate import Gate, Refusal
 from pes_ros.nodes import messages
 from pes_ros.nodes.arm_driver import open_arm
@@ -73,7 +73,7 @@ class GateNode(RigNode):
 
     def close(self) -> None:
         """Repeat the stop for a moment, so that it arrives before the process ends."""
-        self._gate.stop("the gate is shutting down", self.now())
+        self._gate.stop(SHUTTING_DOWN, self.now())
         for _ in range(_LAST_WORDS if self._gate.mode == "stopped" else 0):
             self._send()
             time.sleep(0.005)
@@ -89,6 +89,8 @@ class GateNode(RigNode):
         return self._gate.reason
 
     def _arm(self) -> None:
+        if self._gate.mode in ("holding", "driving"):
+            return
         self._gate.require_taught()
         for driver in self._drivers:
             if obstacle := driver.obstacle():
@@ -143,8 +145,11 @@ class GateNode(RigNode):
         if output is None:
             return
         self._answered_s = now.stamp_s
+        mode = self._gate.mode
         for driver in self._drivers:
             driver.send(replace(output, stamp_s=now.stamp_s))
+            if self._gate.mode != mode:
+                return  # The driver stopped the gate, whose latched pose must be the last word.
         if self._preview.get_subscription_count():
             self._preview.publish(messages.pose_message(output.pose, now.stamp_s, output.frame))
 

@@ -1,5 +1,6 @@
 """The policy node: a lifecycle node that runs trials of a policy at the control rate."""
 
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from pes_ros.nodes.qos import LATCHED
 from pes_ros.nodes.session_node import SessionNode
 from pes_ros.sessions.loading import LoadedPolicy, load_policy, with_encoder
 from pes_ros.sessions.trials import TrialPlan, Trials
+
+_VERDICT_LASTS_S = 5.0
 
 
 class PolicyNode(LifecycleNodeMixin, SessionNode):
@@ -44,6 +47,8 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         )
         self._trials: Trials | None = None
         self._verdict: topics.CameraVerdict | None = None
+        self._verdict_at_s = 0.0
+        self._replay_under_way = False
         self._error = ""
         self._loader = ThreadPoolExecutor(max_workers=1)
         self._wanted: list[Parameter] = []
@@ -51,6 +56,7 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         self._swap: Future[LoadedPolicy] | None = None
         self._active = self.create_publisher(String, topics.ACTIVE_POLICY, LATCHED)
         self.follow(topics.CAMERA_VERDICT, topics.CameraVerdict, self._on_verdict)
+        self.follow("replay/status", topics.SessionStatus, self._on_replay)
         self.add_on_set_parameters_callback(self._on_parameters)
         self.offer("confirm", lambda: self.press("start", "waiting"))
         self.offer("success", lambda: self.press("accept", "running"))
@@ -69,7 +75,6 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
             self._error = str(error)
             self.report(ERROR, self._error, log=not self.get_parameter("autostart").value)
             return TransitionCallbackReturn.FAILURE
-        self._trials.verdict = self._verdict
         self._announce(self._trials.policy)
         return TransitionCallbackReturn.SUCCESS
 
@@ -93,6 +98,10 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         return TransitionCallbackReturn.SUCCESS
 
     def poll(self) -> float:
+        if self._trials:
+            heard = self.lockstep or time.monotonic() < self._verdict_at_s + _VERDICT_LASTS_S
+            self._trials.verdict = self._verdict if heard else None
+            self._trials.replay_under_way = self._replay_under_way
         if self._trials and self.status.phase != "running":
             self._swap_policy(self._trials)
         return super().poll()
@@ -115,9 +124,11 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         self.report(OK, f"Using {policy.path} ({policy.runtime.backend})")
 
     def _on_verdict(self, verdict: topics.CameraVerdict) -> None:
-        self._verdict = verdict
-        if self._trials:
-            self._trials.verdict = verdict
+        self._verdict, self._verdict_at_s = verdict, time.monotonic()
+
+    def _on_replay(self, status: topics.SessionStatus) -> None:
+        """Both listen to the same buttons, so only one of them may be asking."""
+        self._replay_under_way = status.phase not in ("idle", "finished")
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         for parameter in parameters:

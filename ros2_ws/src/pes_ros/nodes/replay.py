@@ -1,5 +1,9 @@
 """The replay node."""
 
+from contextlib import suppress
+
+from std_msgs.msg import String
+
 from pes_models.errors import InputError
 from pes_ros.nodes.session_node import SessionNode
 from pes_ros.sessions.replaying import Replaying, ReplayPlan
@@ -28,6 +32,19 @@ class ReplayNode(SessionNode):
         self.offer("reject", self._reject)
         if self.path_setting("source"):
             self._start()
+
+    def poll(self) -> float:
+        if self.gate.source == "policy" and not self.running:
+            # From here on, the reject button is meant for the policy's trials.
+            self._replaying = None
+        return super().poll()
+
+    def _on_button(self, message: String) -> None:
+        if message.data == "reject" and self._replaying and self.status.phase != "running":
+            with suppress(InputError):
+                self._replaying.reject_last()
+        else:
+            super()._on_button(message)
 
     def _start(self) -> str:
         if self.running:

@@ -15,6 +15,7 @@ from pes_models.errors import InputError, require_choice
 from pes_models.geometry import Pose
 from pes_models.replay import Replay
 from pes_models.replay_recording import ReplayRecording
+from pes_ros.control.commands import SHUTTING_DOWN
 from pes_ros.control.route import route_over
 from pes_ros.sessions.link import Interrupted, Link, Steps
 from pes_ros.sessions.session import Session
@@ -63,10 +64,12 @@ class Replaying(Session):
         for number in self._todo:
             source = self._dataset.episodes[number]
             yield from self.wait_for_sensors()
-            if self._plan.home_first:
-                yield from self.go_home()
-            yield from self._set_scene(number, source)
-            yield from self.wait_for_gate()
+            while True:
+                if self._plan.home_first:
+                    yield from self.go_home()
+                yield from self._set_scene(number, source)
+                if (yield from self.wait_to_start()):
+                    break
             yield from self._replay(number, source)
         self._say_finished()
 
@@ -117,8 +120,6 @@ class Replaying(Session):
         first = None
         while not self.scene and (button := link.take_button()) != "start":
             self.say("waiting", f"Put the objects as in episode {number}, then confirm. {aid}")
-            if button == "reject" and self._last:
-                self.reject_last()
             if button == "accept":
                 yield from self._point(source)
             if (snapshot := self.look()) and camera:
@@ -133,7 +134,8 @@ class Replaying(Session):
         grasps = np.flatnonzero(source.action[:, 6] > 0)
         step = grasps[0] if len(grasps) else np.argmin(source.pose[:, 2])
         spot = Pose.from_array(source.pose[step]).moved((0, 0, _POINTING_HEIGHT_M))
-        yield from self.wait_for_gate()
+        if not (yield from self.wait_to_start()):
+            return
         assert rig.workspace, "an armed gate has a workspace"
         self.say("pointing", "Pointing to the first grasp")
         try:
@@ -153,6 +155,8 @@ class Replaying(Session):
                 failure = yield from self._drive(source, recording)
         except Interrupted as error:
             failure = str(error)
+        if failure == SHUTTING_DOWN:
+            return
         episode = recording.episode(self.scene.success if self.scene else None, failure)
         path = self._writer.add(episode) if episode else None
         self.episodes += 1

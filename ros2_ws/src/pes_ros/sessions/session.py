@@ -26,6 +26,7 @@ class Session:
         self.outcome = ""
         self._request_id: str | None = None
         self._had_the_arm = False
+        self._disturbed = False
 
     def run(self) -> Steps[None]:
         raise NotImplementedError
@@ -72,33 +73,65 @@ class Session:
         """Why this session must not move the arm now, apart from the gate and the sensors."""
         return None
 
-    def wait_for_gate(self) -> Steps[None]:
-        """Until the gate is free and has seen the scene as it is now, or there is an obstacle."""
+    def wait_to_start(self) -> Steps[bool]:
+        """After the scene is confirmed. False if that no longer holds, and must be asked again.
+
+        A person's confirmation lasts only while the gate holds the arm. Otherwise arming it,
+        minutes later, would set the arm off.
+        """
         while not self.obstacle():
-            yield from self.wait_for_sensors()
-            gate = self.link.gate
-            if gate.ready and gate.state_stamp_s >= self._scene_stamp_s():
-                return
-            if gate.mode in ("disarmed", "stopped"):
-                self.say("blocked", f"Arm the gate to go on ({gate.reason})")
-            elif not gate.deadman_ok:
-                self.say("blocked", "Hold the dead-man to go on")
+            if not self.scene and self.link.gate.mode != "holding":
+                self.say("blocked", "Arm the gate, then confirm again", warning=True)
+                return False
+            if self._may_drive():
+                return True
             yield
+        return False
 
     def go_home(self) -> Steps[None]:
-        """Ask again whenever homing is refused or cut short."""
-        finished = self.link.gate.routes_finished
-        while self.link.gate.routes_finished == finished:
-            yield from self.wait_for_gate()
+        """Homing opens the gripper, so after anything out of the ordinary it asks first."""
+        link, finished = self.link, self.link.gate.routes_finished
+        self.forget_buttons()
+        while link.gate.routes_finished == finished:
             if self.obstacle():
                 return
-            self.say("homing", "Going home")
-            self.link.request_home()
-            deadline_s = self.link.now().steady_s + _ANSWER_S
-            while self.link.gate.routes_finished == finished and (
-                self.link.gate.source == "homing" or self.link.now().steady_s < deadline_s
-            ):
+            self._disturbed |= link.gate.source == "teleop"
+            if self._disturbed and not self.scene:
+                self.say("waiting", "Confirm, or press home, to open the gripper and go home")
+                self._disturbed = link.take_button() != "start" or link.gate.mode != "holding"
+            elif self._may_drive():
+                yield from self._home(finished)
+            yield
+        self._disturbed = False
+
+    def _home(self, finished: int) -> Steps[None]:
+        link = self.link
+        self.say("homing", "Going home")
+        link.request_home()
+        deadline_s = link.now().steady_s + _ANSWER_S
+        try:
+            while link.gate.ready and link.gate.routes_finished == finished:
+                if link.now().steady_s > deadline_s:
+                    return
                 yield
+            # This stands only if the arm does not arrive.
+            self._disturbed = link.gate.source == "homing"
+            while link.gate.source == "homing":
+                yield
+        except GeneratorExit:
+            link.halt(f"{self.source} was shut down while homing")
+            raise
+
+    def _may_drive(self) -> bool:
+        """Whether the sensors work and the gate is free and has seen the scene. Says why not."""
+        gate = self.link.gate
+        if fault := self.link.fault():
+            self.say("blocked", f"Waiting: {fault}", warning=True)
+        elif gate.mode in ("disarmed", "stopped"):
+            self.say("blocked", f"Arm the gate to go on ({gate.reason})")
+        elif not gate.deadman_ok:
+            self.say("blocked", "Hold the dead-man to go on")
+        return not fault and gate.ready and gate.state_stamp_s >= self._scene_stamp_s()
 
     @contextmanager
     def driving(self) -> Iterator[Pose]:
@@ -111,6 +144,7 @@ class Session:
         try:
             yield Pose.from_array(self.link.gate.target)
         except (Interrupted, InputError) as error:
+            self._disturbed = True
             # After a takeover the operator drives, and must not be stopped in turn.
             if self.link.gate.source in (None, self.source):
                 self.link.halt(str(error))

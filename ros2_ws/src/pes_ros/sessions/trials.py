@@ -9,6 +9,7 @@ import numpy as np
 from pes_models.dataset import DatasetWriter, episode_paths
 from pes_models.geometry import Pose
 from pes_models.rates import SuccessRate
+from pes_ros.control.commands import SHUTTING_DOWN
 from pes_ros.control.steering import Steering
 from pes_ros.sessions.link import Interrupted, Link, Steps
 from pes_ros.sessions.loading import LoadedPolicy
@@ -43,6 +44,7 @@ class Trials(Session):
         self.late_actions = 0
         self.policy = policy
         self.swapping = False
+        self.replay_under_way = False
         self.verdict: CameraVerdict | None = None
         self._tally = (0, 0)
         self._plan = plan
@@ -60,13 +62,15 @@ class Trials(Session):
         self.policy, self._tally = policy, (0, 0)
 
     def obstacle(self) -> str | None:
+        if self.replay_under_way:
+            return "a replay is under way"
         return "a new policy is loading" if self.swapping else self._camera_fault()
 
     def _camera_fault(self) -> str | None:
         if not self._plan.monitored:
             return None
         if self.verdict is None or self.verdict.policy != self.policy.path:
-            return "the camera monitor has not judged the cameras yet"
+            return "the camera monitor has not judged the cameras, or has fallen silent"
         return self.verdict.fault
 
     def _prepare(self) -> Steps[None]:
@@ -78,8 +82,7 @@ class Trials(Session):
             if self.obstacle():
                 continue
             yield from self._set_scene()
-            yield from self.wait_for_gate()
-            if not self.obstacle():
+            if (yield from self.wait_to_start()):
                 return
 
     def _wait_until_clear(self) -> Steps[None]:
@@ -105,8 +108,8 @@ class Trials(Session):
                 success, why = yield from self._drive(held, take, steps)
         except Interrupted as error:
             success, why = False, f"interrupted: {error}"
-        if not steps:
-            self.say("judged", f"The trial did not start and does not count: {why}", warning=True)
+        if not steps or why.endswith(SHUTTING_DOWN):
+            self.say("judged", f"The trial does not count: {why}", warning=True)
             return
         self.episodes += 1
         self.successes += success
