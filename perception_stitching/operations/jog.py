@@ -17,9 +17,7 @@ if TYPE_CHECKING:
 Ask = Callable[[str], str]
 _PATIENCE_S = 30.0
 _ANSWER_S = 3.0
-_STILL_S = 1.0
-_STILL_M = 0.015
-_STILL_RAD = 0.1
+_STILL_S = 1.2
 
 
 def jog(
@@ -63,22 +61,11 @@ def _let_go(arm: "ArmWatch") -> None:
 
 
 def _arm_and_stay(arm: "ArmWatch") -> None:
-    """Arming commands the measured pose, which moves nothing if the frames are right."""
-    start = arm.next_pose()
-
-    def moved() -> bool:
-        pose = arm.poses[-1]
-        return pose.distance_m(start) > _STILL_M or pose.angle_rad(start) > _STILL_RAD
-
+    """The gate disarms itself if arming moves the arm, and a jog would cut that check short."""
     arm.remote.call("gate/arm")
-    if arm.remote.wait(moved, _STILL_S):
-        # Not a stop: that would command the measured pose anew, and so move the arm further.
-        arm.remote.call("gate/disarm")
-        raise InputError(
-            "The arm moved when it was told to stay, so the gate was disarmed. The driver reports "
-            "and commands different poses. Check the robot's own TCP setting, and the rig's "
-            "arm.measured_to_tool, arm.commanded_to_tool and arm.base_from_pose_frame."
-        )
+    arm.remote.wait(lambda: False, _STILL_S)
+    if not arm.remote.wait(lambda: arm.gate.mode == "holding", _ANSWER_S):
+        raise InputError(f"The gate did not stay armed: {arm.gate.reason}.")
 
 
 def _jog_axis(arm: "ArmWatch", axis: int, ask: Ask, deadman: bool) -> dict[str, Any]:

@@ -59,6 +59,27 @@ def test_a_hand_gets_its_next_goal_only_when_the_last_has_ended(hand):
     assert hand.wants(False, 0.2)
 
 
+def test_a_stop_drops_a_change_that_is_waiting(hand):
+    hand.width_m = 0.04
+    assert hand.wants(False, 0.0)
+    assert not hand.wants(True, 0.1)
+    assert not hand.wants(None, 0.2)
+    hand.finished(1, succeeded=True, stalled=False)
+    assert not hand.wants(None, 0.3)
+    assert hand.number == 1
+
+
+def test_a_grasp_that_ends_during_a_stop_is_no_fault_and_is_not_made_again(hand):
+    hand.wants(True, 0.0)
+    hand.wants(None, 0.1)
+    hand.width_m = 0.04
+    assert hand.finished(1, succeeded=False, stalled=False) is None
+    assert not hand.wants(True, 0.2)
+    hand.wants(None, 0.3)
+    hand.width_m = 0.08
+    assert hand.wants(True, 0.4)
+
+
 def test_a_failed_goal_is_reported_once_and_repeated_only_on_arming(robotiq):
     robotiq.wants(True, 0.0)
     assert robotiq.overdue(GOAL_TIMEOUT_S) is None

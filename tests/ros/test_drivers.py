@@ -122,9 +122,9 @@ def test_a_ur_under_servo_with_a_robotiq(lab, tmp_path):
     lab.until(lambda: "rejected the goal" in lab.gate.reason)
     assert (lab.gate.mode, len(fingers.goals)) == ("stopped", 3)
 
-    fingers.outcome = "succeed"
     lab.arm()
-    lab.until(lambda: len(fingers.goals) == 4)
+    assert fingers.command(True, "succeed", "base_link").mode == "holding"
+    assert len(fingers.goals) == 4
     status.code, status.message = ServoStatus.HALT_FOR_COLLISION, "Collision detected"
     lab.until(lambda: lab.gate.mode == "stopped")
     assert "MoveIt Servo halted (Collision detected)" in lab.gate.reason

@@ -154,7 +154,7 @@ def test_the_guided_jog_passes_right_frames_and_catches_wrong_ones(lab, pes, tmp
 
     arm.targets.clear()
     arm.follow = lambda target: target.moved((0, 0, -0.03))
-    with pytest.raises(InputError, match="moved when it was told to stay"):
+    with pytest.raises(InputError, match="did not stay armed: commanding the measured pose moved"):
         jog(path, ask=lambda question: "y")
     time.sleep(0.2)
     assert arm.pose.distance_m(HOME) < 0.031

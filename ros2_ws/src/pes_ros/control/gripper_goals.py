@@ -20,19 +20,18 @@ class GripperGoals:
         self._one_at_a_time = gripper.interface == "gripper_command"
         self._asked: bool | None = None
         self._sent_at_s: float | None = None
+        self._in_doubt = True
         self._failed = False
 
     def wants(self, closed: bool | None, now_s: float) -> bool:
-        """Whether to send this command as a new goal now."""
-        if closed is None:
-            # The gate was disarmed, and someone else may move the fingers.
-            self._asked = None
-        busy = self._one_at_a_time and self._sent_at_s is not None
-        if closed is None or closed == self._asked or busy:
+        """Whether to send this command as a new goal now. None drops a change that is waiting."""
+        # While the gate is stopped or disarmed, someone else may move the fingers.
+        self._in_doubt |= closed is None
+        if closed is None or (self._one_at_a_time and self._sent_at_s is not None):
             return False
-        was, self._asked = self._asked, closed
-        if was is None and not closed and (self.width_m or 0.0) >= self._gripper.max_width_m:
-            # Franka's server takes any goal below the present width for a grasp.
+        needless = self._is_done(closed) if self._in_doubt else closed == self._asked
+        self._asked, self._in_doubt = closed, False
+        if needless:
             return False
         self.number += 1
         self._sent_at_s, self._failed = now_s, False
@@ -41,7 +40,7 @@ class GripperGoals:
     def retry(self) -> None:
         """Let a goal that failed be sent again."""
         if self._failed:
-            self._asked, self._failed = None, False
+            self._asked, self._in_doubt, self._failed = None, True, False
 
     def rejected(self, number: int) -> str | None:
         return self._fault("rejected the goal") if self._awaited(number) else None
@@ -61,6 +60,14 @@ class GripperGoals:
         if self._sent_at_s is None or now_s - self._sent_at_s <= GOAL_TIMEOUT_S:
             return None
         return self._fault(f"did not finish its goal within {GOAL_TIMEOUT_S:g} s")
+
+    def _is_done(self, closed: bool) -> bool:
+        """Franka's server takes any goal below the present width for a new grasp."""
+        if self.width_m is None:
+            return False
+        if closed:
+            return self._asked is True and self.width_m < self._gripper.max_width_m - _MOVED_M
+        return self.width_m >= self._gripper.max_width_m
 
     def _awaited(self, number: int) -> bool:
         return number == self.number and self._sent_at_s is not None

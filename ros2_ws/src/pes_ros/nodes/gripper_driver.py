@@ -55,7 +55,7 @@ class GripperAction:
             node.create_subscription(JointState, gripper.joint_states_topic, self._on_joints, qos)
 
     def obstacle(self) -> str | None:
-        """Why the gate must not arm now. Arming is also what repeats a goal that failed."""
+        """Why the gate must not arm now. Arming also lets a failed goal be sent again."""
         gripper = self._gripper
         if not self._client.server_is_ready():
             return (
