@@ -1,1 +1,57 @@
-"""Change a camera, keep the policy."""
+"""Change a camera, keep the policy. These names are the public API; docs/api.md describes them."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from perception_stitching.operations.adapt import adapt
+    from perception_stitching.operations.anchors import anchors
+    from perception_stitching.operations.check import check
+    from perception_stitching.operations.collect import collect
+    from perception_stitching.operations.demo import demo
+    from perception_stitching.operations.doctor import doctor
+    from perception_stitching.operations.evaluate import evaluate
+    from perception_stitching.operations.export import export
+    from perception_stitching.operations.import_dataset import import_dataset
+    from perception_stitching.operations.info import info
+    from perception_stitching.operations.replay import replay
+    from perception_stitching.operations.stitch import stitch
+    from perception_stitching.operations.train import train
+    from pes_models.errors import InputError
+    from pes_models.geometry import Pose
+    from pes_models.observation import Observation
+    from pes_models.runtime import open_runtime
+
+__all__ = [
+    "InputError",
+    "Observation",
+    "Pose",
+    "adapt",
+    "anchors",
+    "check",
+    "collect",
+    "demo",
+    "doctor",
+    "evaluate",
+    "export",
+    "import_dataset",
+    "info",
+    "open_runtime",
+    "replay",
+    "stitch",
+    "train",
+]
+_NOT_OPERATIONS = {
+    "InputError": "pes_models.errors",
+    "Observation": "pes_models.observation",
+    "Pose": "pes_models.geometry",
+    "open_runtime": "pes_models.runtime",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Each name is imported at its first use, so that importing the package costs nothing."""
+    if name not in __all__:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    module = _NOT_OPERATIONS.get(name, f"{__name__}.operations.{name}")
+    return getattr(importlib.import_module(module), name)

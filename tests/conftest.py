@@ -6,6 +6,8 @@ from hypothesis import settings
 
 from perception_stitching.cli.main import main
 
+# Thread pools spin, which is slow beside the nodes that tests start. NumPy is not loaded yet.
+os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
