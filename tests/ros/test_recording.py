@@ -20,6 +20,7 @@ def recording(out, **rig_changes):
     cell = TeleopCell(**rig_changes).armed()
     cell.begin(Recording(cell, out))
     cell.until_phase("waiting")
+    cell.until(lambda: not cell.gate.just_armed)
     return cell
 
 
@@ -88,7 +89,7 @@ def test_letting_go_at_speed_is_not_labelled_as_a_step_back(tmp_path):
     (episode,) = open_dataset(tmp_path).episodes
     assert np.diff(episode.target[:, 0]).min() < -0.01
     assert episode.action[:, 0].min() == 0
-    assert episode.action[:, 0].max() < 0.61
+    assert episode.action[:, 0].max() == pytest.approx(0.6, abs=0.03)
 
 
 def test_a_stall_of_200_ms_keeps_real_stamps_and_true_labels_and_is_reported(tmp_path):

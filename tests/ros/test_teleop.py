@@ -15,6 +15,7 @@ from tests.stand_in_arm import HOME, StandInArm
 def ready(stand_in=None, **rig_changes):
     cell = TeleopCell(stand_in, **rig_changes)
     cell.tap("arm")
+    cell.until(lambda: not cell.gate.just_armed)
     assert cell.gate.mode == "holding"
     return cell
 
@@ -140,6 +141,15 @@ def test_after_contact_and_rearming_it_waits_for_the_sticks_and_starts_from_the_
     cell.hold(0.2, "deadman", z=1)
     assert cell.target_m[0] == pytest.approx(HOME.position[0])
     assert cell.target_m[2] > HOME.position[2] + 0.01
+
+
+def test_the_sticks_wait_until_the_gate_has_seen_that_arming_moved_nothing():
+    cell = TeleopCell()
+    cell.tap("arm")
+    cell.hold(0.5, "deadman", x=1)
+    assert cell.gate.mode == "holding"
+    cell.wait(0.6)
+    assert cell.gate.source == "teleop"
 
 
 def test_stop_outranks_every_other_button():

@@ -1,4 +1,3 @@
-import signal
 import sys
 from typing import Annotated
 
@@ -35,6 +34,4 @@ def command(
         print(_KEYS)
         if (device := settings.teleop.device) != "keyboard" and not settings.simulated:
             print(f"The {device} steers this rig, so only m, b, y, n and stop act here.")
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, lambda *_: sys.exit(0))
         publish_keys(remote, settings, lambda line: print(line, flush=True))

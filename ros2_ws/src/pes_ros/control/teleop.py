@@ -155,7 +155,8 @@ class Teleoperation:
         gate, reading = self.gate, self._reading
         wanted = reading.deadman and self._centred and (self._wants_gripper or reading.sticks.any())
         # While the gate still names teleop, its status predates the last release.
-        if not (wanted and self._armed and gate.deadman_ok and gate.source != "teleop"):
+        free = gate.ready or (gate.source not in (None, "teleop") and gate.deadman_ok)
+        if not (wanted and free):
             return None
         self._outlet.release()
         self._wants_home = False

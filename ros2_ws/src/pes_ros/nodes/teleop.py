@@ -102,7 +102,10 @@ class TeleopNode(RigNode):
 
     def _report_silence(self) -> None:
         teleop = self.rig.teleop
-        message = f"No Joy on {teleop.topic}. Start the {teleop.device}'s driver, or `pes keyboard`"
+        sender = (
+            "`pes keyboard`" if teleop.device == "keyboard" else f"the {teleop.device}'s driver"
+        )
+        message = f"No Joy on {teleop.topic}. Start {sender}"
         self.report(WARN if self.rig.deadman else OK, message, log=self.rig.deadman)
 
     def _on_joy(self, message: Joy) -> None:

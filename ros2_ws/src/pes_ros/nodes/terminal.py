@@ -2,6 +2,7 @@
 
 import os
 import select
+import signal
 import sys
 import termios
 import time
@@ -24,8 +25,11 @@ _ESCAPE = "\x1b"
 
 
 def publish_keys(remote: Remote, rig: Rig, show: Callable[[str], None]) -> None:
-    """Until it is interrupted, or the terminal closes. Standard input must be a terminal."""
-    keyboard = Keyboard()
+    """Until a signal ends it, or the terminal closes. Standard input must be a terminal."""
+    keyboard, signals = Keyboard(), list[int]()
+    # An exception raised by a handler would land inside the executor, which garbles it.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: signals.append(received))
     with _single_keys() as terminal:
         publisher = remote.node.create_publisher(Joy, rig.teleop.topic, EVENTS)
         news = _News(remote)
@@ -35,7 +39,7 @@ def publish_keys(remote: Remote, rig: Rig, show: Callable[[str], None]) -> None:
             publisher.publish(stamped(Joy(axes=axes, buttons=buttons), time.time(), KEYBOARD_FRAME))
 
         try:
-            while (typed := _read(terminal)) is not None:
+            while not signals and (typed := _read(terminal)) is not None:
                 for key in typed:
                     keyboard.type(key, time.monotonic())
                     publish(keyboard)
