@@ -25,7 +25,7 @@ def demo(
     out: str | Path | None = None,
     *,
     seed: int = 0,
-    episodes: int = 150,
+    episodes: int = 100,
     trials: int = 30,
     progress: Progress = silent,
 ) -> dict[str, Any]:

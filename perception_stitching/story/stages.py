@@ -19,6 +19,7 @@ from pes_ros.supervisor import Graph
 HOME_CAMERAS = ("frontview", "agentview")
 OTHER_CAMERAS = ("sideview", "agentview+orbit50")
 MOVED_CAMERAS = (HOME_CAMERAS[0], OTHER_CAMERAS[1])
+ADAPTATION_EPISODES = 10
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ CONDITIONS = (
     Condition("moved", "Camera moved", "policy_1", MOVED_CAMERAS),
     Condition("blind", "Control: slot 2 blind", "stitched", MOVED_CAMERAS, blind=2),
     Condition("stitched", "Moved and stitched", "stitched", MOVED_CAMERAS),
+    Condition("adapted", f"Adapted: {ADAPTATION_EPISODES} replays", "adapted", MOVED_CAMERAS),
 )
 
 
@@ -80,7 +82,7 @@ def stages(story: Story, out: Path) -> list[Stage]:
 
         title, needs = f"Trials: {condition.name}", (condition.policy,)
         count = partial(_count, folder)
-        return Stage(condition.name, title, needs, contextmanager(start), count, story.trials)
+        return Stage(f"trials_{condition.name}", title, needs, contextmanager(start), count, story.trials)
 
     replay = partial(
         contextmanager(_scenario),
@@ -91,8 +93,10 @@ def stages(story: Story, out: Path) -> list[Stage]:
         home=False,
         exit_when_done=True,
     )
-    collect = ("collect", "--task", "lift", "--cameras", ",".join(HOME_CAMERAS))
-    collect += ("--episodes", str(story.episodes), "--seed", str(story.seed))
+    collect = ["collect", "--task", "lift", "--cameras", ",".join(HOME_CAMERAS)]
+    collect += ["--episodes", str(story.episodes), "--seed", str(story.seed)]
+    adapt = ["adapt", out / "policy_1", first, second, "--slot", 2, "--seed", story.seed]
+    adapt += ["--episodes", ADAPTATION_EPISODES]
     stitch = ("stitch", out / "policy_1", out / "policy_2", "--slot", 2)
     build = partial(_anchor_builder, first, anchors, story.seed)
     return [
@@ -104,6 +108,7 @@ def stages(story: Story, out: Path) -> list[Stage]:
         training(2, second),
         training(1, first),
         command("stitched", "Stitching", ("policy_1", "policy_2"), *stitch),
+        command("adapted", "Adapting", ("policy_1", second.name), *adapt),
         *map(trials, CONDITIONS),
     ]
 

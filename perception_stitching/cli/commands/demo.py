@@ -12,7 +12,7 @@ def command(
         Path | None, typer.Option(help="The folder for all results.", show_default="runs/demo")
     ] = None,
     seed: Seed = 0,
-    episodes: Annotated[int, typer.Option(help="Demonstrations to collect and replay.")] = 150,
+    episodes: Annotated[int, typer.Option(help="Demonstrations to collect and replay.")] = 100,
     trials: Annotated[int, typer.Option(help="Unseen placements for each condition.")] = 30,
     as_json: Json = False,
 ) -> None:
