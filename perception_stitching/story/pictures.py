@@ -19,6 +19,7 @@ from pes_sim.world import World
 _FILMED_TRIALS = 3
 _PANEL_SIZE = 240
 _PAUSE_FRAMES = 20
+_STILL_DELAY_FRAMES = 3
 _REPAIRED, _BROKEN = "#2b7a5b", "#b5533c"
 
 
@@ -32,7 +33,8 @@ def draw(
         same_scene = zip(*(trials[one.name].episodes for one in CONDITIONS), strict=True)
         for episodes in list(same_scene)[:_FILMED_TRIALS]:
             films = [_film(world, *pair) for pair in zip(CONDITIONS, episodes, strict=True)]
-            stills = stills or [film[-1] for film in films]
+            moment = len(films[0]) + _STILL_DELAY_FRAMES
+            stills = stills or [film[:moment][-1] for film in films]
             for index in range(max(map(len, films)) + _PAUSE_FRAMES):
                 panels = zip(CONDITIONS, episodes, films, strict=True)
                 add(np.hstack([_panel(*panel, index) for panel in panels]))
@@ -76,6 +78,7 @@ def _figure(stills: list[np.ndarray], rates: Mapping[str, SuccessRate]) -> Figur
         bar.set_axisbelow(True)
     bars[0].set_ylabel("Cubes lifted, %")
     figure.supxlabel(
-        "Above: slot 2's camera at the end of the first trial. Lines: 95% intervals.", fontsize=9
+        "Above: slot 2's camera in the first trial, once the original policy is done. Lines: 95% intervals.",
+        fontsize=9,
     )
     return figure

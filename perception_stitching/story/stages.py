@@ -82,7 +82,9 @@ def stages(story: Story, out: Path) -> list[Stage]:
 
         title, needs = f"Trials: {condition.name}", (condition.policy,)
         count = partial(_count, folder)
-        return Stage(f"trials_{condition.name}", title, needs, contextmanager(start), count, story.trials)
+        return Stage(
+            f"trials_{condition.name}", title, needs, contextmanager(start), count, story.trials
+        )
 
     replay = partial(
         contextmanager(_scenario),
