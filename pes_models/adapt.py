@@ -12,7 +12,7 @@ from torch import Tensor
 from pes_models.adapt_plan import AdaptPlan
 from pes_models.encoder_fit import Examples, fit_encoder
 from pes_models.encoders import Encoder
-from pes_models.encodings import actions_for, encode, states_of
+from pes_models.encodings import actions_for, encode, offline_policy, states_of
 from pes_models.errors import InputError
 from pes_models.manifest import (
     EncoderSpec,
@@ -24,16 +24,16 @@ from pes_models.manifest import (
     write_policy_folder,
 )
 from pes_models.pairing import Pair
-from pes_models.policy import Policy, portable_state, restore_policy
+from pes_models.policy import Policy, portable_state
 from pes_models.preprocess import Camera
 from pes_models.progress import Progress, silent
 from pes_models.shifted_features import ShiftedFeatures
 from pes_models.trunk import load_pretrained
 from pes_models.views import summarise_view
 
-MAX_FRAMES = 3000
+MAX_FRAMES = 1600
 """Of more, an even sample is fitted: neighbouring frames say nearly the same."""
-MEASURED_EPISODES = 10
+MEASURED_EPISODES = 5
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def adapt_policy(
     """Write the policy at `path` with new encoders. All its other files are copied unchanged."""
     manifest = read_manifest(path)
     weights = read_weights(path, manifest)
-    old = restore_policy(manifest, weights).requires_grad_(False)
+    old = offline_policy(manifest, weights)
     steps = _steps_to_fit(plan.fitted)
     examples = _examples(old, plan, steps, progress)
     specs = list(manifest.encoders)
@@ -69,20 +69,23 @@ def adapt_policy(
             "episodes": len(replays),
             "seed": seed,
         }
+        frozen = specs[index].trunk == "frozen"
         fitted_on = {episode.source_id: episode.id for episode in replays}
         specs[index] = replace(specs[index], trunk="frozen", origin=origin, fitted_on=fitted_on)
-        encoder = _starting_encoder(old.encoders[index], specs[index], camera, seed)
+        encoder = _starting_encoder(
+            weights[encoder_file(index + 1)], frozen, specs[index], camera, seed
+        )
         clips = [one.images[camera.name][kept] for one, kept in zip(replays, steps, strict=True)]
         features = ShiftedFeatures(
             np.concatenate(clips), encoder.trunk, random, progress, f"Preparing {camera.name}"
         )
-        if not old.encoders[index].trunk.frozen:
+        if not frozen:
             encoder.keypoints.standardise(features.sample())
         fit_encoder(encoder, index, old.decoder, features, examples, random, progress)
         weights[encoder_file(index + 1)] = safetensors.torch.save(portable_state(encoder))
         weights[view_file(index + 1)] = summarise_view(replays, camera.name).to_bytes()
     manifest = Manifest(plan.setup, tuple(specs), manifest.decoder)
-    errors = _action_errors(old, restore_policy(manifest, weights), plan)
+    errors = _action_errors(old, offline_policy(manifest, weights), plan)
     return AdaptResult(write_policy_folder(out, manifest, weights), *errors)
 
 
@@ -114,7 +117,9 @@ def _examples(
     return Examples(by_slot, torch.cat(states), np.concatenate(weights))
 
 
-def _starting_encoder(old: Encoder, spec: EncoderSpec, camera: Camera, seed: int) -> Encoder:
+def _starting_encoder(
+    old: bytes, frozen: bool, spec: EncoderSpec, camera: Camera, seed: int
+) -> Encoder:
     """It has the old one's anchors, so it stitches alike, and keypoints for the same things."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
@@ -125,10 +130,11 @@ def _starting_encoder(old: Encoder, spec: EncoderSpec, camera: Camera, seed: int
             "keypoints in. Use larger images, such as 84 pixels."
         )
     fresh: tuple[str, ...] = ("interface.embed.", "interface.centre")
-    if not old.trunk.frozen:
+    if not frozen:
         fresh += ("trunk.", "keypoints.")
         load_pretrained(encoder.trunk)
-    kept = {name: one for name, one in old.state_dict().items() if not name.startswith(fresh)}
+    tensors = safetensors.torch.load(old)
+    kept = {name: one for name, one in tensors.items() if not name.startswith(fresh)}
     encoder.load_state_dict(encoder.state_dict() | kept)
     return encoder
 

@@ -13,6 +13,7 @@ from pes_models.encoders import Encoder
 from pes_models.errors import InputError
 from pes_models.progress import Progress, silent
 from pes_models.shifted_features import ShiftedFeatures
+from pes_models.shifts import unshift
 
 BATCH = 48
 STEPS_PER_FRAME = 3
@@ -66,10 +67,9 @@ def fit_encoder(
         maps, shifts = features.draw(frames, random)
         with torch.autocast("cpu", torch.bfloat16, dtype == torch.bfloat16):
             found = keypoints(maps.to(dtype))
-        unshifted = (found.view(BATCH, -1, 2) - shifts.unsqueeze(1)).flatten(1)
         encodings = [one[frames] for one in examples.encodings]
         wanted = encodings[index]
-        encodings[index] = encoder.describe(KEYPOINT_GAIN * (unshifted - centre))
+        encodings[index] = encoder.describe(KEYPOINT_GAIN * (unshift(found, shifts) - centre))
         actions = _expected_actions(decoder, encodings, examples.states[frames])
         loss = (encodings[index] - wanted).norm(dim=1).mean() / wanted.norm(dim=1).mean()
         loss = loss + ACTION_WEIGHT * (actions - wanted_actions[frames]).abs().sum(dim=1).mean()

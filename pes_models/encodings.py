@@ -6,19 +6,32 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pes_models.devices import fast_dtype
 from pes_models.episode import Episode
-from pes_models.policy import Policy
+from pes_models.manifest import Manifest
+from pes_models.policy import Policy, restore_policy
 from pes_models.preprocess import state_vector
 
 CHUNK_FRAMES = 8
 """Small batches stay in a CPU's cache."""
 
 
+def offline_policy(manifest: Manifest, weights: dict[str, bytes]) -> Policy:
+    """A policy whose trunks run in the precision of training, which is faster. Do not save it."""
+    policy = restore_policy(manifest, weights).requires_grad_(False)
+    for encoder in policy.encoders:
+        encoder.trunk = encoder.trunk.folded(fast_dtype(torch.device("cpu")))
+    return policy
+
+
 @torch.no_grad()
 def encode(policy: Policy, index: int, images: np.ndarray) -> Tensor:
-    """One slot's output (T, anchors) for uint8 (T, size, size, 3), in float32 as at inference."""
+    """One slot's output (T, anchors) for uint8 (T, size, size, 3)."""
     encoder = policy.encoders[index]
-    return torch.cat([encoder(part) for part in torch.from_numpy(images).split(CHUNK_FRAMES)])
+    parts = torch.from_numpy(images).split(CHUNK_FRAMES)
+    return encoder.describe(
+        torch.cat([encoder.keypoints(encoder.trunk(one).float()) for one in parts])
+    )
 
 
 def states_of(policy: Policy, episode: Episode) -> Tensor:

@@ -18,6 +18,7 @@ from pes_models.episode import Episode
 from pes_models.episode_file import StoredImages, array_checksum
 from pes_models.preprocess import Camera
 from pes_models.progress import Progress, silent
+from pes_models.shifts import keypoint_shifts, random_shifts, shift_images
 from pes_models.storage import atomic_output, cache_folder
 from pes_models.trunk import Trunk
 
@@ -45,7 +46,10 @@ class FeatureExtractor:
 
 
 class FrameCache:
-    """Frames are numbered through all of the episodes. Without an extractor they are images."""
+    """Frames are numbered through all of the episodes. Without an extractor they are images.
+
+    With `shifted`, each frame is moved by a few pixels of its own before the extractor sees it.
+    """
 
     def __init__(
         self,
@@ -54,6 +58,7 @@ class FrameCache:
         extractor: FeatureExtractor | None,
         progress: Progress = silent,
         mapped_bytes: int = MAPPED_BYTES,
+        shifted: bool = False,
     ) -> None:
         self.shape: tuple[int, ...] = (camera.size, camera.size, 3)
         self.dtype = torch.uint8
@@ -64,13 +69,23 @@ class FrameCache:
         self._starts = np.cumsum([0, *map(len, episodes)])
         self.paths: list[Path] = []
         self._maps: list[np.ndarray | None] = []
+        pixels = []
         for done, episode in enumerate(episodes, start=1):
             size = len(episode) * self._frame_bytes
-            path = _cached_file(episode, camera.name, extractor, size)
+            path, moved = _cached_file(episode, camera.name, extractor, size, shifted)
+            pixels.append(moved)
             self.paths.append(path)
             mapped_bytes -= size
             self._maps.append(self._map(path, size) if mapped_bytes >= 0 else None)
             progress(f"Preparing {camera.name}", done, len(episodes))
+        self._shifts: Tensor | None = None
+        if extractor and shifted:
+            side = extractor.trunk.side(camera.size)
+            self._shifts = keypoint_shifts(np.concatenate(pixels), side)
+
+    def shifts(self, frames: np.ndarray) -> Tensor | None:
+        """How far these frames' keypoints were moved (N, 2), if they were."""
+        return None if self._shifts is None else self._shifts[frames]
 
     def __getitem__(self, frames: np.ndarray) -> Tensor:
         """Frame numbers (N,) to (N, *shape)."""
@@ -93,8 +108,9 @@ class FrameCache:
 
 
 def _cached_file(
-    episode: Episode, camera: str, extractor: FeatureExtractor | None, size: int
-) -> Path:
+    episode: Episode, camera: str, extractor: FeatureExtractor | None, size: int, shifted: bool
+) -> tuple[Path, np.ndarray]:
+    """The file, and the pixels (T, 2) by which its frames are moved if `shifted`."""
     images = episode.images
     # Reading verifies the images, so that a damaged episode is refused whatever the cache holds.
     frames = images[camera]
@@ -103,10 +119,14 @@ def _cached_file(
     else:
         content = array_checksum(frames)
     key = f"{LAYOUT_VERSION} {content} {extractor.key if extractor else 'images'}"
+    pixels = random_shifts(np.random.default_rng(int(content[:16], 16)), len(frames))
+    if shifted:
+        key += f" {array_checksum(pixels)}"
     path = cache_folder("frames") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.raw"
     if not path.is_file() or path.stat().st_size != size:
         if extractor:
+            frames = shift_images(frames, pixels) if shifted else frames
             frames = extractor(frames).contiguous().view(torch.uint8).numpy()
         with atomic_output(path, force=True) as temporary:
             temporary.write_bytes(np.ascontiguousarray(frames).data)
-    return path
+    return path, pixels

@@ -10,6 +10,7 @@ from pes_models.devices import fast_dtype
 from pes_models.encoders import disentanglement_loss
 from pes_models.policy import Policy, portable_state
 from pes_models.presets import Preset
+from pes_models.shifts import unshift
 
 WARM_UP_SHARE = 0.1
 
@@ -20,6 +21,7 @@ class Learner:
     Args:
         anchors: For each slot, the anchors as a FrameCache gives them.
         dtype: The precision of trunk and keypoint maps. By default, the device's fastest.
+        anchor_shifts: For each slot, the anchors' `FrameCache.shifts`.
     """
 
     def __init__(
@@ -29,6 +31,7 @@ class Learner:
         anchors: Sequence[Tensor],
         steps: int,
         dtype: torch.dtype | None = None,
+        anchor_shifts: Sequence[Tensor | None] | None = None,
     ) -> None:
         self.policy = policy
         self.preset = preset
@@ -39,6 +42,7 @@ class Learner:
         self.noise = torch.Generator(self.device)
         self.anchors = [self._ready(frames) for frames in anchors]
         self._anchor_keypoints = [torch.empty(0)] * len(anchors)
+        self._anchor_shifts = anchor_shifts or [None] * len(anchors)
         self._rates = (preset.encoder_rate, preset.decoder_rate)
         groups = [
             [value for part in parts for value in part.parameters() if value.requires_grad]
@@ -47,12 +51,22 @@ class Learner:
         self._parameters = [value for group in groups for value in group]
         self.optimizer = torch.optim.Adam([{"params": group} for group in groups], fused=True)
 
-    def step(self, frames: Sequence[Tensor], states: Tensor, actions: Tensor) -> Tensor:
+    def step(
+        self,
+        frames: Sequence[Tensor],
+        states: Tensor,
+        actions: Tensor,
+        shifts: Sequence[Tensor | None] | None = None,
+    ) -> Tensor:
         """Learn from each slot's frames (B * T, ...), states (B, T, 9), actions (B, T, 7)."""
         preset, decoder = self.preset, self.policy.decoder
         encodings, penalties = [], []
         for index, encoder in enumerate(self.policy.encoders):
-            similarities, embeddings = encoder.interface.relate(*self._locate(index, frames[index]))
+            keypoints, anchors = self._locate(index, frames[index])
+            similarities, embeddings = encoder.interface.relate(
+                unshift(keypoints, shifts[index] if shifts else None),
+                unshift(anchors, self._anchor_shifts[index]),
+            )
             if preset.interface_noise:
                 noise = torch.empty_like(similarities).normal_(generator=self.noise)
                 similarities = similarities + preset.interface_noise * noise

@@ -23,6 +23,7 @@ class Preset:
         standardise: Whether features and the robot's state are scaled by the data's statistics.
         anchor_period: The anchors' keypoints are found again, with gradient, every so many steps.
         interface_noise: The sigma of noise on the similarities during training.
+        shifted: Whether a frozen trunk sees each frame moved a little. See pes_models.shifts.
     """
 
     trunk: Literal["frozen", "trained"]
@@ -43,6 +44,7 @@ class Preset:
     anchor_period: int
     interface_noise: float
     disentanglement: float = 0.002
+    shifted: bool = False
 
     def steps_for(self, frames: int) -> int:
         return max(self.min_steps, math.ceil(self.passes * frames / self.batch))

@@ -24,6 +24,7 @@ from pes_models.manifest import Manifest
 from pes_models.policy import Policy, save_policy
 from pes_models.presets import LSTM_WINDOW, Preset
 from pes_models.progress import Progress, silent
+from pes_models.shifts import unshift
 from pes_models.storage import atomic_output, cache_folder, require_apart, require_free
 from pes_models.training_data import TrainingData
 from pes_models.trunk import load_pretrained
@@ -79,13 +80,19 @@ def train_policy(
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         policy = Policy(manifest)
-    caches = _open_caches(policy, data, device, progress)
+    caches = _open_caches(policy, data, preset.shifted, device, progress)
     random = np.random.default_rng(seed)
     sample = np.sort(random.permutation(data.training_frames)[:STATISTICS_FRAMES])
     if preset.standardise:
         _standardise(policy, data, caches, sample)
     policy.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    learner = Learner(policy, preset, [cache[data.anchor_frames] for cache in caches], steps)
+    learner = Learner(
+        policy,
+        preset,
+        [cache[data.anchor_frames] for cache in caches],
+        steps,
+        anchor_shifts=[cache.shifts(data.anchor_frames) for cache in caches],
+    )
     run = (manifest, preset, steps, seed, data.checksum(), [cache.paths for cache in caches])
     name = hashlib.sha256(repr(run).encode()).hexdigest()[:32]
     checkpoint = cache_folder("checkpoints") / f"{name}.safetensors"
@@ -101,6 +108,7 @@ def train_policy(
         "steps": steps,
         "seed": seed,
         "skip_pauses": skip_pauses,
+        "shift": preset.shifted,
         "action_error": action_error,
     }
     policy.manifest = replace(
@@ -127,7 +135,7 @@ def train_policy(
 
 
 def _open_caches(
-    policy: Policy, data: TrainingData, device: torch.device, progress: Progress
+    policy: Policy, data: TrainingData, shifted: bool, device: torch.device, progress: Progress
 ) -> list[FrameCache]:
     caches = []
     budget = MAPPED_BYTES // len(policy.encoders)
@@ -141,7 +149,7 @@ def _open_caches(
         if encoder.trunk.frozen:
             load_pretrained(encoder.trunk)
             extractor = FeatureExtractor(encoder.trunk, device)
-        caches.append(FrameCache(data.episodes, camera, extractor, progress, budget))
+        caches.append(FrameCache(data.episodes, camera, extractor, progress, budget, shifted))
     return caches
 
 
@@ -192,6 +200,7 @@ def _learn(
             [cache[frames.ravel()] for cache in caches],
             torch.from_numpy(data.states[frames]),
             torch.from_numpy(data.actions[frames]),
+            [cache.shifts(frames.ravel()) for cache in caches],
         )
         losses.append(loss)
         progress("Training", step + 1, learner.steps)
@@ -208,7 +217,7 @@ def _keypoints(encoder: Encoder, cache: FrameCache, frames: np.ndarray) -> Tenso
     for start in range(0, len(frames), CHUNK_FRAMES):
         cached = cache[frames[start : start + CHUNK_FRAMES]].to(encoder.mean_output.device)
         parts.append(encoder.locate(cached.float() if encoder.trunk.frozen else cached))
-    return torch.cat(parts)
+    return unshift(torch.cat(parts), cache.shifts(frames))
 
 
 @torch.no_grad()

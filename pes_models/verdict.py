@@ -1,5 +1,6 @@
 """Which episodes may judge a policy, and what their figures mean. docs/repair.md tests it."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -59,6 +60,8 @@ def judging_episodes(manifest: Manifest, dataset: Dataset) -> tuple[list[Episode
 
 def judge(figures: Figures, held_out_episodes: int) -> tuple[Verdict, list[str]]:
     """The verdict, and every reason why it is not `ok`."""
+    if not math.isfinite(figures.motion_error + figures.gripper_error):
+        return "bad", ["The policy's actions are not finite. Train it again."]
     reasons = []
     if figures.motion_error > OK_MOTION_ERROR:
         reasons.append(

@@ -7,7 +7,7 @@ from typing import Any
 from pes_models.dataset import Dataset, open_dataset
 from pes_models.episode import Setup
 from pes_models.errors import InputError, require_choice
-from pes_models.manifest import read_manifest
+from pes_models.manifest import read_manifest, read_weights
 from pes_models.progress import Progress, silent
 from pes_models.verdict import judge, judging_episodes
 
@@ -30,9 +30,10 @@ def check(
     episodes, held_out = judging_episodes(manifest, replays)
     # Imported last, so that a mistake is refused without the wait for torch.
     from pes_models.check import measure_policy
-    from pes_models.policy import load_policy
+    from pes_models.encodings import offline_policy
 
-    figures = measure_policy(load_policy(Path(policy)), episodes, cameras, progress)
+    loaded = offline_policy(manifest, read_weights(Path(policy), manifest))
+    figures = measure_policy(loaded, episodes, cameras, progress)
     held_out_episodes = len(episodes) if held_out else 0
     verdict, reasons = judge(figures, held_out_episodes)
     slots = enumerate(zip(cameras, figures.blind_motion_errors, strict=True), start=1)

@@ -1,11 +1,13 @@
 """Train a policy by behaviour cloning."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pes_models.anchors import read_anchors
 from pes_models.dataset import open_dataset
+from pes_models.errors import InputError
 from pes_models.manifest import DECODER_FILE
 from pes_models.presets import find_preset
 from pes_models.progress import Progress, silent
@@ -22,12 +24,15 @@ def train(
     decoder: str = "mlp",
     steps: int | None = None,
     skip_pauses: bool = False,
+    shift: bool = False,
     seed: int = 0,
     force: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Train with one slot for each of `cameras`. The same call after a kill resumes."""
-    recipe = find_preset(preset)
+    recipe = replace(find_preset(preset), shifted=shift)
+    if shift and recipe.trunk != "frozen":
+        raise InputError(f"--shift needs a frozen trunk, which --preset {preset} lacks. Drop one.")
     require_apart(Path(out), Path(dataset), Path(anchors))
     with atomic_output(Path(out), force, marker=DECODER_FILE) as temporary:
         demonstrations, anchor_set = open_dataset(Path(dataset)), read_anchors(Path(anchors))

@@ -24,6 +24,9 @@ def command(
     skip_pauses: Annotated[
         bool, typer.Option("--skip-pauses", help="Leave out pauses, but not waits for the gripper.")
     ] = False,
+    shift: Annotated[
+        bool, typer.Option("--shift", help="Move each frame a few pixels, for finer keypoints.")
+    ] = False,
     seed: Seed = 0,
     force: Force = False,
     as_json: Json = False,
@@ -46,6 +49,7 @@ def command(
             decoder=decoder,
             steps=steps,
             skip_pauses=skip_pauses,
+            shift=shift,
             seed=seed,
             force=force,
             progress=progress,
