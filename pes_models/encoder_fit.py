@@ -82,8 +82,8 @@ def fit_encoder(
     if not loss.isfinite():
         raise InputError("The fit diverged: its loss is not finite. Check the data's units.")
     with torch.no_grad():
-        embed.weight *= KEYPOINT_GAIN
-        embed.bias -= embed.weight @ centre
+        embed.weight.mul_(KEYPOINT_GAIN)
+        embed.bias.sub_(embed.weight @ centre)
 
 
 def _expected_actions(decoder: Decoder, encodings: Sequence[Tensor], states: Tensor) -> Tensor:

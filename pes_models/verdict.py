@@ -14,9 +14,9 @@ Verdict = Literal["ok", "doubtful", "bad"]
 
 MAX_EPISODES = 20
 MIN_EPISODES = 3
-OK_MOTION_ERROR = 0.45
-BAD_MOTION_ERROR = 0.6
-OK_GRIPPER_ERROR = 0.1
+OK_MOTION_ERROR = 0.33
+BAD_MOTION_ERROR = 0.4
+OK_GRIPPER_ERROR = 0.15
 
 
 @dataclass(frozen=True)
