@@ -78,7 +78,7 @@ def _figure(stills: list[np.ndarray], rates: Mapping[str, SuccessRate]) -> Figur
         bar.set_axisbelow(True)
     bars[0].set_ylabel("Cubes lifted, %")
     figure.supxlabel(
-        "Above: slot 2's camera in the first trial, once the original policy is done. Lines: 95% intervals.",
+        "Above: slot 2's camera in the first trial, just after the lift. Lines: 95% intervals.",
         fontsize=9,
     )
     return figure
