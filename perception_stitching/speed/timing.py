@@ -4,6 +4,9 @@ import statistics
 import time
 from collections.abc import Callable, Mapping
 
+# Thread pools spin for a while after their work, and would take a core from the next job.
+_REST_S = 0.1
+
 
 def seconds(work: Callable[[], object]) -> float:
     started_s = time.perf_counter()
@@ -20,5 +23,6 @@ def medians_s(
     times_s: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(rounds):
         for name, job in jobs.items():
+            time.sleep(_REST_S)
             times_s[name] += [seconds(job) for _ in range(calls)]
     return {name: statistics.median(values) for name, values in times_s.items()}
