@@ -24,6 +24,7 @@ class Cell:
         self.rules = Gate(self.rig)
         self.time_s, self.clock_offset_s = 0.0, 1000.0
         self.dead = set()
+        self.late_s = {}
         self.deadman_held = True
         self.outputs, self.said, self.guides = [], [], []
         self.buttons = deque()
@@ -57,7 +58,8 @@ class Cell:
             self.rules.on_deadman(self.deadman_held, now)
         for camera in self.rig.cameras:
             if round(self.time_s / TICK_S) % 3 == 0 and camera.name not in self.dead:
-                self._assembler.add_image(camera.name, _grey(camera), now.stamp_s, now)
+                stamp_s = now.stamp_s - self.late_s.get(camera.name, 0.0)
+                self._assembler.add_image(camera.name, _grey(camera), stamp_s, now)
         if self._steps and "source" not in self.dead:
             next(self._steps, None)
         before_the_gate()

@@ -71,6 +71,16 @@ def test_a_death_stops_the_arm_within_250_ms_and_is_named(dies, cause, moment_s)
     assert cause in cell.gate.reason
 
 
+def test_a_camera_whose_frames_come_late_stops_the_arm_and_is_named():
+    cell = Cell().armed()
+    start(cell, home_first=False)
+    cell.confirm()
+    cell.late_s["side"] = 0.8
+    assert cell.until(lambda: cell.gate.mode == "stopped") <= 0.25
+    assert "camera 'side'" in cell.gate.reason
+    assert "0.80 s late" in cell.gate.reason
+
+
 def test_a_minute_of_zero_action_does_not_lower_a_sagging_arm():
     cell = Cell(StandInArm(sag_m=0.004)).armed()
     cell.wait(2)

@@ -102,6 +102,9 @@ class Assembler:
                 return fault
             if now.steady_s - stream.received_s > stream.timeout_s:
                 return f"{stream.name} went stale"
+            # The gate ages an action by one stamp, which says nothing of a slower camera's.
+            if stream in self.cameras.values() and stream.age_s > self._rig.timeouts.action_age_s:
+                return f"{stream.name} delivers {stream.age_s:.2f} s late, or its clock is off"
         return None
 
     def snapshot(self, stamp_s: float) -> Snapshot:
