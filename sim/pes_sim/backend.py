@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from pes_models.errors import InputError, require_choice
+from pes_models.extras import require_extra
 
 _BACKENDS = ("egl", "osmesa")
 _INSTALL = "`sudo apt-get install libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri`"
@@ -44,11 +45,7 @@ def _load_triton_before_mesa() -> None:
             ctypes.CDLL(str(Path(triton.origin).parent / "_C" / "libtriton.so"))
 
 
-if not all(map(importlib.util.find_spec, ("mujoco", "robosuite", "fast_simplification"))):
-    raise InputError(
-        "The simulator is not installed. Run `pip install 'perception_stitching[sim]'`."
-    )
-
+require_extra("sim", "The simulator", "mujoco", "robosuite", "fast_simplification")
 _load_triton_before_mesa()
 os.environ["MUJOCO_GL"] = _GL = choose_gl()
 # Pictures this small are drawn sooner by the calling thread than by Mesa's thread pool.

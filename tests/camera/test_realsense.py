@@ -189,7 +189,7 @@ def test_a_file_that_cannot_be_played_is_refused_by_name(tmp_path):
 
 def test_a_missing_sdk_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyrealsense2", None)
-    with pytest.raises(InputError, match=r"pip install '\.\[realsense\]'"):
+    with pytest.raises(InputError, match=r"pip install .*\[realsense\]'"):
         load_sdk()
 
 

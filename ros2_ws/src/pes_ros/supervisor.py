@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import IO, Self
 
 from pes_models.errors import InputError
+from pes_models.extras import install_command
 from pes_ros.scenarios import NodeSpec
 
 _GRACE_S = 10.0
@@ -18,7 +19,7 @@ _GRACE_S = 10.0
 def require_ros() -> None:
     if importlib.util.find_spec("rclpy") is None:
         raise InputError(
-            "ROS 2 was not found. Source a Jazzy installation, or run `pip install '.[ros]'`."
+            f"ROS 2 was not found. Source a Jazzy installation, or run `{install_command('ros')}`."
         )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from pes_calibration.intrinsics import Intrinsics
 from pes_models.errors import InputError
+from pes_models.extras import install_command
 
 # By the SDK's names, best first. A camera offers all of them, and a recording only its own.
 _CONVERSIONS = {
@@ -27,7 +28,8 @@ def load_sdk() -> Any:
         if "libusb" in str(error):
             remedy = "Run `sudo apt install libusb-1.0-0`"
         else:
-            remedy = "Run `pip install '.[realsense]'`, or give the camera another driver's topic"
+            command = install_command("realsense")
+            remedy = f"Run `{command}`, or give the camera another driver's topic"
         raise InputError(f"The RealSense SDK cannot be loaded ({error}). {remedy}.") from None
     return pyrealsense2
 

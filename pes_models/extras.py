@@ -1,0 +1,61 @@
+"""Refuses work whose optional packages are missing, with the command that installs them.
+
+The package is on no index, so the command names the place that this copy came from.
+"""
+
+import importlib.metadata
+import importlib.util
+import json
+import re
+import shlex
+import sys
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from pes_models.errors import InputError
+
+_NAME = "perception_stitching"
+_ROOT = Path(__file__).resolve().parents[1]
+
+
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    """Refuse `purpose` ("Reading a bag") unless these top-level modules exist. It imports none."""
+    if not all(map(importlib.util.find_spec, modules)):
+        raise InputError(f"{purpose} needs the `{extra}` extra. Run `{install_command(extra)}`.")
+
+
+def install_command(*extras: str) -> str:
+    """A shell command that adds these extras to the running Python, from any folder."""
+    if importlib.util.find_spec("pip"):
+        installer = [sys.executable, "-m", "pip", "install"]
+    else:
+        installer = ["uv", "pip", "install", "--python", sys.executable]
+    return shlex.join([*installer, *_arguments(extras)])
+
+
+def _arguments(extras: tuple[str, ...]) -> list[str]:
+    chosen = f"[{','.join(extras)}]"
+    if (_ROOT / "setup.py").is_file() and (_ROOT / "package.xml").is_file():
+        return [*_constraints(_ROOT), "-e", f"{_ROOT}{chosen}"]
+    installed = importlib.metadata.distribution(_NAME)
+    origin = json.loads(installed.read_text("direct_url.json") or "{}")
+    url = origin.get("url", "")
+    path = Path(unquote(urlsplit(url).path))
+    if not url or (url.startswith("file:") and not path.exists()):
+        # colcon records no origin, and a wheel may have been deleted.
+        return _requirements(installed, extras)
+    if "dir_info" in origin:
+        return [*_constraints(path), f"{path}{chosen}"]
+    if repository := origin.get("vcs_info"):
+        url = f"{repository['vcs']}+{url}@{repository['commit_id']}"
+    return [f"{_NAME}{chosen} @ {url}"]
+
+
+def _constraints(checkout: Path) -> list[str]:
+    file = checkout / "constraints.txt"
+    return ["-c", str(file)] if file.is_file() else []
+
+
+def _requirements(installed: importlib.metadata.Distribution, extras: tuple[str, ...]) -> list[str]:
+    marked = (re.fullmatch(r"(.+?) *; *extra == .(\w+).", one) for one in installed.requires or ())
+    return [match[1] for match in marked if match and match[2] in extras]
