@@ -1,0 +1,62 @@
+"""All of an episode but its images, as bytes that an export carries so that nothing is lost."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from pydantic import TypeAdapter
+from safetensors import SafetensorError
+
+from pes_models.episode import Episode, ReplayLog, Setup
+from pes_models.episode_file import FORMAT_VERSION
+from pes_models.exchange.source import FieldError, reading
+
+NAME = "perception_stitching"
+"""What the bytes are called in an export."""
+
+_SETUP = TypeAdapter(Setup)
+
+
+def pack(episode: Episode) -> bytes:
+    """A safetensors file of the arrays, with the other fields as JSON in the array `header`."""
+    header, arrays = _split(replace(episode, images={}, extras={}, replay=None), "")
+    arrays |= {f"extras/{name}": values for name, values in episode.extras.items()}
+    if episode.replay:
+        header["replay"], errors = _split(episode.replay, "replay/")
+        arrays |= errors
+    header["setup"] = _SETUP.dump_python(episode.setup, mode="json")
+    text = json.dumps({"format_version": FORMAT_VERSION, **header})
+    arrays["header"] = np.frombuffer(text.encode(), np.uint8)
+    return safetensors.numpy.save({name: np.array(one, order="C") for name, one in arrays.items()})
+
+
+def unpack(content: bytes) -> Episode:
+    """The episode with no images: add them with `dataclasses.replace`."""
+    with reading(NAME):
+        try:
+            arrays = safetensors.numpy.load(content)
+        except SafetensorError as error:
+            raise ValueError(error) from error
+        header = json.loads(arrays.pop("header").tobytes())
+        if header.pop("format_version") > FORMAT_VERSION:
+            raise FieldError(NAME, "is from a newer release. Upgrade perception_stitching")
+        header["setup"] = _SETUP.validate_python(header["setup"])
+        header["extras"] = _under(arrays, "extras/")
+        if header["replay"]:
+            header["replay"] = ReplayLog(**header["replay"], **_under(arrays, "replay/"))
+        steps = {name: values for name, values in arrays.items() if "/" not in name}
+        return Episode(**header, **steps)
+
+
+def _split(record: Any, prefix: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    values = {field.name: getattr(record, field.name) for field in fields(record)}
+    arrays = {name: one for name, one in values.items() if isinstance(one, np.ndarray)}
+    plain = {name: one for name, one in values.items() if name not in arrays}
+    return plain, {prefix + name: one for name, one in arrays.items()}
+
+
+def _under(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, Any]:
+    return {name[len(prefix) :]: one for name, one in arrays.items() if name.startswith(prefix)}

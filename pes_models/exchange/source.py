@@ -1,0 +1,132 @@
+"""What every importer takes and gives."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pes_models.episode import Episode, Setup
+from pes_models.errors import InputError
+
+_READ_ERRORS = (OSError, LookupError, ValueError, TypeError, AttributeError, RuntimeError)
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    """The options of `import_dataset`, which describes them. None is one that was not given."""
+
+    cameras: Sequence[str] | None = None
+    size: int | None = None
+    task: str | None = None
+    rig: Path | None = None
+    render: bool | None = None
+    rate_hz: float | None = None
+    actions: str | None = None
+    action_scale: Sequence[float] | None = None
+    state: Sequence[str] | None = None
+    rotation: str | None = None
+    gripper: Sequence[float] | None = None
+
+    def require_only(self, what: str, *names: str) -> None:
+        """Refuse any other option, which would be ignored."""
+        for option in fields(self):
+            if option.name not in names and getattr(self, option.name) is not None:
+                flag = option.name.removesuffix("_hz").replace("_", "-")
+                raise InputError(f"--{flag} does not apply to {what}. Leave it out.")
+
+
+@dataclass(frozen=True)
+class Damaged:
+    """An episode that was left out, under its name in `file`."""
+
+    file: str
+    episode: str
+    field: str | None
+    problem: str
+
+    def __str__(self) -> str:
+        subject = f"'{self.field}' " if self.field else ""
+        return f"{self.file}, {self.episode}: {subject}{self.problem}"
+
+
+class FieldError(InputError):
+    """A fault in one field of one episode. `problem` continues the field's name: "holds a NaN"."""
+
+    def __init__(self, field: str | None, problem: str) -> None:
+        super().__init__(field, problem)
+        self.field, self.problem = field, problem
+
+    def __str__(self) -> str:
+        return f"'{self.field}' {self.problem}" if self.field else self.problem
+
+
+@dataclass(frozen=True)
+class Source:
+    """An opened recording of `count` episodes, which are converted as they are taken.
+
+    `report` and `notes` are read after the last episode, so converting may still add to them.
+    """
+
+    setup: Setup
+    count: int
+    episodes: Iterable[Episode | Damaged]
+    report: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Format:
+    """`recognises` looks at a path's content. It must be quick, and need no optional package."""
+
+    description: str
+    recognises: Callable[[Path], bool]
+    open: Callable[[Path, ImportOptions], Source]
+
+
+def attempt(file: Path, name: str, convert: Callable[[], Episode]) -> Episode | Damaged:
+    """`convert()`, validated, or what is wrong with it.
+
+    Only a `FieldError` costs just this episode. Any other `InputError` ends the import.
+    """
+    try:
+        episode = convert()
+        try:
+            episode.validate()
+        except InputError as error:
+            raise FieldError(None, str(error).rstrip(".")) from error
+    except FieldError as error:
+        return Damaged(str(file), name, error.field, error.problem)
+    return episode
+
+
+@contextmanager
+def reading(field: str | None) -> Iterator[None]:
+    """Blame `field` for whatever a library raises on bytes that it cannot read."""
+    try:
+        yield
+    except _READ_ERRORS as error:
+        raise FieldError(field, f"cannot be read ({error})") from error
+
+
+def trajectory_id(*arrays: np.ndarray) -> str:
+    """An id from the recorded commands and states, and so the same under any cameras or name."""
+    digest = hashlib.sha256()
+    for values in arrays:
+        # Converters store either float type, and adding 0 turns -0.0 into 0.0.
+        digest.update((np.ascontiguousarray(values, dtype="<f4") + np.float32(0)).tobytes())
+    return digest.hexdigest()[:16]
+
+
+def natural_order(names: Iterable[str]) -> list[str]:
+    """demo_2 before demo_10."""
+
+    def key(name: str) -> tuple[list[str], str]:
+        parts = re.split(r"([0-9]+)", name)
+        return [part.zfill(32) if index % 2 else part for index, part in enumerate(parts)], name
+
+    return sorted(names, key=key)
