@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pes_models.errors import InputError, require_choice, suggestion
+from pes_models.pixel_shifts import PIXEL_SHIFTS
 
 FIXED_CAMERAS = ("frontview", "agentview", "sideview", "birdview", "robot0_robotview")
 WRIST_CAMERA = "robot0_eye_in_hand"
@@ -14,10 +15,14 @@ _ORBIT = re.compile(r"orbit(-?\d{1,6}(?:\.\d+)?)")
 
 @dataclass(frozen=True)
 class View:
-    """A robosuite camera, turned anticlockwise (seen from above) about the table's centre."""
+    """A robosuite camera, turned anticlockwise (seen from above) about the table's centre.
+
+    The renderer draws that much. The `pixel_shifts` are then made on its picture, in order.
+    """
 
     camera: str
     orbit_rad: float = 0.0
+    pixel_shifts: tuple[str, ...] = ()
 
 
 def parse_camera(name: str) -> View:
@@ -25,16 +30,20 @@ def parse_camera(name: str) -> View:
     require_choice("camera", camera, (*FIXED_CAMERAS, WRIST_CAMERA))
     orbit_deg = 0.0
     for shift in shifts:
+        if shift in PIXEL_SHIFTS:
+            continue
         orbit = _ORBIT.fullmatch(shift)
         if not orbit:
             raise InputError(
                 f"Unknown shift '{shift}' in camera '{name}'. "
-                f"{suggestion(shift, ['orbit<degrees>'])} Example: {FIXED_CAMERAS[1]}+orbit-20."
+                f"{suggestion(shift, ['orbit<degrees>', *PIXEL_SHIFTS])} "
+                f"Example: {FIXED_CAMERAS[1]}+orbit-20+blur."
             )
         if camera == WRIST_CAMERA:
             raise InputError(f"'{camera}' rides on the wrist and cannot orbit. Use a fixed camera.")
         orbit_deg += float(orbit[1])
-    return View(camera, math.radians(orbit_deg))
+    on_pixels = tuple(shift for shift in shifts if shift in PIXEL_SHIFTS)
+    return View(camera, math.radians(orbit_deg), on_pixels)
 
 
 def parse_cameras(names: Sequence[str]) -> dict[str, View]:

@@ -1,6 +1,7 @@
 """A robosuite task behind the interface of a robot: absolute poses in, pictures and state out."""
 
 import math
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -11,10 +12,11 @@ from pes_models.episode import Setup
 from pes_models.errors import InputError
 from pes_models.geometry import Pose
 from pes_models.observation import Observation
+from pes_models.pixel_shifts import shift_pixels
 from pes_sim.arm import Arm
 from pes_sim.backend import mujoco
 from pes_sim.boxes import Box
-from pes_sim.cameras import parse_camera, parse_cameras
+from pes_sim.cameras import View, parse_camera, parse_cameras
 from pes_sim.environment import build_environment
 from pes_sim.placements import scatter
 from pes_sim.renderer import Renderer
@@ -135,19 +137,24 @@ class World:
 
     def frames(self) -> dict[str, np.ndarray]:
         """An upright uint8 RGB frame (height, width, 3) from each camera, in slot order."""
-        return {
-            name: self._renderer.draw(view, *self._size(name)) for name, view in self._views.items()
-        }
+        return self._frames(self.setup.camera_names)
 
     def picture(self, camera: str, size: int | tuple[int, int]) -> np.ndarray:
         """A square or (height, width) picture from any camera, in the set-up or not."""
         height, width = (size, size) if isinstance(size, int) else size
-        return self._renderer.draw(parse_camera(camera), height, width)
+        view = parse_camera(camera)
+        return self._shifted(self._renderer.draw(view, height, width), view)
 
-    def observe(self) -> Observation:
-        """What a policy sees now."""
-        frames = self.frames()
-        images = tuple(camera.prepare(frames[camera.name]) for camera in self.setup.cameras)
+    def observe(self, skip: int | None = None) -> Observation:
+        """What a policy sees now. The camera at index `skip` is not drawn: its image is black."""
+        names = self.setup.camera_names
+        frames = self._frames([name for index, name in enumerate(names) if index != skip])
+        images = tuple(
+            camera.prepare(frames[camera.name])
+            if camera.name in frames
+            else np.zeros((camera.size, camera.size, 3), np.uint8)
+            for camera in self.setup.cameras
+        )
         return Observation(images, self.pose(), self.gripper_width_m())
 
     def intrinsics(self, name: str) -> np.ndarray:
@@ -161,6 +168,22 @@ class World:
 
     def close(self) -> None:
         self._renderer.close()
+
+    def _frames(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """Cameras that differ only in their pixel shifts share one drawing."""
+        drawings: dict[object, np.ndarray] = {}
+        frames = {}
+        for name in names:
+            view, size = self._views[name], self._size(name)
+            key = (view.camera, view.orbit_rad, size)
+            if key not in drawings:
+                drawings[key] = self._renderer.draw(view, *size)
+            frames[name] = self._shifted(drawings[key], view)
+        return frames
+
+    def _shifted(self, drawing: np.ndarray, view: View) -> np.ndarray:
+        # Seeded by the state, the noise changes even while the arm moves by less than a pixel.
+        return shift_pixels(drawing, view.pixel_shifts, seed=zlib.crc32(self._data.qpos.data))
 
     def _in_base(self, pose: Pose) -> Pose:
         return Pose(pose.position - self._base_m, pose.quaternion)

@@ -5,7 +5,9 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from pes_models.errors import InputError
+from pes_models.pixel_shifts import shift_pixels
 from pes_sim.cameras import FIXED_CAMERAS, WRIST_CAMERA, parse_camera
+from pes_sim.tasks import sim_setup
 from pes_sim.world import World
 
 
@@ -69,3 +71,23 @@ def test_moving_a_camera_changes_only_its_own_picture(world):
     assert world.scene() == scene
     assert np.array_equal(after["frontview"], before["frontview"])
     assert not np.array_equal(after["agentview+orbit50"], before["agentview"])
+
+
+def test_pixel_shifts_share_a_drawing_and_do_not_depend_on_the_other_cameras(monkeypatch):
+    names = ["agentview+orbit20+blur", "agentview+orbit20", "agentview+noise+orbit20", "sideview"]
+    with World(sim_setup("lift", names)) as world:
+        drawn, draw = [], world._renderer.draw
+        monkeypatch.setattr(world._renderer, "draw", lambda *how: drawn.append(how) or draw(*how))
+        blurred, plain, noisy, side = world.frames().values()
+        assert len(drawn) == 2
+        assert np.array_equal(blurred, shift_pixels(plain, ["blur"]))
+        assert np.array_equal(noisy, world.picture(names[2], 84))
+        assert not np.array_equal(noisy, plain)
+
+        world.set_cameras([names[2], "sideview"])
+        drawn.clear()
+        seen, skipped = world.observe(skip=1).images
+        assert len(drawn) == 1
+        assert np.array_equal(seen, noisy)
+        assert skipped.shape == side.shape
+        assert not skipped.any()
