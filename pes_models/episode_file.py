@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,9 @@ from pydantic import TypeAdapter
 
 from pes_models.episode import Episode, ReplayLog, Setup
 from pes_models.errors import InputError
+from pes_models.hdf5_input import declared_array
+from pes_models.json_file import parse_json, require_json_size
+from pes_models.limits import require_array, require_bytes, require_episode
 from pes_models.storage import atomic_output, require_version
 
 FORMAT_VERSION = 1
@@ -32,7 +36,8 @@ class StoredImages(Mapping[str, np.ndarray]):
     def __getitem__(self, camera: str) -> np.ndarray:
         checksum = self.checksums[camera]
         with _open(self.path) as file:
-            return _read_array(file, f"images/{list(self.checksums).index(camera)}", checksum)
+            name = f"images/{list(self.checksums).index(camera)}"
+            return _read_array(declared_array(file, name, str(self.path)), name, checksum)
 
     def __contains__(self, camera: object) -> bool:
         return camera in self.checksums
@@ -69,6 +74,8 @@ def write_episode(episode: Episode, path: Path, force: bool = False) -> None:
             "checksums": {name: array_checksum(values) for name, values in arrays.items()},
         }
     )
+    _require_within_limits(episode.setup, arrays, f"Episode {episode.id}")
+    require_json_size(len(header), f"Episode {episode.id}, 'header'")
     # HDF5 copes badly with a full disk, so the file is built in memory and written in one piece.
     content = io.BytesIO()
     with h5py.File(content, "w") as file:
@@ -90,24 +97,37 @@ def read_episode(path: Path) -> Episode:
     with _open(path) as file:
         header = _read_header(file, path)
         checksums = header["checksums"]
+        setup = _SETUP.validate_python(header["setup"])
+        declared = {name: declared_array(file, name, str(path)) for name in checksums}
+        _require_within_limits(setup, declared, str(path))
         arrays: dict[str, Any] = {
-            name: _read_array(file, name, checksum)
-            for name, checksum in checksums.items()
+            name: _read_array(array, name, checksums[name])
+            for name, array in declared.items()
             if not name.startswith("images/")
         }
-        setup = _SETUP.validate_python(header["setup"])
-    images = {name: checksums[f"images/{index}"] for index, name in enumerate(setup.camera_names)}
-    replay = header["replay"]
-    return Episode(
-        id=header["id"],
-        setup=setup,
-        images=StoredImages(path, images),
-        success=header["success"],
-        scene=header["scene"],
-        replay=replay and ReplayLog(**replay, **_group(arrays, "replay/")),
-        extras=_group(arrays, "extras/"),
-        **{name: arrays[name] for name in _STEP_FIELDS},
+        cameras = enumerate(setup.camera_names)
+        images = {name: checksums[f"images/{index}"] for index, name in cameras}
+        replay = header["replay"]
+        return Episode(
+            id=header["id"],
+            setup=setup,
+            images=StoredImages(path, images),
+            success=header["success"],
+            scene=header["scene"],
+            replay=replay and ReplayLog(**replay, **_group(arrays, "replay/")),
+            extras=_group(arrays, "extras/"),
+            **{name: arrays[name] for name in _STEP_FIELDS},
+        )
+
+
+def _require_within_limits(setup: Setup, arrays: Mapping[str, Any], where: str) -> None:
+    """Writing checks this too, so that no file is made that would be refused later."""
+    require_episode(len(arrays["stamps_s"]), (camera.size for camera in setup.cameras), where)
+    sizes = (
+        require_array(array.shape, array.dtype.itemsize, f"{where}, '{name}'")
+        for name, array in arrays.items()
     )
+    require_bytes(sum(sizes), where)
 
 
 @contextmanager
@@ -118,21 +138,23 @@ def _open(path: Path) -> Iterator[h5py.File]:
     except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(
             f"The episode file {path} is damaged, truncated or edited ({error}). "
-            "Restore it from a copy, or move it out of the dataset."
+            f"Restore it from a copy, or set it aside with `pes remove {shlex.quote(str(path))}`."
         ) from error
 
 
 def _read_header(file: h5py.File, path: Path) -> dict[str, Any]:
     version = file.attrs.get("format_version")
     require_version(None if version is None else int(version), FORMAT_VERSION, path)
-    header = bytes(file["header"][()])
+    declared = declared_array(file, "header", str(path))
+    require_json_size(declared.nbytes, f"{path}, 'header'")
+    header = np.asarray(declared[()]).tobytes()
     if hashlib.sha256(header).hexdigest() != file.attrs["header_sha256"]:
         raise ValueError("the header does not match its checksum")
-    return json.loads(header)
+    return parse_json(header)
 
 
-def _read_array(file: h5py.File, name: str, checksum: str) -> np.ndarray:
-    values = file[name][()]
+def _read_array(array: h5py.Dataset, name: str, checksum: str) -> np.ndarray:
+    values = array[()]
     if array_checksum(values) != checksum:
         raise ValueError(f"'{name}' does not match its checksum")
     return values

@@ -9,10 +9,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from pes_models.errors import InputError, suggestion
-
-MAX_BYTES = 1_000_000
-MAX_DEPTH = 20
-MAX_VALUES = 100_000
+from pes_models.yaml_limits import read_yaml, require_bounded
 
 Model = TypeVar("Model", bound=BaseModel)
 Location = tuple[str | int, ...]
@@ -32,16 +29,14 @@ def read_model(path: Path, model: type[Model]) -> Model:
 def _compose(path: Path) -> yaml.Node:
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than {MAX_BYTES} bytes. Check the path.")
+    content = read_yaml(path)
     try:
-        root = yaml.compose(path.read_bytes(), Loader=yaml.SafeLoader)
+        require_bounded(content, path)
+        root = yaml.compose(content, Loader=yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         raise InputError(_describe_syntax(error, path)) from None
     except yaml.YAMLError:
         raise InputError(f"{path} is not UTF-8 text. Save it as that.") from None
-    except RecursionError:
-        raise InputError(f"{path} is nested more than {MAX_DEPTH} levels deep.") from None
     if not isinstance(root, yaml.MappingNode):
         raise InputError(f"{path} must hold `key: value` lines.")
     return root
@@ -59,8 +54,6 @@ def _describe_syntax(error: yaml.MarkedYAMLError, path: Path) -> str:
 
 def _plain(node: yaml.Node, at: Location, lines: dict[Location, int], path: Path) -> Any:
     lines.setdefault(at, node.start_mark.line + 1)
-    if len(at) > MAX_DEPTH or len(lines) > MAX_VALUES:
-        raise InputError(f"{path} has over {MAX_DEPTH} levels or over {MAX_VALUES} values.")
     if isinstance(node, yaml.SequenceNode):
         return [_plain(item, (*at, index), lines, path) for index, item in enumerate(node.value)]
     if not isinstance(node, yaml.MappingNode):

@@ -20,7 +20,8 @@ from pydantic import (
 )
 
 from pes_models.errors import InputError, require_choice
-from pes_models.yaml_file import MAX_BYTES
+from pes_models.limits import MAX_FRAME_SIDE
+from pes_models.yaml_limits import read_yaml, require_bounded
 
 COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
 _OTHER_NAMES = {"fisheye": "equidistant", "rational": "rational_polynomial"}
@@ -109,13 +110,14 @@ def intrinsics_from(values: dict[str, Any], origin: str) -> Intrinsics:
 
 
 def _first_document(path: Path) -> dict[str, Any]:
-    if not path.is_file() or path.stat().st_size > MAX_BYTES:
+    if not path.is_file():
         raise InputError(f"There is no calibration file {path}. Check the path.")
     # OpenCV's first line is not YAML. The base loader passes over its tags, and keeps text.
-    content = path.read_bytes().replace(b"%YAML:", b"#", 1)
+    content = read_yaml(path).replace(b"%YAML:", b"#", 1)
     try:
+        require_bounded(content, path)
         document = next(yaml.load_all(content, yaml.BaseLoader), None)
-    except (yaml.YAMLError, RecursionError) as error:
+    except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid UTF-8 YAML: {error}") from None
     if not isinstance(document, dict):
         raise InputError(f"{path} must hold `key: value` lines, as a CameraInfo YAML file does.")
@@ -138,12 +140,12 @@ class _File(BaseModel):
 
     width: int = Field(
         gt=0,
-        le=8192,
+        le=MAX_FRAME_SIDE,
         validation_alias=AliasChoices("image_width", "width", AliasPath("cameraResolution", 0)),
     )
     height: int = Field(
         gt=0,
-        le=8192,
+        le=MAX_FRAME_SIDE,
         validation_alias=AliasChoices("image_height", "height", AliasPath("cameraResolution", 1)),
     )
     matrix: _Numbers = Field(

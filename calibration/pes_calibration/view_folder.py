@@ -14,6 +14,7 @@ from pes_calibration.detection import BoardFinder
 from pes_calibration.views import View
 from pes_models.errors import InputError
 from pes_models.geometry import Pose
+from pes_models.image_file import decode_image
 from pes_models.progress import Progress
 from pes_models.storage import atomic_output
 from pes_models.yaml_file import read_model
@@ -122,7 +123,6 @@ def _posed_images(folder: Path) -> dict[str, Pose | None]:
 def _read_grey(path: Path) -> np.ndarray:
     # Intrinsics belong to the sensor, so a photograph's orientation tag must not turn it.
     flags = cv2.IMREAD_GRAYSCALE | cv2.IMREAD_IGNORE_ORIENTATION
-    data = np.fromfile(path, np.uint8)
-    if not data.size or (grey := cv2.imdecode(data, flags)) is None:
+    if (grey := decode_image(np.fromfile(path, np.uint8), str(path), flags)) is None:
         raise InputError(f"{path} is not an image that can be read. Remove or replace it.")
     return grey

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from pes_models.errors import InputError, require_choice
+from pes_models.image_file import decode_image
 
 _ENCODINGS: dict[str, tuple[int, int | None]] = {
     "rgb8": (3, None),
@@ -28,7 +29,7 @@ def decode_frame(message: Any) -> np.ndarray:
     """An Image or CompressedImage as uint8 RGB (height, width, 3). It may share its memory."""
     data = np.frombuffer(message.data, dtype=np.uint8)
     if not hasattr(message, "encoding"):
-        bgr = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
+        bgr = decode_image(data, "A compressed image")
         if bgr is None:
             raise InputError(f"A compressed image ('{message.format}') cannot be decoded.")
         return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)

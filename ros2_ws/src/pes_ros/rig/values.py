@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from pes_models.geometry import Pose
+from pes_models.limits import MAX_FRAME_SIDE
 
 
 def _ros_name(name: str) -> str:
@@ -26,7 +27,7 @@ def _ros_name(name: str) -> str:
 
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
-Pixels = Annotated[int, Field(gt=0, le=8192)]
+Pixels = Annotated[int, Field(gt=0, le=MAX_FRAME_SIDE)]
 RosName = Annotated[str, AfterValidator(_ros_name)]
 Vector = tuple[float, float, float]
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
