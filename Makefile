@@ -2,12 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+EXTRAS := sim,realsense,bags,lerobot,bench,test,lint
 # With a sourced ROS 2, its rclpy is used, and that needs the system's Python packages.
 ifdef ROS_DISTRO
-EXTRAS := sim,realsense,test,lint
 VENV_FLAGS := --system-site-packages
 else
-EXTRAS := sim,realsense,test,lint,ros
+EXTRAS := $(EXTRAS),ros
 endif
 READY := .venv/.ready-$(or $(ROS_DISTRO),wheels)
 

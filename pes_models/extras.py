@@ -6,11 +6,12 @@ The package is on no index, so the command names the place that this copy came f
 import importlib.metadata
 import importlib.util
 import json
-import re
 import shlex
 import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
+
+from packaging.requirements import Requirement
 
 from pes_models.errors import InputError
 
@@ -57,5 +58,8 @@ def _constraints(checkout: Path) -> list[str]:
 
 
 def _requirements(installed: importlib.metadata.Distribution, extras: tuple[str, ...]) -> list[str]:
-    marked = (re.fullmatch(r"(.+?) *; *extra == .(\w+).", one) for one in installed.requires or ())
-    return [match[1] for match in marked if match and match[2] in extras]
+    return [
+        str(one).partition(";")[0].strip()
+        for one in map(Requirement, installed.requires or ())
+        if one.marker and any(one.marker.evaluate({"extra": extra}) for extra in extras)
+    ]
