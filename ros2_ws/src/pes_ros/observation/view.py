@@ -1,4 +1,4 @@
-"""From one camera's messages to what a policy sees: decode, remap the lens, crop and resize."""
+"""From one camera's messages to what a policy sees: decode, remap, crop, resize and shift."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ import numpy as np
 from pes_calibration.intrinsics import read_intrinsics
 from pes_calibration.remap import LensRemap
 from pes_models.errors import InputError
+from pes_models.pixel_shifts import shift_pixels
 from pes_ros.observation.frames import decode_frame
 from pes_ros.rig.camera import RigCamera
 
@@ -16,6 +17,7 @@ class View:
 
     def __init__(self, camera: RigCamera) -> None:
         self._input = camera.input
+        self._shifts = camera.shifts
         self._remap = _lens_remap(camera)
         self._last: tuple[Any, np.ndarray, np.ndarray] | None = None
 
@@ -29,7 +31,18 @@ class View:
     def of_frame(self, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self._remap:
             frame = self._remap(frame)
-        return frame, self._input.prepare(frame)
+        image = self._input.prepare(frame)
+        if not self._shifts:
+            return frame, image
+        # Shifted at its own size, the image is what a simulated camera of that name gives.
+        return self._with_shifted_crop(frame), shift_pixels(image, self._shifts)
+
+    def _with_shifted_crop(self, frame: np.ndarray) -> np.ndarray:
+        """Guides and overlays enlarge this region, and must line up with the policy's image."""
+        x, y, width, height = self._input.region(*frame.shape[:2])
+        crop, shifted = np.s_[y : y + height, x : x + width], frame.copy()
+        shifted[crop] = shift_pixels(frame[crop], self._shifts)
+        return shifted
 
 
 def _lens_remap(camera: RigCamera) -> LensRemap | None:

@@ -2,12 +2,15 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from pes_models.errors import suggestion
+from pes_models.limits import MAX_INPUT_SIDE
+from pes_models.pixel_shifts import PIXEL_SHIFTS
 from pes_models.preprocess import DEFAULT_IMAGE_SIZE, Camera
-from pes_ros.rig.values import Pixels, Positive, RosName, Section
+from pes_ros.rig.values import AnyCase, Pixels, Positive, RosName, Section
 
 # realsense-ros has taught people to write serials with a leading underscore.
 Serial = Annotated[str, BeforeValidator(lambda serial: str(serial).removeprefix("_"))]
@@ -17,6 +20,8 @@ Offset = Annotated[int, Field(ge=0)]
 class RigCamera(Section):
     """A RealSense camera (`serial` or `file`), another driver's `topic`, or a simulated view."""
 
+    # Before the name, whose validator reads it.
+    shifts: tuple[Annotated[str, AnyCase], ...] = ()
     name: str = Field(min_length=1)
     serial: Serial | None = None
     file: str | None = None
@@ -31,10 +36,36 @@ class RigCamera(Section):
     gain: int = Field(default=64, ge=0)
     white_balance_k: Positive = 4600.0
     crop: tuple[Offset, Offset, Pixels, Pixels] | None = None
-    size: Pixels = DEFAULT_IMAGE_SIZE
+    size: int = Field(default=DEFAULT_IMAGE_SIZE, gt=0, le=MAX_INPUT_SIDE)
     latency_s: float = Field(default=0.0, ge=0, le=0.5)
     intrinsics: str | None = None
     look_like: str | None = None
+
+    @field_validator("shifts", mode="before")
+    @classmethod
+    def _listed(cls, shifts: Any) -> Any:
+        """`zoom+blur`, as in a simulated camera's name, means `[zoom, blur]`."""
+        if isinstance(shifts, str):
+            return re.findall(r"[^\s+,]+", shifts)
+        return () if shifts is None else shifts
+
+    @field_validator("shifts")
+    @classmethod
+    def _known_shifts(cls, shifts: tuple[str, ...]) -> tuple[str, ...]:
+        for shift in shifts:
+            if shift not in PIXEL_SHIFTS:
+                hint = suggestion(shift, PIXEL_SHIFTS).rstrip(".")
+                raise ValueError(f"'{shift}' is no pixel shift. {hint}")
+            if shifts.count(shift) > 1:
+                raise ValueError(f"'{shift}' is named twice. Name each shift once")
+        return shifts
+
+    @field_validator("name")
+    @classmethod
+    def _name_tells_shifts(cls, name: str, known: ValidationInfo) -> str:
+        """Datasets and policies know a camera by name, and must not take it for the plain one."""
+        shifts = known.data.get("shifts", ())
+        return "+".join([_without(name, shifts), *shifts])
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -66,10 +97,17 @@ class RigCamera(Section):
             **unset, compressed=False, latency_s=0.0, sim_view=self.sim_view or view
         )
 
+    def shifted_once(self) -> Self:
+        """For the simulator, which must leave `shifts` to the observation assembly."""
+        if not self.shifts:
+            return self
+        return self.changed(sim_view=_without(self.sim_view or self.name, self.shifts))
+
     @property
     def ros_name(self) -> str:
         """The name as it stands in topics: `agentview+orbit-20` gives `agentview_orbit_20`."""
-        name = re.sub(r"[\W_]+", "_", self.name, flags=re.ASCII).strip("_")
+        # Topics carry frames from before `shifts`, so adding one renames no topic.
+        name = re.sub(r"[\W_]+", "_", _without(self.name, self.shifts), flags=re.ASCII).strip("_")
         return name if name[:1].isalpha() else f"camera{name}"
 
     @property
@@ -92,3 +130,8 @@ class RigCamera(Section):
     @property
     def input(self) -> Camera:
         return Camera(self.name, self.size, self.crop)
+
+
+def _without(name: str, shifts: tuple[str, ...]) -> str:
+    camera, *parts = name.split("+")
+    return "+".join([camera, *(part for part in parts if part not in shifts)])

@@ -48,7 +48,7 @@ def load_rig(
     try:
         if views:
             pairs = zip(views, cycle(rig.cameras))
-            cameras = [camera.changed(name=view, sim_view=None) for view, camera in pairs]
+            cameras = [one.changed(name=view, sim_view=None, shifts=()) for view, one in pairs]
             rig = rig.changed(cameras=cameras)
         return rig.changed(sim=rig.sim.changed(task=task or rig.sim.task))
     except ValidationError as error:

@@ -3,10 +3,11 @@
 from ipaddress import IPv4Address
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from pes_models.actions import ActionSpec
 from pes_models.episode import Setup
+from pes_models.limits import MAX_CAMERAS
 from pes_models.replay_settings import ReplaySettings
 from pes_ros.rig.arm import Arm, Gripper
 from pes_ros.rig.camera import RigCamera
@@ -80,7 +81,7 @@ class Rig(Section):
     format_version: int = FORMAT_VERSION
     task: str = "task"
     simulated: bool = False
-    cameras: tuple[RigCamera, ...] = Field(min_length=1)
+    cameras: tuple[RigCamera, ...] = Field(min_length=1, max_length=MAX_CAMERAS)
     arm: Arm = Arm()
     gripper: Gripper = Gripper()
     teleop: Teleop = Teleop()
@@ -114,6 +115,15 @@ class Rig(Section):
             if repeated := {value for value in values if values.count(value) > 1}:
                 raise ValueError(f"two cameras share '{repeated.pop()}'. Give each its own")
         return cameras
+
+    @field_validator("cameras")
+    @classmethod
+    def _no_shift_twice(
+        cls, cameras: tuple[RigCamera, ...], known: ValidationInfo
+    ) -> tuple[RigCamera, ...]:
+        if not known.data.get("simulated"):
+            return cameras
+        return tuple(camera.shifted_once() for camera in cameras)
 
     @model_validator(mode="after")
     def _home_is_in_the_workspace(self) -> Self:
