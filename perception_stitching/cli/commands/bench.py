@@ -40,6 +40,41 @@ def speed(
     show(report, as_json, "\n".join([*_lines(details), "", *ratios]))
 
 
+@command.command()
+def stitching(
+    grid: Annotated[str, typer.Argument(help="A grid file, or `paper` or `quick`.")],
+    out: Annotated[Path, typer.Option(help="The run's folder. Name it again to resume.")],
+    ray_address: Annotated[
+        str | None, typer.Option(help="HOST:PORT of a Ray cluster. Default: this machine.")
+    ] = None,
+    workers: Annotated[int | None, typer.Option(help="Jobs at a time. Default: all CPUs.")] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(help="Run only this experiment. May be repeated.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Train, stitch and evaluate a grid of camera changes, each beside its controls.
+
+    It writes results.json and report.html. The exit status is 1 if a job failed.
+
+    Example: pes bench stitching quick --out runs/quick
+    """
+    from perception_stitching.operations.bench_stitching import bench_stitching
+
+    with working() as progress:
+        report = bench_stitching(
+            grid, out, ray_address=ray_address, workers=workers, only=only, progress=progress
+        )
+    lines = [f"{key} failed. {reason}" for key, reason in report["failed"].items()]
+    lines.append(
+        f"Ran {report['jobs_run']} jobs. {report['evaluations_finished']} of "
+        f"{report['evaluations']} evaluations are finished. See {report['results']}."
+    )
+    show(report, as_json, "\n".join(lines))
+    if report["failed"]:
+        raise typer.Exit(1)
+
+
 def _lines(figures: dict[str, Any], prefix: str = "") -> Iterator[str]:
     for name, value in figures.items():
         if isinstance(value, dict):

@@ -1,0 +1,68 @@
+"""Runs a plan's steps as Ray tasks, always starting the earliest one whose inputs are there."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+
+from pes_models.progress import Progress
+from pes_sim.benchmark.folder import RunFolder
+from pes_sim.benchmark.jobs import Evaluate
+from pes_sim.benchmark.plan import Step
+
+RETRIES = 3
+"""For a lost worker or node. A job that raises an error would do so again, and is not retried."""
+LOG = "log.txt"
+_LOOK_FOR_NODES_S = 10.0
+
+
+def run_steps(
+    steps: Sequence[Step], run: RunFolder, workers: int | None, progress: Progress
+) -> dict[str, str]:
+    """Returns why each failed job failed. Jobs that need one are left out, and the rest go on."""
+    task = ray.remote(num_cpus=1, max_retries=RETRIES)(run_job)
+    waiting, errors = list(steps), {}
+    running: dict[Any, Step] = {}
+    while waiting or running:
+        progress("Jobs", len(steps) - len(waiting) - len(running), len(steps))
+        # Ray would not keep the grid's order, so it is given only what it can start at once.
+        room = (workers or max(1, int(ray.cluster_resources().get("CPU", 0)))) - len(running)
+        ready = [step for step in waiting if run.stored.issuperset(step.inputs.values())]
+        for step in ready[: max(room, 0)]:
+            waiting.remove(step)
+            running[task.remote(step, run.path)] = step
+        for finished in ray.wait(list(running), timeout=_LOOK_FOR_NODES_S)[0]:
+            job = running.pop(finished).job
+            try:
+                record = ray.get(finished)
+            except RayError as error:
+                cause = error.cause if isinstance(error, RayTaskError) else error
+                errors[job.key] = f"{type(cause).__name__}: {cause}"
+                _log(run, f"{job.key} failed\n{error}")
+                run.failed.append(job.key)
+                for step in list(waiting):
+                    if not set(run.failed).isdisjoint(step.inputs.values()):
+                        waiting.remove(step)
+                        run.failed.append(step.job.key)
+            else:
+                run.add(job.key, record)
+                _log(run, f"{job.key} {record['cpu_s']} s {record['result']}")
+            if isinstance(job, Evaluate) or job.key in errors:
+                run.save()
+    progress("Jobs", len(steps), len(steps))
+    return errors
+
+
+def run_job(step: Step, run: Path) -> dict[str, Any]:
+    # Only workers load torch and the simulator.
+    from pes_sim.benchmark.worker import perform
+
+    return perform(step, run, ray.get_runtime_context().get_node_id()[:8])
+
+
+def _log(run: RunFolder, text: str) -> None:
+    with (run.path / LOG).open("a") as log:
+        print(time.strftime("%F %T"), text, file=log)
