@@ -59,7 +59,7 @@ experiments:
   - name: can
     title: *tasks
     task: can
-    donor_cameras: [binview, agentview]
+    donor_cameras: [closeview, agentview]
     decoder: lstm
     anchors: 512
     repairs: [plain, aligned, adapted]
