@@ -1,32 +1,18 @@
-"""A task's free boxes, which can be moved and resized without compiling the model again."""
+"""A task's free boxes, which can be resized without compiling the model again."""
 
 from typing import Any
 
 import numpy as np
 
-from pes_models.geometry import Pose
+from pes_sim.props import FreeObject
 
 
-class Box:
+class Box(FreeObject):
     def __init__(self, model: Any, data: Any, name: str) -> None:
-        self._model = model
-        self._joint = data.joint(f"{name}_joint0")
+        super().__init__(model, data, name)
         self._body = model.body(f"{name}_main").id
-        self._solid = model.geom(f"{name}_g0").id
         self._drawn = model.geom(f"{name}_g0_vis").id
         self._density = round(model.body_mass[self._body] / np.prod(2 * self.half_size_m), 6)
-
-    @property
-    def half_size_m(self) -> np.ndarray:
-        return self._model.geom_size[self._solid].copy()
-
-    @property
-    def pose(self) -> Pose:
-        """In the world frame."""
-        return Pose.from_array(self._joint.qpos[[0, 1, 2, 4, 5, 6, 3]])
-
-    def move_to(self, pose: Pose) -> None:
-        self._joint.qpos = pose.as_array()[[0, 1, 2, 6, 3, 4, 5]]
 
     def resize(self, half_size_m: np.ndarray) -> None:
         """Set the size and all that the compiler derives from it. Run `mj_setConst` afterwards."""

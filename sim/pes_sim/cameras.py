@@ -5,17 +5,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pes_models.errors import InputError, require_choice, suggestion
+from pes_models.errors import InputError, suggestion
 from pes_models.pixel_shifts import PIXEL_SHIFTS
 
 FIXED_CAMERAS = ("frontview", "agentview", "sideview", "birdview", "robot0_robotview")
+"""Those of robosuite's table arena."""
 WRIST_CAMERA = "robot0_eye_in_hand"
 _ORBIT = re.compile(r"orbit(-?\d{1,6}(?:\.\d+)?)")
 
 
 @dataclass(frozen=True)
 class View:
-    """A robosuite camera, turned anticlockwise (seen from above) about the table's centre.
+    """A robosuite camera, turned anticlockwise (seen from above) about the task's pivot.
 
     The renderer draws that much. The `pixel_shifts` are then made on its picture, in order.
     """
@@ -25,9 +26,11 @@ class View:
     pixel_shifts: tuple[str, ...] = ()
 
 
-def parse_camera(name: str) -> View:
+def parse_camera(name: str, fixed: Sequence[str] = FIXED_CAMERAS) -> View:
+    """`fixed` names the arena's fixed cameras."""
     camera, *shifts = name.split("+")
-    require_choice("camera", camera, (*FIXED_CAMERAS, WRIST_CAMERA))
+    if camera not in (valid := (*fixed, WRIST_CAMERA)):
+        raise InputError(f"This task's arena has no camera '{camera}'. {suggestion(camera, valid)}")
     orbit_deg = 0.0
     for shift in shifts:
         if shift in PIXEL_SHIFTS:
@@ -46,8 +49,8 @@ def parse_camera(name: str) -> View:
     return View(camera, math.radians(orbit_deg), on_pixels)
 
 
-def parse_cameras(names: Sequence[str]) -> dict[str, View]:
+def parse_cameras(names: Sequence[str], fixed: Sequence[str] = FIXED_CAMERAS) -> dict[str, View]:
     for name in names:
         if names.count(name) > 1:
             raise InputError(f"Camera '{name}' is named twice. Name each camera once.")
-    return {name: parse_camera(name) for name in names}
+    return {name: parse_camera(name, fixed) for name in names}

@@ -6,12 +6,13 @@ from unittest import mock
 from pes_models.episode import Setup
 from pes_sim.backend import robosuite
 from pes_sim.lighten import lighten
+from pes_sim.scenes import environment_class
 from pes_sim.tasks import ROBOTS, TASKS
 
 
 def build_environment(setup: Setup) -> Any:
     """An environment with the default controller, OSC_POSE, and no renderer or observations."""
-    stock = getattr(robosuite, TASKS[setup.task].environment)
+    stock = environment_class(TASKS[setup.task].environment)
 
     def edit_model_xml(environment: Any, xml: str) -> str:
         xml = stock.edit_model_xml(environment, xml)

@@ -31,6 +31,8 @@ def lighten(xml: str) -> str:
     geoms = list(root.iter("geom"))
     solid = {geom.get("mesh") for geom in geoms if geom.get("group") != _VISUAL_GROUP}
     drawn = {geom.get("mesh") for geom in geoms if geom.get("group") == _VISUAL_GROUP}
+    # Decimating would lose the can's label.
+    drawn.discard("Can_can_mesh")
     assets = root.findall("asset")[0]
     for mesh in assets.findall("mesh"):
         name = mesh.attrib["name"]
@@ -40,7 +42,7 @@ def lighten(xml: str) -> str:
         if name not in solid:
             assets.remove(mesh)
     for geom in geoms:
-        if geom.get("group") == _VISUAL_GROUP and "mesh" in geom.attrib:
+        if geom.get("group") == _VISUAL_GROUP and geom.get("mesh", "") in drawn:
             geom.attrib["mesh"] += "_light"
     for texture in assets.findall("texture[@file]"):
         texture.set("file", str(_small_texture(Path(texture.attrib["file"]))))

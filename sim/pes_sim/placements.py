@@ -7,8 +7,8 @@ import numpy as np
 
 from pes_models.errors import InputError
 
-POSITION_RANGE_M = 0.08
-YAW_RANGE_RAD = 0.3
+SPREAD = (0.08, 0.08, 0.3)
+"""How far either way an object may start from the centre: x and y in metres, yaw in radians."""
 _PER_SEED = 1_000_000
 
 
@@ -23,9 +23,11 @@ def unseen_placement(seed: int, index: int) -> int:
     return training_placement(seed, index) + 1
 
 
-def scatter(rng: np.random.Generator, radii_m: Sequence[float]) -> np.ndarray:
-    """(x, y, yaw) about the table's centre for each of N objects, (N, 3), with no overlap."""
-    bounds = np.array([POSITION_RANGE_M, POSITION_RANGE_M, YAW_RANGE_RAD])
+def scatter(
+    rng: np.random.Generator, radii_m: Sequence[float], spread: Sequence[float] = SPREAD
+) -> np.ndarray:
+    """(x, y, yaw) about the centre for each of N objects, (N, 3), with no overlap."""
+    bounds = np.array(spread)
     while True:
         spots = rng.uniform(-bounds, bounds, (len(radii_m), 3))
         if all(

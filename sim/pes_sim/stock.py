@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pes_models.episode import Setup
-from pes_sim.backend import robosuite
+from pes_sim.scenes import environment_class
 from pes_sim.tasks import ROBOTS, TASKS, require_simulated
 
 
@@ -15,8 +15,7 @@ class StockWorld:
     def __init__(self, setup: Setup) -> None:
         require_simulated(setup)
         sizes = [camera.size for camera in setup.cameras]
-        self._environment = robosuite.make(
-            TASKS[setup.task].environment,
+        self._environment = environment_class(TASKS[setup.task].environment)(
             robots=setup.robot or ROBOTS[0],
             control_freq=setup.actions.rate_hz,
             camera_names=list(setup.camera_names),

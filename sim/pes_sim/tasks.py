@@ -1,28 +1,84 @@
 """The tasks, robots and render qualities on offer, and the check of a set-up against them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pes_models.episode import Setup
 from pes_models.errors import InputError, require_choice
 from pes_models.preprocess import Camera
-from pes_sim.cameras import parse_cameras
+from pes_sim.cameras import FIXED_CAMERAS, parse_cameras
+from pes_sim.placements import SPREAD
+
+ROBOTS = ("Panda", "UR5e")
 
 
 @dataclass(frozen=True)
 class Task:
-    """A robosuite environment, each box's range of half sizes, and the time for a rollout."""
+    """A robosuite environment, where its objects start, and the time for a rollout.
+
+    Attributes:
+        half_sizes_m: Each box's range of half sizes.
+        free_objects: The other loose objects, by robosuite's names.
+        fixtures: The objects that are fixed to the world where they are placed.
+        centre_m: The middle of the placements, in the world frame. Boxes stand on it, and other
+            objects have their origin at its height.
+        yaw_rad: The middle of the placements' headings.
+        spread: How far either way from there an object may start: x, y and yaw.
+        pivot_m: The (x, y) of the vertical axis that cameras orbit.
+        cameras: The arena's fixed cameras.
+        robots: Those that the expert can do the task with.
+    """
 
     environment: str
     half_sizes_m: dict[str, tuple[float, float]]
     time_limit_s: float
+    free_objects: tuple[str, ...] = ()
+    fixtures: tuple[str, ...] = ()
+    centre_m: tuple[float, float, float] = (0.0, 0.0, 0.8)
+    yaw_rad: float = 0.0
+    spread: tuple[float, float, float] = SPREAD
+    pivot_m: tuple[float, float] = (0.0, 0.0)
+    cameras: tuple[str, ...] = FIXED_CAMERAS
+    robots: tuple[str, ...] = ROBOTS
 
 
 TASKS = {
     "lift": Task("Lift", {"cube": (0.020, 0.022)}, time_limit_s=5.0),
     "stack": Task("Stack", {"cubeA": (0.020, 0.020), "cubeB": (0.025, 0.025)}, time_limit_s=10.0),
+    "push": Task(
+        "Push",
+        {"cube": (0.020, 0.022)},
+        time_limit_s=6.0,
+        centre_m=(-0.06, 0.0, 0.8),
+        # Far wider than the fingers, or one straight sweep would often meet the cube unseen.
+        spread=(0.06, 0.15, 0.3),
+    ),
+    "can": Task(
+        "PickPlaceCan",
+        {},
+        time_limit_s=15.0,
+        free_objects=("Can",),
+        centre_m=(0.1, -0.25, 0.86),
+        # robosuite's own range: the whole bin but for a margin.
+        spread=(0.11, 0.16, math.pi),
+        pivot_m=(0.1, -0.25),
+        cameras=("frontview", "agentview", "closeview", "birdview", "robot0_robotview"),
+    ),
+    "door": Task(
+        "Door",
+        {},
+        time_limit_s=9.0,
+        fixtures=("Door",),
+        centre_m=(-0.12, -0.35, 1.1),
+        yaw_rad=-math.pi / 2 - 0.125,
+        spread=(0.08, 0.08, 0.125),
+        pivot_m=(-0.08, -0.23),
+        cameras=(*FIXED_CAMERAS, "closeview"),
+        # Pointing at the door, the UR5e's wrist is singular.
+        robots=("Panda",),
+    ),
 }
-ROBOTS = ("Panda", "UR5e")
 RENDER_QUALITIES = ("fast", "full")
 
 
@@ -37,12 +93,14 @@ def sim_setup(
 
 def require_simulated(setup: Setup) -> None:
     """Refuse a set-up that cannot be simulated. It loads no simulator, so it answers at once."""
-    require_choice("task", setup.task, TASKS)
-    require_choice("robot", setup.robot or ROBOTS[0], ROBOTS)
+    task = TASKS[require_choice("task", setup.task, TASKS)]
+    robot = require_choice("robot", setup.robot or ROBOTS[0], ROBOTS)
+    if robot not in task.robots:
+        raise InputError(f"'{setup.task}' has no {robot}. Use {' or '.join(task.robots)}.")
     require_choice("render quality", setup.render_quality or RENDER_QUALITIES[0], RENDER_QUALITIES)
     if not setup.cameras:
         raise InputError("No camera was named. Give at least one, such as agentview.")
-    parse_cameras(setup.camera_names)
+    parse_cameras(setup.camera_names, task.cameras)
 
 
 def with_cameras(setup: Setup, names: Sequence[str]) -> Setup:

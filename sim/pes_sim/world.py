@@ -19,6 +19,7 @@ from pes_sim.boxes import Box
 from pes_sim.cameras import View, parse_camera, parse_cameras
 from pes_sim.environment import build_environment
 from pes_sim.placements import scatter
+from pes_sim.props import Fixture, FreeObject
 from pes_sim.renderer import Renderer
 from pes_sim.tasks import TASKS, require_simulated, with_cameras
 
@@ -39,12 +40,16 @@ class World:
         self.frame_size = frame_size
         self._task = TASKS[setup.task]
         self.horizon = round(self._task.time_limit_s * setup.actions.rate_hz)
-        self._views = parse_cameras(setup.camera_names)
+        self._views = parse_cameras(setup.camera_names, self._task.cameras)
         self.environment = build_environment(setup)
         model, data = self.environment.sim.model._model, self.environment.sim.data._data
         self._model, self._data = model, data
         self._arm = Arm(self.environment, setup.actions.period_s)
         self._boxes = {name: Box(model, data, name) for name in self._task.half_sizes_m}
+        others = {name: FreeObject(model, data, name) for name in self._task.free_objects}
+        self._free = {**self._boxes, **others}
+        self._fixtures = {name: Fixture(model, name) for name in self._task.fixtures}
+        self._props: dict[str, FreeObject | Fixture] = {**self._free, **self._fixtures}
         self._renderer = Renderer(model, data, fast=setup.render_quality != "full")
         # robosuite never turns a single arm's base, so the two frames share their axes.
         self._base_m = model.body("robot0_base").pos.copy()
@@ -59,20 +64,22 @@ class World:
         self.close()
 
     def reset(self, placement: int) -> None:
-        """Start the numbered scene: the boxes' sizes and places, and the arm near its rest pose."""
-        rng = np.random.default_rng(placement)
-        sizes = {name: rng.uniform(*span, 3) for name, span in self._task.half_sizes_m.items()}
-        spots = scatter(rng, [math.hypot(*size[:2]) for size in sizes.values()])
+        """Start the numbered scene: the objects' sizes and places, and the arm near rest."""
+        rng, task = np.random.default_rng(placement), self._task
+        sizes = {name: rng.uniform(*span, 3) for name, span in task.half_sizes_m.items()}
+        extents = [sizes.get(name, np.zeros(3)) for name in self._props]
+        spots = scatter(rng, [math.hypot(*size[:2]) for size in extents], task.spread)
         self.restore(self._at_rest)
-        for (name, size), (x, y, yaw) in zip(sizes.items(), spots, strict=True):
-            table = Pose(self.environment.table_offset)
-            self._boxes[name].move_to(table.moved((x, y, size[2]), (0, 0, yaw)))
+        centre = Pose(np.array(task.centre_m))
+        for prop, size, (x, y, yaw) in zip(self._props.values(), extents, spots, strict=True):
+            prop.move_to(centre.moved((x, y, size[2]), (0, 0, task.yaw_rad + yaw)))
         joints = rng.normal(self._arm.rest_joints, JOINT_NOISE_RAD)
         self._data.qpos[: len(joints)] = self._arm.posture = joints
         self.restore(self.scene() | {"half_sizes_m": sizes})
 
     def scene(self) -> dict[str, Any]:
         """The present state as JSON values, from which `restore` continues exactly."""
+        fixtures = {name: part.pose.as_array().tolist() for name, part in self._fixtures.items()}
         return {
             "qpos": self._data.qpos.tolist(),
             "qvel": self._data.qvel.tolist(),
@@ -80,17 +87,23 @@ class World:
             "posture": self._arm.posture.tolist(),
             "fingers": self._arm.gripper.current_action.tolist(),
             "half_sizes_m": {name: box.half_size_m.tolist() for name, box in self._boxes.items()},
-        }
+        } | ({"fixtures": fixtures} if fixtures else {})
 
     def restore(self, scene: Mapping[str, Any]) -> None:
         model, data = self._model, self._data
-        if len(scene.get("qpos", ())) != model.nq or scene["half_sizes_m"].keys() != {*self._boxes}:
+        if (
+            len(scene.get("qpos", ())) != model.nq
+            or scene["half_sizes_m"].keys() != self._boxes.keys()
+            or scene.get("fixtures", {}).keys() != self._fixtures.keys()
+        ):
             raise InputError(
                 f"This scene is not one of '{self.setup.task}' with this robot. "
                 "Simulate the task and robot that the episode was recorded with."
             )
         for name, box in self._boxes.items():
             box.resize(np.array(scene["half_sizes_m"][name]))
+        for name, fixture in self._fixtures.items():
+            fixture.move_to(Pose.from_array(scene["fixtures"][name]))
         mujoco.mj_setConst(model, data)
         mujoco.mj_resetData(model, data)
         data.qpos, data.qvel = scene["qpos"], scene["qvel"]
@@ -102,8 +115,8 @@ class World:
     def displace_objects(self, offset_m: ArrayLike) -> None:
         """Shift every object by (x, y) or (x, y, z), as a careless reset of a real table would."""
         offset = np.asarray(offset_m, dtype=np.float64)
-        for box in self._boxes.values():
-            box.move_to(box.pose.moved(np.pad(offset, (0, 3 - len(offset)))))
+        for prop in self._props.values():
+            prop.move_to(prop.pose.moved(np.pad(offset, (0, 3 - len(offset)))))
         mujoco.mj_step1(self._model, self._data)
 
     def step(self, target: Pose, closed: bool) -> None:
@@ -126,10 +139,15 @@ class World:
         return {name: float(self._data.joint(name).qpos[0]) for name in self._arm.joints}
 
     def objects(self) -> dict[str, tuple[Pose, np.ndarray]]:
-        """Each box's pose and half size (3,). For experts and studies: no policy may see them."""
+        """Each loose object's pose and half size (3,). For experts and studies, not policies."""
         return {
-            name: (self._in_base(box.pose), box.half_size_m) for name, box in self._boxes.items()
+            name: (self._in_base(free.pose), free.half_size_m) for name, free in self._free.items()
         }
+
+    def body(self, name: str) -> Pose:
+        """The pose of any body, by robosuite's name. For experts and studies, not policies."""
+        body = self._data.body(name)
+        return self._in_base(Pose(body.xpos, np.roll(body.xquat, -1)))
 
     def success(self) -> bool:
         """robosuite's own verdict on the present state."""
@@ -142,8 +160,8 @@ class World:
     def picture(self, camera: str, size: int | tuple[int, int]) -> np.ndarray:
         """A square or (height, width) picture from any camera, in the set-up or not."""
         height, width = (size, size) if isinstance(size, int) else size
-        view = parse_camera(camera)
-        return self._shifted(self._renderer.draw(view, height, width), view)
+        view = parse_camera(camera, self._task.cameras)
+        return self._shifted(self._draw(view, height, width), view)
 
     def observe(self, skip: int | None = None) -> Observation:
         """What a policy sees now. The camera at index `skip` is not drawn: its image is black."""
@@ -164,7 +182,7 @@ class World:
     def set_cameras(self, names: Sequence[str]) -> None:
         """Put these cameras in the slots, and leave the scene as it is."""
         self.setup = with_cameras(self.setup, names)
-        self._views = parse_cameras(names)
+        self._views = parse_cameras(names, self._task.cameras)
 
     def close(self) -> None:
         self._renderer.close()
@@ -177,9 +195,21 @@ class World:
             view, size = self._views[name], self._size(name)
             key = (view.camera, view.orbit_rad, size)
             if key not in drawings:
-                drawings[key] = self._renderer.draw(view, *size)
+                drawings[key] = self._draw(view, *size)
             frames[name] = self._shifted(drawings[key], view)
         return frames
+
+    def _draw(self, view: View, height: int, width: int) -> np.ndarray:
+        """The renderer turns a camera about the origin, so it is first offset for the pivot."""
+        position, pivot = self._data.camera(view.camera).xpos, np.array([*self._task.pivot_m, 0])
+        mounted = position.copy()
+        position += (
+            Pose().moved((0, 0, 0), (0, 0, -view.orbit_rad)) @ Pose(pivot)
+        ).position - pivot
+        try:
+            return self._renderer.draw(view, height, width)
+        finally:
+            position[:] = mounted
 
     def _shifted(self, drawing: np.ndarray, view: View) -> np.ndarray:
         # Seeded by the state, the noise changes even while the arm moves by less than a pixel.
