@@ -11,7 +11,7 @@ EXTRAS := $(EXTRAS),ros
 endif
 READY := .venv/.ready-$(or $(ROS_DISTRO),wheels)
 
-.PHONY: setup demo test lint system-libraries
+.PHONY: setup demo test test-wheel check-install lint system-libraries
 
 setup: $(READY) system-libraries
 
@@ -20,6 +20,13 @@ demo: setup
 
 test: setup
 	$(BIN)/python -m pytest $(ARGS)
+
+test-wheel: setup
+	$(BIN)/python -m pytest tests/install/wheel_smoke.py $(ARGS)
+
+# FROM is wheel or git. ARGS go to the demo.
+check-install: system-libraries
+	PYTHON=$(PYTHON) sh tools/check_install.sh $(or $(FROM),wheel) $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check

@@ -8,6 +8,7 @@ import importlib.util
 import json
 import shlex
 import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -21,8 +22,15 @@ _ROOT = Path(__file__).resolve().parents[1]
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Refuse `purpose` ("Reading a bag") unless these top-level modules exist. It imports none."""
-    if not all(map(importlib.util.find_spec, modules)):
-        raise InputError(f"{purpose} needs the `{extra}` extra. Run `{install_command(extra)}`.")
+    require_extras(purpose, {extra: modules})
+
+
+def require_extras(purpose: str, modules: Mapping[str, Iterable[str]]) -> None:
+    """The same for several extras, with one command for all that are missing."""
+    find = importlib.util.find_spec
+    if missing := [extra for extra, names in modules.items() if not all(map(find, names))]:
+        named = " and ".join(f"the `{extra}` extra" for extra in missing)
+        raise InputError(f"{purpose} needs {named}. Run `{install_command(*missing)}`.")
 
 
 def install_command(*extras: str) -> str:

@@ -13,10 +13,10 @@ from perception_stitching.story.schedule import run_stages
 from perception_stitching.story.stages import CONDITIONS, Story, stages
 from pes_models.dataset import open_dataset
 from pes_models.errors import InputError
+from pes_models.extras import require_extras
 from pes_models.progress import Progress, silent
 from pes_models.rates import SuccessRate
 from pes_models.storage import atomic_output
-from pes_ros.supervisor import require_ros
 
 _SETTINGS_FILE = "demo.json"
 
@@ -34,7 +34,7 @@ def demo(
     folder = Path(out or (f"runs/demo_{seed}" if seed else "runs/demo")).absolute()
     if episodes < 10 or trials < 1:
         raise InputError("The demo needs at least 10 episodes and 1 trial.")
-    require_ros()
+    require_extras("The demo", {"sim": ["robosuite"], "ros": ["rclpy"]})
     story = Story(seed, episodes, trials)
     _claim(folder, story)
     try:
