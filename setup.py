@@ -12,6 +12,13 @@ PACKAGE_PARENTS = {
     "pes_calibration": "calibration",
     "pes_ros": "ros2_ws/src",
 }
+# robosuite 1.5 crashes with MuJoCo 4.
+SIMULATOR = [
+    "robosuite>=1.5.2,<1.6",
+    "mujoco>=3.3,<3.4",
+    "fast-simplification>=0.1.7",
+    "joblib>=1.3",
+]
 
 setup(
     name=NAME,
@@ -57,19 +64,14 @@ setup(
         "typer>=0.12",
     ],
     extras_require={
-        # robosuite 1.5 crashes with MuJoCo 4.
-        "sim": [
-            "robosuite>=1.5.2,<1.6",
-            "mujoco>=3.3,<3.4",
-            "fast-simplification>=0.1.7",
-            "joblib>=1.3",
-        ],
+        "sim": SIMULATOR,
         # Community builds of Jazzy, for machines where no ROS 2 is sourced.
         "ros": ["ros-rclpy[fastrtps]>=7.1.6,<7.2", "ros-common-interfaces>=5.3.6,<5.4"],
         "realsense": ["pyrealsense2>=2.56"],
         "bags": ["rosbags>=0.11", "lz4>=4", "backports.zstd>=1; python_version<'3.14'"],
-        "lerobot": ["pyarrow>=14"],
-        "bench": ["ray>=2.40"],
+        # pyarrow 26 fails to import with NumPy 1, which robosuite and Jazzy need.
+        "lerobot": ["pyarrow>=14,<26", "av>=12"],
+        "bench": [*SIMULATOR, "ray>=2.40"],
         "test": ["pytest", "hypothesis", "timm", "mcap", "mcap-ros2-support", "setuptools>=70.1"],
         "lint": ["ruff", "mypy", "import-linter", "types-PyYAML"],
     },
