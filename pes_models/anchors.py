@@ -13,6 +13,8 @@ from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 from pes_models.clustering import representative_frames
 from pes_models.dataset import Dataset, open_dataset
 from pes_models.errors import InputError
+from pes_models.json_file import read_json
+from pes_models.limits import MAX_ANCHORS
 from pes_models.progress import Progress, silent
 from pes_models.storage import atomic_output, require_apart, require_free, require_version
 
@@ -70,6 +72,8 @@ def choose_anchors(
     frames = [(name, step) for name, episode in episodes.items() for step in range(len(episode))]
     if count < 2:
         raise InputError(f"An anchor set needs at least 2 anchors, not {count}. Raise --count.")
+    if count > MAX_ANCHORS:
+        raise InputError(f"An anchor set holds at most {MAX_ANCHORS}, not {count}. Lower --count.")
     if count > len(frames):
         shared = " that were replayed successfully" if replays else ""
         raise InputError(
@@ -156,7 +160,7 @@ def read_anchors(path: Path) -> AnchorSet:
         "Restore it from a copy, or make it again with `pes anchors`."
     )
     try:
-        content = json.loads(path.read_bytes())
+        content = read_json(path)
         require_version(content.get("format_version"), FORMAT_VERSION, path)
         anchors = AnchorSet(
             _FRAMES.validate_python(content["frames"]),

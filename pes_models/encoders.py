@@ -2,8 +2,8 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, normalize
 
+from pes_models.interfaces import INTERFACES
 from pes_models.manifest import EncoderSpec
 from pes_models.trunk import Trunk
 
@@ -20,6 +20,8 @@ class Keypoints(nn.Module):
     def __init__(self, channels: int, side: int, count: int) -> None:
         super().__init__()
         self.maps = nn.Linear(channels, count)
+        # A softmax cancels the bias. It is stored because the paper's parameter count has it.
+        self.maps.bias.requires_grad_(False)
         self.register_buffer("feature_scale", torch.ones(channels))
         axis = torch.linspace(-1, 1, side)
         self.register_buffer("grid", torch.cartesian_prod(axis, axis).flip(1), persistent=False)
@@ -31,42 +33,11 @@ class Keypoints(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         # Scaling the few weights spares a pass over the many features.
         weight = self.maps.weight * self.feature_scale
-        logits = linear(features, weight, self.maps.bias)
+        # With the cells last and one product for the whole batch, a CPU takes half the time.
+        logits = (weight @ features.flatten(0, 1).T).view(-1, features.shape[1])
         with torch.autocast(features.device.type, enabled=False):
-            return (self.grid.T @ logits.float().softmax(dim=1)).transpose(1, 2).flatten(1)
-
-
-class CosineInterface(nn.Module):
-    """Keypoints (B, 2 * keypoints) to their embedding's cosine similarity with each anchor's."""
-
-    anchor_embeddings: Tensor
-    centre: Tensor
-
-    def __init__(self, spec: EncoderSpec) -> None:
-        super().__init__()
-        self.centred = spec.interface == "centred_cosine"
-        width = spec.embedding or spec.anchors
-        self.embed = nn.Linear(2 * spec.keypoints, width)
-        self.register_buffer("anchor_embeddings", torch.eye(spec.anchors, width))
-        self.register_buffer("centre", torch.zeros(width))
-
-    def forward(self, keypoints: Tensor) -> Tensor:
-        return normalize(self.embed(keypoints) - self.centre, dim=1) @ self.anchor_embeddings.T
-
-    def relate(self, keypoints: Tensor, anchor_keypoints: Tensor) -> tuple[Tensor, Tensor]:
-        """For training: the similarities to anchors embedded now, and the unit embeddings."""
-        centre, anchors = self._embed_anchors(anchor_keypoints)
-        embeddings = normalize(self.embed(keypoints) - centre, dim=1)
-        return embeddings @ anchors.T, embeddings
-
-    def fix_anchors(self, anchor_keypoints: Tensor) -> None:
-        """Embed the anchors once, for inference."""
-        self.centre, self.anchor_embeddings = self._embed_anchors(anchor_keypoints)
-
-    def _embed_anchors(self, anchor_keypoints: Tensor) -> tuple[Tensor, Tensor]:
-        anchors = self.embed(anchor_keypoints)
-        centre = anchors.mean(dim=0) if self.centred else self.centre
-        return centre, normalize(anchors - centre, dim=1)
+            points = self.grid.T @ logits.float().softmax(dim=1).T
+        return points.view(2, len(weight), -1).permute(2, 1, 0).flatten(1)
 
 
 class Encoder(nn.Module):
@@ -85,7 +56,7 @@ class Encoder(nn.Module):
         width = spec.anchors
         self.trunk = Trunk(frozen=spec.trunk == "frozen")
         self.keypoints = Keypoints(self.trunk.channels, self.trunk.side(image_size), spec.keypoints)
-        self.interface = CosineInterface(spec)
+        self.interface = INTERFACES[spec.interface](spec)
         self.alignment = nn.Linear(width, width) if spec.aligned else nn.Identity()
         self.register_buffer("anchor_outputs", torch.eye(width))
         self.register_buffer("mean_output", torch.zeros(width))

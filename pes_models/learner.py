@@ -13,6 +13,7 @@ from pes_models.presets import Preset
 from pes_models.shifts import unshift
 
 WARM_UP_SHARE = 0.1
+FRESH_WINDOW_PERIOD = 4
 
 
 class Learner:
@@ -43,6 +44,7 @@ class Learner:
         self.anchors = [self._ready(frames) for frames in anchors]
         self._anchor_keypoints = [torch.empty(0)] * len(anchors)
         self._anchor_shifts = anchor_shifts or [None] * len(anchors)
+        self._memory: Tensor | None = None
         self._rates = (preset.encoder_rate, preset.decoder_rate)
         groups = [
             [value for part in parts for value in part.parameters() if value.requires_grad]
@@ -63,18 +65,27 @@ class Learner:
         encodings, penalties = [], []
         for index, encoder in enumerate(self.policy.encoders):
             keypoints, anchors = self._locate(index, frames[index])
-            similarities, embeddings = encoder.interface.relate(
+            related = encoder.interface.relate(
                 unshift(keypoints, shifts[index] if shifts else None),
                 unshift(anchors, self._anchor_shifts[index]),
             )
+            similarities = related.output
             if preset.interface_noise:
                 noise = torch.empty_like(similarities).normal_(generator=self.noise)
                 similarities = similarities + preset.interface_noise * noise
             encodings.append(similarities.view(*states.shape[:2], -1))
-            penalties.append(disentanglement_loss(embeddings))
-        hidden, _ = decoder(encodings, states.to(self.device))
+            if preset.disentanglement:
+                penalty = disentanglement_loss(related.unit_embeddings)
+                penalties.append(preset.disentanglement * penalty)
+            if preset.embedding_penalty:
+                size = related.embeddings.abs().mean() + related.embeddings.square().mean()
+                penalties.append(preset.embedding_penalty * size)
+        hidden, memory = decoder(encodings, states.to(self.device), self._memory)
+        if memory is not None and preset.lstm_carries:
+            self._memory = memory.detach().clone()
+            self._memory[:, :, ::FRESH_WINDOW_PERIOD] = 0
         loss = decoder.head.negative_log_likelihood(hidden, actions.to(self.device))
-        loss = loss + preset.disentanglement * sum(penalties)
+        loss = loss + sum(penalties)
         self.optimizer.zero_grad()
         loss.backward()
         if preset.max_gradient_norm:
@@ -92,6 +103,8 @@ class Learner:
                 state[f"adam/{index}/{name}"] = values.cpu().contiguous()
         for index, keypoints in enumerate(self._anchor_keypoints):
             state[f"anchors/{index}"] = keypoints.cpu().contiguous()
+        if self._memory is not None:
+            state["memory"] = self._memory.cpu().contiguous()
         return state | {"done": torch.tensor(self.done)}
 
     def restore(self, state: dict[str, Tensor]) -> None:
@@ -110,6 +123,8 @@ class Learner:
             state[f"anchors/{index}"].to(self.device, copy=True)
             for index in range(len(self.anchors))
         ]
+        if "memory" in state:
+            self._memory = state["memory"].to(self.device, copy=True)
         self.done = int(state["done"])
 
     def _locate(self, index: int, frames: Tensor) -> tuple[Tensor, Tensor]:

@@ -5,18 +5,24 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from pes_models.episode import Setup
 from pes_models.errors import InputError
+from pes_models.json_file import read_json
+from pes_models.limits import MAX_ANCHORS, MAX_LAYER_WIDTH, MAX_LAYERS, require_episode
 from pes_models.storage import atomic_output, require_version
 from pes_models.views import ViewSummary
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "manifest.json"
 DECODER_FILE = "decoder.safetensors"
+
+Interface = Literal["cosine", "absolute", "linear_sum", "non_linear_sum"]
+_Width = Annotated[int, Field(gt=0, le=MAX_LAYER_WIDTH)]
+_Count = Annotated[int, Field(gt=0, le=MAX_LAYERS)]
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class EncoderSpec:
         anchor_set: The id of the anchors, of which there are `anchors`.
         trunk: `frozen` is a pretrained ResNet-18 to layer2; `trained` is a whole one.
         interface: What turns keypoints into the decoder's input.
+        centred: Whether the anchors' mean is taken off each embedding first.
         embedding: The embedding's width. Without it, the number of anchors, as in the paper.
         aligned: Whether a linear map into another encoder's outputs follows.
         origin: Where the weights came from, as JSON values.
@@ -34,11 +41,12 @@ class EncoderSpec:
     """
 
     anchor_set: str
-    anchors: int
+    anchors: Annotated[int, Field(gt=0, le=MAX_ANCHORS)]
     trunk: Literal["frozen", "trained"]
-    interface: Literal["cosine", "centred_cosine"]
-    keypoints: int = 32
-    embedding: int | None = None
+    interface: Interface
+    centred: bool = False
+    keypoints: _Width = 32
+    embedding: _Width | None = None
     aligned: bool = False
     origin: dict[str, Any] = field(default_factory=dict)
     fitted_on: dict[str, str] = field(default_factory=dict)
@@ -54,11 +62,11 @@ class DecoderSpec:
     """How to build the decoder. `reference_quaternion` settles the sign of measured ones."""
 
     kind: Literal["mlp", "lstm"]
-    width: int
+    width: _Width
     sigma_floor: float
     reference_quaternion: tuple[float, float, float, float]
-    layers: int = 2
-    modes: int = 5
+    layers: _Count = 2
+    modes: _Count = 5
     origin: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -117,7 +125,7 @@ def read_manifest(path: Path) -> Manifest:
             f"{path} is not a policy folder: it has no {MANIFEST_FILE}. Make one with `pes train`."
         )
     try:
-        content = json.loads(file.read_bytes())
+        content = read_json(file)
         require_version(content.get("format_version"), FORMAT_VERSION, file)
         claimed = content.pop("manifest_sha256")
     except (ValueError, KeyError, AttributeError) as error:
@@ -132,6 +140,7 @@ def read_manifest(path: Path) -> Manifest:
             f"{file} describes a policy that this release cannot build "
             f"({'.'.join(map(str, fault['loc']))}: {fault['msg']}). Upgrade perception_stitching."
         ) from error
+    require_episode(1, (camera.size for camera in manifest.setup.cameras), str(file))
     return manifest
 
 

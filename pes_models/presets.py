@@ -6,7 +6,7 @@ from typing import Literal, cast
 
 from pes_models.episode import Setup
 from pes_models.errors import require_choice
-from pes_models.manifest import DecoderSpec, EncoderSpec, Manifest
+from pes_models.manifest import DecoderSpec, EncoderSpec, Interface, Manifest
 
 DECODERS = ("mlp", "lstm")
 LSTM_WINDOW = 10
@@ -23,11 +23,16 @@ class Preset:
         standardise: Whether features and the robot's state are scaled by the data's statistics.
         anchor_period: The anchors' keypoints are found again, with gradient, every so many steps.
         interface_noise: The sigma of noise on the similarities during training.
+        disentanglement: The weight of PeS's loss on the embeddings' covariance.
+        embedding_penalty: The weight of their mean absolute value and their mean square.
         shifted: Whether a frozen trunk sees each frame moved a little. See pes_models.shifts.
+        lstm_carries: Whether most windows start from the memory that the last batch left. An LSTM
+            that always starts from zero is lost once an episode outlasts a window.
     """
 
     trunk: Literal["frozen", "trained"]
-    interface: Literal["cosine", "centred_cosine"]
+    interface: Interface
+    centred: bool
     embedding: int | None
     mlp_width: int
     lstm_width: int
@@ -44,7 +49,9 @@ class Preset:
     anchor_period: int
     interface_noise: float
     disentanglement: float = 0.002
+    embedding_penalty: float = 0.0
     shifted: bool = False
+    lstm_carries: bool = False
 
     def steps_for(self, frames: int) -> int:
         return max(self.min_steps, math.ceil(self.passes * frames / self.batch))
@@ -61,7 +68,7 @@ class Preset:
         kind = cast(Literal["mlp", "lstm"], require_choice("decoder", decoder, DECODERS))
         width = self.lstm_width if kind == "lstm" else self.mlp_width
         encoder = EncoderSpec(
-            anchor_set, anchors, self.trunk, self.interface, embedding=self.embedding
+            anchor_set, anchors, self.trunk, self.interface, self.centred, embedding=self.embedding
         )
         return Manifest(
             setup,
@@ -73,7 +80,8 @@ class Preset:
 PRESETS = {
     "default": Preset(
         trunk="frozen",
-        interface="centred_cosine",
+        interface="cosine",
+        centred=True,
         embedding=64,
         mlp_width=256,
         lstm_width=256,
@@ -89,10 +97,12 @@ PRESETS = {
         standardise=True,
         anchor_period=16,
         interface_noise=0.1,
+        lstm_carries=True,
     ),
     "paper": Preset(
         trunk="trained",
         interface="cosine",
+        centred=False,
         embedding=None,
         mlp_width=1024,
         lstm_width=1000,

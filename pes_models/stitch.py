@@ -92,10 +92,10 @@ def _require_compatible(
             f"The anchor sets differ: {base_name} has {old.anchor_set} and {donor_name} has "
             f"{new.anchor_set}. Train both policies with the same anchor file."
         )
-    if plain and old.interface != new.interface:
+    if plain and (old.interface, old.centred) != (new.interface, new.centred):
         raise InputError(
-            f"The interfaces differ: {base_name} has {old.interface} and {donor_name} has "
-            f"{new.interface}. Leave out --plain, so that one is aligned to the other."
+            f"The interfaces differ: {base_name} and {donor_name} were trained with different "
+            "presets or methods. Leave out --plain, so that one is aligned to the other."
         )
     camera = donor.setup.cameras[index]
     for other, kept in enumerate(base.setup.cameras):

@@ -64,15 +64,19 @@ def train_policy(
     steps: int | None = None,
     seed: int = 0,
     skip_pauses: bool = False,
+    anchor_data: Dataset | None = None,
     force: bool = False,
     progress: Progress = silent,
 ) -> TrainingResult:
-    """Train and save a policy. The same call after a kill goes on from the last checkpoint."""
+    """Train and save a policy. The same call after a kill goes on from the last checkpoint.
+
+    `anchor_data` holds the anchors' frames, where those are not from the demonstrations.
+    """
     require_free(out, force)
     require_apart(out, dataset.path)
     if steps is not None and steps < 1:
         raise InputError(f"Training needs at least 1 step, not {steps}. Raise --steps.")
-    data = TrainingData(dataset, anchors, cameras, seed, skip_pauses)
+    data = TrainingData(dataset, anchors, cameras, seed, skip_pauses, anchor_data)
     steps = steps or preset.steps_for(len(data.training_frames))
     x, y, z, w = map(float, data.reference_quaternion)
     manifest = preset.manifest(data.setup, anchors.id, len(anchors), decoder, (x, y, z, w))

@@ -33,16 +33,22 @@ class TrainingData:
         cameras: Sequence[str] | None = None,
         seed: int = 0,
         skip_pauses: bool = False,
+        anchor_data: Dataset | None = None,
     ) -> None:
         available = {camera.name: camera for camera in dataset.setup.cameras}
         names = [require_choice("camera", name, available) for name in cameras or available]
         if len(set(names)) < len(names):
             raise InputError(f"A camera is named twice in {','.join(names)}. Name each once.")
         self.setup = replace(dataset.setup, cameras=tuple(available[name] for name in names))
-        check_anchors(anchors, dataset)
-        self.episodes = episodes = list(dataset.by_source().values())
-        starts = np.cumsum([0, *map(len, episodes)])[:-1]
-        first = dict(zip((episode.source_id for episode in episodes), starts, strict=True))
+        check_anchors(anchors, anchor_data or dataset)
+        episodes = list(dataset.by_source().values())
+        shown = (anchor_data or dataset).by_source()
+        # Episodes that only show anchors come last, and have no states or labels.
+        self.episodes = episodes + [
+            shown[name] for name in anchors.steps_by_episode() if shown[name] not in episodes
+        ]
+        starts = np.cumsum([0, *map(len, self.episodes)])[:-1]
+        first = dict(zip((episode.source_id for episode in self.episodes), starts, strict=True))
         self.anchor_frames = np.array([first[name] + step for name, step in anchors.frames])
 
         poses = np.concatenate([episode.pose for episode in episodes])
@@ -53,7 +59,7 @@ class TrainingData:
 
         kept = [
             start + (np.flatnonzero(active_steps(one)) if skip_pauses else np.arange(len(one)))
-            for start, one in zip(starts, episodes, strict=True)
+            for start, one in zip(starts, episodes, strict=False)
         ]
         moving = [one for one, frames in zip(episodes, kept, strict=True) if len(frames)]
         kept = [frames for frames in kept if len(frames)]

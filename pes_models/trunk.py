@@ -18,6 +18,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from pes_models.errors import InputError
 
 PRETRAINED_MODEL = "timm/resnet18.a1_in1k"
+WEIGHTS_FILE = "model.safetensors"
 WEIGHTS_VARIABLE = "PES_TRUNK_WEIGHTS"
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -105,22 +106,22 @@ def load_pretrained(trunk: Trunk) -> None:
     except (OSError, SafetensorError, KeyError, RuntimeError) as error:
         raise InputError(
             f"{path} does not hold ResNet-18 weights ({error}). "
-            f"Set {WEIGHTS_VARIABLE} to a copy of {PRETRAINED_MODEL}'s model.safetensors."
+            f"Set {WEIGHTS_VARIABLE} to a copy of {PRETRAINED_MODEL}, or of its {WEIGHTS_FILE}."
         ) from error
 
 
 def _pretrained_file() -> Path:
     if chosen := os.environ.get(WEIGHTS_VARIABLE):
-        return Path(chosen)
+        return Path(chosen) / WEIGHTS_FILE if Path(chosen).is_dir() else Path(chosen)
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    cached = try_to_load_from_cache(PRETRAINED_MODEL, "model.safetensors")
+    cached = try_to_load_from_cache(PRETRAINED_MODEL, WEIGHTS_FILE)
     if isinstance(cached, str):
         return Path(cached)
     try:
-        return Path(hf_hub_download(PRETRAINED_MODEL, "model.safetensors"))
+        return Path(hf_hub_download(PRETRAINED_MODEL, WEIGHTS_FILE))
     except Exception as error:  # The client's errors share no base class.
         raise InputError(
             f"Could not download {PRETRAINED_MODEL} from Hugging Face ({error}). Connect this "
-            f"machine once, or set {WEIGHTS_VARIABLE} to a copy of its model.safetensors."
+            f"machine once, or set {WEIGHTS_VARIABLE} to a folder with its {WEIGHTS_FILE}."
         ) from error

@@ -9,6 +9,7 @@ from pes_models.anchors import read_anchors
 from pes_models.dataset import open_dataset
 from pes_models.errors import InputError
 from pes_models.manifest import DECODER_FILE
+from pes_models.methods import with_method
 from pes_models.presets import find_preset
 from pes_models.progress import Progress, silent
 from pes_models.storage import atomic_output, require_apart
@@ -21,6 +22,7 @@ def train(
     *,
     cameras: Sequence[str] | None = None,
     preset: str = "default",
+    method: str = "pes",
     decoder: str = "mlp",
     steps: int | None = None,
     skip_pauses: bool = False,
@@ -30,7 +32,7 @@ def train(
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Train with one slot for each of `cameras`. The same call after a kill resumes."""
-    recipe = replace(find_preset(preset), shifted=shift)
+    recipe = replace(with_method(find_preset(preset), method), shifted=shift)
     if shift and recipe.trunk != "frozen":
         raise InputError(f"--shift needs a frozen trunk, which --preset {preset} lacks. Drop one.")
     require_apart(Path(out), Path(dataset), Path(anchors))

@@ -68,12 +68,12 @@ def test_a_keypoint_is_the_x_and_y_of_its_maps_peak():
     torch.testing.assert_close(keypoints(features.view(1, 25, 1)), torch.tensor([[1.0, -0.5]]))
 
 
-@pytest.mark.parametrize("interface", ["cosine", "centred_cosine"])
+@pytest.mark.parametrize("centred", [False, True])
 @torch.no_grad()
-def test_the_decoders_input_ignores_rotations_and_scalings_of_the_embedding(interface):
-    relative = Encoder(EncoderSpec("id", 16, "frozen", interface), 32).interface
+def test_the_decoders_input_ignores_rotations_and_scalings_of_the_embedding(centred):
+    relative = Encoder(EncoderSpec("id", 16, "frozen", "cosine", centred), 32).interface
     anchors, keypoints = torch.randn(16, 64), torch.randn(5, 64)
-    before, _ = relative.relate(keypoints, anchors)
+    before = relative.relate(keypoints, anchors).output
     change = 3 * torch.linalg.qr(torch.randn(16, 16)).Q
     relative.embed.weight.copy_(change @ relative.embed.weight)
     relative.embed.bias.copy_(change @ relative.embed.bias)

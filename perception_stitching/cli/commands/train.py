@@ -17,6 +17,13 @@ def command(
     preset: Annotated[
         str, typer.Option(help="default (a frozen trunk), or paper (which wants a GPU).")
     ] = "default",
+    method: Annotated[
+        str,
+        typer.Option(
+            help="pes, or a rival to compare it with: plain-modular, linear-sum, non-linear-sum, "
+            "no-disentanglement or l1-l2."
+        ),
+    ] = "pes",
     decoder: Annotated[str, typer.Option(help="mlp or lstm.")] = "mlp",
     steps: Annotated[
         int | None, typer.Option(help="Training steps. Default: by the dataset's size.")
@@ -46,6 +53,7 @@ def command(
             out,
             cameras=None if cameras is None else comma_list(cameras),
             preset=preset,
+            method=method,
             decoder=decoder,
             steps=steps,
             skip_pauses=skip_pauses,
