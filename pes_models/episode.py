@@ -13,6 +13,9 @@ from pes_models.geometry import Pose
 from pes_models.observation import Observation
 from pes_models.preprocess import Camera
 
+GRIPPER_COMMAND = "gripper_command"
+"""The extra (T,) that holds what the gripper was told, where that is not the label."""
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -83,6 +86,11 @@ class Episode:
     def source_id(self) -> str:
         """The id of the trajectory, which an episode shares with all of its replays."""
         return self.replay.source_id if self.replay else self.id
+
+    @property
+    def gripper_commands(self) -> np.ndarray:
+        """(T,) in [-1, 1]: what the gripper was told, which is what a replay repeats."""
+        return self.extras.get(GRIPPER_COMMAND, self.action[:, 6])
 
     @property
     def usable(self) -> bool:

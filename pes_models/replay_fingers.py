@@ -41,7 +41,7 @@ class Fingers:
         self._still_steps = max(2, round(STILL_S * source.setup.actions.rate_hz))
         self.commands: list[bool] = list(
             accumulate(
-                source.action[:, 6].tolist(),
+                source.gripper_commands.tolist(),
                 lambda closed, value: gripper_closes(value, closed),
                 initial=False,
             )

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pes_models.episode import Episode, ReplayLog, Setup
+from pes_models.episode import GRIPPER_COMMAND, Episode, ReplayLog, Setup
 from pes_models.geometry import Pose
 from pes_models.replay import ReplayCommand
 
@@ -81,6 +81,9 @@ class ReplayRecording:
                 + source.replay.rotation_error_rad[:steps],
                 failure=log.failure or source.replay.failure,
             )
+        extras = _stacked(self._extras)
+        if GRIPPER_COMMAND in source.extras:
+            extras[GRIPPER_COMMAND] = source.gripper_commands[:steps]
         return Episode(
             setup=self.setup,
             images=_stacked(self._images),
@@ -92,7 +95,7 @@ class ReplayRecording:
             success=success,
             scene=source.scene,
             replay=log,
-            extras=_stacked(self._extras),
+            extras=extras,
         )
 
 

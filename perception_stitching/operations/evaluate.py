@@ -67,7 +67,7 @@ def evaluate(
         progress("Evaluating", 0, episodes)
         open_policy = partial(open_runtime, policy, threads=1, blind_slot=blind)
         filmed = FILMED_EPISODES if video else 0
-        for result in rollouts(setup, open_policy, episodes, seed, filmed, workers):
+        for result in rollouts(setup, open_policy, episodes, seed, filmed, workers, blind):
             outcomes.append(result.success)
             if add_frame:
                 for frame in _titled_film(result, len(outcomes), blind):

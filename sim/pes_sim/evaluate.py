@@ -35,14 +35,19 @@ class Rollout:
     film: tuple[np.ndarray, ...] = ()
 
 
-def rollout(world: World, policy: Policy, placement: int, film: bool = False) -> Rollout:
-    """Run the policy until the task succeeds or the world's horizon is reached."""
+def rollout(
+    world: World, policy: Policy, placement: int, film: bool = False, blind_slot: int | None = None
+) -> Rollout:
+    """Run the policy until the task succeeds or the world's horizon is reached.
+
+    `blind_slot`, numbered from 1, is one that the policy ignores. Its camera is not drawn.
+    """
     world.reset(placement)
     policy.reset()
     target, closed, steps, success = world.pose(), False, 0, False
     pictures = [_side_by_side(world)] if film else []
     while steps < world.horizon and not success:
-        seen = world.observe()
+        seen = world.observe(skip=None if blind_slot is None else blind_slot - 1)
         action = policy.act(seen)
         if not np.isfinite(action).all():
             raise InputError(f"The policy's action {action} is not finite. Train it again.")
@@ -62,12 +67,14 @@ def rollouts(
     seed: int = 0,
     filmed: int = 0,
     workers: int | None = None,
+    blind_slot: int | None = None,
 ) -> Iterator[Rollout]:
     """`count` rollouts in a fixed order, the first `filmed` with a film.
 
     Each worker calls `open_policy` once, so it must be picklable.
     """
-    return map_in_worlds(setup, _Job(open_policy, seed, filmed), range(count), workers)
+    job = _Job(open_policy, seed, filmed, blind_slot)
+    return map_in_worlds(setup, job, range(count), workers)
 
 
 @dataclass(frozen=True)
@@ -75,13 +82,15 @@ class _Job:
     open_policy: Callable[[], Policy]
     seed: int
     filmed: int
+    blind_slot: int | None
 
     @cached_property
     def policy(self) -> Policy:
         return self.open_policy()
 
     def __call__(self, world: World, index: int) -> Rollout:
-        return rollout(world, self.policy, unseen_placement(self.seed, index), index < self.filmed)
+        placement = unseen_placement(self.seed, index)
+        return rollout(world, self.policy, placement, index < self.filmed, self.blind_slot)
 
 
 def _side_by_side(world: World) -> np.ndarray:

@@ -10,7 +10,7 @@ from perception_stitching.cli.sim_options import Cameras, RenderQuality, Workers
 
 def command(
     out: Annotated[Path, typer.Option(help="The dataset folder to write.")],
-    task: Annotated[str, typer.Option(help="lift or stack.")] = "lift",
+    task: Annotated[str, typer.Option(help="lift, stack, push, can or door.")] = "lift",
     cameras: Cameras = "frontview,agentview",
     episodes: Annotated[int, typer.Option(min=1, help="Successful episodes to keep.")] = 150,
     robot: Annotated[str, typer.Option(help="Panda, or UR5e with a Robotiq 2F-85.")] = "Panda",

@@ -131,7 +131,7 @@ class Replaying(Session):
     def _point(self, source: Episode) -> Steps[None]:
         """Hold the open fingers just above where the source first grasped."""
         link, rig = self.link, self.link.rig
-        grasps = np.flatnonzero(source.action[:, 6] > 0)
+        grasps = np.flatnonzero(source.gripper_commands > 0)
         step = grasps[0] if len(grasps) else np.argmin(source.pose[:, 2])
         spot = Pose.from_array(source.pose[step]).moved((0, 0, _POINTING_HEIGHT_M))
         if not (yield from self.wait_to_start()):
