@@ -1,6 +1,6 @@
-"""H.264 video files that play in a browser, and captions for their frames."""
+"""H.264 video files that play in a browser, PNG sheets, and captions for both."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -20,8 +20,7 @@ def video_writer(
     path: Path, rate_hz: float, force: bool = False
 ) -> Iterator[Callable[[np.ndarray], None]]:
     """Yield a function that appends a uint8 RGB frame (H, W, 3). The file appears when whole."""
-    if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"Cannot write a video as {path}. End the name in {', '.join(SUFFIXES)}.")
+    require_video(path)
     with atomic_output(path, force) as temporary, ExitStack() as stack:
         encoder: Any = None
         shape: tuple[int, ...] = ()
@@ -58,3 +57,36 @@ def captioned(frame: np.ndarray, text: str) -> np.ndarray:
     scale = min(0.5, (frame.shape[1] - 12) / max(width, 1))
     cv2.putText(bar, text, (6, 17), font, scale, (255, 255, 255), 1, cv2.LINE_AA)
     return np.vstack([bar, frame])
+
+
+def tiled(tiles: Sequence[np.ndarray], columns: int, gap: int = 0) -> np.ndarray:
+    """RGB pictures in rows of `columns`, each at the top left of a cell that fits the largest."""
+    height, width = (max(tile.shape[axis] for tile in tiles) + gap for axis in (0, 1))
+    rows, columns = -(-len(tiles) // columns), min(columns, len(tiles))
+    sheet = np.full((rows * height - gap, columns * width - gap, 3), 96, np.uint8)
+    for index, tile in enumerate(tiles):
+        top, left = index // columns * height, index % columns * width
+        sheet[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
+    return sheet
+
+
+def resized(image: np.ndarray, side: int) -> np.ndarray:
+    """A square picture at another size. Enlarged pixels stay sharp, as the policy has no more."""
+    how = cv2.INTER_AREA if side < len(image) else cv2.INTER_NEAREST_EXACT
+    return cv2.resize(image, (side, side), interpolation=how)
+
+
+def require_video(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"Cannot write a video as {path}. End the name in {', '.join(SUFFIXES)}.")
+
+
+def require_png(path: Path) -> None:
+    if path.suffix.lower() != ".png":
+        raise InputError(f"Cannot write a picture as {path}. End the name in .png.")
+
+
+def write_png(picture: np.ndarray, path: Path, force: bool = False) -> None:
+    """`picture` is uint8 RGB (H, W, 3)."""
+    with atomic_output(path, force) as temporary:
+        temporary.write_bytes(cv2.imencode(".png", picture[..., ::-1])[1].tobytes())

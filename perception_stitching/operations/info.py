@@ -1,30 +1,50 @@
 """Describe and verify a dataset, an anchor set or a policy."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from pes_models.anchors import read_anchors
-from pes_models.dataset import episode_paths, open_dataset
+from pes_models.dataset import episode_paths
 from pes_models.episode import Setup
 from pes_models.errors import InputError
 from pes_models.manifest import DECODER_FILE, MANIFEST_FILE, Manifest, read_manifest, read_weights
 from pes_models.progress import Progress, silent
 
 
-def info(path: str | Path, *, progress: Progress = silent) -> dict[str, Any]:
-    """Check every checksum. `kind` is `dataset`, `anchors` or `policy`."""
+def info(
+    path: str | Path,
+    *,
+    sheet: str | Path | None = None,
+    video: str | Path | None = None,
+    only: Sequence[int] | None = None,
+    force: bool = False,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Check every checksum. `kind` is `dataset`, `anchors` or `policy`.
+
+    A dataset's figures cover its sound episodes, and `damaged` lists the others. `sheet` (PNG) and
+    `video` show all of its episodes, or those at the positions `only`, which count from 0.
+    """
     path = Path(path)
     if not path.exists():
         raise InputError(f"{path} does not exist. Name a dataset, an anchor file or a policy.")
     if path.suffix in (".h5", ".safetensors") or path.name == MANIFEST_FILE:
         raise InputError(f"{path} is part of a dataset or a policy. Name its folder.")
+    is_policy = (path / MANIFEST_FILE).exists() or (path / DECODER_FILE).exists()
+    if (path.is_file() or is_policy) and (sheet or video or only):
+        raise InputError(f"{path} is no dataset, so it has no episodes to draw. Name a dataset.")
     if path.is_file():
         report = _anchors(path)
-    elif (path / MANIFEST_FILE).exists() or (path / DECODER_FILE).exists():
+    elif is_policy:
         report = _policy(path)
     elif episode_paths(path):
-        report = _dataset(path, progress)
+        from perception_stitching.looking.dataset_report import report_dataset
+
+        sheet, video = (Path(output) if output else None for output in (sheet, video))
+        setup, figures = report_dataset(path, sheet, video, only, force, progress)
+        report = {"kind": "dataset", **_setup(setup), **figures}
     else:
         raise InputError(f"{path} holds no episodes and no policy. Check the path.")
     return {"path": str(path), **report}
@@ -54,29 +74,6 @@ def _policy(path: Path) -> dict[str, Any]:
         **_setup(manifest.setup),
         "slots": describe_slots(manifest),
         "decoder": {"kind": manifest.decoder.kind, "origin": manifest.decoder.origin},
-    }
-
-
-def _dataset(path: Path, progress: Progress) -> dict[str, Any]:
-    dataset = open_dataset(path)
-    for done, episode in enumerate(dataset.episodes, start=1):
-        # Validation reads the images, and reading verifies them.
-        episode.validate()
-        progress("Verifying", done, len(dataset.episodes))
-    replays = [episode.replay for episode in dataset.episodes if episode.replay]
-    errors_m = [float(one.position_error_m.max()) for one in replays if one.failure is None]
-    return {
-        "kind": "dataset",
-        "episodes": len(dataset.episodes),
-        "steps": dataset.steps,
-        **_setup(dataset.setup),
-        "successes": sum(episode.success is True for episode in dataset.episodes),
-        "failures": sum(episode.success is False for episode in dataset.episodes),
-        "replays": len(replays),
-        "failed_replays": [
-            {"source_id": one.source_id, "failure": one.failure} for one in replays if one.failure
-        ],
-        "max_error_m": max(errors_m, default=None),
     }
 
 

@@ -40,7 +40,9 @@ def test_a_malformed_episode_is_not_written(tmp_path, change, cause):
 def test_a_truncated_episode_is_refused_by_name(tmp_path, pes, kept):
     file = episode_paths(make_dataset(tmp_path / "data", episodes=2))[1]
     file.write_bytes(file.read_bytes()[: int(kept * file.stat().st_size)])
-    assert f"{file} is damaged" in pes.refused("info", file.parent)
+    status, _, message = pes.run("info", file.parent)
+    assert status == 2
+    assert f"{file} is damaged" in message
 
 
 @pytest.mark.parametrize("name", ["action", "images/1", "header"])
@@ -49,7 +51,8 @@ def test_an_edited_episode_is_refused_by_name(tmp_path, pes, name):
     with h5py.File(file, "r+") as content:
         old = content[name][()]
         content[name][()] = old.replace(b"reach", b"teach") if name == "header" else old + 1
-    message = pes.refused("info", file.parent)
+    status, _, message = pes.run("info", file.parent)
+    assert status == 2
     assert str(file) in message
     assert "checksum" in message
 

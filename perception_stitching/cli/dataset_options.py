@@ -1,0 +1,33 @@
+"""What the commands that show and edit datasets share."""
+
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from perception_stitching.cli.options import comma_list
+from pes_models.errors import InputError
+
+AnchorFiles = Annotated[
+    list[Path] | None,
+    typer.Option(help="An anchor set to check, besides those in or beside a dataset. Repeatable."),
+]
+
+
+def positions(text: str) -> list[int]:
+    """`3,10-12` gives 3, 10, 11 and 12."""
+    chosen: list[int] = []
+    for item in comma_list(text):
+        span = re.fullmatch(r"(\d{1,6})(?:-(\d{1,6}))?", item)
+        if not span or int(span[1]) > int(span[2] or span[1]):
+            raise InputError(f"Cannot read --only '{text}'. Give numbers, such as 3,17 or 0-9.")
+        chosen += range(int(span[1]), int(span[2] or span[1]) + 1)
+    return chosen
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(f"Warning: {warning}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Figures and pictures of datasets and encoders, for `pes info` and `pes analyze`."""

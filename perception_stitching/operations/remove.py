@@ -1,0 +1,98 @@
+"""Take episodes out of a dataset, without deleting them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pes_models.anchor_search import find_anchor_sets
+from pes_models.anchors import AnchorSet, check_anchors
+from pes_models.dataset import (
+    EPISODE_PATTERN,
+    REMOVED_FOLDER,
+    Dataset,
+    episode_paths,
+    read_episodes,
+)
+from pes_models.episode import Episode
+from pes_models.errors import InputError
+
+
+def remove(
+    episodes: str | Path | Sequence[str | Path], *, anchors: Sequence[str | Path] = ()
+) -> dict[str, Any]:
+    """Move these episode files of one dataset into its folder `removed`.
+
+    `warnings` names each anchor set that suffers, of `anchors` and those in or beside the dataset.
+    """
+    named = [episodes] if isinstance(episodes, str | Path) else episodes
+    dataset, files = _one_dataset([Path(file) for file in named])
+    anchor_sets = find_anchor_sets([dataset], [Path(path) for path in anchors])
+    aside = dataset / REMOVED_FOLDER
+    for file in files:
+        if (aside / file.name).exists():
+            raise InputError(f"{aside / file.name} already exists. Move or rename it first.")
+    before, _ = read_episodes(dataset)
+    aside.mkdir(exist_ok=True)
+    for file in files:
+        file.rename(aside / file.name)
+    return {
+        "path": str(dataset),
+        "removed": [str(aside / file.name) for file in files],
+        "episodes": len(episode_paths(dataset)),
+        "anchor_sets": [str(path) for path in anchor_sets],
+        "warnings": [
+            f"The anchor set {path} {harm}"
+            for path, anchor_set in anchor_sets.items()
+            for harm in _harm(anchor_set, dataset, before, files)
+        ],
+    }
+
+
+def _one_dataset(files: Sequence[Path]) -> tuple[Path, list[Path]]:
+    if not files:
+        raise InputError("No episode was named. Name the files to remove.")
+    dataset = files[0].parent
+    for file in files:
+        if not (file.match(EPISODE_PATTERN) and (file.is_file() or file.is_symlink())):
+            example = (file if file.is_dir() else file.parent) / "episode_000003.h5"
+            raise InputError(
+                f"{file} is not an episode file. Name files such as {example}; "
+                "`pes info DATASET --list` shows them."
+            )
+        if file.parent.resolve() != dataset.resolve():
+            raise InputError(f"{files[0]} and {file} are in two datasets. Take one at a time.")
+    return dataset, list(dict.fromkeys(dataset / file.name for file in files))
+
+
+def _harm(
+    anchors: AnchorSet, dataset: Path, before: Mapping[Path, Episode], removed: Sequence[Path]
+) -> Iterator[str]:
+    wanted = anchors.steps_by_episode().keys()
+    gone = {before[file].source_id for file in removed if file in before and before[file].usable}
+    rest = Dataset(dataset, tuple(one for file, one in before.items() if file not in removed))
+    if wanted.isdisjoint(episode.source_id for episode in before.values()):
+        return
+    # A damaged file does not tell its id, so it may be any episode that is missing.
+    unknown = any(file not in before for file in removed)
+    suspects = wanted - rest.by_source().keys() if unknown else set()
+    lost = (wanted & gone) | suspects
+    if lost and not _fits(anchors, rest):
+        count = sum(name in lost for name, _ in anchors.frames)
+        yield (
+            f"has {count} of its {len(anchors)} anchors in episodes that {dataset} now lacks, so "
+            "`pes train` will refuse the two together. Put the episodes back or replay them again, "
+            "or choose new anchors with `pes anchors` and train again every policy to be stitched."
+        )
+    elif any(anchors.positions.get(one.id, at) != at for at, one in enumerate(rest.episodes)):
+        yield (
+            "loses no anchor, but messages will give its episodes' old positions. "
+            f"Look up their ids with `pes info {dataset} --list`."
+        )
+
+
+def _fits(anchors: AnchorSet, dataset: Dataset) -> bool:
+    try:
+        check_anchors(anchors, dataset)
+    except InputError:
+        return False
+    return True
