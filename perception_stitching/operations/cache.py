@@ -1,0 +1,39 @@
+"""Measure the cache, and prune its one large folder."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pes_models.errors import InputError
+from pes_models.storage import cache_folder
+
+_DAY_S = 86400
+_LEAST_DAYS = 2
+"""Linux notes a read only once a day, so a file that seems younger than this may be in use."""
+
+
+def cache(*, prune_days: float | None = None) -> dict[str, Any]:
+    """`bytes` has each folder's size. `prune_days` first deletes frames unread for that long."""
+    if prune_days is not None and not prune_days >= _LEAST_DAYS:
+        raise InputError(
+            f"Frames read in the last {_LEAST_DAYS} days may be in use. Give {_LEAST_DAYS} or more."
+        )
+    frames, freed = cache_folder("frames"), 0
+    if prune_days is not None:
+        for file in frames.glob("*.raw"):
+            with suppress(FileNotFoundError):
+                found = file.stat()
+                if time.time() - max(found.st_atime, found.st_mtime) > prune_days * _DAY_S:
+                    file.unlink()
+                    freed += found.st_size
+    folders = sorted(path for path in frames.parent.iterdir() if path.is_dir())
+    sizes = {folder.name: sum(map(_bytes, folder.rglob("*"))) for folder in folders}
+    return {"path": str(frames.parent), "bytes": sizes, "freed_bytes": freed}
+
+
+def _bytes(path: Path) -> int:
+    # A running job's temporary files come and go.
+    with suppress(FileNotFoundError):
+        return path.stat().st_size if path.is_file() else 0
+    return 0
