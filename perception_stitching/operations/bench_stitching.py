@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from perception_stitching.operations.bench_report import bench_report
 from pes_models.errors import InputError, require_choice
 from pes_models.extras import require_extra
 from pes_models.progress import Progress, silent
 from pes_sim.benchmark.cells import expand
 from pes_sim.benchmark.cluster import ray_session
-from pes_sim.benchmark.folder import RESULTS, open_run
+from pes_sim.benchmark.folder import open_run
 from pes_sim.benchmark.grid import read_grid
 from pes_sim.benchmark.plan import plan_steps
+from pes_sim.benchmark.results import RESULTS
 
 
 def bench_stitching(
@@ -34,7 +36,8 @@ def bench_stitching(
         require_choice("experiment", name, [experiment.name for experiment in read.experiments])
     if workers is not None and workers < 1:
         raise InputError(f"The benchmark needs at least 1 worker, not {workers}.")
-    require_extra("bench", "The stitching benchmark", "ray", "robosuite")
+    require_extra("bench", "The stitching benchmark", "ray")
+    require_extra("sim", "The stitching benchmark", "robosuite")
     failed: dict[str, str] = {}
     with open_run(Path(out), read, cells) as run:
         steps = plan_steps(cells, run.records, run.stored, only or ())
@@ -49,6 +52,7 @@ def bench_stitching(
     evaluations = {job.key for cell in cells for job in cell.evaluations.values()}
     return {
         "results": str(Path(out) / RESULTS),
+        "report": bench_report(out)["path"],
         "jobs_run": len(steps) - len(run.failed),
         "failed": failed,
         "evaluations": len(evaluations),

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from perception_stitching.cli.options import Json, comma_list
+from perception_stitching.cli.options import Force, Json, comma_list
 from perception_stitching.cli.output import show, working
 from perception_stitching.operations.bench_speed import PARTS, bench_speed
 
@@ -68,11 +68,30 @@ def stitching(
     lines = [f"{key} failed. {reason}" for key, reason in report["failed"].items()]
     lines.append(
         f"Ran {report['jobs_run']} jobs. {report['evaluations_finished']} of "
-        f"{report['evaluations']} evaluations are finished. See {report['results']}."
+        f"{report['evaluations']} evaluations are finished. See {report['report']}."
     )
     show(report, as_json, "\n".join(lines))
     if report["failed"]:
         raise typer.Exit(1)
+
+
+@command.command("report")
+def write_report(
+    results: Annotated[Path, typer.Argument(help="A run's folder, or its results.json.")],
+    out: Annotated[
+        Path | None, typer.Option(help="An .html or .md file. Default: the run's report.html.")
+    ] = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Write the report of `pes bench stitching`, finished or not, and run nothing.
+
+    Example: pes bench report runs/quick --out tables.md
+    """
+    from perception_stitching.operations.bench_report import bench_report
+
+    report = bench_report(results, out, force=force)
+    show(report, as_json, f"Wrote {report['path']}.")
 
 
 def _lines(figures: dict[str, Any], prefix: str = "") -> Iterator[str]:

@@ -10,40 +10,18 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from pes_models.errors import InputError
-from pes_models.storage import atomic_output, require_version
 from pes_sim.benchmark.cells import Cell
 from pes_sim.benchmark.grid import Grid
+from pes_sim.benchmark.results import RESULTS, ExperimentEntry, Results, read_results, write_results
 
-FORMAT_VERSION = 1
-RESULTS = "results.json"
 RECORD = "record.json"
 OUTPUT = "output"
 CLIP = "clip.mp4"
 _LOCK = ".lock"
-_SECTIONS = {"experiments": list, "cells": list, "jobs": dict, "machines": dict, "failed": list}
 
 
 def job_folder(run: Path, key: str) -> Path:
     return run / "jobs" / key
-
-
-def read_results(path: Path) -> dict[str, Any]:
-    """`path` is a results file, or the folder that holds one."""
-    path = path / RESULTS if path.is_dir() else path
-    if not path.is_file():
-        raise InputError(f"There is no file {path}. Make it with `pes bench stitching`.")
-    try:
-        results = json.loads(path.read_bytes())
-        require_version(results.get("format_version"), FORMAT_VERSION, path)
-        whole = all(isinstance(results.get(name), kind) for name, kind in _SECTIONS.items())
-    except (ValueError, AttributeError):
-        whole = False
-    if not whole:
-        raise InputError(
-            f"{path} is damaged, or is not a benchmark's results. Restore it from a copy, or "
-            "delete it: the jobs beside it are kept."
-        )
-    return results
 
 
 class RunFolder:
@@ -51,7 +29,8 @@ class RunFolder:
 
     def __init__(self, path: Path, grid: Grid, cells: Sequence[Cell]) -> None:
         self.path = path
-        before = read_results(path) if (path / RESULTS).exists() else {}
+        file = path / RESULTS
+        before = read_results(file).model_dump(exclude_unset=True) if file.exists() else {}
         self.records: dict[str, Any] = before.get("jobs", {})
         self.machines: dict[str, Any] = before.get("machines", {})
         self.failed: list[str] = []
@@ -70,16 +49,8 @@ class RunFolder:
         self.stored.add(key)
 
     def save(self) -> None:
-        results = {
-            "format_version": FORMAT_VERSION,
-            **self._described,
-            "failed": self.failed,
-            "machines": self.machines,
-            "jobs": self.records,
-        }
-        sections = (f'"{name}": {_by_line(value)}' for name, value in results.items())
-        with atomic_output(self.path / RESULTS, force=True) as temporary:
-            temporary.write_text("{\n" + ",\n".join(sections) + "\n}\n")
+        found = {"failed": self.failed, "machines": self.machines, "jobs": self.records}
+        write_results(Results.model_validate(self._described | found), self.path / RESULTS)
 
 
 @contextmanager
@@ -103,7 +74,7 @@ def open_run(path: Path, grid: Grid, cells: Sequence[Cell]) -> Iterator[RunFolde
 
 def _describe(grid: Grid, cells: Sequence[Cell]) -> dict[str, Any]:
     """All that the report needs of the grid, so that the results stand alone."""
-    shown = {"name", "title", "note", "targets", "cameras", "donor_cameras", "episodes", "decoder"}
+    shown = set(ExperimentEntry.model_fields)
     return {
         "title": grid.title,
         "note": grid.note,
@@ -117,13 +88,3 @@ def _describe(grid: Grid, cells: Sequence[Cell]) -> dict[str, Any]:
             for cell in cells
         ],
     }
-
-
-def _by_line(value: Any) -> str:
-    """JSON with a line for each entry, which keeps the file short and its changes readable."""
-    compact = json.JSONEncoder(separators=(",", ":")).encode
-    if value and isinstance(value, dict):
-        return "{\n" + ",\n".join(f"{compact(k)}:{compact(v)}" for k, v in value.items()) + "\n}"
-    if value and isinstance(value, list):
-        return "[\n" + ",\n".join(map(compact, value)) + "\n]"
-    return compact(value)

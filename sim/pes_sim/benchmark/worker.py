@@ -17,8 +17,9 @@ from pes_models.errors import InputError
 from pes_models.hardware import cpu_name
 from pes_models.storage import atomic_output
 from pes_sim.benchmark import work
-from pes_sim.benchmark.folder import OUTPUT, RECORD, RESULTS, job_folder
+from pes_sim.benchmark.folder import OUTPUT, RECORD, job_folder
 from pes_sim.benchmark.plan import Step
+from pes_sim.benchmark.results import RESULTS
 
 _PACKAGES = ("perception_stitching", "torch", "numpy", "onnxruntime", "mujoco", "robosuite", "ray")
 

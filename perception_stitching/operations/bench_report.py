@@ -1,0 +1,38 @@
+"""Write a stitching benchmark's report from its results, and run nothing."""
+
+from pathlib import Path
+from typing import Any
+
+from pes_models.errors import InputError
+from pes_models.storage import atomic_output, require_apart
+from pes_sim.benchmark.markdown_report import markdown_report
+from pes_sim.benchmark.results import RESULTS, read_results
+
+REPORT = "report.html"
+
+
+def bench_report(
+    results: str | Path, out: str | Path | None = None, *, force: bool = False
+) -> dict[str, Any]:
+    """`results` is a run's folder, finished or not, or a copy of its results.json.
+
+    `out` ends in .html, or in .md for the tables alone. Without it, a run's own report.html is
+    brought up to date.
+    """
+    given = Path(results)
+    path = given / RESULTS if given.is_dir() else given
+    read = read_results(path)
+    target = path.with_name(REPORT) if out is None else Path(out)
+    if target.suffix not in (".html", ".md"):
+        raise InputError(f"Cannot write a report as {target}. End the name in .html or .md.")
+    require_apart(target, path)
+    with atomic_output(target, force or (out is None and given.is_dir())) as temporary:
+        if target.suffix == ".md":
+            text = markdown_report(read)
+        else:
+            # Only the plots need matplotlib, which is slow to load.
+            from pes_sim.benchmark.html_report import html_report
+
+            text = html_report(read, path.parent)
+        temporary.write_text(text, encoding="utf-8")
+    return {"path": str(target)}

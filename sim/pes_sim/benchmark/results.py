@@ -1,0 +1,109 @@
+"""The layout of results.json, which is all that a report or a resumed run needs."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from pes_models.errors import InputError
+from pes_models.json_file import read_json
+from pes_models.rates import SuccessRate
+from pes_models.storage import atomic_output, require_version
+from pes_sim.benchmark.grid import Target
+
+FORMAT_VERSION = 1
+RESULTS = "results.json"
+
+Key = Annotated[str, Field(pattern=r"^[a-z]+-[0-9a-f]+$")]
+Column = Literal["original", "unstitched", "blind", "plain", "aligned", "adapted"]
+
+
+class ExperimentEntry(BaseModel):
+    name: str
+    title: str
+    note: str
+    cameras: list[str]
+    donor_cameras: list[str]
+    episodes: int
+    decoder: str
+    targets: list[Target]
+
+
+class CellEntry(BaseModel):
+    experiment: str
+    row: dict[str, str | int | float | None]
+    seed: int
+    paper_percent: float | None
+    evaluations: dict[Column, Key]
+    films: dict[Column, Key]
+
+
+class Figures(BaseModel):
+    """`outcomes` has a 0 or 1 for each rollout. Other kinds of job have other figures."""
+
+    model_config = ConfigDict(extra="allow")
+    outcomes: Annotated[str, Field(pattern=r"^[01]+$")] | None = None
+
+
+class Record(BaseModel):
+    parameters: dict[str, Any]
+    result: Figures
+    cpu_s: float
+    node: str
+    machine: str
+
+
+class Machine(BaseModel):
+    cpu: str
+    gpu: str | None
+    versions: dict[str, str]
+
+
+class Results(BaseModel):
+    """`failed` are the last run's failed jobs, and those that needed them."""
+
+    format_version: int = FORMAT_VERSION
+    title: str
+    note: str
+    experiments: list[ExperimentEntry]
+    cells: list[CellEntry]
+    failed: list[Key]
+    machines: dict[str, Machine]
+    jobs: dict[Key, Record]
+
+    def rate(self, key: str) -> SuccessRate | None:
+        """None until that evaluation is finished."""
+        outcomes = self.jobs[key].result.outcomes if key in self.jobs else None
+        return SuccessRate(outcomes.count("1"), len(outcomes)) if outcomes else None
+
+
+def read_results(path: Path) -> Results:
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Make it with `pes bench stitching`.")
+    try:
+        content = read_json(path)
+        require_version(content.get("format_version"), FORMAT_VERSION, path)
+        return Results.model_validate(content)
+    except (ValueError, AttributeError):
+        raise InputError(
+            f"{path} is damaged, or is not a benchmark's results. Restore it from a copy, or "
+            "delete it: a run rebuilds it from the jobs beside it."
+        ) from None
+
+
+def write_results(results: Results, path: Path) -> None:
+    """With a line for each cell and job, which keeps the file short and its changes readable."""
+    content = {"format_version": FORMAT_VERSION} | results.model_dump(exclude_unset=True)
+    sections = (f'"{name}": {_by_line(value)}' for name, value in content.items())
+    with atomic_output(path, force=True) as temporary:
+        temporary.write_text("{\n" + ",\n".join(sections) + "\n}\n")
+
+
+def _by_line(value: Any) -> str:
+    compact = json.JSONEncoder(separators=(",", ":")).encode
+    if value and isinstance(value, dict):
+        return "{\n" + ",\n".join(f"{compact(k)}:{compact(v)}" for k, v in value.items()) + "\n}"
+    if value and isinstance(value, list):
+        return "[\n" + ",\n".join(map(compact, value)) + "\n]"
+    return compact(value)
