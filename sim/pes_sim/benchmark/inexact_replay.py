@@ -22,7 +22,10 @@ def point_offsets(source: Episode, error_m: float, seed: int) -> np.ndarray:
     radius_m = error_m * np.sqrt(rng.random(len(source)))
     angle_rad = rng.uniform(0, 2 * np.pi, len(source))
     moving = np.abs(np.diff(source.gripper_width_m)) > _FINGERS_MOVE_M
-    radius_m[np.append(True, moving) | np.append(moving, False)] = 0.0
+    # The fingers answer a command only after a moment, so they may be still at the switch.
+    switched = np.diff(source.gripper_commands > 0, prepend=False)
+    moving |= switched[:-1] | np.append(False, switched[:-2])
+    radius_m[np.append(True, moving) | np.append(moving, False) | switched] = 0.0
     directions = np.stack([np.cos(angle_rad), np.sin(angle_rad), np.zeros(len(source))], axis=1)
     return radius_m[:, None] * directions
 
