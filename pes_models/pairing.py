@@ -40,7 +40,8 @@ def pair_episodes(source: Dataset, replays: Dataset) -> list[Pair]:
     if recorded.isdisjoint(episode.source_id for episode in replays.episodes):
         raise InputError(
             f"{replays.path} is not a replay of {source.path}: they share no trajectory. "
-            f"Make it with `pes replay {source.path}`, or with `pes up replay` on a robot."
+            f"Make it with `pes replay {source.path}`, or with `pes up replay` on a robot, "
+            "or import the same demonstrations with other --cameras."
         )
     sources, pairs = source.by_source(), []
     for name, replay in replays.by_source().items():

@@ -1,23 +1,47 @@
-"""Write a policy in another tool's format."""
+"""Write a dataset or a policy in another tool's format."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pes_models.errors import require_choice
-from pes_models.manifest import read_manifest, read_weights
+from pes_models.dataset import Dataset, episode_paths, open_dataset
+from pes_models.errors import InputError, require_choice
+from pes_models.extras import require_extra
+from pes_models.manifest import DECODER_FILE, read_manifest, read_weights
+from pes_models.progress import Progress, silent
 from pes_models.step_inputs import blank_inputs, output_names
 from pes_models.storage import atomic_output, require_apart, require_free
 
-FORMATS = ("onnx",)
+FORMATS = ("robomimic", "lerobot", "mcap", "onnx")
 
 
 def export(
-    source: str | Path, out: str | Path, *, format: str, force: bool = False
+    source: str | Path,
+    out: str | Path,
+    *,
+    format: str,
+    force: bool = False,
+    progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Write the policy `source` as one ONNX file that computes a control step."""
+    """Write a policy as `onnx`, or a dataset as `robomimic`, `lerobot` (v3) or `mcap`.
+
+    An exported dataset holds every value, and `import_dataset` gives it back.
+    """
     source, out = Path(source), Path(out)
     require_choice("format", format, FORMATS)
     require_free(out, force)
+    if format == "onnx" and episode_paths(source):
+        raise InputError(f"{source} is a dataset. Use --format robomimic, lerobot or mcap.")
+    if format != "onnx" and (source / DECODER_FILE).exists():
+        raise InputError(f"{source} is a policy. Use --format onnx.")
+    if format == "onnx":
+        report = _export_policy(source, out, force)
+    else:
+        report = _export_dataset(source, out, format, force, progress)
+    return {"path": str(out), "format": format, **report}
+
+
+def _export_policy(source: Path, out: Path, force: bool) -> dict[str, Any]:
     manifest = read_manifest(source)
     require_apart(out, *source.iterdir())
     weights = read_weights(source, manifest)
@@ -27,8 +51,37 @@ def export(
     with atomic_output(out, force) as temporary:
         temporary.write_bytes(onnx_graph(restore_policy(manifest, weights)))
     return {
-        "path": str(out),
-        "format": format,
         "inputs": {name: list(values.shape) for name, values in blank_inputs(manifest).items()},
         "outputs": output_names(manifest),
     }
+
+
+def _export_dataset(
+    source: Path, out: Path, format: str, force: bool, progress: Progress
+) -> dict[str, Any]:
+    write, marker = _writer(format)
+    dataset = open_dataset(source)
+    require_apart(out, *source.iterdir())
+    with atomic_output(out, force, marker) as temporary:
+        write(dataset, temporary, progress)
+    return {
+        "episodes": len(dataset.episodes),
+        "steps": dataset.steps,
+        "failed_replays": sum(not episode.usable for episode in dataset.episodes),
+    }
+
+
+def _writer(format: str) -> tuple[Callable[[Dataset, Path, Progress], None], str | None]:
+    """The function, and the pattern by which `force` knows a folder for an earlier export."""
+    if format == "robomimic":
+        from pes_models.exchange import robomimic_export
+
+        return robomimic_export.write, None
+    if format == "lerobot":
+        require_extra("lerobot", "Writing a LeRobot dataset", "pyarrow")
+        from pes_models.exchange import lerobot_export
+
+        return lerobot_export.write, lerobot_export.original_path(0)
+    from pes_ros.bags import exporting
+
+    return exporting.write, exporting.MARKER

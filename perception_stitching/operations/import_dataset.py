@@ -1,33 +1,35 @@
 """Make a dataset from another tool's recordings."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pes_models.dataset import new_dataset
-from pes_models.episode import Episode, Setup
+from pes_models.dataset import DatasetWriter, new_dataset
 from pes_models.errors import InputError
+from pes_models.exchange.conventions import require_valid
+from pes_models.exchange.demo_file import DemoFile, has_demos
+from pes_models.exchange.robomimic import needs_rendering, read_images
+from pes_models.exchange.source import Damaged, Format, ImportOptions, Source
+from pes_models.extras import require_extra
 from pes_models.progress import Progress, silent
+from pes_models.split import is_held_out
 from pes_models.storage import require_apart, require_free
-from pes_sim.robosuite_file import is_robosuite_file, read_robosuite_file
+from pes_ros.bags.importing import FORMAT as BAGS
+from pes_sim.robosuite_file import draw_states
+
+_FAULTS_SHOWN = 5
+_ARRAY_OPTIONS = (
+    *("cameras", "size", "task", "actions", "action_scale", "reference"),
+    *("state", "rotation", "opening", "gripper"),
+)
 
 
-@dataclass(frozen=True)
-class _Source:
-    """An opened recording. Its episodes are converted one at a time, as they are taken."""
-
-    setup: Setup
-    count: int
-    episodes: Iterable[Episode]
-    report: dict[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class _Format:
-    description: str
-    recognises: Callable[[Path], bool]
-    open: Callable[[Path, Sequence[str] | None], _Source]
+class SkippedEpisodes(UserWarning):
+    """Damaged episodes were left out of an import."""
 
 
 def import_dataset(
@@ -35,31 +37,86 @@ def import_dataset(
     out: str | Path,
     *,
     cameras: Sequence[str] | None = None,
+    size: int | None = None,
+    task: str | None = None,
+    rig: str | Path | None = None,
+    render: bool = False,
+    rate_hz: float | None = None,
+    actions: str | None = None,
+    action_scale: Sequence[float] | None = None,
+    reference: str | None = None,
+    state: Sequence[str] | None = None,
+    rotation: str | None = None,
+    opening: Sequence[float] | None = None,
+    gripper: Sequence[float] | None = None,
     force: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Convert `file`, whose format is told from its contents.
+    """Convert `file`, whose format is told from its contents. docs/data.md has the options.
 
-    robosuite's raw demonstrations hold no images, so they are drawn from `cameras` (by default
-    frontview and agentview). `clipped_actions` counts the steps whose action left [-1, 1].
+    Where the file leaves a meaning open, the error names the option that settles it. A damaged
+    episode is left out, with a warning, and `skipped` has its `file`, `episode`, `field`,
+    `problem` and whole `message`.
     """
+    options = ImportOptions(
+        cameras=cameras,
+        size=size,
+        task=task,
+        rig=rig,
+        render=render or None,
+        rate_hz=rate_hz,
+        actions=actions,
+        action_scale=action_scale,
+        reference=reference,
+        state=state,
+        rotation=rotation,
+        opening=opening,
+        gripper=gripper,
+    )
     file, out = Path(file), Path(out)
+    require_valid(options)
     if not file.exists():
         raise InputError(f"{file} does not exist. Check the path.")
     require_free(out, force)
     require_apart(out, file)
     name = _format_of(file)
-    source = _FORMATS[name].open(file, cameras)
-    steps = successes = 0
+    source = _FORMATS[name].open(file, options)
     with new_dataset(out, source.setup, force) as writer:
-        progress("Importing", 0, source.count)
-        for done, episode in enumerate(source.episodes, 1):
+        report = _write(file, source, writer, progress)
+    if report["skipped"]:
+        messages = "\n".join(fault["message"] for fault in report["skipped"])
+        warnings.warn(f"Left out:\n{messages}", SkippedEpisodes, stacklevel=2)
+    return {"path": str(out), "format": name, **source.report, **report}
+
+
+def _write(file: Path, source: Source, writer: DatasetWriter, progress: Progress) -> dict[str, Any]:
+    counts = dict.fromkeys(("episodes", "steps", "successes", "held_out"), 0)
+    skipped: list[Damaged] = []
+    ids: Counter[str] = Counter()
+    progress("Importing", 0, source.count)
+    for done, episode in enumerate(source.episodes, 1):
+        if isinstance(episode, Damaged):
+            skipped.append(episode)
+        else:
             writer.add(episode)
-            steps += len(episode)
-            successes += bool(episode.success)
-            progress("Importing", done, source.count)
-    counts = {"episodes": source.count, "steps": steps, "successes": successes}
-    return {"path": str(out), "format": name, **counts, **source.report}
+            ids[episode.id] += 1
+            counts["episodes"] += 1
+            counts["steps"] += len(episode)
+            counts["successes"] += bool(episode.success)
+            counts["held_out"] += is_held_out(episode)
+        progress("Importing", done, source.count)
+    if not ids:
+        listed = "".join(f"\n- {fault}." for fault in skipped[:_FAULTS_SHOWN])
+        more = f"\n- and {len(skipped) - _FAULTS_SHOWN} more." * (len(skipped) > _FAULTS_SHOWN)
+        raise InputError(f"No episode of {file} can be imported.{listed}{more}")
+    notes = list(source.notes)
+    if repeats := ids.total() - len(ids):
+        notes.append(f"{repeats} episodes repeat another's trajectory. Only the last one is used.")
+    return counts | {
+        "cameras": list(source.setup.camera_names),
+        "skipped": [asdict(fault) | {"message": f"{fault}."} for fault in skipped],
+        "notes": notes,
+    }
 
 
 def _format_of(file: Path) -> str:
@@ -70,19 +127,32 @@ def _format_of(file: Path) -> str:
     raise InputError(f"{file} is not in a format that can be imported. Give one of these: {known}.")
 
 
-def _open_robosuite(file: Path, cameras: Sequence[str] | None) -> _Source:
-    setup, raw = read_robosuite_file(file, cameras or ("frontview", "agentview"), "fast")
-    from pes_sim.reenact import reenact
-    from pes_sim.workers import map_in_worlds
+def _open_hdf5(path: Path, options: ImportOptions) -> Source:
+    options.require_only("an HDF5 file", *_ARRAY_OPTIONS, "render", "rate_hz")
+    file = DemoFile(path)
+    return (draw_states if needs_rendering(file, options) else read_images)(file, options)
 
-    report = {"clipped_actions": sum(demonstration.clipped for demonstration in raw)}
-    return _Source(setup, len(raw), map_in_worlds(setup, reenact, raw), report)
+
+def _open_lerobot(path: Path, options: ImportOptions) -> Source:
+    options.require_only("a LeRobot dataset", *_ARRAY_OPTIONS)
+    require_extra("lerobot", "Reading a LeRobot dataset", "pyarrow", "av")
+    from pes_models.exchange.lerobot import read_lerobot
+
+    return read_lerobot(path, options)
 
 
 _FORMATS = {
-    "robosuite": _Format(
+    "robosuite": Format(
         "a raw demonstration file (demo.hdf5) of robosuite 1.4 or 1.5",
-        is_robosuite_file,
-        _open_robosuite,
+        partial(has_demos, raw=True),
+        _open_hdf5,
     ),
+    "robomimic": Format("a robomimic HDF5 file", has_demos, _open_hdf5),
+    "lerobot": Format(
+        "a LeRobot v2.1 or v3 folder (the one that holds meta/info.json)",
+        lambda path: (path / "meta/info.json").is_file(),
+        _open_lerobot,
+    ),
+    # Last, because it searches through folders.
+    "rosbag2": BAGS,
 }

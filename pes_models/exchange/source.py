@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +23,20 @@ class ImportOptions:
     cameras: Sequence[str] | None = None
     size: int | None = None
     task: str | None = None
-    rig: Path | None = None
+    rig: str | Path | None = None
     render: bool | None = None
     rate_hz: float | None = None
     actions: str | None = None
     action_scale: Sequence[float] | None = None
+    reference: str | None = None
     state: Sequence[str] | None = None
     rotation: str | None = None
+    opening: Sequence[float] | None = None
     gripper: Sequence[float] | None = None
+
+    def over(self, known: "ImportOptions") -> "ImportOptions":
+        """These options, and where one was not given, what the file says."""
+        return replace(known, **{key: one for key, one in vars(self).items() if one is not None})
 
     def require_only(self, what: str, *names: str) -> None:
         """Refuse any other option, which would be ignored."""
@@ -63,6 +69,9 @@ class FieldError(InputError):
 
     def __str__(self) -> str:
         return f"'{self.field}' {self.problem}" if self.field else self.problem
+
+    def in_episode(self, file: Path, name: str) -> Damaged:
+        return Damaged(str(file), name, self.field, self.problem)
 
 
 @dataclass(frozen=True)
@@ -100,7 +109,7 @@ def attempt(file: Path, name: str, convert: Callable[[], Episode]) -> Episode | 
         except InputError as error:
             raise FieldError(None, str(error).rstrip(".")) from error
     except FieldError as error:
-        return Damaged(str(file), name, error.field, error.problem)
+        return error.in_episode(file, name)
     return episode
 
 
@@ -111,6 +120,17 @@ def reading(field: str | None) -> Iterator[None]:
         yield
     except _READ_ERRORS as error:
         raise FieldError(field, f"cannot be read ({error})") from error
+
+
+@contextmanager
+def limited(field: str | None) -> Iterator[str]:
+    """Yield the `where` for checks of `pes_models.limits`, whose refusal is then `field`'s."""
+    try:
+        yield "is refused"
+    except FieldError:
+        raise
+    except InputError as error:
+        raise FieldError(field, str(error).rstrip(".")) from error
 
 
 def trajectory_id(*arrays: np.ndarray) -> str:

@@ -1,22 +1,27 @@
-"""Reads the raw demonstration files of robosuite 1.4 and 1.5: states and actions, no images."""
+"""Imports the states of a robosuite or robomimic file, drawn under any cameras."""
 
-import json
-import re
 import xml.etree.ElementTree as ET
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
 
-import h5py
 import numpy as np
 
-from pes_models.actions import ACTION_SIZE, ActionSpec
-from pes_models.episode import Setup
+from pes_models.episode import Episode, Setup
 from pes_models.errors import InputError, require_choice
+from pes_models.exchange import conventions
+from pes_models.exchange.demo_file import Demo, DemoFile
+from pes_models.exchange.labels import Clipping, Labeller
+from pes_models.exchange.recording import numbers
+from pes_models.exchange.robosuite import ENVIRONMENTS, model_vector
+from pes_models.exchange.source import Damaged, FieldError, ImportOptions, Source, limited
+from pes_models.limits import require_episode
+from pes_models.preprocess import DEFAULT_IMAGE_SIZE, Camera
 from pes_sim.tasks import TASKS, sim_setup
 
 VERSIONS = ("1.4", "1.5")
+DEFAULT_CAMERAS = ("frontview", "agentview")
+_FURNITURE = ("robot0_base", "table", "bin1", "bin2")
+_UNEVEN_S = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,129 +30,121 @@ class RawDemonstration:
 
     Attributes:
         states: (T, 1 + nq + nv) time, positions and velocities.
-        actions: (T, 7) in [-1, 1].
-        clipped: The number of steps whose action was outside that range.
-        keeps_orientation: Whether an action that does not turn keeps the last target's
-            orientation, as in robosuite 1.4, and not the measured one.
-        joints: The model's joint names, in the order of the state.
-        body_positions_m: Where the model has the robot's base and the table.
+        actions: (T, columns) as recorded.
+        joints: The model's joints, in the order of the state, as (name, type).
+        fixtures: The pose (7,) in the world of each object that is fixed where it was placed.
+        body_positions_m: Where the model has the robot's base, and the table or the bins.
     """
 
     name: str
+    held_out: bool | None
     states: np.ndarray
     actions: np.ndarray
-    clipped: int
-    keeps_orientation: bool
-    joints: list[str]
+    joints: list[tuple[str, str]]
     half_sizes_m: dict[str, list[float]]
+    fixtures: dict[str, list[float]]
     body_positions_m: dict[str, list[float]]
 
 
-def is_robosuite_file(path: Path) -> bool:
-    if not (path.is_file() and h5py.is_hdf5(path)):
-        return False
-    with _open(path) as file:
-        return "data" in file and "env_info" in file["data"].attrs
+def draw_states(file: DemoFile, options: ImportOptions) -> Source:
+    """All that can be refused without the simulator is refused before it loads."""
+    options.require_only(
+        "states that are drawn", "cameras", "size", "render", "actions", "action_scale", "reference"
+    )
+    setup = _setup(file, options)
+    width = file.shapes["actions"][0]
+    read = [_demonstration(file, demo, setup, width) for demo in file.demos]
+    periods_s = [
+        np.median(np.diff(raw.states[:, 0]))
+        for raw in read
+        if isinstance(raw, RawDemonstration) and len(raw.states) > 1
+    ]
+    environment, known = file.environment, file.environment.known
+    if periods_s and (period_s := float(np.median(periods_s))) > _UNEVEN_S:
+        # robosuite's raw files leave the rate out.
+        known = replace(known, rate_hz=round(1 / period_s, 3))
+    options = options.over(known)
+    questions = conventions.action_questions(options, "actions", width, environment.doubt)
+    conventions.ask(str(file.path), questions)
+    labeller = conventions.labeller(options, "actions", width)
+    labeller = replace(labeller, keeps_orientation=environment.keeps_orientation)
+    setup = replace(setup, actions=labeller.spec)
+    clipping, notes = Clipping(labeller), list(file.notes)
+
+    def episodes() -> Iterator[Episode | Damaged]:
+        for one in _drawn(file, setup, labeller, read):
+            yield (
+                one if isinstance(one, Damaged) else replace(one, action=clipping.clip(one.action))
+            )
+        notes.extend(clipping.notes())
+
+    return Source(setup, len(read), episodes(), clipping.report, notes)
 
 
-def read_robosuite_file(
-    path: Path, cameras: Sequence[str], render_quality: str
-) -> tuple[Setup, list[RawDemonstration]]:
-    """The file's task, robot and action scale with these cameras, and its demonstrations."""
-    with _open(path) as file:
-        try:
-            return _read(file["data"], cameras, render_quality)
-        except (OSError, LookupError, ValueError, TypeError, AttributeError, SyntaxError) as error:
-            raise _damaged(path, error) from error
-
-
-def _open(path: Path) -> h5py.File:
+def _setup(file: DemoFile, options: ImportOptions) -> Setup:
+    environment = file.environment
+    if not environment.robot or "states" not in file.shapes:
+        raise InputError(f"{file.path} has no robosuite states to draw. Leave out --render.")
+    tasks = {name: task for task, (name, _) in ENVIRONMENTS.items()}
     try:
-        return h5py.File(path, "r", locking=False)
-    except OSError as error:
-        raise _damaged(path, error) from error
+        require_choice("robosuite version", environment.version, VERSIONS)
+        task = tasks[require_choice("robosuite environment", environment.name, tasks)]
+        setup = sim_setup(task, options.cameras or DEFAULT_CAMERAS, environment.robot)
+    except InputError as error:
+        raise InputError(f"The states of {file.path} cannot be drawn. {error}") from error
+    size = options.size or DEFAULT_IMAGE_SIZE
+    return replace(setup, cameras=tuple(Camera(name, size) for name in setup.camera_names))
 
 
-def _damaged(path: Path, error: Exception) -> InputError:
-    return InputError(f"{path} is damaged or truncated ({error}). Copy or record it again.")
-
-
-def _read(
-    data: h5py.Group, cameras: Sequence[str], render_quality: str
-) -> tuple[Setup, list[RawDemonstration]]:
-    version = ".".join(_text(data.attrs["repository_version"]).split(".")[:2])
-    require_choice("robosuite version", version, VERSIONS)
-    info = json.loads(data.attrs["env_info"])
-    tasks = {task.environment: name for name, task in TASKS.items()}
-    task = tasks[require_choice("robosuite environment", info["env_name"], tasks)]
-    robot = "+".join(np.atleast_1d(info["robots"]))
-    setup = sim_setup(task, cameras, robot, render_quality)
-    actions = _action_scale(info.get("controller_configs") or {})
-    names = sorted(data, key=lambda name: [*map(int, re.findall(r"\d+", name))])
-    demonstrations = [_demonstration(name, data[name], task, version) for name in names]
-    if not demonstrations:
-        raise ValueError("it holds no demonstrations")
-    periods_s = np.concatenate([np.diff(raw.states[:, 0]) for raw in demonstrations])
-    if len(periods_s) == 0 or periods_s.min() <= 0 or np.ptp(periods_s) > 1e-4:
-        raise ValueError("its states are not evenly spaced in time")
-    actions = replace(actions, rate_hz=round(1 / float(periods_s.mean()), 3))
-    return replace(setup, actions=actions), demonstrations
-
-
-def _action_scale(config: dict[str, Any]) -> ActionSpec:
-    """From 1.4's flat controller settings, or 1.5's, which are nested by body part."""
-    for key in ("body_parts", "arms", "right"):
-        config = config.get(key, config)
-    kind = config.get("type", "OSC_POSE")
-    if not config.get("control_delta", True) or config.get("input_type", "delta") != "delta":
-        kind = f"absolute {kind}"
-    if config.get("impedance_mode", "fixed") != "fixed":
-        kind = f"variable-impedance {kind}"
-    if kind != "OSC_POSE":
-        raise InputError(
-            f"The demonstrations were made with the {kind} controller, whose actions are not pose "
-            "deltas. Record them with robosuite's default, OSC_POSE."
+def _demonstration(
+    file: DemoFile, demo: Demo, setup: Setup, width: int
+) -> RawDemonstration | Damaged:
+    task = TASKS[setup.task]
+    try:
+        actions = numbers(demo, "actions", width)
+        with limited("actions") as where:
+            require_episode(len(actions), [camera.size for camera in setup.cameras], where)
+        states, model = numbers(demo, "states", steps=len(actions)), demo.model()
+        if model is None:
+            raise FieldError("model_file", "is missing")
+        sizes_m = {
+            box: model_vector(model, "geom", f"{box}_g0", "size") for box in task.half_sizes_m
+        }
+        if not all(0 < side_m < 1 for size_m in sizes_m.values() for side_m in size_m):
+            raise FieldError("model_file", f"has boxes of the half sizes {sizes_m}")
+        bodies = {body.get("name") for body in model.iter("body")}
+        return RawDemonstration(
+            name=demo.name,
+            held_out=demo.held_out,
+            states=states,
+            actions=actions,
+            joints=[
+                (part.get("name", ""), part.get("type", "hinge" if part.tag == "joint" else "free"))
+                for part in model.iter()
+                if part.tag in ("joint", "freejoint")
+            ],
+            half_sizes_m=sizes_m,
+            fixtures={name: _pose(model, f"{name}_main") for name in task.fixtures},
+            body_positions_m={
+                body: model_vector(model, "body", body, "pos") for body in bodies & {*_FURNITURE}
+            },
         )
-    high = np.broadcast_to(config.get("output_max", [0.05] * 3 + [0.5] * 3), 6)
-    unit_input = np.all(np.equal(config.get("input_max", 1), 1)) and np.all(
-        np.equal(config.get("input_min", -1), -1)
-    )
-    symmetric = np.allclose(config.get("output_min", -high), -high)
-    if not (unit_input and symmetric and high.min() > 0) or np.ptp(high[:3]) or np.ptp(high[3:]):
-        raise InputError(
-            "The demonstrations' controller scales its axes or directions differently. Only "
-            "inputs in [-1, 1], with one scale for position and one for rotation, can be imported."
-        )
-    return ActionSpec(float(high[0]), float(high[3]))
+    except FieldError as error:
+        return error.in_episode(file.path, demo.name)
 
 
-def _demonstration(name: str, group: h5py.Group, task: str, version: str) -> RawDemonstration:
-    states, actions = group["states"][()], group["actions"][()]
-    if states.ndim != 2 or len(states) == 0 or actions.shape != (len(states), ACTION_SIZE):
-        raise ValueError(f"{name} has states {states.shape} and actions {actions.shape}")
-    if not (np.isfinite(states).all() and np.isfinite(actions).all()):
-        raise ValueError(f"{name} holds a NaN or an infinity")
-    # The model is only read, never compiled: its asset paths belong to another machine.
-    model = ET.fromstring(_text(group.attrs["model_file"])).findall("worldbody")[0]
-
-    def vector(tag: str, element_name: str, attribute: str) -> list[float]:
-        element = model.find(f".//{tag}[@name='{element_name}']")
-        if element is None:
-            raise ValueError(f"the model of {name} has no {tag} '{element_name}'")
-        x, y, z = map(float, element.get(attribute, "0 0 0").split())
-        return [x, y, z]
-
-    return RawDemonstration(
-        name=name,
-        states=states,
-        actions=np.clip(actions, -1, 1),
-        clipped=int((np.abs(actions) > 1).any(axis=1).sum()),
-        keeps_orientation=version == "1.4",
-        joints=[part.get("name", "") for part in model.iter() if part.tag.endswith("joint")],
-        half_sizes_m={box: vector("geom", f"{box}_g0", "size") for box in TASKS[task].half_sizes_m},
-        body_positions_m={body: vector("body", body, "pos") for body in ("robot0_base", "table")},
-    )
+def _pose(model: ET.Element, body: str) -> list[float]:
+    w, *axis = model_vector(model, "body", body, "quat", "1 0 0 0")
+    return [*model_vector(model, "body", body, "pos"), *axis, w]
 
 
-def _text(value: str | bytes) -> str:
-    return value.decode() if isinstance(value, bytes) else str(value)
+def _drawn(
+    file: DemoFile, setup: Setup, labeller: Labeller, read: Sequence[RawDemonstration | Damaged]
+) -> Iterator[Episode | Damaged]:
+    yield from (one for one in read if isinstance(one, Damaged))
+    if whole := [one for one in read if isinstance(one, RawDemonstration)]:
+        from pes_sim.reenact import Reenactment
+        from pes_sim.workers import map_in_worlds
+
+        job = Reenactment(file.path, labeller, file.environment.targets_in_base)
+        yield from map_in_worlds(setup, job, whole)

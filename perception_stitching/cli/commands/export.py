@@ -8,19 +8,27 @@ from perception_stitching.cli.output import show, working
 
 
 def command(
-    source: Annotated[Path, typer.Argument(help="A policy folder.")],
-    format: Annotated[str, typer.Option(help="The format to write: onnx.")],
-    out: Annotated[Path, typer.Option(help="The file to write.")],
+    source: Annotated[Path, typer.Argument(help="A dataset or policy folder.")],
+    format: Annotated[
+        str, typer.Option(help="For a dataset: robomimic, lerobot or mcap. For a policy: onnx.")
+    ],
+    out: Annotated[Path, typer.Option(help="The file or folder to write.")],
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Write a policy as one ONNX file, which computes a control step.
+    """Write a dataset in another tool's format, or a policy as one ONNX file.
 
-    Example: pes export stitched --format onnx --out stitched.onnx
+    Example: pes export data/lift --format lerobot --out lift_lerobot
     """
     from perception_stitching.operations.export import export
 
-    with working():
-        report = export(source, out, format=format, force=force)
-    inputs, outputs = ", ".join(report["inputs"]), ", ".join(report["outputs"])
-    show(report, as_json, f"Wrote {out}. Inputs: {inputs}. Outputs: {outputs}.")
+    with working() as progress:
+        report = export(source, out, format=format, force=force, progress=progress)
+    if format == "onnx":
+        inputs, outputs = ", ".join(report["inputs"]), ", ".join(report["outputs"])
+        text = f"Wrote {out}. Inputs: {inputs}. Outputs: {outputs}."
+    else:
+        text = f"Wrote {report['episodes']} episodes ({report['steps']} steps) to {out}."
+        if report["failed_replays"]:
+            text += f" {report['failed_replays']} are failed replays: do not train on those."
+    show(report, as_json, text)

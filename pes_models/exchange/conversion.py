@@ -1,0 +1,151 @@
+"""Makes episodes of a recording that has its own images."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from pes_models.episode import Episode, Setup
+from pes_models.errors import InputError, require_choice
+from pes_models.exchange import conventions
+from pes_models.exchange.labels import Clipping
+from pes_models.exchange.pixels import stored_images
+from pes_models.exchange.recording import Recording, Take, numbers
+from pes_models.exchange.restoring import Restorer, find_restorer
+from pes_models.exchange.source import (
+    Damaged,
+    FieldError,
+    ImportOptions,
+    Source,
+    attempt,
+    limited,
+    trajectory_id,
+)
+from pes_models.geometry import Pose
+from pes_models.limits import require_episode
+from pes_models.preprocess import DEFAULT_IMAGE_SIZE, Camera
+from pes_models.split import with_split
+
+SAMPLED_EPISODES = 20
+
+
+def convert(recording: Recording, options: ImportOptions) -> Source:
+    """Settle the conventions now, and convert each episode when it is taken."""
+    conversion = _Conversion(recording, options, find_restorer(recording, options))
+    report = conversion.clipping.report
+    return Source(conversion.setup, len(recording.takes), conversion, report, conversion.notes)
+
+
+class _Conversion:
+    def __init__(self, recording: Recording, given: ImportOptions, restorer: Restorer | None):
+        self.notes = list(recording.notes)
+        self._recording, self._restorer = recording, restorer
+        self._turn = recording.site_from_recorded if given.state is None else None
+        # What the file says of its own columns does not hold for others.
+        known = restorer.known.over(recording.known) if restorer else recording.known
+        if given.state is not None:
+            known = replace(known, rotation=None, opening=None)
+        if given.actions not in (None, known.actions):
+            known = replace(known, action_scale=None)
+        options = given.over(known)
+        self._settle(options)
+        if restorer:
+            self.setup, self._keys = restorer.setup, restorer.camera_keys
+            self._labeller = replace(self._labeller, spec=self.setup.actions)
+        else:
+            self.setup, self._keys = self._new_setup(options), recording.cameras
+            self._check_units(options)
+        self.clipping = Clipping(self._labeller)
+
+    def __iter__(self) -> Iterator[Episode | Damaged]:
+        for take in self._recording.takes:
+            yield attempt(self._recording.path, take.name, partial(self._episode, take))
+        self.notes += self.clipping.notes() + (self._restorer.notes() if self._restorer else [])
+
+    def _settle(self, options: ImportOptions) -> None:
+        recording, key = self._recording, self._recording.action_key
+        described = {
+            name: ", ".join(recording.column_names.get(name, ())) or f"{width} columns"
+            for name, width in recording.widths.items()
+        }
+        width = recording.widths[key]
+        questions = conventions.state_questions(options, described)
+        questions += conventions.action_questions(options, key, width, recording.doubt)
+        conventions.ask(str(recording.path), questions)
+        self._state = conventions.state_columns(options, recording.widths)
+        labeller = conventions.labeller(options, key, width)
+        self._labeller = replace(labeller, keeps_orientation=recording.keeps_orientation)
+
+    def _new_setup(self, options: ImportOptions) -> Setup:
+        recording, size = self._recording, options.size or DEFAULT_IMAGE_SIZE
+        if not recording.cameras:
+            raise InputError(f"{recording.path} has no colour images, which a policy needs.")
+        by_key = {key: name for name, key in recording.cameras.items()}
+        names = [
+            require_choice("camera", by_key.get(name, name), recording.cameras)
+            for name in options.cameras or recording.cameras
+        ]
+        require_episode(1, [size] * len(names), str(recording.path))
+        cameras = tuple(Camera(name, size) for name in dict.fromkeys(names))
+        quality = "full" if recording.robot else None
+        task = options.task or "imported"
+        return Setup(task, cameras, self._labeller.spec, recording.robot, quality)
+
+    def _check_units(self, options: ImportOptions) -> None:
+        def readable() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+            for take in self._recording.takes:
+                with suppress(FieldError):
+                    yield self._values(take)
+
+        if sample := list(islice(readable(), SAMPLED_EPISODES)):
+            questions = conventions.unit_questions(options, self._state, self._labeller, sample)
+            conventions.ask(str(self._recording.path), questions)
+
+    def _values(self, take: Take) -> tuple[np.ndarray, np.ndarray]:
+        """The state's columns and the actions."""
+        widths, key = self._recording.widths, self._labeller.key
+        actions = numbers(take, key, widths[key])
+        return self._state.values(
+            lambda one: numbers(take, one, widths[one], len(actions))
+        ), actions
+
+    def _episode(self, take: Take) -> Episode:
+        episode = (self._restorer and self._restorer.restore(take)) or self._converted(take)
+        episode = replace(episode, images=self._images(take, len(episode)))
+        return episode if take.held_out is None else with_split(episode, take.held_out)
+
+    def _converted(self, take: Take) -> Episode:
+        values, actions = self._values(take)
+        base_m = take.base_m()
+        pose = self._state.pose(values) - np.pad(base_m, (0, 4))
+        if self._turn:
+            pose = np.array([(Pose.from_array(row) @ self._turn).as_array() for row in pose])
+        origin_m = np.zeros(3) if self._recording.targets_in_base else base_m
+        target, labels = self._labeller.label(actions, pose, origin_m)
+        stamps_s, states = take.stamps_s(), take.identity()
+        if stamps_s is None:
+            stamps_s = np.arange(len(actions)) * self.setup.actions.period_s
+        return Episode(
+            id=trajectory_id(actions, values if states is None else states),
+            setup=self.setup,
+            images={},
+            stamps_s=stamps_s,
+            pose=pose,
+            gripper_width_m=self._state.width_m(values),
+            target=target,
+            action=self.clipping.clip(labels),
+            success=take.success(),
+        )
+
+    def _images(self, take: Take, steps: int) -> Mapping[str, np.ndarray]:
+        with limited(self._labeller.key) as where:
+            require_episode(steps, [camera.size for camera in self.setup.cameras], where)
+        images = {}
+        for camera in self.setup.cameras:
+            # An export's frames are cropped already.
+            key, whole = self._keys[camera.name], replace(camera, crop=None)
+            images[camera.name] = stored_images(take.frames(key), whole, steps, key)
+        return images

@@ -1,0 +1,114 @@
+"""Turns another tool's actions into labels and targets in the action convention."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pes_models.actions import ACTION_SIZE, ActionSpec, gripper_closes
+from pes_models.exchange.source import FieldError
+from pes_models.exchange.state_columns import poses_of
+from pes_models.geometry import Pose
+
+KINDS = ("delta", "metric", "absolute", "motion")
+MAX_LEAD_M = 0.2
+MAX_LEAD_RAD = 1.0
+SMALL_PEAK = 0.2
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """How the array `key` is read. Its last column is always the gripper's command.
+
+    Attributes:
+        kind: `delta` is in units of the scale, `metric` in metres and radians, and `absolute` is
+            a target pose. `motion` ignores the other columns, and labels the measured motion.
+        gripper: The commands that open and that close.
+        rotation: How an absolute target's is written.
+        keeps_orientation: Whether a delta that does not turn keeps the last target's
+            orientation, as in robosuite 1.4, and not the measured one.
+    """
+
+    key: str
+    kind: str
+    spec: ActionSpec
+    gripper: tuple[float, float] = (-1.0, 1.0)
+    rotation: str = "rotvec"
+    keeps_orientation: bool = False
+
+    def closed(self, actions: np.ndarray) -> np.ndarray:
+        """(T,) whether the gripper is told to be closed."""
+        opens, closes = self.gripper
+        states = [False]
+        for value in 2 * (actions[:, -1] - opens) / (closes - opens) - 1:
+            states.append(gripper_closes(value, states[-1]))
+        return np.array(states[1:])
+
+    def label(
+        self, actions: np.ndarray, pose: np.ndarray, base_m: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The targets (T, 7), and the labels (T, 7) before they are clipped to [-1, 1].
+
+        `base_m` (3,) is where the base is in the frame of absolute actions.
+        """
+        measured = [Pose.from_array(row) for row in pose]
+        scale = np.repeat([self.spec.position_scale_m, self.spec.rotation_scale_rad], 3)
+        if self.kind in ("delta", "metric"):
+            deltas = actions[:, :6] / (scale if self.kind == "metric" else 1)
+            targets = self._add_up(deltas, measured)
+        else:
+            follows = self.kind == "motion"
+            targets = [*measured[1:], measured[-1]] if follows else self._goals(actions, base_m)
+            self._require_near(targets, measured)
+            origins = measured if self.spec.reference == "measured" else [measured[0], *targets]
+            pairs = zip(origins, targets, strict=False)
+            deltas = np.array([np.concatenate(one.offset_to(goal)) for one, goal in pairs]) / scale
+        labels = np.column_stack([deltas, np.where(self.closed(actions), 1.0, -1.0)])
+        return np.array([target.as_array() for target in targets]), labels
+
+    def _add_up(self, deltas: np.ndarray, measured: list[Pose]) -> list[Pose]:
+        targets = [measured[0]]
+        for delta, pose in zip(deltas, measured, strict=True):
+            asked = self.spec.target(delta, pose, targets[-1])
+            keeps = self.keeps_orientation and not delta[3:].any()
+            targets.append(Pose(asked.position, targets[-1].quaternion) if keeps else asked)
+        return targets[1:]
+
+    def _goals(self, actions: np.ndarray, base_m: np.ndarray) -> list[Pose]:
+        rows = poses_of(actions, self.rotation, self.key) - np.pad(base_m, (0, 4))
+        return [Pose.from_array(row) for row in rows]
+
+    def _require_near(self, targets: list[Pose], measured: list[Pose]) -> None:
+        leads = [(a.distance_m(b), a.angle_rad(b)) for a, b in zip(targets, measured, strict=True)]
+        lead_m, lead_rad = np.median(leads, axis=0)
+        if self.kind == "absolute" and (lead_m > MAX_LEAD_M or lead_rad > MAX_LEAD_RAD):
+            raise FieldError(
+                self.key,
+                f"lies {lead_m:.2f} m and {lead_rad:.2f} rad from the measured pose, so it is no "
+                "absolute target. Correct --actions or --rotation, or use --actions motion",
+            )
+
+
+class Clipping:
+    """Clips labels, and keeps count in the `report` and `notes` of a `Source`."""
+
+    def __init__(self, labeller: Labeller) -> None:
+        self.report: dict[str, Any] = {"clipped_actions": 0}
+        self._labeller = labeller
+        self._peak = 0.0
+
+    def clip(self, labels: np.ndarray) -> np.ndarray:
+        """(T, 7) as float32 in [-1, 1]."""
+        self.report["clipped_actions"] += int((np.abs(labels) > 1 + 1e-6).any(axis=1).sum())
+        self._peak = max(self._peak, np.abs(labels[:, : ACTION_SIZE - 1]).max())
+        return np.clip(labels, -1, 1).astype(np.float32)
+
+    def notes(self) -> list[str]:
+        scaled_here = self._labeller.kind != "delta"
+        if count := self.report["clipped_actions"]:
+            remedy = " A larger --action-scale would keep them." if scaled_here else ""
+            return [f"{count} actions were outside [-1, 1] and were clipped.{remedy}"]
+        if 0 < self._peak < SMALL_PEAK:
+            remedy = "Use a smaller --action-scale" if scaled_here else "Check --actions metric"
+            return [f"No action is above {self._peak:.2g}, which is little to learn. {remedy}."]
+        return []

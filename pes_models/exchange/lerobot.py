@@ -1,0 +1,94 @@
+"""Reads a LeRobot dataset, v2.1 or v3, without LeRobot."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from pes_models.errors import InputError
+from pes_models.exchange import lerobot_export
+from pes_models.exchange.conversion import convert
+from pes_models.exchange.lerobot_episode import LeRobotEpisode
+from pes_models.exchange.lerobot_folder import INFO, Folder, open_folder
+from pes_models.exchange.lerobot_names import column_names, named_state
+from pes_models.exchange.pixels import frame_size
+from pes_models.exchange.recording import Recording
+from pes_models.exchange.source import FieldError, ImportOptions, Source, reading
+from pes_models.limits import require_frame
+
+_HELD_OUT_SPLITS = ("val", "valid", "validation", "test")
+_BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index")
+
+
+def read_lerobot(root: Path, options: ImportOptions) -> Source:
+    try:
+        folder = open_folder(root)
+        listed = list(folder.episode_rows())
+        rows = [row for row in listed if not isinstance(row, FieldError)]
+        faults = [row for row in listed if isinstance(row, FieldError)]
+        if not rows:
+            raise faults[0] if faults else FieldError("meta/episodes", "lists no episode")
+        with reading(INFO):
+            recording = _recording(folder, sorted(rows, key=lambda row: row["episode_index"]))
+    except FieldError as error:
+        raise InputError(
+            f"{root} is damaged, or its recording was never finalised: {error}. "
+            "Copy or record it again."
+        ) from error
+    for name in options.cameras or recording.cameras:
+        if key := recording.cameras.get(name):
+            height, width = frame_size(tuple(folder.info["features"][key]["shape"])) or (0, 0)
+            require_frame(height, width, f"{root / INFO}, '{key}'")
+    source = convert(recording, options)
+    unlisted = [one.in_episode(root, "the list of episodes") for one in faults]
+    episodes = chain(unlisted, source.episodes)
+    return replace(source, count=source.count + len(unlisted), episodes=episodes)
+
+
+def _recording(folder: Folder, rows: list[Mapping[str, Any]]) -> Recording:
+    info, cameras, widths, names = folder.info, {}, {}, {}
+    for key, feature in sorted(info["features"].items()):
+        shape = tuple(map(int, feature["shape"]))
+        if feature["dtype"] in ("image", "video"):
+            if frame_size(shape) and not (feature.get("info") or {}).get("video.is_depth_map"):
+                cameras[key.removeprefix("observation.").removeprefix("images.")] = key
+        elif len(shape) == 1 and feature["dtype"] != "string" and key not in _BOOKKEEPING:
+            widths[key], names[key] = shape[0], column_names(feature.get("names"), shape[0])
+    action_key = "actions" if "actions" in widths else lerobot_export.ACTION
+    if action_key not in widths:
+        raise FieldError(INFO, "has no feature 'action'")
+    if not 0 < info["fps"] < math.inf:
+        raise FieldError(INFO, f"has {info['fps']} as its fps")
+    state_key = "state" if "state" in widths else lerobot_export.STATE
+    tasks = sorted({str(task) for row in rows for task in row.get("tasks") or ()})
+    known = ImportOptions(task=tasks[0] if len(tasks) == 1 else None, rate_hz=info["fps"])
+    notes = []
+    if len(tasks) > 1:
+        notes.append(f"It has {len(tasks)} tasks, and a policy is told nothing of which to do.")
+    if info.get("total_episodes", 0) > len(rows):
+        notes.append(
+            f"{INFO} counts {info['total_episodes']} episodes, but {len(rows)} are listed."
+        )
+    spans = [
+        range(*map(int, span.split(":")))
+        for split, span in (info.get("splits") or {}).items()
+        if split in _HELD_OUT_SPLITS
+    ]
+
+    def held_out(row: Mapping[str, Any]) -> bool | None:
+        return any(row["episode_index"] in span for span in spans) if spans else None
+
+    return Recording(
+        path=folder.root,
+        takes=[LeRobotEpisode(folder, row, held_out(row)) for row in rows],
+        cameras=cameras,
+        widths=widths,
+        action_key=action_key,
+        known=named_state(state_key, names.get(state_key, ())).over(known),
+        exported=lerobot_export.arrays,
+        camera_keys=lerobot_export.camera_keys,
+        column_names=names,
+        notes=notes,
+    )

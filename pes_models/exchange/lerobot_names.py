@@ -1,0 +1,43 @@
+"""Finds the tool's pose among the column names of a LeRobot feature, where they leave no doubt."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from pes_models.exchange.source import ImportOptions
+
+_AFFIXES = re.compile(r"^((ee|eef|tcp|tool|pose|position|pos)[._])+|\.pos$")
+_ROTATIONS = (
+    ("xyzw", ("qx", "qy", "qz", "qw")),
+    ("xyzw", ("quat_x", "quat_y", "quat_z", "quat_w")),
+    ("xyzw", ("rx", "ry", "rz", "rw")),
+    ("rpy", ("roll", "pitch", "yaw")),
+    ("rotvec", ("wx", "wy", "wz")),
+    ("rotvec", ("axis_angle1", "axis_angle2", "axis_angle3")),
+    # Some tools mean a rotation vector by these, and others Euler angles.
+    (None, ("rx", "ry", "rz")),
+)
+
+
+def column_names(names: Any, width: int) -> list[str]:
+    """A feature's `names` are a list, or a list under one key. Empty unless there is one each."""
+    if isinstance(names, dict) and len(names) == 1:
+        (names,) = names.values()
+    return list(map(str, names)) if isinstance(names, list) and len(names) == width else []
+
+
+def named_state(key: str, names: Sequence[str]) -> ImportOptions:
+    """`state` and `rotation`, as far as the names settle them."""
+    plain = [_AFFIXES.sub("", name.lower()) for name in names]
+    grip = [index for index, name in enumerate(plain) if "gripper" in name]
+    for rotation, parts in _ROTATIONS:
+        wanted = ("x", "y", "z", *parts)
+        if all(plain.count(name) == 1 for name in wanted) and len(grip) in (1, 2):
+            order = [*map(plain.index, wanted), *grip]
+            # The file's own order is kept, since its absolute actions will have it too.
+            scalar_first = rotation == "xyzw" and order[6] < order[3]
+            if scalar_first:
+                order.insert(3, order.pop(6))
+            state = [f"{key}[{index}]" for index in order]
+            return ImportOptions(state=state, rotation="wxyz" if scalar_first else rotation)
+    return ImportOptions()

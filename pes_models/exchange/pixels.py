@@ -1,0 +1,43 @@
+"""Brings frames of any usual layout and type to a camera's stored form."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from pes_models.exchange.source import FieldError
+from pes_models.preprocess import Camera
+
+
+def frame_size(shape: tuple[int, ...]) -> tuple[int, int] | None:
+    """The (height, width) of a colour frame with channels first or last, or None for no such."""
+    if len(shape) == 3 and shape[2] in (3, 4):
+        return shape[0], shape[1]
+    return (shape[1], shape[2]) if len(shape) == 3 and shape[0] == 3 else None
+
+
+def stored_images(frames: Iterable[np.ndarray], camera: Camera, steps: int, key: str) -> np.ndarray:
+    """uint8 RGB (steps, size, size, 3). Only one full frame is held at a time."""
+    images = np.empty((steps, camera.size, camera.size, 3), np.uint8)
+    count = 0
+    for count, frame in enumerate(frames, 1):
+        if count > steps:
+            raise FieldError(key, f"has more frames than the {steps} steps")
+        images[count - 1] = camera.prepare(_rgb8(frame, key, count - 1))
+    if count < steps:
+        raise FieldError(key, f"has {count} frames for {steps} steps")
+    return images
+
+
+def _rgb8(frame: np.ndarray, key: str, step: int) -> np.ndarray:
+    frame = frame[..., :3] if frame.shape[2] in (3, 4) else frame.transpose(1, 2, 0)
+    if frame.dtype == np.uint8:
+        return np.ascontiguousarray(frame)
+    if not np.isfinite(frame).all():
+        raise FieldError(key, f"holds a NaN or an infinity at step {step}")
+    low, high = float(frame.min()), float(frame.max())
+    if low < -0.01 or high > 255.01:
+        raise FieldError(
+            key, f"runs from {low:.3g} to {high:.3g} at step {step}, not within 0 to 1 or 0 to 255"
+        )
+    scale = 255 if frame.dtype.kind == "f" and high <= 1.01 else 1
+    return np.rint(frame.astype(np.float32, order="C") * scale).clip(0, 255).astype(np.uint8)

@@ -1,0 +1,103 @@
+"""A recording as named arrays with one row per step, as robomimic and LeRobot store it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from pes_models.episode import Episode, Setup
+from pes_models.exchange.source import FieldError, ImportOptions
+from pes_models.geometry import Pose
+
+
+class Take(Protocol):
+    """One episode in its file. Every fault is raised as a `FieldError`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def held_out(self) -> bool | None:
+        """None if the file has no valid split."""
+
+    def array(self, key: str) -> np.ndarray:
+        """(T, ...), checked against the limits before it is read."""
+
+    def frames(self, key: str) -> Iterator[np.ndarray]:
+        """Colour frames, with channels first or last."""
+
+    def original(self) -> bytes | None:
+        """What `original.pack` gave, if the file is an export."""
+
+    def identity(self) -> np.ndarray | None:
+        """The states from which all files of this trajectory were made, if it has them."""
+
+    def stamps_s(self) -> np.ndarray | None: ...
+
+    def success(self) -> bool | None: ...
+
+    def base_m(self) -> np.ndarray:
+        """(3,) the robot's base, in the frame of the positions."""
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """An opened file.
+
+    Attributes:
+        cameras: The frames' keys, by camera name.
+        widths: The number of columns in each array of numbers.
+        known: What the file itself says.
+        exported: For an episode, the arrays that an export in this format holds.
+        camera_keys: For a set-up, the keys that an export gives to the frames, by camera name.
+        column_names: Where the file has them.
+        doubt: A sentence on why the actions are not known to be pose commands.
+        site_from_recorded: Turns the orientation in `known.state` into the grip site's.
+        targets_in_base: Whether absolute actions are in the base frame, though positions are not.
+    """
+
+    path: Path
+    takes: Sequence[Take]
+    cameras: Mapping[str, str]
+    widths: Mapping[str, int]
+    action_key: str
+    known: ImportOptions
+    exported: Callable[[Episode], Mapping[str, np.ndarray]]
+    camera_keys: Callable[[Setup], Mapping[str, str]]
+    column_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    doubt: str | None = None
+    robot: str | None = None
+    keeps_orientation: bool = False
+    site_from_recorded: Pose | None = None
+    targets_in_base: bool = False
+    notes: Sequence[str] = ()
+
+
+def numbers(take: Take, key: str, width: int | None = None, steps: int | None = None) -> np.ndarray:
+    """The finite float64 array (steps, width)."""
+    values = take.array(key)
+    if values.dtype.kind not in "biuf" or values.ndim not in (1, 2):
+        raise FieldError(key, f"holds {values.dtype} {values.shape}, not rows of numbers")
+    if steps is not None and len(values) != steps:
+        raise FieldError(key, f"has {len(values)} steps, but the actions have {steps}")
+    if values.size == 0:
+        raise FieldError(key, "is empty")
+    values = values.reshape(len(values), -1).astype(np.float64)
+    if width is not None and values.shape[1] != width:
+        raise FieldError(key, f"has {values.shape[1]} columns, not {width}")
+    if (wrong := np.flatnonzero(~(np.abs(values) < 1e30).all(axis=1))).size:
+        raise FieldError(key, f"holds a NaN or an infinity at step {wrong[0]}")
+    return values
+
+
+def safe_names(names: Sequence[str]) -> dict[str, str]:
+    """A distinct name for each, with nothing that could lead to another folder or group."""
+    safe: dict[str, str] = {}
+    for name in names:
+        plain = "".join(one if one.isalnum() or one in "+-" else "_" for one in name)
+        while plain in safe.values():
+            plain += "_"
+        safe[name] = plain
+    return safe

@@ -1,0 +1,93 @@
+"""Reads the tool's pose and the gripper's opening out of a recording's columns."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pes_models.errors import InputError, require_choice
+from pes_models.exchange.source import FieldError
+
+ROTATIONS = {"xyzw": 4, "wxyz": 4, "rotvec": 3, "rpy": 3}
+_SLICE = re.compile(r"(.+)\[(\d{1,6})(?::(\d{1,6}))?\]")
+
+Column = tuple[str, int]
+"""An array's key, and an index along its second axis."""
+
+
+@dataclass(frozen=True)
+class StateColumns:
+    """Position, rotation, and the opening as one value or as two fingers, in that order.
+
+    The opening in metres is `opening[0] * value + opening[1]`.
+    """
+
+    columns: tuple[Column, ...]
+    rotation: str
+    opening: tuple[float, float] = (1.0, 0.0)
+
+    def __post_init__(self) -> None:
+        if len(self.columns) - 3 - ROTATIONS[self.rotation] not in (1, 2):
+            raise InputError(
+                f"--state names {len(self.columns)} columns. Name 3 for the position, "
+                f"{ROTATIONS[self.rotation]} for a rotation as {self.rotation}, and 1 for the "
+                "gripper's opening (or 2 for its fingers)."
+            )
+
+    @property
+    def keys(self) -> list[str]:
+        return list(dict.fromkeys(key for key, _ in self.columns))
+
+    def values(self, read: Callable[[str], np.ndarray]) -> np.ndarray:
+        """(T, columns), as they were recorded."""
+        arrays = {key: read(key) for key in self.keys}
+        return np.column_stack([arrays[key][:, index] for key, index in self.columns])
+
+    def pose(self, values: np.ndarray) -> np.ndarray:
+        """(T, 7)."""
+        return poses_of(values, self.rotation, self.columns[3][0])
+
+    def width_m(self, values: np.ndarray) -> np.ndarray:
+        """(T,)."""
+        grip = values[:, 3 + ROTATIONS[self.rotation] :]
+        value = grip[:, 0] if grip.shape[1] == 1 else np.abs(grip).sum(axis=1)
+        return np.maximum(self.opening[0] * value + self.opening[1], 0.0)
+
+
+def parse_columns(names: Sequence[str], widths: Mapping[str, int]) -> tuple[Column, ...]:
+    """Each name is `key`, `key[3]` or `key[0:3]`. `widths` has the columns that each key has."""
+    columns: list[Column] = []
+    for name in names:
+        part = None if name in widths else _SLICE.fullmatch(name)
+        key = require_choice("column", part[1] if part else name, widths)
+        start = int(part[2]) if part else 0
+        stop = int(part[3] or start + 1) if part else widths[key]
+        if not start < stop <= min(widths[key], start + 9):
+            raise InputError(
+                f"--state {name} is no part of a pose: '{key}' has {widths[key]} columns. "
+                f"Name those of the position, rotation and opening, as in {key}[0:3]."
+            )
+        columns += [(key, index) for index in range(start, stop)]
+    return tuple(columns)
+
+
+def poses_of(values: np.ndarray, rotation: str, field: str) -> np.ndarray:
+    """(T, 7) from rows that start with a position and a rotation."""
+    from scipy.spatial.transform import Rotation
+
+    turn = values[:, 3 : 3 + ROTATIONS[rotation]]
+    if rotation == "rotvec":
+        quaternion = Rotation.from_rotvec(turn).as_quat()
+    elif rotation == "rpy":
+        quaternion = Rotation.from_euler("xyz", turn).as_quat()
+    else:
+        length = np.linalg.norm(turn, axis=1, keepdims=True)
+        if (wrong := np.flatnonzero(np.abs(length - 1) > 0.01)).size:
+            raise FieldError(
+                field,
+                f"is no unit quaternion at step {wrong[0]}. If it never is one, "
+                "correct --state or --rotation",
+            )
+        quaternion = (np.roll(turn, -1, axis=1) if rotation == "wxyz" else turn) / length
+    return np.column_stack([values[:, :3], quaternion])
