@@ -18,7 +18,7 @@ from pes_sim.world import World
 
 HOLD_S = 0.2
 """How long a demonstration must stay successful, so that a slightly different replay is too."""
-MISHAP_SHARES = {"stack": 0.4, "can": 0.4}
+MISHAP_SHARES = {"stack": 0.5, "can": 0.4}
 """The share of each task's demonstrations that have a slip. The other tasks do without."""
 _ATTEMPTS = 10
 

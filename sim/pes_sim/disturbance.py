@@ -10,7 +10,7 @@ NOISE_SCALE = np.array([0.01, 0.01, 0.008, 0.02, 0.02, 0.04])
 """Standard deviations of the drift on the target: metres along, then radians about, xyz."""
 NOISE_MEMORY_S = 0.25
 MISS_M = (0.03, 0.05)
-SLIP_S = (0.35, 0.65)
+SLIP_S = (0.4, 0.8)
 SLIP_LATEST_S = 2.4
 
 

@@ -37,7 +37,8 @@ def _stack(world: World) -> Command:
     (cube, half_size), (base, base_half_size) = objects["cubeA"], objects["cubeB"]
     to_seat = base.position + (base_half_size[2] + half_size[2]) * UP - cube.position
     apart_m = math.hypot(*to_seat[:2])
-    held = holds(tool, width_m, cube, half_size)
+    # A cube that is gripped askew counts too, or the fingers would wait for ever to close on it.
+    held = holds(tool, width_m, cube, 1.275 * half_size)
     if apart_m < (0.02 if held else 0.025) and abs(to_seat[2]) < 0.01:
         return Command(tool if held else tool.moved(0.02 * UP), closed=False)
     if not held:

@@ -6,13 +6,14 @@ from pes_sim.replay import ReplayJob, replay_episode
 
 def test_a_slip_shows_empty_closed_fingers_with_the_label_to_open_and_can_be_replayed(world):
     tries = (first_success(world, index, seed=0, mishaps=1.0)[0] for index in range(10))
-    episode = next(one for one in tries if one.gripper_width_m.min() < 0.02)
+    episode = next(one for one in tries if one.gripper_width_m.min() < 0.008)
     empty = episode.gripper_width_m < 0.02
     assert (episode.action[empty, 6] == -1).all()
     assert (episode.gripper_commands[empty] == 1).any()
 
     replayed = replay_episode(world, ReplayJob(episode))
-    assert replayed.success and replayed.usable
+    assert replayed.success
+    assert replayed.usable
     assert np.abs(replayed.gripper_width_m - episode.gripper_width_m).max() < 0.002
     assert np.array_equal(replayed.action, episode.action)
     assert np.array_equal(replayed.gripper_commands, episode.gripper_commands)
