@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from pes_models.decoders import Decoder
 from pes_models.devices import fast_dtype
 from pes_models.encoders import disentanglement_loss
 from pes_models.policy import Policy, portable_state
@@ -14,6 +16,7 @@ from pes_models.shifts import unshift
 
 WARM_UP_SHARE = 0.1
 FRESH_WINDOW_PERIOD = 4
+SOLO_WIDTH = 128
 
 
 class Learner:
@@ -46,9 +49,10 @@ class Learner:
         self._anchor_shifts = anchor_shifts or [None] * len(anchors)
         self._memory: Tensor | None = None
         self._rates = (preset.encoder_rate, preset.decoder_rate)
+        self._solo = nn.ModuleList([_solo_decoder(policy)] if preset.solo_weight else [])
         groups = [
             [value for part in parts for value in part.parameters() if value.requires_grad]
-            for parts in (policy.encoders, [policy.decoder])
+            for parts in (policy.encoders, [policy.decoder, self._solo])
         ]
         self._parameters = [value for group in groups for value in group]
         self.optimizer = torch.optim.Adam([{"params": group} for group in groups], fused=True)
@@ -62,6 +66,7 @@ class Learner:
     ) -> Tensor:
         """Learn from each slot's frames (B * T, ...), states (B, T, 9), actions (B, T, 7)."""
         preset, decoder = self.preset, self.policy.decoder
+        states, actions = states.to(self.device), actions.to(self.device)
         encodings, penalties = [], []
         for index, encoder in enumerate(self.policy.encoders):
             keypoints, anchors = self._locate(index, frames[index])
@@ -80,11 +85,16 @@ class Learner:
             if preset.embedding_penalty:
                 size = related.embeddings.abs().mean() + related.embeddings.square().mean()
                 penalties.append(preset.embedding_penalty * size)
-        hidden, memory = decoder(encodings, states.to(self.device), self._memory)
+        hidden, memory = decoder(encodings, states, self._memory)
         if memory is not None and preset.lstm_carries:
             self._memory = memory.detach().clone()
             self._memory[:, :, ::FRESH_WINDOW_PERIOD] = 0
-        loss = decoder.head.negative_log_likelihood(hidden, actions.to(self.device))
+        loss = decoder.head.negative_log_likelihood(hidden, actions)
+        for solo in self._solo:
+            assert isinstance(solo, Decoder)
+            hidden, _ = solo([torch.cat(encodings)], torch.cat([states] * len(encodings)))
+            alone = solo.head.negative_log_likelihood(hidden, torch.cat([actions] * len(encodings)))
+            penalties.append(preset.solo_weight * alone)
         loss = loss + sum(penalties)
         self.optimizer.zero_grad()
         loss.backward()
@@ -103,6 +113,7 @@ class Learner:
                 state[f"adam/{index}/{name}"] = values.cpu().contiguous()
         for index, keypoints in enumerate(self._anchor_keypoints):
             state[f"anchors/{index}"] = keypoints.cpu().contiguous()
+        state |= {f"solo/{name}": values for name, values in portable_state(self._solo).items()}
         if self._memory is not None:
             state["memory"] = self._memory.cpu().contiguous()
         return state | {"done": torch.tensor(self.done)}
@@ -110,6 +121,9 @@ class Learner:
     def restore(self, state: dict[str, Tensor]) -> None:
         self.policy.load_state_dict(
             {name: state[f"policy/{name}"] for name in self.policy.state_dict()}
+        )
+        self._solo.load_state_dict(
+            {name: state[f"solo/{name}"] for name in self._solo.state_dict()}
         )
         optimizer = self.optimizer.state_dict()
         for index, parameter in enumerate(self._parameters):
@@ -154,3 +168,18 @@ class Learner:
         if share < WARM_UP_SHARE:
             return share / WARM_UP_SHARE
         return (1 + math.cos(math.pi * (share - WARM_UP_SHARE) / (1 - WARM_UP_SHARE))) / 2
+
+
+def _solo_decoder(policy: Policy) -> Decoder:
+    """A decoder for any one slot, which is dropped after training.
+
+    Without it, an encoder leaves to the other camera whatever that sees better. Stitched beside a
+    different camera, it would lack just that.
+    """
+    spec = replace(policy.manifest.decoder, kind="mlp", width=SOLO_WIDTH)
+    with torch.random.fork_rng(devices=[]):
+        # Seeded by the policy's own first weights, so that no two seeds share it.
+        torch.default_generator.manual_seed(hash(policy.decoder.state.bias[0].item()))
+        solo = Decoder(spec, 1, policy.manifest.encoders[0].anchors)
+    solo.state_mean, solo.state_scale = policy.decoder.state_mean, policy.decoder.state_scale
+    return solo.to(solo.state_mean.device)

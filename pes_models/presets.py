@@ -26,6 +26,7 @@ class Preset:
         disentanglement: The weight of PeS's loss on the embeddings' covariance.
         embedding_penalty: The weight of their mean absolute value and their mean square.
         shifted: Whether a frozen trunk sees each frame moved a little. See pes_models.shifts.
+        solo_weight: The weight of a second loss, in which each slot must give the action alone.
         lstm_carries: Whether most windows start from the memory that the last batch left. An LSTM
             that always starts from zero is lost once an episode outlasts a window.
     """
@@ -52,6 +53,7 @@ class Preset:
     embedding_penalty: float = 0.0
     shifted: bool = False
     lstm_carries: bool = False
+    solo_weight: float = 0.0
 
     def steps_for(self, frames: int) -> int:
         return max(self.min_steps, math.ceil(self.passes * frames / self.batch))
@@ -98,6 +100,7 @@ PRESETS = {
         anchor_period=16,
         interface_noise=0.1,
         lstm_carries=True,
+        solo_weight=1.0,
     ),
     "paper": Preset(
         trunk="trained",

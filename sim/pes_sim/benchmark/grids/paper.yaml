@@ -13,6 +13,8 @@ defaults:
   repairs: [plain, aligned]
   seeds: 0
   episodes: 200
+  steps: 4000
+  shift_augmentation: true
   rollouts: 50
 
 experiments:
@@ -35,6 +37,7 @@ experiments:
     title: &tasks Other tasks, camera position
     task: lift
     episodes: 150
+    steps: 2000
     repairs: [plain, aligned, adapted]
     clips: [position]
     targets: &task_targets
@@ -45,6 +48,8 @@ experiments:
   - name: push
     title: *tasks
     task: push
+    episodes: 150
+    steps: 2000
     repairs: [plain, aligned, adapted]
     clips: [position]
     targets: *task_targets
@@ -52,6 +57,8 @@ experiments:
   - name: door
     title: *tasks
     task: door
+    cameras: [frontview, closeview]
+    donor_cameras: [sideview, closeview]
     repairs: [plain, aligned, adapted]
     clips: [position]
     targets: *task_targets
@@ -59,7 +66,8 @@ experiments:
   - name: can
     title: *tasks
     task: can
-    donor_cameras: [closeview, agentview]
+    cameras: [agentview, closeview]
+    donor_cameras: [frontview, closeview]
     decoder: lstm
     anchors: 512
     repairs: [plain, aligned, adapted]
