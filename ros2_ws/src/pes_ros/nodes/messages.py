@@ -18,14 +18,16 @@ from std_msgs.msg import String
 
 from pes_models.geometry import Pose
 from pes_ros.control.commands import Command
+from pes_ros.message_fields import (  # noqa: F401 (nodes find the readers here)
+    POSE_NAMES,
+    command_of,
+    joints_of,
+    pose_of,
+    stamp_of,
+)
 
 Value = TypeVar("Value")
-_POSE_NAMES = ("x", "y", "z", "qx", "qy", "qz", "qw")
 _adapter: Callable[[type], TypeAdapter] = functools.cache(TypeAdapter)
-
-
-def stamp_of(message: Any) -> float:
-    return message.header.stamp.sec + message.header.stamp.nanosec / 1e9
 
 
 def time_message(stamp_s: float) -> Time:
@@ -47,39 +49,17 @@ def pose_message(pose: Pose, stamp_s: float, frame: str) -> PoseStamped:
     return message
 
 
-def pose_of(message: PoseStamped) -> Pose:
-    point, turn = message.pose.position, message.pose.orientation
-    return Pose.from_array((point.x, point.y, point.z, turn.x, turn.y, turn.z, turn.w))
-
-
 def joints_message(positions: Mapping[str, float], stamp_s: float, frame: str = "") -> JointState:
     message = JointState(name=list(positions), position=[*map(float, positions.values())])
     return stamped(message, stamp_s, frame)
 
 
-def joints_of(message: JointState) -> dict[str, float]:
-    return dict(zip(message.name, message.position, strict=False))
-
-
 def command_message(command: Command) -> JointState:
     """Pose and gripper travel as named values of one message, so that they cannot come apart."""
-    values = dict(zip(_POSE_NAMES, command.pose.as_array(), strict=True))
+    values = dict(zip(POSE_NAMES, command.pose.as_array(), strict=True))
     if command.closed is not None:
         values["gripper"] = 1.0 if command.closed else -1.0
     return joints_message(values, command.stamp_s, command.frame)
-
-
-def command_of(message: JointState) -> Command | None:
-    """None for an empty message, with which a source lets go. A gap in it makes the pose NaN."""
-    if not message.name:
-        return None
-    values = joints_of(message)
-    gripper = values.get("gripper")
-    if gripper is not None and not math.isfinite(gripper):
-        values.clear()
-    pose = Pose.from_array([values.get(name, math.nan) for name in _POSE_NAMES])
-    closed = None if gripper is None else gripper > 0
-    return Command(pose, closed, stamp_of(message), message.header.frame_id)
 
 
 def image_message(rgb: np.ndarray, stamp_s: float, frame: str) -> Image:

@@ -16,6 +16,13 @@ MAX_STEPS = 20_000
 _COMMANDS_KEPT_S = 2.0
 
 
+def gate_problem(gate: GateStatus) -> str | None:
+    """The gate's own routes are not commands, so they would be labelled as standing still."""
+    if gate.mode in ("stopped", "disarmed"):
+        return f"the gate is {gate.mode} ({gate.reason})"
+    return gate.reason if gate.source in ("homing", "jog") else None
+
+
 class Recording(Session):
     source = "teleop"
 
@@ -62,7 +69,7 @@ class Recording(Session):
             if link.fault():
                 yield from self.wait_for_sensors()
                 self.forget_buttons()
-            obstacle = self._gate_problem()
+            obstacle = gate_problem(self.link.gate)
             if link.take_button() == "start" and not obstacle:
                 return
             self.say("waiting", f"{prompt}. Not yet: {obstacle}" if obstacle else prompt)
@@ -97,14 +104,7 @@ class Recording(Session):
             return fault
         if len(take.snapshots) >= MAX_STEPS:
             return f"it reached {MAX_STEPS} steps"
-        return self._gate_problem()
-
-    def _gate_problem(self) -> str | None:
-        """The gate's own routes are not commands, so they would be labelled as standing still."""
-        gate = self.link.gate
-        if gate.mode in ("stopped", "disarmed"):
-            return f"the gate is {gate.mode} ({gate.reason})"
-        return gate.reason if gate.source in ("homing", "jog") else None
+        return gate_problem(self.link.gate)
 
     def _save(self, take: Take) -> bool:
         """False if the disk refused it. The take is then kept for another try."""
