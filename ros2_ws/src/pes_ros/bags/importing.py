@@ -1,0 +1,136 @@
+"""Imports a bag, or a folder of bags, as one episode for each."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pes_models.episode import Episode, Setup
+from pes_models.errors import InputError, require_choice
+from pes_models.exchange.source import Damaged, FieldError, Format, ImportOptions, Source, attempt
+from pes_models.extras import require_extra
+from pes_models.limits import require_input_size
+from pes_ros.bags import restoring
+from pes_ros.bags.bag import Bag, open_bag
+from pes_ros.bags.converting import convert
+from pes_ros.bags.finding import Recording, find_recordings, holds_bags
+from pes_ros.observation.assembler import Assembler
+from pes_ros.rig.loading import load_rig
+
+Convert = Callable[[Bag, list[str]], Episode]
+AnyCamera = TypeVar("AnyCamera", bound=Any)
+
+_EXPORT = "a bag that `pes export` wrote"
+_NAMES_SHOWN = 3
+
+
+def open_bags(path: Path, options: ImportOptions) -> Source:
+    options.require_only("a bag", "rig", "cameras", "size", "task", "actions")
+    require_extra("bags", "Reading a bag", "rosbags")
+    if options.size is not None:
+        require_input_size(options.size, "--size")
+    with_rig = _with_rig(options.rig, options) if options.rig else None
+    recordings = find_recordings(path)
+    setup, to_episode = with_rig or _as_exported(path, recordings, options)
+    notes: list[str] = []
+    return Source(
+        setup, len(recordings), _episodes(path, recordings, to_episode, notes), notes=notes
+    )
+
+
+def _with_rig(name: str | Path, options: ImportOptions) -> tuple[Setup, Convert]:
+    if options.actions not in (None, "absolute", "motion"):
+        raise InputError(
+            "A bag's commands are absolute poses. Leave --actions out, or pass --actions motion."
+        )
+    whole = load_rig(name)
+    cameras = _chosen(whole.cameras, options.cameras)
+    rig = whole.changed(cameras=[one.changed(size=options.size or one.size) for one in cameras])
+    setup = replace(rig.setup, task=options.task or rig.setup.task)
+    Assembler(whole)  # Refuses a bad calibration file before any bag is read.
+
+    def to_episode(bag: Bag, remarks: list[str]) -> Episode:
+        if restoring.is_export(bag):
+            raise FieldError(None, f"is {_EXPORT}, which needs no rig. Import it without --rig")
+        return replace(convert(bag, rig, whole, options.actions == "motion", remarks), setup=setup)
+
+    return setup, to_episode
+
+
+def _as_exported(
+    path: Path, recordings: list[Recording], options: ImportOptions
+) -> tuple[Setup, Convert]:
+    exported = _exported_setup(path, recordings)
+    options.require_only(_EXPORT, "cameras", "size", "task")
+    chosen = _chosen(exported.cameras, options.cameras)
+    cameras = tuple(replace(camera, size=options.size or camera.size) for camera in chosen)
+    setup = replace(exported, cameras=cameras, task=options.task or exported.task)
+
+    def to_episode(bag: Bag, remarks: list[str]) -> Episode:
+        episode = restoring.without_images(bag)
+        if episode.setup != exported:
+            raise FieldError(None, "has another set-up than the first bag. Import it by itself")
+        return restoring.with_images(bag, episode, setup)
+
+    return setup, to_episode
+
+
+def _exported_setup(path: Path, recordings: list[Recording]) -> Setup:
+    """That of the first bag that can be read."""
+    failures = []
+    for recording in recordings:
+        try:
+            with open_bag(recording.files) as bag:
+                _require_messages(bag)
+                if restoring.is_export(bag):
+                    return restoring.without_images(bag).setup
+                topics = ", ".join(sorted(bag.topics))
+        except FieldError as error:
+            failures.append(f"{recording.path}: {error}.")
+            continue
+        raise InputError(
+            f"{path} needs a rig file, which says what its topics are. Pass --rig FILE "
+            f"(see docs/bags.md). {recording.path.name} has: {topics}."
+        )
+    raise InputError("\n".join(failures) or f"{path} holds no bags. Check the path.")
+
+
+def _chosen(cameras: Sequence[AnyCamera], names: Sequence[str] | None) -> tuple[AnyCamera, ...]:
+    by_name = {camera.name: camera for camera in cameras}
+    return tuple(
+        by_name[require_choice("camera", name, by_name)] for name in dict.fromkeys(names or by_name)
+    )
+
+
+def _episodes(
+    path: Path, recordings: list[Recording], to_episode: Convert, notes: list[str]
+) -> Iterator[Episode | Damaged]:
+    """A remark that many bags share becomes one note."""
+    names_by_remark: dict[str, list[str]] = defaultdict(list)
+    for recording in recordings:
+        inside = recording.path != path and recording.path.is_relative_to(path)
+        name = str(recording.path.relative_to(path)) if inside else "episode 0"
+        remarks: list[str] = []
+        yield attempt(path, name, partial(_read, recording, to_episode, remarks))
+        for remark in dict.fromkeys(remarks):
+            names_by_remark[remark].append(name)
+    for remark, names in names_by_remark.items():
+        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+        notes.append(f"{path}, {', '.join(names[:_NAMES_SHOWN])}{more}: {remark}.")
+
+
+def _read(recording: Recording, to_episode: Convert, remarks: list[str]) -> Episode:
+    with open_bag(recording.files) as bag:
+        remarks += recording.remarks(bag)
+        _require_messages(bag)
+        return to_episode(bag, remarks)
+
+
+def _require_messages(bag: Bag) -> None:
+    if not bag.count:
+        raise FieldError(None, "holds no messages")
+
+
+FORMAT = Format("a ROS 2 bag in MCAP or SQLite, or a folder of bags", holds_bags, open_bags)

@@ -1,0 +1,36 @@
+"""The message types that bags are read and written with."""
+
+import functools
+from typing import Any
+
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+POSE = "geometry_msgs/msg/PoseStamped"
+JOINTS = "sensor_msgs/msg/JointState"
+TEXT = "std_msgs/msg/String"
+BYTES = "std_msgs/msg/UInt8MultiArray"
+STAMPED = (IMAGE, COMPRESSED_IMAGE, POSE, JOINTS)
+READ = (*STAMPED, TEXT, BYTES)
+_MOST_PADDING = 12
+
+
+@functools.cache
+def typestore() -> Any:
+    """These types are the same in every ROS 2 release, so a bag's own definitions are not run."""
+    from rosbags.typesys import Stores, get_typestore
+
+    return get_typestore(Stores.ROS2_JAZZY)
+
+
+def decode(data: bytes | memoryview, kind: str) -> Any:
+    """Raises ValueError for bytes that are no such message."""
+    from rosbags.serde import SerdeError
+
+    # Fast DDS's serialiser leaves up to 4 spare bytes for each empty array, which rosbags refuses.
+    problems = []
+    for padding in range(0, _MOST_PADDING + 1, 4):
+        try:
+            return typestore().deserialize_cdr(memoryview(data)[: len(data) - padding], kind)
+        except SerdeError as error:
+            problems.append(str(error))
+    raise ValueError(problems[0])

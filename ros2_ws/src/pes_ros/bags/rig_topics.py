@@ -1,0 +1,64 @@
+"""Finds a rig's topics in a bag."""
+
+from dataclasses import dataclass
+
+from pes_models.errors import suggestion
+from pes_models.exchange.source import FieldError
+from pes_ros.bags import kinds
+from pes_ros.bags.bag import Bag, Topic
+from pes_ros.rig.schema import Rig
+
+_IMAGES = (kinds.IMAGE, kinds.COMPRESSED_IMAGE)
+
+
+@dataclass(frozen=True)
+class SensorTopics:
+    """`cameras` are by name. `joints` is None where the rig names no joints."""
+
+    cameras: dict[str, Topic]
+    pose: Topic
+    gripper: Topic
+    joints: Topic | None
+
+
+def sensor_topics(bag: Bag, rig: Rig, needed_cameras: list[str]) -> SensorTopics:
+    """Any other camera of the rig may be missing."""
+    cameras = {}
+    for camera in rig.cameras:
+        raw = camera.image_topic.removesuffix("/compressed")
+        # Labs often record only the compressed twin of the topic that they use live.
+        names = (camera.image_topic, f"{raw}/compressed", raw)
+        name = next((name for name in names if find_topic(bag, name)), None)
+        if name or camera.name in needed_cameras:
+            key = f"the topic of camera '{camera.name}'"
+            cameras[camera.name] = _require(bag, name or names[0], key, *_IMAGES)
+    arm, gripper = rig.arm, rig.gripper
+    pose = _require(bag, arm.pose_topic, "arm.pose_topic", kinds.POSE)
+    fingers = _require(bag, gripper.joint_states_topic, "gripper.joint_states_topic", kinds.JOINTS)
+    joints = None
+    if arm.joints:
+        joints = _require(bag, arm.joint_states_topic, "arm.joint_states_topic", kinds.JOINTS)
+    return SensorTopics(cameras, pose, fingers, joints)
+
+
+def find_topic(bag: Bag, name: str) -> Topic | None:
+    """A relative name is found in whichever namespace the nodes ran."""
+    whole = f"/{name.lstrip('/')}"
+    if exact := [one for one in (whole, whole[1:]) if one in bag.topics]:
+        return bag.topics[exact[0]]
+    found = [one for one in bag.topics if one.endswith(whole) and not name.startswith("/")]
+    if len(found) > 1:
+        problem = f"may mean {' or '.join(sorted(found))}. Write the whole name in the rig"
+        raise FieldError(name, problem)
+    return bag.topics[found[0]] if found else None
+
+
+def _require(bag: Bag, name: str, key: str, *usable: str) -> Topic:
+    topic = find_topic(bag, name)
+    if topic is not None and topic.kind in usable:
+        return topic
+    problem = "has no messages" if topic is None else f"is a {topic.kind}, not a {usable[0]}"
+    choices = sorted(one.name for one in bag.topics.values() if one.kind in usable)
+    if not choices:
+        raise FieldError(name, f"{problem}, and the bag has no {usable[0]} at all. Record {key}")
+    raise FieldError(name, f"{problem}. Set {key} in the rig. {suggestion(name, choices)[:-1]}")
