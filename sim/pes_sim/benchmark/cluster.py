@@ -1,6 +1,7 @@
 """Starts Ray on loopback, or joins a cluster whose nodes can all see the run's folder."""
 
 import ipaddress
+import logging
 import os
 import socket
 import uuid
@@ -48,7 +49,7 @@ def ray_session(address: str | None, workers: int | None, run: Path) -> Iterator
                     num_cpus=workers or len(os.sched_getaffinity(0)),
                     include_dashboard=False,
                     object_store_memory=_OBJECT_STORE_BYTES,
-                    logging_level="ERROR",
+                    logging_level=logging.ERROR,
                 )
             else:
                 _join(address)
@@ -105,7 +106,7 @@ def _join(address: str) -> None:
     try:
         # Ray itself would keep trying for minutes.
         socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
-        ray.init(address, logging_level="ERROR")
+        ray.init(address, logging_level=logging.ERROR)
     except (OSError, OverflowError, RuntimeError, ray.exceptions.RayError) as error:
         raise InputError(f"Cannot join a Ray cluster at {address} ({error}). {remedy}") from None
 

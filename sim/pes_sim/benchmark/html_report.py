@@ -7,37 +7,21 @@ from pathlib import Path
 from pes_sim.benchmark.folder import CLIP, job_folder
 from pes_sim.benchmark.plot import plot_svg
 from pes_sim.benchmark.results import Results
-from pes_sim.benchmark.rows import COLUMNS, Group, group_cells
-from pes_sim.benchmark.tables import (
-    LEGEND,
-    Entry,
-    Table,
-    cost_table,
-    progress_line,
-    replay_table,
-    success_table,
-    target_table,
-)
+from pes_sim.benchmark.rows import COLUMNS, Group
+from pes_sim.benchmark.tables import LEGEND, Entry, Table, progress_line, report_tables
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-src data:"
 
 
 def html_report(results: Results, run: Path) -> str:
     """Clips are taken from the folder `run`, and left out if they are not there."""
-    parts = [
-        (target_table(results), ""),
-        *(
-            (success_table(results, group), _plot(results, group) + _clips(results, group, run))
-            for group in group_cells(results)
-        ),
-        (replay_table(results), ""),
-        (cost_table(results), ""),
-    ]
-    shown = list(enumerate((table, more) for table, more in parts if table.lines))
-    links = "".join(f'<a href="#s{n}">{escape(table.title)}</a>' for n, (table, _) in shown)
-    sections = "\n".join(
-        f'<section id="s{n}">{_table(table)}{more}</section>' for n, (table, more) in shown
-    )
+    links = sections = ""
+    for number, table in enumerate(report_tables(results)):
+        links += f'<a href="#s{number}">{escape(table.title)}</a>'
+        content = _table(table)
+        if table.group:
+            content += _plot(results, table.group) + _clips(results, table.group, run)
+        sections += f'<section id="s{number}">{content}</section>\n'
     return f"""<!doctype html>
 <html lang="en">
 <head>

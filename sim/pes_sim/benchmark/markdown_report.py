@@ -3,30 +3,14 @@
 import re
 
 from pes_sim.benchmark.results import Results
-from pes_sim.benchmark.rows import group_cells
-from pes_sim.benchmark.tables import (
-    LEGEND,
-    Entry,
-    Table,
-    cost_table,
-    progress_line,
-    replay_table,
-    success_table,
-    target_table,
-)
+from pes_sim.benchmark.tables import LEGEND, Entry, Table, progress_line, report_tables
 
 
 def markdown_report(results: Results) -> str:
-    tables = [
-        target_table(results),
-        *(success_table(results, group) for group in group_cells(results)),
-        replay_table(results),
-        cost_table(results),
-    ]
     blocks = [
         f"# {_text(results.title)}",
         *(_text(text) for text in (results.note, progress_line(results), LEGEND) if text),
-        *(_table(table) for table in tables if table.lines),
+        *map(_table, report_tables(results)),
     ]
     return "\n\n".join(blocks) + "\n"
 

@@ -26,7 +26,7 @@ def plan_steps(
     `records` are the finished jobs by key, and `stored` the keys whose outputs still exist.
     A replay takes every camera that the whole grid still needs, so that it runs once.
     """
-    stand_ins = {}
+    stand_ins: dict[str, Job] = {}
     missing: dict[tuple[Job, float], list[Replay]] = {}
     for job in _unfinished(cells, records, stored):
         if isinstance(job, Replay):

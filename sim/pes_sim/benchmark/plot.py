@@ -1,6 +1,7 @@
 """A table's success rates as bars, with their intervals and the paper's figures."""
 
 import io
+from typing import Any
 
 import matplotlib
 from matplotlib.artist import Artist
@@ -20,7 +21,7 @@ _COLOURS = {
     "adapted": "#009e73",
 }
 # Names are text, never formulae, and the same results give the same file.
-_STYLE = {"text.parse_math": False, "svg.hashsalt": "", "font.size": 9}
+_STYLE: Any = {"text.parse_math": False, "svg.hashsalt": "", "font.size": 9}
 _LEVEL_LABELS = 8
 
 

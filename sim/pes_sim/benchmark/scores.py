@@ -46,7 +46,7 @@ class Mean:
 def informative(results: Results, cell: CellEntry) -> bool | None:
     """Whether the policy needs the swapped camera at all. None until its blind control is in."""
     blind = results.rate(cell.evaluations.get("blind", ""))
-    return blind and blind.rate < UNINFORMATIVE_BLIND_RATE
+    return None if blind is None else blind.rate < UNINFORMATIVE_BLIND_RATE
 
 
 def score(results: Results, cells: Sequence[CellEntry], column: Column) -> Score:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from pes_sim.benchmark.results import Column, Results
-from pes_sim.benchmark.rows import COLUMNS, Group, Row
+from pes_sim.benchmark.rows import COLUMNS, Group, Row, group_cells
 from pes_sim.benchmark.scores import (
     MIN_ROLLOUTS,
     UNINFORMATIVE_BLIND_RATE,
@@ -36,10 +36,19 @@ class Entry:
 
 @dataclass(frozen=True)
 class Table:
+    """`group` is the cells that it shows, if it is a table of success rates."""
+
     title: str
     heads: list[str]
     lines: list[list[Entry]]
     notes: list[str] = field(default_factory=list)
+    group: Group | None = None
+
+
+def report_tables(results: Results) -> list[Table]:
+    successes = (success_table(results, group) for group in group_cells(results))
+    tables = (target_table(results), *successes, replay_table(results), cost_table(results))
+    return [table for table in tables if table.lines]
 
 
 def progress_line(results: Results) -> str:
@@ -79,7 +88,7 @@ def success_table(results: Results, group: Group) -> Table:
         for one in group.experiments
     ]
     written = dict.fromkeys(one.note for one in group.experiments if one.note)
-    return Table(group.title, heads, lines, [*written, *notes])
+    return Table(group.title, heads, lines, [*written, *notes], group)
 
 
 def target_table(results: Results) -> Table:
