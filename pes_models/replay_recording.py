@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from pes_models.episode import GRIPPER_COMMAND, Episode, ReplayLog, Setup
 from pes_models.geometry import Pose
 from pes_models.replay import ReplayCommand
+from pes_models.split import HELD_OUT
 
 
 class ReplayRecording:
@@ -82,8 +83,8 @@ class ReplayRecording:
                 failure=log.failure or source.replay.failure,
             )
         extras = _stacked(self._extras)
-        if GRIPPER_COMMAND in source.extras:
-            extras[GRIPPER_COMMAND] = source.gripper_commands[:steps]
+        for name in source.extras.keys() & {GRIPPER_COMMAND, HELD_OUT}:
+            extras[name] = source.extras[name][:steps]
         return Episode(
             setup=self.setup,
             images=_stacked(self._images),

@@ -12,8 +12,7 @@ from pes_models.episode_file import array_checksum
 from pes_models.errors import InputError, require_choice
 from pes_models.pauses import active_steps
 from pes_models.preprocess import state_vector
-
-HELD_OUT_SHARE = 0.05
+from pes_models.split import split_episodes
 
 
 class TrainingData:
@@ -66,11 +65,10 @@ class TrainingData:
         if not kept:
             raise InputError(f"Nothing moves in {dataset.path}: all is pause. Record it again.")
         self.skipped_frames = len(poses) - sum(map(len, kept))
-        count = min(max(1, round(HELD_OUT_SHARE * len(kept))), len(kept) - 1)
-        order = np.random.default_rng(seed).permutation(len(kept))
-        self.held_out = [kept[index] for index in order[:count]]
-        self.training = [kept[index] for index in order[count:]]
-        self.fitted_on = {moving[index].source_id: moving[index].id for index in order[count:]}
+        training, held_out = split_episodes(moving, seed)
+        self.held_out = [kept[index] for index in held_out]
+        self.training = [kept[index] for index in training]
+        self.fitted_on = {moving[index].source_id: moving[index].id for index in training}
         self.training_frames = np.concatenate(self.training)
         lengths = [len(frames) for frames in self.training]
         self._episode_ends = np.repeat(np.cumsum(lengths) - 1, lengths)
