@@ -125,5 +125,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Job):
         return value.key
     if isinstance(value, Preset):
-        return asdict(value)
+        # Without options at their defaults, so that a release with a new option keeps every key.
+        defaults = {field.name: field.default for field in fields(value)}
+        return {name: one for name, one in asdict(value).items() if one != defaults[name]}
     return list(value) if isinstance(value, tuple) else value
