@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from perception_stitching.operations.adapt import adapt
+    from perception_stitching.operations.analyze import analyze
     from perception_stitching.operations.anchors import anchors
+    from perception_stitching.operations.bench_report import bench_report
+    from perception_stitching.operations.bench_stitching import bench_stitching
     from perception_stitching.operations.check import check
     from perception_stitching.operations.collect import collect
     from perception_stitching.operations.demo import demo
@@ -14,6 +17,8 @@ if TYPE_CHECKING:
     from perception_stitching.operations.export import export
     from perception_stitching.operations.import_dataset import import_dataset
     from perception_stitching.operations.info import info
+    from perception_stitching.operations.merge import merge
+    from perception_stitching.operations.remove import remove
     from perception_stitching.operations.replay import replay
     from perception_stitching.operations.stitch import stitch
     from perception_stitching.operations.train import train
@@ -27,7 +32,10 @@ __all__ = [
     "Observation",
     "Pose",
     "adapt",
+    "analyze",
     "anchors",
+    "bench_report",
+    "bench_stitching",
     "check",
     "collect",
     "demo",
@@ -36,7 +44,9 @@ __all__ = [
     "export",
     "import_dataset",
     "info",
+    "merge",
     "open_runtime",
+    "remove",
     "replay",
     "stitch",
     "train",

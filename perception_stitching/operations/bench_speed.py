@@ -1,7 +1,6 @@
 """Measure speed, each figure beside its baseline."""
 
 import os
-import platform
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 from pes_models.environment import variables_set
 from pes_models.errors import InputError, require_choice
+from pes_models.hardware import cpu_name
 from pes_models.progress import Progress, silent
 
 RATIO_PARTS = ("inference", "anchors", "training", "sim")
@@ -42,7 +42,7 @@ def bench_speed(
         parts = [*RATIO_PARTS, *["gpu"] * torch.cuda.is_available(), *["loop"] * (not quick)]
     elif "gpu" in parts and not torch.cuda.is_available():
         raise InputError("PyTorch finds no GPU here. Leave out the part 'gpu'.")
-    report: dict[str, Any] = {"ratios": {}, "cpu": _cpu_name(), "threads": threads, "quick": quick}
+    report: dict[str, Any] = {"ratios": {}, "cpu": cpu_name(), "threads": threads, "quick": quick}
     with (
         tempfile.TemporaryDirectory() as folder,
         variables_set({"PES_CACHE": f"{folder}/cache"}),
@@ -58,10 +58,3 @@ def bench_speed(
             report["ratios"] |= report[part].pop("ratios", {})
             progress(f"Measuring {part}", 1, 1)
     return report
-
-
-def _cpu_name() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.is_file() else []
-    names = (line.split(":")[1].strip() for line in lines if line.startswith("model name"))
-    return next(names, platform.machine())

@@ -80,10 +80,9 @@ def grid():
         Cell("lift", TUNING_SEED, method, replays, placements=20)
         for method, replays in [("unrepaired", 0), ("adapted", 1), ("adapted", 2)]
     ]
-    for task, replays in REPLAYS.items():
-        for seed in SEEDS:
-            cells += [Cell(task, seed, method, replays) for method in ("adapted", "inexact")]
-            cells += [Cell(task, seed, method) for method in ("unrepaired", "blind")]
+    for seed in SEEDS:
+        cells += [Cell("lift", seed, method, REPLAYS) for method in ("adapted", "inexact")]
+        cells += [Cell("lift", seed, method) for method in ("unrepaired", "blind")]
     for method in CURVES:
         cells += [Cell("lift", SEEDS[0], method, replays) for replays in (2, 5, 10)]
     return list(dict.fromkeys(cells))

@@ -1,7 +1,6 @@
 """The datasets and policies of the study. Each is made when first needed, and then kept."""
 
 import json
-import shutil
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,15 +13,12 @@ from pes_models.dataset import new_dataset, open_dataset
 from pes_sim.replay import ReplayJob, replay_episodes
 from pes_sim.tasks import with_cameras
 from tests.repair_study.baselines import fine_tune, from_scratch
-from tests.repair_study.recoveries import recoveries
 
 HOME = ("frontview", "agentview")
 MOVED = ("frontview", "agentview+orbit50")
-DEMONSTRATIONS = {"lift": 150, "stack": 200}
-TRAINING = {"lift": {}, "stack": {"shift": True, "steps": 5000}}
-RECOVERIES = {"lift": 0, "stack": 40}
-REPLAYS = {"lift": 10, "stack": 40}
-MOST_REPLAYS = {"lift": 20, "stack": 40}
+DEMONSTRATIONS = 150
+REPLAYS = 10
+MOST_REPLAYS = 20
 CHECK_EPISODES = 10
 ARM_ERROR_M = 0.01
 OBJECT_ERROR_M = 0.005
@@ -37,17 +33,16 @@ class Subjects:
     def demonstrations(self):
         path = self.work / f"{self.task}-demonstrations"
         if not path.exists():
-            count = DEMONSTRATIONS[self.task]
-            pes.collect(path, task=self.task, cameras=HOME, episodes=count, workers=1)
+            pes.collect(path, task=self.task, cameras=HOME, episodes=DEMONSTRATIONS, workers=1)
         return path
 
     def original(self):
         path, anchors = self._path("original"), self._path("anchors.json")
         if not path.exists():
-            source = self._with_recoveries() if RECOVERIES[self.task] else self.demonstrations()
+            source = self.demonstrations()
             if not anchors.exists():
-                pes.anchors(self.demonstrations(), anchors, seed=self.seed)
-            pes.train(source, anchors, path, cameras=HOME, seed=self.seed, **TRAINING[self.task])
+                pes.anchors(source, anchors, seed=self.seed)
+            pes.train(source, anchors, path, cameras=HOME, seed=self.seed)
         return path
 
     def replays(self, count, inexact=False):
@@ -61,7 +56,7 @@ class Subjects:
         """Other episodes than any repair is given."""
 
         def others(episodes):
-            suggested = covering_order(episodes, MOST_REPLAYS[self.task])
+            suggested = covering_order(episodes, MOST_REPLAYS)
             rest = [index for index in range(len(episodes)) if index not in suggested]
             return rest[:CHECK_EPISODES]
 
@@ -84,16 +79,6 @@ class Subjects:
             usable = len(open_dataset(replays).by_source())
             note.write_text(json.dumps({"fit_cpu_s": seconds, "usable_replays": usable}))
         return path, json.loads(note.read_text())
-
-    def _with_recoveries(self):
-        path = self.work / f"{self.task}-with-recoveries"
-        if not path.exists():
-            source = open_dataset(self.demonstrations())
-            with new_dataset(path, source.setup) as writer:
-                shutil.copytree(source.path, writer.path, dirs_exist_ok=True)
-                for episode in recoveries(source.setup, RECOVERIES[self.task]):
-                    writer.add(episode)
-        return path
 
     def _path(self, name):
         return self.work / f"{self.task}-{self.seed}-{name}"
