@@ -137,7 +137,9 @@ class DemoFile:
         if len(self.shapes.get("actions", (0, 0))) != 1:
             raise InputError(f"{path}, {names[0]}: 'actions' is missing, or is not a table.")
         self.notes = []
-        if train is not None and (unlisted := set(names) - train - (valid or set())):
+        # An export leaves its failed replays out of both masks, and they stay marked as failed.
+        unlisted = train is not None and set(names) - train - (valid or set())
+        if unlisted and original.NAME not in {key for key, _ in seen}:
             self.notes.append(
                 f"{len(unlisted)} episodes are in neither the train nor the valid mask. "
                 "They were imported to be trained on."

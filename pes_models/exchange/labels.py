@@ -57,9 +57,11 @@ class Labeller:
             deltas = actions[:, :6] / (scale if self.kind == "metric" else 1)
             targets = self._add_up(deltas, measured)
         else:
-            follows = self.kind == "motion"
-            targets = [*measured[1:], measured[-1]] if follows else self._goals(actions, base_m)
-            self._require_near(targets, measured)
+            if self.kind == "motion":
+                targets = [*measured[1:], measured[-1]]
+            else:
+                targets = self._goals(actions, base_m)
+                self._require_near(targets, measured)
             origins = measured if self.spec.reference == "measured" else [measured[0], *targets]
             pairs = zip(origins, targets, strict=False)
             deltas = np.array([np.concatenate(one.offset_to(goal)) for one, goal in pairs]) / scale
@@ -81,7 +83,7 @@ class Labeller:
     def _require_near(self, targets: list[Pose], measured: list[Pose]) -> None:
         leads = [(a.distance_m(b), a.angle_rad(b)) for a, b in zip(targets, measured, strict=True)]
         lead_m, lead_rad = np.median(leads, axis=0)
-        if self.kind == "absolute" and (lead_m > MAX_LEAD_M or lead_rad > MAX_LEAD_RAD):
+        if lead_m > MAX_LEAD_M or lead_rad > MAX_LEAD_RAD:
             raise FieldError(
                 self.key,
                 f"lies {lead_m:.2f} m and {lead_rad:.2f} rad from the measured pose, so it is no "

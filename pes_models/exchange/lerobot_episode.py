@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from pes_models.exchange import original
 from pes_models.exchange.lerobot_export import original_path
-from pes_models.exchange.lerobot_folder import Folder, open_table
+from pes_models.exchange.lerobot_folder import Folder, open_table, require_groups
 from pes_models.exchange.recording import numbers
 from pes_models.exchange.source import FieldError, limited, reading
 from pes_models.image_file import decode_image
@@ -80,6 +80,7 @@ class LeRobotEpisode:
                 if key not in table.schema_arrow.names:
                     raise FieldError(key, "is missing")
                 groups = _groups_with(table.metadata, index)
+                require_groups(table, groups, where)
                 columns = ["episode_index", key]
                 for batch in table.iter_batches(_BATCH_ROWS, groups, columns, use_threads=False):
                     part = batch[key].filter(pc.equal(batch["episode_index"], index))

@@ -29,7 +29,13 @@ _FILES_PER_CHUNK = 1000
 _FILE_MB = 100
 _PICTURE = pa.struct({"bytes": pa.binary(), "path": pa.string()})
 # LeRobot reads the tasks with pandas, and expects their texts as the index.
-_TASK_INDEX = {"index_columns": ["task"], "column_indexes": [], "columns": []}
+_TASK_INDEX = {
+    "index_columns": ["task"],
+    "columns": [
+        {"name": "task_index", "pandas_type": "int64", "numpy_type": "int64", "metadata": None},
+        {"name": "task", "pandas_type": "unicode", "numpy_type": "object", "metadata": None},
+    ],
+}
 
 
 def write(dataset: Dataset, root: Path, progress: Progress) -> None:

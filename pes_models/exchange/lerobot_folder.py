@@ -1,7 +1,7 @@
 """Finds the files of a LeRobot dataset, v2.1 or v3, and never one outside it."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from pes_models.errors import InputError
 from pes_models.exchange.source import FieldError, reading
-from pes_models.json_file import parse_json, read_json, require_json_size
+from pes_models.json_file import parse_json, read_json
 from pes_models.limits import MAX_JSON_BYTES, require_bytes
 
 INFO = "meta/info.json"
@@ -74,7 +74,7 @@ class Folder:
 
     def _table_rows(self, relative: str) -> list[Mapping[str, Any]]:
         with reading(relative), open_table(self.file(relative, relative)) as table:
-            require_json_size(table.metadata.num_rows, relative)
+            require_groups(table, range(table.num_row_groups), str(self.root / relative))
             columns = [name for name in table.schema_arrow.names if not name.startswith("stats/")]
             return [_checked(row) for row in table.read(columns).to_pylist()]
 
@@ -92,14 +92,18 @@ def open_folder(root: Path) -> Folder:
 
 
 def open_table(path: Path) -> pq.ParquetFile:
-    """Raises ValueError for a file that is none, and InputError for one that declares too much."""
+    """Raises ValueError for a file that is none."""
     try:
-        table = pq.ParquetFile(path)
+        return pq.ParquetFile(path)
     except pa.ArrowException as error:
         raise ValueError(f"{path.name}: {error}") from error
-    for group in range(table.num_row_groups):
-        require_bytes(table.metadata.row_group(group).total_byte_size, str(path))
-    return table
+
+
+def require_groups(table: pq.ParquetFile, groups: Iterable[int], where: str) -> None:
+    """Refuse row groups that declare too much. A few bytes can encode a billion equal values."""
+    for group in map(table.metadata.row_group, groups):
+        values = sum(group.column(index).num_values for index in range(group.num_columns))
+        require_bytes(max(group.total_byte_size, 8 * values), where)
 
 
 def _line(line: bytes, field: str) -> Mapping[str, Any] | FieldError:

@@ -13,11 +13,13 @@ from safetensors import SafetensorError
 from pes_models.episode import Episode, ReplayLog, Setup
 from pes_models.episode_file import FORMAT_VERSION
 from pes_models.exchange.source import FieldError, reading
+from pes_models.json_file import parse_json
 
 NAME = "perception_stitching"
 """What the bytes are called in an export."""
 
 _SETUP = TypeAdapter(Setup)
+_PLAIN: TypeAdapter[Any] = TypeAdapter(tuple[str, bool | None, dict[str, Any] | None])
 
 
 def pack(episode: Episode) -> bytes:
@@ -40,10 +42,11 @@ def unpack(content: bytes) -> Episode:
             arrays = safetensors.numpy.load(content)
         except SafetensorError as error:
             raise ValueError(error) from error
-        header = json.loads(arrays.pop("header").tobytes())
+        header = parse_json(arrays.pop("header").tobytes())
         if header.pop("format_version") > FORMAT_VERSION:
             raise FieldError(NAME, "is from a newer release. Upgrade perception_stitching")
         header["setup"] = _SETUP.validate_python(header["setup"])
+        _PLAIN.validate_python((header["id"], header["success"], header["scene"]), strict=True)
         header["extras"] = _under(arrays, "extras/")
         if header["replay"]:
             header["replay"] = ReplayLog(**header["replay"], **_under(arrays, "replay/"))

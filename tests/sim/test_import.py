@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from pes_models.dataset import open_dataset
+from pes_models.exchange.robosuite import ENVIRONMENTS
 from pes_models.geometry import Pose
 
 SAMPLE = Path(__file__).parents[3] / "shared/data/robosuite14_lift_demo.hdf5"
+MOVE = [0.5, -0.3, -0.4, 0, 0, 0.2, -1]
 
 
 def worst_repeat_error_m(world, episode):
@@ -21,25 +23,31 @@ def worst_repeat_error_m(world, episode):
     return max(errors_m)
 
 
-@pytest.fixture(scope="module")
-def recorded(tmp_path_factory):
-    """Ten steps of the installed robosuite, laid out as its collection script does."""
+def record(path, name, actions):
+    """Steps of the installed robosuite, laid out as its collection script does."""
     from pes_sim.backend import robosuite
 
     config = robosuite.load_composite_controller_config(robot="Panda")
-    info = {"env_name": "Lift", "robots": ["Panda"], "controller_configs": config}
-    path = tmp_path_factory.mktemp("raw") / "demo.hdf5"
+    info = {"env_name": name, "robots": ["Panda"], "controller_configs": config}
     with h5py.File(path, "w") as file:
         data = file.create_group("data")
         data.attrs.update(env_info=json.dumps(info), repository_version=robosuite.__version__)
-        stock = robosuite.make(**info, has_offscreen_renderer=False, use_camera_obs=False, seed=0)
-        actions = np.array([[0.5, -0.3, -0.4, 0, 0, 0.2, -1]] * 7 + [[3, 0, 0, 0, 0, 0, 1]] * 3)
+        stock = robosuite.make(**info, has_offscreen_renderer=False, use_camera_obs=False, seed=3)
         states = []
         for action in actions:
             states.append(stock.sim.get_state().flatten())
             stock.step(action)
         data["demo_1/states"], data["demo_1/actions"] = states, actions
         data["demo_1"].attrs["model_file"] = stock.sim.model.get_xml()
+    stock.sim.set_state_from_flattened(states[0])
+    stock.sim.forward()
+    return stock
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    path = tmp_path_factory.mktemp("raw") / "demo.hdf5"
+    record(path, "Lift", np.array([MOVE] * 7 + [[3, 0, 0, 0, 0, 0, 1]] * 3))
     return path
 
 
@@ -65,6 +73,53 @@ def test_a_file_from_robosuite_15_imports_and_repeats(pes, world, raw_file, tmp_
     (episode,) = open_dataset(tmp_path / "data").episodes
     assert episode.setup == world.setup
     assert worst_repeat_error_m(world, episode) < 0.001
+
+
+@pytest.mark.parametrize(("task", "body"), [("can", "Can_main"), ("door", "Door_latch")])
+def test_can_and_door_files_are_restored_with_the_object_in_its_place(pes, tmp_path, task, body):
+    from pes_sim.world import World
+
+    name, base_m = ENVIRONMENTS[task]
+    stock = record(tmp_path / "demo.hdf5", name, np.array([MOVE] * 3)).sim.data._data
+    pes.json("import", tmp_path / "demo.hdf5", "--cameras", "agentview", "--out", tmp_path / "data")
+    (episode,) = open_dataset(tmp_path / "data").episodes
+    assert np.allclose(stock.body("robot0_base").xpos, base_m)
+    expected = Pose(stock.body(body).xpos - base_m, np.roll(stock.body(body).xquat, -1))
+    with World(episode.setup) as world:
+        world.restore(episode.scene)
+        assert world.body(body).distance_m(expected) < 1e-5
+        assert world.body(body).angle_rad(expected) < 1e-4
+        assert worst_repeat_error_m(world, episode) < 0.001
+
+
+def test_absolute_targets_and_joint_commands_convert(pes, world, raw_file, tmp_path):
+    def episode(*options):
+        pes.json("import", raw_file, *options, "--out", tmp_path / "data", "--force")
+        return open_dataset(tmp_path / "data").episodes[0]
+
+    def edit(old, new, actions):
+        with h5py.File(raw_file, "r+") as file:
+            file["data"].attrs["env_info"] = file["data"].attrs["env_info"].replace(old, new)
+            file["data/demo_1/actions"][:, :6] = actions
+
+    deltas = episode()
+    targets = map(Pose.from_array, deltas.target)
+    edit('"delta"', '"absolute"', [[*one.position, *one.rotation.as_rotvec()] for one in targets])
+    assert np.allclose(episode().action, deltas.action, atol=1e-5)
+    edit("OSC_POSE", "JOINT_VELOCITY", 0)
+    assert "--actions motion" in pes.refused("import", raw_file, "--out", tmp_path / "other")
+    assert np.allclose(episode("--actions", "motion").target[:-1], deltas.pose[1:])
+
+
+def test_a_damaged_demonstration_does_not_block_the_others(pes, raw_file, tmp_path):
+    with h5py.File(raw_file, "r+") as file:
+        for name in ("demo_0", "demo_2"):
+            file.copy("data/demo_1", f"data/{name}")
+        file["data/demo_0/states"][3, 4] = np.nan
+        file["data/demo_2/states"][5, 0] += 0.02
+    report = pes.json("import", raw_file, "--cameras", "agentview", "--out", tmp_path / "data")
+    faults = [(fault["episode"], fault["field"]) for fault in report["skipped"]]
+    assert (report["episodes"], faults) == (1, [("demo_0", "states"), ("demo_2", "states")])
 
 
 @pytest.mark.parametrize(
