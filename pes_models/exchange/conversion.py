@@ -11,7 +11,7 @@ import numpy as np
 from pes_models.episode import Episode, Setup
 from pes_models.errors import InputError, require_choice
 from pes_models.exchange import conventions
-from pes_models.exchange.labels import Clipping
+from pes_models.exchange.labels import Clipping, Labeller
 from pes_models.exchange.pixels import stored_images
 from pes_models.exchange.recording import Recording, Take, numbers
 from pes_models.exchange.restoring import Restorer, find_restorer
@@ -40,6 +40,8 @@ def convert(recording: Recording, options: ImportOptions) -> Source:
 
 
 class _Conversion:
+    _labeller: Labeller
+
     def __init__(self, recording: Recording, given: ImportOptions, restorer: Restorer | None):
         self.notes = list(recording.notes)
         self._recording, self._restorer = recording, restorer

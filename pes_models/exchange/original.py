@@ -51,7 +51,7 @@ def unpack(content: bytes) -> Episode:
         if header["replay"]:
             header["replay"] = ReplayLog(**header["replay"], **_under(arrays, "replay/"))
         steps = {name: values for name, values in arrays.items() if "/" not in name}
-        return Episode(**header, **steps)
+        return Episode(**(header | steps))
 
 
 def _split(record: Any, prefix: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

@@ -38,7 +38,7 @@ def read_images(file: DemoFile, options: ImportOptions) -> Source:
     if {POSITION, quaternion, FINGERS} <= widths.keys():
         fingers = FINGERS if widths[FINGERS] <= 2 else f"{FINGERS}[0]"
         known = replace(known, state=(POSITION, quaternion, fingers))
-        if robot == "Panda":
+        if robot == "Panda" and fingers == FINGERS:
             known = replace(known, opening=(1.0, -PANDA_PADS_M))
         elif fingers != FINGERS and options.state is None and options.opening is None:
             raise InputError(

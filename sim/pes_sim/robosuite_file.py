@@ -112,7 +112,7 @@ def _demonstration(
         }
         if not all(0 < side_m < 1 for size_m in sizes_m.values() for side_m in size_m):
             raise FieldError("model_file", f"has boxes of the half sizes {sizes_m}")
-        bodies = {body.get("name") for body in model.iter("body")}
+        bodies = {body.get("name", "") for body in model.iter("body")}
         return RawDemonstration(
             name=demo.name,
             held_out=demo.held_out,

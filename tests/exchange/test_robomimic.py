@@ -44,6 +44,17 @@ def test_files_that_robomimic_wrote_import_with_or_without_their_images(pes, sam
     assert_robomimic_images(pes, samples / "robomimic")
 
 
+def test_a_gripper_with_linkages_is_not_taken_for_the_pandas_slide(pes, samples):
+    path = samples / "robomimic/images.hdf5"
+    with h5py.File(path, "r+") as file:
+        for demo in file["data"].values():
+            del demo["obs/robot0_gripper_qpos"]
+            demo["obs/robot0_gripper_qpos"] = np.full((4, 6), 0.2)
+    assert "--opening" in refusal(pes, path)
+    _, episodes = imported(pes, path, "--opening", "-0.1,0.085")
+    assert np.allclose(episodes[0].gripper_width_m, 0.065)
+
+
 def test_images_need_no_simulator(samples):
     code = (
         "import sys; sys.modules.update(mujoco=None, robosuite=None, torch=None);"
