@@ -13,7 +13,7 @@ arm:
 teleop: {device: gamepad}
 deadman: false
 
-workspace: {min_m: [0.2, -0.4, -0.2], max_m: [0.9, 0.4, 0.5]}
+workspace: {min_m: [0.2, -0.4, -0.2], max_m: [0.9, 0.55, 0.5]}
 home: {position_m: [0.458, 0.0, 0.1], quaternion_xyzw: [0.7056, 0.7056, 0.046, 0.046]}
 
 # robosuite's convention: each target lies up to 5 cm per axis ahead of a soft arm, and jumps

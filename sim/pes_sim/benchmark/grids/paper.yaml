@@ -57,6 +57,8 @@ experiments:
   - name: door
     title: *tasks
     task: door
+    episodes: 150
+    steps: 2500
     cameras: [frontview, closeview]
     donor_cameras: [sideview, closeview]
     repairs: [plain, aligned, adapted]
@@ -66,8 +68,10 @@ experiments:
   - name: can
     title: *tasks
     task: can
-    cameras: [agentview, closeview]
-    donor_cameras: [frontview, closeview]
+    episodes: 150
+    steps: 3000
+    cameras: [frontview, closeview]
+    donor_cameras: [agentview, closeview]
     decoder: lstm
     anchors: 512
     repairs: [plain, aligned, adapted]
