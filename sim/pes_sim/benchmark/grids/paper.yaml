@@ -16,6 +16,7 @@ defaults:
   steps: 4000
   shift_augmentation: true
   rollouts: 50
+  placement_offset: 10
 
 experiments:
   - name: shifts
