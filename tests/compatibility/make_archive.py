@@ -1,0 +1,104 @@
+"""Makes the files of a new format version: `python -m tests.compatibility.make_archive OUT.tar.xz`.
+
+The archive of a released version is never made again.
+"""
+
+import json
+import sys
+import tarfile
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import save_file
+
+from pes_calibration.intrinsics import Intrinsics, intrinsics_yaml
+from pes_models.anchors import build_anchors
+from pes_models.dataset import open_dataset
+from pes_models.environment import variables_set
+from pes_models.episode import Setup
+from pes_models.methods import with_method
+from pes_models.preprocess import Camera
+from pes_models.presets import PRESETS
+from pes_models.runtime import open_runtime
+from pes_models.stitch import stitch_policies
+from pes_models.train import train_policy
+from pes_models.trunk import WEIGHTS_VARIABLE, Trunk
+from pes_ros.rig.loading import load_rig, rig_path
+from tests.synthetic import make_episode, make_replay, make_setup, write_dataset
+
+# Between them, the two policies hold every decoder and every interface.
+POLICIES = {"mlp": ("pes", "linear-sum"), "lstm": ("non-linear-sum", "plain-modular")}
+RIG_ADDITIONS = """workspace: {min_m: [0.2, -0.3, 0.05], max_m: [0.7, 0.3, 0.5]}
+home: {position_m: [0.4, 0.0, 0.3], quaternion_xyzw: [1, 0, 0, 0]}
+"""
+
+
+def write_datasets(folder):
+    cameras = (Camera("front", 32, (80, 0, 480, 480)), Camera("side", 32))
+    setup = Setup("reach", cameras, make_setup(reference="target").actions)
+    extras = {"joints": np.arange(12.0).reshape(6, 2) / 4}
+    episodes = [replace(make_episode(setup, seed, steps=6), extras=extras) for seed in range(3)]
+    write_dataset(folder / "demonstrations", episodes)
+    faults = {"errors_m": {0: 0.002}, "failures": {2: "blocked"}}
+    make_replay(folder / "replays", folder / "demonstrations", **faults)
+    return [folder / "demonstrations", folder / "replays"]
+
+
+def write_trunk(path):
+    """Random weights that repeat, so that they compress to almost nothing."""
+    weights, pattern = Trunk(frozen=True).state_dict(), np.random.default_rng(0).normal(size=251)
+    for name, values in weights.items():
+        if values.ndim == 4:
+            repeated = np.resize(pattern - pattern.mean(), values.shape) / values[0].numel() ** 0.5
+            weights[name] = torch.tensor(repeated, dtype=torch.float32)
+    save_file(weights, path)
+
+
+def write_policies(folder, scratch, datasets):
+    anchors = build_anchors(datasets, folder / "anchors.json", count=8)
+    small = replace(PRESETS["default"], embedding=8, mlp_width=16, lstm_width=8)
+    for decoder, methods in POLICIES.items():
+        parts = [scratch / method for method in methods]
+        for seed, (method, path, out) in enumerate(zip(methods, datasets, parts, strict=True)):
+            recipe, data = with_method(small, method), open_dataset(path)
+            train_policy(data, anchors, out, recipe, decoder=decoder, steps=20, seed=seed)
+        stitch_policies(*parts, 2, folder / decoder)
+
+
+def write_set_up(folder):
+    (folder / "rig.yaml").write_text(rig_path("ur_servo").read_text() + RIG_ADDITIONS)
+    matrix = np.array([[610.5, 0, 321.25], [0, 611.5, 239.75], [0, 0, 1]])
+    lens = Intrinsics(640, 480, matrix, np.array([0.1, -0.2, 0.001, 0.002, 0.05]))
+    (folder / "intrinsics.yaml").write_text(intrinsics_yaml(lens, "front"))
+
+
+def actions_of(policy, folder, **options):
+    """(T, 7) on the first trajectory, with slot 1 under its first view and slot 2 the moved one."""
+    source, replay = (open_dataset(folder / n).episodes[0] for n in ("demonstrations", "replays"))
+    shown = replace(source, images={**source.images, **replay.images})
+    runtime = open_runtime(folder / policy, **options)
+    return [runtime.act(one).tolist() for one in shown.observations(runtime.setup.camera_names)]
+
+
+def main(out):
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        folder, trunk = scratch / "files", scratch / "trunk.safetensors"
+        write_trunk(trunk)
+        with variables_set({WEIGHTS_VARIABLE: str(trunk), "PES_CACHE": name}):
+            write_policies(folder, scratch, write_datasets(folder))
+        write_set_up(folder)
+        recorded = {"rig": load_rig(folder / "rig.yaml").model_dump(mode="json")}
+        for policy in POLICIES:
+            recorded[policy] = actions_of(policy, folder, backend="eager")
+            recorded[f"{policy}, blind"] = actions_of(policy, folder, backend="eager", blind_slot=2)
+        (folder / "recorded.json").write_text(json.dumps(recorded, indent=1))
+        with tarfile.open(out, "x:xz") as archive:
+            archive.add(folder, ".")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
