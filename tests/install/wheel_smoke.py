@@ -1,4 +1,4 @@
-"""The built wheel, outside the checkout, on three kinds of machine. Run by `make test-wheel`."""
+"""The built wheel, outside the checkout, on each kind of machine. Run by `make test-wheel`."""
 
 import contextlib
 import importlib.metadata
@@ -26,11 +26,17 @@ WITH_NO_EXTRA = (
     "check stitched d2",
     "info stitched",
     "export stitched --format onnx --out policy.onnx",
+    "export d1 --format robomimic --out d1.hdf5",
+    "import d1.hdf5 --out again",
     "doctor franka_crisp --offline",
 )
 EXTRA_OF = {
     "collect --cameras agentview --out new": "sim",
     "replay d1 --cameras agentview --out new": "sim",
+    "eval stitched": "sim",
+    "export d1 --format mcap --out new": "bags",
+    "export d1 --format lerobot --out new": "lerobot",
+    "bench stitching quick --out new": "bench",
     "demo --out new": "sim,ros",
     "up sim": "ros",
     "call gate/stop": "ros",
@@ -107,6 +113,17 @@ def test_a_missing_extra_gets_the_command_for_this_wheel(server, wheel, results,
     wanted = f"perception_stitching[{extra}] @ {wheel.as_uri()}"
     assert status == 2
     assert f"{server.python} -m pip install '{wanted}'" in said
+
+
+def test_other_tools_formats_need_neither_ros_nor_the_simulator(wheel, tmp_path):
+    make_dataset(tmp_path / "d1", episodes=1)
+    results = Machine(tmp_path / "server", wheel, "bags", "lerobot").pes(
+        "export d1 --format mcap --out bags",
+        "export d1 --format lerobot --out lerobot",
+        "import bags --out from_bags",
+        "import lerobot --out from_lerobot",
+    )
+    assert [said for status, said in results.values() if status != 0] == []
 
 
 @needs_ros_wheels
