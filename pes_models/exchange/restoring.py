@@ -1,29 +1,22 @@
 """Gives back exactly the episodes that were exported, unless another tool has changed them."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
 from pes_models.episode import Episode, Setup
-from pes_models.errors import require_choice
+from pes_models.exchange.narrowing import narrowed, narrowed_setup
 from pes_models.exchange.original import NAME, unpack
 from pes_models.exchange.recording import Recording, Take, numbers
 from pes_models.exchange.source import FieldError, ImportOptions, limited, reading
 from pes_models.limits import require_episode
-
-_BY_SLOT = ("first_frame_", "image_stamps_s")
 
 
 class Restorer:
     """`setup` is the exported one, with the cameras, size and task that the options ask for."""
 
     def __init__(self, recording: Recording, exported: Setup, options: ImportOptions) -> None:
-        options.require_only("an export, which has its own settings", "cameras", "size", "task")
-        cameras = {camera.name: camera for camera in exported.cameras}
-        names = [require_choice("camera", name, cameras) for name in options.cameras or cameras]
-        chosen = (replace(cameras[name], size=options.size or cameras[name].size) for name in names)
-        self.setup = replace(exported, task=options.task or exported.task, cameras=tuple(chosen))
+        self.setup = narrowed_setup(exported, options)
         self.camera_keys = recording.camera_keys(exported)
         spec = exported.actions
         scale = (spec.position_scale_m, spec.rotation_scale_rad)
@@ -44,7 +37,7 @@ class Restorer:
                 and np.allclose(found, values, rtol=0, atol=1e-6)
                 for key, values in shown.items()
             ):
-                return self._narrowed(episode)
+                return narrowed(episode, self.setup)
         self._changed.append(take.name)
         return None
 
@@ -55,12 +48,6 @@ class Restorer:
             f"Changed or added after the export, and so imported with new ids and no scene or "
             f"replay log: {', '.join(self._changed)}."
         ]
-
-    def _narrowed(self, episode: Episode) -> Episode:
-        extras = episode.extras
-        if self.setup.camera_names != self._exported.camera_names:
-            extras = {name: one for name, one in extras.items() if not name.startswith(_BY_SLOT)}
-        return replace(episode, setup=self.setup, extras=extras)
 
 
 def find_restorer(recording: Recording, options: ImportOptions) -> Restorer | None:

@@ -96,7 +96,7 @@ def test_any_camera_name_gives_a_valid_topic_of_its_own_and_no_other_file(tmp_pa
     assert_same(episode_of(bags), episode)
 
 
-def test_an_export_imports_with_fewer_cameras_and_drops_what_was_kept_by_slot(tmp_path):
+def test_an_export_imports_with_fewer_cameras_and_without_the_others_extras(tmp_path):
     extras = {"first_frame_1": np.zeros((4, 4, 3), np.uint8), "joint_positions": np.ones((8, 7))}
     episode = replace(make_episode(), extras=extras)
     back = episode_of(export(tmp_path, [episode]), cameras=["side"], size=16)
@@ -107,6 +107,14 @@ def test_an_export_imports_with_fewer_cameras_and_drops_what_was_kept_by_slot(tm
     )
     halved = episode.images["side"].reshape(8, 16, 2, 16, 2, 3).mean(axis=(2, 4))
     np.testing.assert_allclose(back.images["side"], halved, atol=0.5)
+
+
+def test_what_is_kept_by_slot_follows_its_camera(tmp_path):
+    guide, stamps_s = np.ones((4, 4, 3), np.uint8), np.arange(16.0).reshape(8, 2)
+    episode = replace(make_episode(), extras={"first_frame_2": guide, "image_stamps_s": stamps_s})
+    back = episode_of(export(tmp_path, [episode]), cameras=["side", "front"])
+    expected = {"first_frame_1": guide, "image_stamps_s": stamps_s[:, ::-1]}
+    np.testing.assert_equal(back.extras, expected)
 
 
 def test_a_cut_export_or_a_foreign_bag_among_exports_is_reported(tmp_path, sent, rig):

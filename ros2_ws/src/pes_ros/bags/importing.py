@@ -1,14 +1,14 @@
 """Imports a bag, or a folder of bags, as one episode for each."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
 
 from pes_models.episode import Episode, Setup
-from pes_models.errors import InputError, require_choice
+from pes_models.errors import InputError
+from pes_models.exchange.narrowing import chosen_cameras, narrowed_setup
 from pes_models.exchange.source import Damaged, FieldError, Format, ImportOptions, Source, attempt
 from pes_models.extras import require_extra
 from pes_models.limits import require_input_size
@@ -20,9 +20,7 @@ from pes_ros.observation.assembler import Assembler
 from pes_ros.rig.loading import load_rig
 
 Convert = Callable[[Bag, list[str]], Episode]
-AnyCamera = TypeVar("AnyCamera", bound=Any)
 
-_EXPORT = "a bag that `pes export` wrote"
 _NAMES_SHOWN = 3
 
 
@@ -46,14 +44,16 @@ def _with_rig(name: str | Path, options: ImportOptions) -> tuple[Setup, Convert]
             "A bag's commands are absolute poses. Leave --actions out, or pass --actions motion."
         )
     whole = load_rig(name)
-    cameras = _chosen(whole.cameras, options.cameras)
+    cameras = chosen_cameras(whole.cameras, options.cameras)
     rig = whole.changed(cameras=[one.changed(size=options.size or one.size) for one in cameras])
     setup = replace(rig.setup, task=options.task or rig.setup.task)
     Assembler(whole)  # Refuses a bad calibration file before any bag is read.
 
     def to_episode(bag: Bag, remarks: list[str]) -> Episode:
         if restoring.is_export(bag):
-            raise FieldError(None, f"is {_EXPORT}, which needs no rig. Import it without --rig")
+            raise FieldError(
+                None, "came from `pes export`, so it needs no rig. Import it without --rig"
+            )
         return replace(convert(bag, rig, whole, options.actions == "motion", remarks), setup=setup)
 
     return setup, to_episode
@@ -63,10 +63,7 @@ def _as_exported(
     path: Path, recordings: list[Recording], options: ImportOptions
 ) -> tuple[Setup, Convert]:
     exported = _exported_setup(path, recordings)
-    options.require_only(_EXPORT, "cameras", "size", "task")
-    chosen = _chosen(exported.cameras, options.cameras)
-    cameras = tuple(replace(camera, size=options.size or camera.size) for camera in chosen)
-    setup = replace(exported, cameras=cameras, task=options.task or exported.task)
+    setup = narrowed_setup(exported, options)
 
     def to_episode(bag: Bag, remarks: list[str]) -> Episode:
         episode = restoring.without_images(bag)
@@ -95,13 +92,6 @@ def _exported_setup(path: Path, recordings: list[Recording]) -> Setup:
             f"(see docs/bags.md). {recording.path.name} has: {topics}."
         )
     raise InputError("\n".join(failures) or f"{path} holds no bags. Check the path.")
-
-
-def _chosen(cameras: Sequence[AnyCamera], names: Sequence[str] | None) -> tuple[AnyCamera, ...]:
-    by_name = {camera.name: camera for camera in cameras}
-    return tuple(
-        by_name[require_choice("camera", name, by_name)] for name in dict.fromkeys(names or by_name)
-    )
 
 
 def _episodes(

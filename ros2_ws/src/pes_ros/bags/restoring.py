@@ -7,6 +7,7 @@ import numpy as np
 from pes_models.episode import Episode, Setup
 from pes_models.errors import InputError
 from pes_models.exchange import original
+from pes_models.exchange.narrowing import narrowed
 from pes_models.exchange.source import FieldError, limited
 from pes_models.limits import require_episode
 from pes_models.preprocess import Camera
@@ -14,8 +15,6 @@ from pes_ros.bags import kinds, layout
 from pes_ros.bags.bag import Bag
 from pes_ros.bags.steps import read_image
 from pes_ros.observation.frames import decode_frame
-
-_BY_SLOT = ("first_frame_", "image_stamps_s")
 
 
 def is_export(bag: Bag) -> bool:
@@ -37,10 +36,7 @@ def with_images(bag: Bag, episode: Episode, setup: Setup) -> Episode:
         camera.name: _frames(bag, topics[camera.name], len(episode), replace(camera, crop=None))
         for camera in setup.cameras
     }
-    extras = episode.extras
-    if setup.camera_names != episode.setup.camera_names:
-        extras = {name: one for name, one in extras.items() if not name.startswith(_BY_SLOT)}
-    return replace(episode, setup=setup, images=images, extras=extras)
+    return replace(narrowed(episode, setup), images=images)
 
 
 def _frames(bag: Bag, name: str, steps: int, camera: Camera) -> np.ndarray:
