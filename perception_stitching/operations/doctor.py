@@ -4,12 +4,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from pes_models.errors import InputError
 from pes_models.progress import Progress, silent
-from pes_models.storage import atomic_output, require_free
+from pes_models.storage import require_free
+from pes_models.video import require_png, write_png
 from pes_ros.doctor.cameras import check_camera
 from pes_ros.doctor.findings import Finding
 from pes_ros.doctor.picture import contact_sheet
@@ -48,8 +48,7 @@ def doctor(
         live, sheet = _check_live(understood, namespace, seconds, progress)
         findings += live
     if picture and sheet is not None:
-        with atomic_output(Path(picture), force) as temporary:
-            temporary.write_bytes(cv2.imencode(".png", sheet[..., ::-1])[1].tobytes())
+        write_png(sheet, Path(picture), force)
     return {
         "ok": all(finding.level != "fault" for finding in findings),
         "findings": [asdict(finding) for finding in dict.fromkeys(findings)],
@@ -61,8 +60,7 @@ def doctor(
 def _require_picture(picture: Path, offline: bool, force: bool) -> None:
     if offline:
         raise InputError("A picture needs the live cameras. Leave out --offline.")
-    if picture.suffix.lower() != ".png":
-        raise InputError(f"Cannot write a picture as {picture}. End the name in .png.")
+    require_png(picture)
     require_free(picture, force)
 
 

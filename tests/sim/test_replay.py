@@ -79,6 +79,7 @@ def test_a_failed_replay_is_listed_and_is_not_usable(pes, sources, tmp_path):
         (["--cameras", "sidview"], "sideview"),
         (["--episodes", "3"], "2 usable"),
         (["--only", "2"], "no episode 2"),
+        (["--only", "1-2"], "no episode 2"),
         (["--only", "one"], "Give numbers"),
         (["--only", "1", "--episodes", "1"], "one of them"),
     ],

@@ -3,10 +3,10 @@ from typing import Annotated
 
 import typer
 
+from perception_stitching.cli.dataset_options import positions
 from perception_stitching.cli.options import Force, Json, comma_list
 from perception_stitching.cli.output import show, working
 from perception_stitching.cli.sim_options import Cameras, Workers
-from pes_models.errors import InputError
 
 
 def command(
@@ -17,7 +17,7 @@ def command(
         int | None, typer.Option(min=1, help="Replay only the first so many.", show_default="all")
     ] = None,
     only: Annotated[
-        str | None, typer.Option(help="Replay only these positions, counted from 0, such as 3,17.")
+        str | None, typer.Option(help="Replay only these positions, counted from 0: 3,10-19.")
     ] = None,
     anchors: Annotated[
         Path | None, typer.Option(help="An anchor set, at whose frames the arm settles.")
@@ -38,7 +38,7 @@ def command(
             out,
             cameras=comma_list(cameras),
             episodes=episodes,
-            only=None if only is None else _positions(only),
+            only=None if only is None else positions(only),
             anchors=anchors,
             workers=workers,
             force=force,
@@ -50,10 +50,3 @@ def command(
         *(f"Episode {each['episode']} failed: {each['reason']}" for each in report["failed"]),
     ]
     show(report, as_json, "\n".join(lines))
-
-
-def _positions(text: str) -> list[int]:
-    try:
-        return [int(item) for item in comma_list(text)]
-    except ValueError:
-        raise InputError(f"Cannot read --only '{text}'. Give numbers, such as 3,17.") from None
