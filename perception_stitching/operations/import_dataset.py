@@ -93,6 +93,7 @@ def _write(file: Path, source: Source, writer: DatasetWriter, progress: Progress
     counts = dict.fromkeys(("episodes", "steps", "successes", "held_out"), 0)
     skipped: list[Damaged] = []
     ids: Counter[str] = Counter()
+    failures = 0
     progress("Importing", 0, source.count)
     for done, episode in enumerate(source.episodes, 1):
         if isinstance(episode, Damaged):
@@ -104,6 +105,7 @@ def _write(file: Path, source: Source, writer: DatasetWriter, progress: Progress
             counts["steps"] += len(episode)
             counts["successes"] += bool(episode.success)
             counts["held_out"] += is_held_out(episode)
+            failures += episode.usable and episode.success is False
         progress("Importing", done, source.count)
     if not ids:
         listed = "".join(f"\n- {fault}." for fault in skipped[:_FAULTS_SHOWN])
@@ -112,6 +114,11 @@ def _write(file: Path, source: Source, writer: DatasetWriter, progress: Progress
     notes = list(source.notes)
     if repeats := ids.total() - len(ids):
         notes.append(f"{repeats} episodes repeat another's trajectory. Only the last one is used.")
+    if failures:
+        notes.append(
+            f"{failures} episodes end without success, and are trained on like the others. "
+            "`pes info --list` shows them, and `pes remove` sets them aside."
+        )
     return counts | {
         "cameras": list(source.setup.camera_names),
         "skipped": [asdict(fault) | {"message": f"{fault}."} for fault in skipped],

@@ -12,6 +12,8 @@ from pes_models.errors import InputError
 from pes_models.manifest import DECODER_FILE, MANIFEST_FILE, Manifest, read_manifest, read_weights
 from pes_models.progress import Progress, silent
 
+_IMPORT = "Other tools' recordings become a dataset with `pes import`."
+
 
 def info(
     path: str | Path,
@@ -30,6 +32,8 @@ def info(
     path = Path(path)
     if not path.exists():
         raise InputError(f"{path} does not exist. Name a dataset, an anchor file or a policy.")
+    if path.suffix in (".hdf5", ".mcap", ".db3"):
+        raise InputError(f"{path} is no dataset yet. {_IMPORT}")
     if path.suffix in (".h5", ".safetensors") or path.name == MANIFEST_FILE:
         raise InputError(f"{path} is part of a dataset or a policy. Name its folder.")
     is_policy = (path / MANIFEST_FILE).exists() or (path / DECODER_FILE).exists()
@@ -46,7 +50,7 @@ def info(
         setup, figures = report_dataset(path, sheet, video, only, force, progress)
         report = {"kind": "dataset", **_setup(setup), **figures}
     else:
-        raise InputError(f"{path} holds no episodes and no policy. Check the path.")
+        raise InputError(f"{path} holds no episodes and no policy. Check the path. {_IMPORT}")
     return {"path": str(path), **report}
 
 

@@ -92,7 +92,8 @@ def _without_duplicates(episodes: Mapping[Path, Episode]) -> dict[Path, Episode]
         if not episode.replay and (other := originals.setdefault(episode.id, file)) != file:
             raise InputError(
                 f"{other} and {file} differ but share the id {episode.id}, so anchors and replays "
-                "could mean either. Set one aside with `pes remove`."
+                "could mean either. Set one aside with `pes remove`. If they are two views of one "
+                "demonstration, keep the datasets apart: each serves as the other's replay."
             )
         copies.add(key)
         kept[file] = episode

@@ -9,6 +9,7 @@ import numpy as np
 
 from pes_models.actions import ACTION_SIZE, ActionSpec
 from pes_models.errors import InputError, require_choice
+from pes_models.exchange.audit import REVERSED_M, opened_by_closing_m
 from pes_models.exchange.labels import KINDS, Labeller
 from pes_models.exchange.source import ImportOptions
 from pes_models.exchange.state_columns import ROTATIONS, StateColumns, parse_columns
@@ -16,7 +17,7 @@ from pes_models.limits import require_cameras, require_input_size
 
 MAX_OPENING_M = 0.3
 MAX_REACH_M = 10.0
-_REVERSED_M = 0.01
+_MAX_ANGLE_RAD = 2 * math.pi + 0.01
 _MOTION = "--actions motion labels each step with the tool's measured motion, whatever they are"
 
 
@@ -41,6 +42,28 @@ def require_valid(options: ImportOptions) -> None:
     ):
         if pair is not None and not (len(pair) == 2 and np.isfinite(pair).all() and fits(*pair)):
             raise InputError(f"Cannot use {list(pair)}. Give two numbers, as in {usage}.")
+
+
+def settled(name: str, given: ImportOptions, known: ImportOptions) -> ImportOptions:
+    """The given options over what the file says. Only with `actions` may they contradict it."""
+    if given.state is not None:
+        # What the file says of its own columns does not hold for others.
+        known = replace(known, rotation=None, opening=None)
+    if given.actions not in (None, known.actions):
+        known = replace(known, action_scale=None, reference=None)
+    for flag, ours, theirs in (
+        ("--action-scale", given.action_scale, known.action_scale),
+        ("--reference", given.reference, known.reference),
+        ("--rate", given.rate_hz, known.rate_hz),
+    ):
+        if ours and theirs and not given.actions and not np.array_equal(ours, theirs):
+            raise InputError(
+                f"{name} says {flag} {','.join(map(str, np.atleast_1d(theirs)))}. With another, "
+                f"its actions would mean other motion, as nothing is rescaled. Leave {flag} out. "
+                "If the file is wrong, give --actions too. For labels at another scale or "
+                "reference, give --actions motion."
+            )
+    return given.over(known)
 
 
 def ask(name: str, questions: Sequence[str]) -> None:
@@ -118,6 +141,23 @@ def labeller(options: ImportOptions, key: str, width: int) -> Labeller:
     return Labeller(key, str(options.actions), spec, (opens, closes), rotation)
 
 
+def rotation_questions(state: StateColumns, values: np.ndarray, named: bool) -> list[str]:
+    """`values` are the state's. `named` is whether the file, and not the user, gave their form."""
+    key, turn = state.columns[3][0], np.abs(values[:, 3:6])
+    if ROTATIONS[state.rotation] == 3 and np.percentile(turn.max(axis=1), 90) > _MAX_ANGLE_RAD:
+        return [
+            f"The rotation in '{key}' reaches {turn.max():.3g}, so it is not in radians. "
+            "Correct --state."
+        ]
+    # Converted LIBERO data has rotation vectors under these names.
+    if named and state.rotation == "rpy" and (turn > np.pi * np.array([1, 0.5, 1]) + 0.01).any():
+        return [
+            f"'{key}' names roll, pitch and yaw, but goes beyond their usual range. Is it axis "
+            "times angle? Give --rotation rotvec or --rotation rpy."
+        ]
+    return []
+
+
 def unit_questions(
     options: ImportOptions,
     state: StateColumns,
@@ -139,11 +179,11 @@ def unit_questions(
     if options.gripper is not None:
         return questions
     commands = np.concatenate([actions[:, -1] for _, actions in sample])
-    opened_by_closing_m = [
-        np.diff(width_m) @ np.where(labels.closed(actions), 1, -1)[:-1]
+    against_m = [
+        opened_by_closing_m(width_m, labels.closed(actions))
         for width_m, (_, actions) in zip(widths_m, sample, strict=True)
     ]
-    reversed_ = not questions and np.mean(opened_by_closing_m) > _REVERSED_M
+    reversed_ = not questions and np.mean(against_m) > REVERSED_M
     if reversed_ or not (-1.01 <= commands.min() < -0.5 and commands.max() <= 1.01):
         seen = " and the fingers open on the high values" if reversed_ else ""
         questions.append(

@@ -11,7 +11,8 @@ import numpy as np
 from pes_models.episode import Episode, Setup
 from pes_models.errors import InputError, require_choice
 from pes_models.exchange import conventions
-from pes_models.exchange.labels import Clipping, Labeller
+from pes_models.exchange.audit import Audit
+from pes_models.exchange.labels import Labeller
 from pes_models.exchange.pixels import stored_images
 from pes_models.exchange.recording import Recording, Take, numbers
 from pes_models.exchange.restoring import Restorer, find_restorer
@@ -34,8 +35,13 @@ SAMPLED_EPISODES = 20
 
 def convert(recording: Recording, options: ImportOptions) -> Source:
     """Settle the conventions now, and convert each episode when it is taken."""
+    if not recording.cameras:
+        raise InputError(
+            f"{recording.path} has no colour images, which a policy needs, and no robosuite "
+            "states to draw them from. Import a recording that has either."
+        )
     conversion = _Conversion(recording, options, find_restorer(recording, options))
-    report = conversion.clipping.report
+    report = conversion.audit.report
     return Source(conversion.setup, len(recording.takes), conversion, report, conversion.notes)
 
 
@@ -46,26 +52,21 @@ class _Conversion:
         self.notes = list(recording.notes)
         self._recording, self._restorer = recording, restorer
         self._turn = recording.site_from_recorded if given.state is None else None
-        # What the file says of its own columns does not hold for others.
         known = restorer.known.over(recording.known) if restorer else recording.known
-        if given.state is not None:
-            known = replace(known, rotation=None, opening=None)
-        if given.actions not in (None, known.actions):
-            known = replace(known, action_scale=None)
-        options = given.over(known)
+        options = conventions.settled(str(recording.path), given, known)
         self._settle(options)
         if restorer:
             self.setup, self._keys = restorer.setup, restorer.camera_keys
             self._labeller = replace(self._labeller, spec=self.setup.actions)
         else:
             self.setup, self._keys = self._new_setup(options), recording.cameras
-            self._check_units(options)
-        self.clipping = Clipping(self._labeller)
+            self._check_units(options, named=given.rotation is None)
+        self.audit = Audit(self._labeller.kind)
 
     def __iter__(self) -> Iterator[Episode | Damaged]:
         for take in self._recording.takes:
             yield attempt(self._recording.path, take.name, partial(self._episode, take))
-        self.notes += self.clipping.notes() + (self._restorer.notes() if self._restorer else [])
+        self.notes += [*self.audit.notes(), *(self._restorer.notes() if self._restorer else ())]
 
     def _settle(self, options: ImportOptions) -> None:
         recording, key = self._recording, self._recording.action_key
@@ -83,8 +84,6 @@ class _Conversion:
 
     def _new_setup(self, options: ImportOptions) -> Setup:
         recording, size = self._recording, options.size or DEFAULT_IMAGE_SIZE
-        if not recording.cameras:
-            raise InputError(f"{recording.path} has no colour images, which a policy needs.")
         by_key = {key: name for name, key in recording.cameras.items()}
         names = [
             require_choice("camera", by_key.get(name, name), recording.cameras)
@@ -96,27 +95,34 @@ class _Conversion:
         task = options.task or "imported"
         return Setup(task, cameras, self._labeller.spec, recording.robot, quality)
 
-    def _check_units(self, options: ImportOptions) -> None:
+    def _check_units(self, options: ImportOptions, named: bool) -> None:
         def readable() -> Iterator[tuple[np.ndarray, np.ndarray]]:
             for take in self._recording.takes:
                 with suppress(FieldError):
                     yield self._values(take)
 
         if sample := list(islice(readable(), SAMPLED_EPISODES)):
-            questions = conventions.unit_questions(options, self._state, self._labeller, sample)
+            states = np.concatenate([values for values, _ in sample])
+            questions = conventions.rotation_questions(self._state, states, named)
+            questions += conventions.unit_questions(options, self._state, self._labeller, sample)
             conventions.ask(str(self._recording.path), questions)
 
     def _values(self, take: Take) -> tuple[np.ndarray, np.ndarray]:
         """The state's columns and the actions."""
         widths, key = self._recording.widths, self._labeller.key
         actions = numbers(take, key, widths[key])
+        if (at := self._recording.gripper_column) is not None:
+            actions = np.column_stack([np.delete(actions, at, axis=1), actions[:, at]])
         return self._state.values(
             lambda one: numbers(take, one, widths[one], len(actions))
         ), actions
 
     def _episode(self, take: Take) -> Episode:
-        episode = (self._restorer and self._restorer.restore(take)) or self._converted(take)
+        restored = self._restorer.restore(take) if self._restorer else None
+        episode = restored or self._converted(take)
         episode = replace(episode, images=self._images(take, len(episode)))
+        if not restored:
+            episode = self.audit.clipped(episode)
         return episode if take.held_out is None else with_split(episode, take.held_out)
 
     def _converted(self, take: Take) -> Episode:
@@ -138,7 +144,7 @@ class _Conversion:
             pose=pose,
             gripper_width_m=self._state.width_m(values),
             target=target,
-            action=self.clipping.clip(labels),
+            action=labels,
             success=take.success(),
         )
 

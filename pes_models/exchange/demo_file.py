@@ -36,7 +36,10 @@ class Demo:
         with reading(key), limited(key) as where:
             stored = self._stored(key)
             require_array(stored.shape, max(stored.dtype.itemsize, 8), where)
-            return np.asarray(stored[()])
+            values = np.asarray(stored[()])
+            if self.environment.observed_after:
+                return values[:-1] if key.startswith("obs/") else values[1:]
+            return values
 
     def frames(self, key: str) -> Iterator[np.ndarray]:
         with reading(key), limited(key) as where:
@@ -48,16 +51,21 @@ class Demo:
             require_steps(len(stored), where)
             # Compressed chunks span many frames, so reading one at a time would be slow.
             block = max(1, _BLOCK_BYTES // (math.prod(stored.shape[1:]) * stored.dtype.itemsize))
-            for start in range(0, len(stored), block):
-                yield from stored[start : start + block]
+            steps = len(stored) - self.environment.observed_after
+            rows_axis = 1 if stored.shape[1:3] == size else 2
+            for start in range(0, steps, block):
+                frames = stored[start : min(start + block, steps)]
+                yield from np.flip(frames, rows_axis) if self.environment.upside_down else frames
 
     def original(self) -> bytes | None:
         return self.array(original.NAME).tobytes() if self.has(original.NAME) else None
 
     def identity(self) -> np.ndarray | None:
-        # Files from real robots have no states, or a placeholder.
-        states = self.array("states") if self.has("states") else np.zeros(0)
-        return states if states.any() else None
+        # Other sources have no states, a placeholder, or a group of arrays.
+        with suppress(FieldError):
+            states = self.array("states")
+            return states if states.any() else None
+        return None
 
     def stamps_s(self) -> None:
         return None
@@ -123,8 +131,9 @@ class DemoFile:
             raise InputError(
                 f"{path} is damaged or truncated: {error}. Copy or record it again."
             ) from error
+        held_out = (valid or set()) - (train or set())
         self.demos = [
-            Demo(name, None if valid is None else name in valid, data, self.environment)
+            Demo(name, None if valid is None else name in held_out, data, self.environment)
             for name in names
         ]
         if not self.demos:
@@ -144,6 +153,13 @@ class DemoFile:
                 f"{len(unlisted)} episodes are in neither the train nor the valid mask. "
                 "They were imported to be trained on."
             )
+
+    @property
+    def has_models(self) -> bool:
+        for demo in self.demos:
+            with suppress(FieldError):
+                return demo.model() is not None
+        return False
 
 
 def has_demos(path: Path, raw: bool = False) -> bool:

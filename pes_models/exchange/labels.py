@@ -1,11 +1,10 @@
 """Turns another tool's actions into labels and targets in the action convention."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from pes_models.actions import ACTION_SIZE, ActionSpec, gripper_closes
+from pes_models.actions import ActionSpec, gripper_closes
 from pes_models.exchange.source import FieldError
 from pes_models.exchange.state_columns import poses_of
 from pes_models.geometry import Pose
@@ -13,7 +12,7 @@ from pes_models.geometry import Pose
 KINDS = ("delta", "metric", "absolute", "motion")
 MAX_LEAD_M = 0.2
 MAX_LEAD_RAD = 1.0
-SMALL_PEAK = 0.2
+_TARGET_LEAD_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,7 @@ class Labeller:
         measured = [Pose.from_array(row) for row in pose]
         scale = np.repeat([self.spec.position_scale_m, self.spec.rotation_scale_rad], 3)
         if self.kind in ("delta", "metric"):
+            self._require_changes(actions[:, :3], pose[:, :3] + base_m)
             deltas = actions[:, :6] / (scale if self.kind == "metric" else 1)
             targets = self._add_up(deltas, measured)
         else:
@@ -67,6 +67,16 @@ class Labeller:
             deltas = np.array([np.concatenate(one.offset_to(goal)) for one, goal in pairs]) / scale
         labels = np.column_stack([deltas, np.where(self.closed(actions), 1.0, -1.0)])
         return np.array([target.as_array() for target in targets]), labels
+
+    def _require_changes(self, commands: np.ndarray, positions_m: np.ndarray) -> None:
+        """Converters to absolute actions often leave the controller's settings as they were."""
+        lead_m, reach_m = np.linalg.norm([commands - positions_m, positions_m], axis=2)
+        if np.median(lead_m) < _TARGET_LEAD_SHARE * np.median(reach_m):
+            raise FieldError(
+                self.key,
+                "follows the tool's position, so it holds targets and not changes. "
+                "Give --actions absolute",
+            )
 
     def _add_up(self, deltas: np.ndarray, measured: list[Pose]) -> list[Pose]:
         targets = [measured[0]]
@@ -89,28 +99,3 @@ class Labeller:
                 f"lies {lead_m:.2f} m and {lead_rad:.2f} rad from the measured pose, so it is no "
                 "absolute target. Correct --actions or --rotation, or use --actions motion",
             )
-
-
-class Clipping:
-    """Clips labels, and keeps count in the `report` and `notes` of a `Source`."""
-
-    def __init__(self, labeller: Labeller) -> None:
-        self.report: dict[str, Any] = {"clipped_actions": 0}
-        self._labeller = labeller
-        self._peak = 0.0
-
-    def clip(self, labels: np.ndarray) -> np.ndarray:
-        """(T, 7) as float32 in [-1, 1]."""
-        self.report["clipped_actions"] += int((np.abs(labels) > 1 + 1e-6).any(axis=1).sum())
-        self._peak = max(self._peak, np.abs(labels[:, : ACTION_SIZE - 1]).max())
-        return np.clip(labels, -1, 1).astype(np.float32)
-
-    def notes(self) -> list[str]:
-        scaled_here = self._labeller.kind != "delta"
-        if count := self.report["clipped_actions"]:
-            remedy = " A larger --action-scale would keep them." if scaled_here else ""
-            return [f"{count} actions were outside [-1, 1] and were clipped.{remedy}"]
-        if 0 < self._peak < SMALL_PEAK:
-            remedy = "Use a smaller --action-scale" if scaled_here else "Check --actions metric"
-            return [f"No action is above {self._peak:.2g}, which is little to learn. {remedy}."]
-        return []

@@ -12,7 +12,12 @@ from pes_models.exchange import lerobot_export
 from pes_models.exchange.conversion import convert
 from pes_models.exchange.lerobot_episode import LeRobotEpisode
 from pes_models.exchange.lerobot_folder import INFO, Folder, open_folder
-from pes_models.exchange.lerobot_names import column_names, named_state
+from pes_models.exchange.lerobot_names import (
+    column_names,
+    gripper_column,
+    named_state,
+    names_joints,
+)
 from pes_models.exchange.pixels import frame_size
 from pes_models.exchange.recording import Recording
 from pes_models.exchange.source import FieldError, ImportOptions, Source, reading
@@ -52,7 +57,8 @@ def _recording(folder: Folder, rows: list[Mapping[str, Any]]) -> Recording:
     for key, feature in sorted(info["features"].items()):
         shape = tuple(map(int, feature["shape"]))
         if feature["dtype"] in ("image", "video"):
-            if frame_size(shape) and not (feature.get("info") or {}).get("video.is_depth_map"):
+            video = feature.get("info") or feature.get("video_info") or {}
+            if frame_size(shape) and not video.get("video.is_depth_map"):
                 cameras[key.removeprefix("observation.").removeprefix("images.")] = key
         elif len(shape) == 1 and feature["dtype"] != "string" and key not in _BOOKKEEPING:
             widths[key], names[key] = shape[0], column_names(feature.get("names"), shape[0])
@@ -62,6 +68,11 @@ def _recording(folder: Folder, rows: list[Mapping[str, Any]]) -> Recording:
     if not 0 < info["fps"] < math.inf:
         raise FieldError(INFO, f"has {info['fps']} as its fps")
     state_key = "state" if "state" in widths else lerobot_export.STATE
+    state = named_state({state_key: names.get(state_key, ())})
+    if state.state is None:
+        # DROID's state is its joints, and its pose and gripper are features beside it.
+        state = named_state({key: names[key] for key in names if key.startswith(f"{state_key}.")})
+    joints = names_joints(names[action_key])
     tasks = sorted({str(task) for row in rows for task in row.get("tasks") or ()})
     known = ImportOptions(task=tasks[0] if len(tasks) == 1 else None, rate_hz=info["fps"])
     notes = []
@@ -76,6 +87,9 @@ def _recording(folder: Folder, rows: list[Mapping[str, Any]]) -> Recording:
         for split, span in (info.get("splits") or {}).items()
         if split in _HELD_OUT_SPLITS
     ]
+    if all(any(row["episode_index"] in span for span in spans) for row in rows):
+        # A folder of nothing but a test split would leave nothing to train on.
+        spans = []
 
     def held_out(row: Mapping[str, Any]) -> bool | None:
         return any(row["episode_index"] in span for span in spans) if spans else None
@@ -86,9 +100,11 @@ def _recording(folder: Folder, rows: list[Mapping[str, Any]]) -> Recording:
         cameras=cameras,
         widths=widths,
         action_key=action_key,
-        known=named_state(state_key, names.get(state_key, ())).over(known),
+        known=state.over(known),
         exported=lerobot_export.arrays,
         camera_keys=lerobot_export.camera_keys,
         column_names=names,
+        doubt=f"The columns of '{action_key}' are named as joints." if joints else None,
+        gripper_column=gripper_column(names[action_key]),
         notes=notes,
     )

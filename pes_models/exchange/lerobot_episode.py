@@ -17,7 +17,9 @@ from pes_models.exchange.source import FieldError, limited, reading
 from pes_models.image_file import decode_image
 from pes_models.limits import require_bytes, require_frame, require_steps
 
-_BATCH_ROWS = 256
+_PICTURE_ROWS = 256
+_NUMBER_ROWS = 1 << 16
+_SUCCESS_KEYS = ("next.success", "is_episode_successful")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,7 @@ class LeRobotEpisode:
         return f"episode {self.row['episode_index']}"
 
     def array(self, key: str) -> np.ndarray:
-        rows = [row for part in self._column(key) for row in part.to_pylist()]
+        rows = [row for part in self._column(key, _NUMBER_ROWS) for row in part.to_pylist()]
         if len(rows) != self.row["length"]:
             listed = self.row["length"]
             raise FieldError(key, f"has {len(rows)} steps, but the episode's length is {listed}")
@@ -64,14 +66,13 @@ class LeRobotEpisode:
         return stamps_s
 
     def success(self) -> bool | None:
-        if "next.success" not in self.folder.info["features"]:
-            return None
-        return bool(numbers(self, "next.success")[-1].all())
+        key = next((key for key in _SUCCESS_KEYS if key in self.folder.info["features"]), None)
+        return None if key is None else bool(numbers(self, key)[-1].all())
 
     def base_m(self) -> np.ndarray:
         return np.zeros(3)
 
-    def _column(self, key: str) -> Iterator[pa.Array]:
+    def _column(self, key: str, batch_rows: int) -> Iterator[pa.Array]:
         """This episode's part of the column, in pieces. In v3, one file holds many episodes."""
         index, count = self.row["episode_index"], 0
         with reading(key), limited(key) as where:
@@ -82,14 +83,14 @@ class LeRobotEpisode:
                 groups = _groups_with(table.metadata, index)
                 require_groups(table, groups, where)
                 columns = ["episode_index", key]
-                for batch in table.iter_batches(_BATCH_ROWS, groups, columns, use_threads=False):
+                for batch in table.iter_batches(batch_rows, groups, columns, use_threads=False):
                     part = batch[key].filter(pc.equal(batch["episode_index"], index))
                     count += len(part)
                     require_steps(count, where)
                     yield part
 
     def _pictures(self, key: str, where: str) -> Iterator[np.ndarray]:
-        cells = (cell for part in self._column(key) for cell in part.to_pylist())
+        cells = (cell for part in self._column(key, _PICTURE_ROWS) for cell in part.to_pylist())
         for step, cell in enumerate(cells):
             content = cell["bytes"]
             if content is None:

@@ -1,12 +1,13 @@
 """Finds the tool's pose among the column names of a LeRobot feature, where they leave no doubt."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pes_models.exchange.source import ImportOptions
 
 _AFFIXES = re.compile(r"^((ee|eef|tcp|tool|pose|position|pos)[._])+|\.pos$")
+_JOINT = re.compile(r"joint|shoulder|elbow")
 _ROTATIONS = (
     ("xyzw", ("qx", "qy", "qz", "qw")),
     ("xyzw", ("quat_x", "quat_y", "quat_z", "quat_w")),
@@ -26,9 +27,19 @@ def column_names(names: Any, width: int) -> list[str]:
     return list(map(str, names)) if isinstance(names, list) and len(names) == width else []
 
 
-def named_state(key: str, names: Sequence[str]) -> ImportOptions:
-    """`state` and `rotation`, as far as the names settle them."""
-    plain = [_AFFIXES.sub("", name.lower()) for name in names]
+def gripper_column(names: Sequence[str]) -> int | None:
+    found = [index for index, name in enumerate(names) if "gripper" in name.lower()]
+    return found[0] if len(found) == 1 else None
+
+
+def names_joints(names: Sequence[str]) -> bool:
+    return sum(bool(_JOINT.search(name.lower())) for name in names) > 2
+
+
+def named_state(features: Mapping[str, Sequence[str]]) -> ImportOptions:
+    """`state` and `rotation`, as far as the column names of these features settle them."""
+    columns = [f"{key}[{index}]" for key, names in features.items() for index in range(len(names))]
+    plain = [_AFFIXES.sub("", name.lower()) for names in features.values() for name in names]
     grip = [index for index, name in enumerate(plain) if "gripper" in name]
     for rotation, parts in _ROTATIONS:
         wanted = ("x", "y", "z", *parts)
@@ -38,6 +49,6 @@ def named_state(key: str, names: Sequence[str]) -> ImportOptions:
             scalar_first = rotation == "xyzw" and order[6] < order[3]
             if scalar_first:
                 order.insert(3, order.pop(6))
-            state = [f"{key}[{index}]" for index in order]
+            state = [columns[index] for index in order]
             return ImportOptions(state=state, rotation="wxyz" if scalar_first else rotation)
     return ImportOptions()

@@ -7,12 +7,18 @@ import numpy as np
 from pes_models.exchange.source import FieldError
 from pes_models.preprocess import Camera
 
+# Smaller arrays are stacks of matrices, such as the poses of objects or cameras.
+_LEAST_SIDE = 8
+# Resizing with a sharp filter overshoots the range 0 to 1.
+_OVERSHOOT = 0.3
+
 
 def frame_size(shape: tuple[int, ...]) -> tuple[int, int] | None:
     """The (height, width) of a colour frame with channels first or last, or None for no such."""
-    if len(shape) == 3 and shape[2] in (3, 4):
-        return shape[0], shape[1]
-    return (shape[1], shape[2]) if len(shape) == 3 and shape[0] == 3 else None
+    if len(shape) != 3 or not (shape[2] in (3, 4) or shape[0] == 3):
+        return None
+    height, width = shape[:2] if shape[2] in (3, 4) else shape[1:]
+    return (height, width) if min(height, width) >= _LEAST_SIDE else None
 
 
 def stored_images(frames: Iterable[np.ndarray], camera: Camera, steps: int, key: str) -> np.ndarray:
@@ -35,9 +41,9 @@ def _rgb8(frame: np.ndarray, key: str, step: int) -> np.ndarray:
     if not np.isfinite(frame).all():
         raise FieldError(key, f"holds a NaN or an infinity at step {step}")
     low, high = float(frame.min()), float(frame.max())
-    if low < -0.01 or high > 255.01:
+    if low < -_OVERSHOOT or high > 255.01:
         raise FieldError(
             key, f"runs from {low:.3g} to {high:.3g} at step {step}, not within 0 to 1 or 0 to 255"
         )
-    scale = 255 if frame.dtype.kind == "f" and high <= 1.01 else 1
+    scale = 255 if frame.dtype.kind == "f" and high <= 1 + _OVERSHOOT else 1
     return np.rint(frame.astype(np.float32, order="C") * scale).clip(0, 255).astype(np.uint8)

@@ -54,6 +54,7 @@ class Recording:
         camera_keys: For a set-up, the keys that an export gives to the frames, by camera name.
         column_names: Where the file has them.
         doubt: A sentence on why the actions are not known to be pose commands.
+        gripper_column: The actions' column for the gripper, if the file names it.
         site_from_recorded: Turns the orientation in `known.state` into the grip site's.
         targets_in_base: Whether absolute actions are in the base frame, though positions are not.
     """
@@ -68,6 +69,7 @@ class Recording:
     camera_keys: Callable[[Setup], Mapping[str, str]]
     column_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     doubt: str | None = None
+    gripper_column: int | None = None
     robot: str | None = None
     keeps_orientation: bool = False
     site_from_recorded: Pose | None = None

@@ -2,7 +2,7 @@
 
 import xml.etree.ElementTree as ET
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,8 @@ class Environment:
     Attributes:
         known: The task, the rate, and what the controller makes of an action.
         doubt: Why the actions are no pose commands, if they are not.
+        upside_down: Whether the images are stored as OpenGL gives them, with the last row first.
+        observed_after: Whether a row holds what was seen after its action, and not before it.
     """
 
     name: str = ""
@@ -46,6 +48,8 @@ class Environment:
     known: ImportOptions = field(default_factory=ImportOptions)
     doubt: str | None = None
     targets_in_base: bool = False
+    upside_down: bool = False
+    observed_after: bool = False
 
     @property
     def keeps_orientation(self) -> bool:
@@ -60,7 +64,13 @@ def read_environment(attributes: Mapping[str, Any]) -> Environment:
             meta = parse_json(attributes["env_args"])
             name, settings = str(meta.get("env_name", "")), meta.get("env_kwargs") or {}
             if meta.get("type") == ROBOSUITE_TYPE:
-                return _robosuite(name, meta.get("env_version"), settings)
+                # Only LIBERO's script for making datasets writes this attribute.
+                convention = attributes.get("macros_image_convention")
+                return replace(
+                    _robosuite(name, meta.get("env_version"), settings),
+                    upside_down=convention in ("opengl", b"opengl"),
+                    observed_after=convention is not None,
+                )
             known = ImportOptions(task=name or None, rate_hz=_rate_hz(settings, None))
             return Environment(name, known=known)
     if "env_info" in attributes:
@@ -86,7 +96,9 @@ def model_vector(
 
 def _robosuite(name: str, version: str | bytes | None, settings: dict[str, Any]) -> Environment:
     config = settings.get("controller_configs") or {}
-    version = version or ("1.5" if "body_parts" in config else "1.4")
+    config = config[0] if isinstance(config, list) else config
+    nested = "body_parts" in config
+    version = version or ("1.5" if nested else "1.4")
     version = version.decode() if isinstance(version, bytes) else str(version)
     # 1.4's controller settings are flat, and 1.5's are nested by body part.
     for key in ("body_parts", "arms", "right"):
@@ -101,7 +113,7 @@ def _robosuite(name: str, version: str | bytes | None, settings: dict[str, Any])
         base_m=ENVIRONMENTS[task][1] if task in ENVIRONMENTS else (0.0, 0.0, 0.0),
         known=known.over(basics),
         doubt=doubt,
-        targets_in_base=config.get("input_ref_frame") == "base",
+        targets_in_base=config.get("input_ref_frame", "base" if nested else "world") == "base",
     )
 
 
@@ -120,7 +132,8 @@ def _commands(config: dict[str, Any]) -> tuple[ImportOptions, str | None]:
     symmetric = np.allclose(config.get("output_min", -high), -high)
     if not (unit_input and symmetric and high.min() > 0) or np.ptp(high[:3]) or np.ptp(high[3:]):
         return ImportOptions(), "The controller scales its axes or directions differently."
-    return ImportOptions(actions="delta", action_scale=(float(high[0]), float(high[3]))), None
+    scale = (float(high[0]), float(high[3]))
+    return ImportOptions(actions="delta", action_scale=scale, reference="measured"), None
 
 
 def _rate_hz(settings: dict[str, Any], default: float | None) -> float | None:

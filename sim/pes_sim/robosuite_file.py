@@ -9,9 +9,11 @@ import numpy as np
 from pes_models.episode import Episode, Setup
 from pes_models.errors import InputError, require_choice
 from pes_models.exchange import conventions
+from pes_models.exchange.audit import Audit
 from pes_models.exchange.demo_file import Demo, DemoFile
-from pes_models.exchange.labels import Clipping, Labeller
+from pes_models.exchange.labels import Labeller
 from pes_models.exchange.recording import numbers
+from pes_models.exchange.robomimic import cameras_in
 from pes_models.exchange.robosuite import ENVIRONMENTS, model_vector
 from pes_models.exchange.source import Damaged, FieldError, ImportOptions, Source, limited
 from pes_models.limits import require_episode
@@ -63,22 +65,20 @@ def draw_states(file: DemoFile, options: ImportOptions) -> Source:
     if periods_s and (period_s := float(np.median(periods_s))) > _UNEVEN_S:
         # robosuite's raw files leave the rate out.
         known = replace(known, rate_hz=round(1 / period_s, 3))
-    options = options.over(known)
+    options = conventions.settled(str(file.path), options, known)
     questions = conventions.action_questions(options, "actions", width, environment.doubt)
     conventions.ask(str(file.path), questions)
     labeller = conventions.labeller(options, "actions", width)
     labeller = replace(labeller, keeps_orientation=environment.keeps_orientation)
     setup = replace(setup, actions=labeller.spec)
-    clipping, notes = Clipping(labeller), list(file.notes)
+    audit, notes = Audit(labeller.kind), list(file.notes)
 
     def episodes() -> Iterator[Episode | Damaged]:
         for one in _drawn(file, setup, labeller, read):
-            yield (
-                one if isinstance(one, Damaged) else replace(one, action=clipping.clip(one.action))
-            )
-        notes.extend(clipping.notes())
+            yield one if isinstance(one, Damaged) else audit.clipped(one)
+        notes.extend(audit.notes())
 
-    return Source(setup, len(read), episodes(), clipping.report, notes)
+    return Source(setup, len(read), episodes(), audit.report, notes)
 
 
 def _setup(file: DemoFile, options: ImportOptions) -> Setup:
@@ -91,7 +91,13 @@ def _setup(file: DemoFile, options: ImportOptions) -> Setup:
         task = tasks[require_choice("robosuite environment", environment.name, tasks)]
         setup = sim_setup(task, options.cameras or DEFAULT_CAMERAS, environment.robot)
     except InputError as error:
-        raise InputError(f"The states of {file.path} cannot be drawn. {error}") from error
+        own = ", ".join(cameras_in(file))
+        remedy = (
+            f"The file's own images need no drawing: {own}."
+            if own
+            else "For another scene or robot, add images with robomimic's dataset_states_to_obs.py."
+        )
+        raise InputError(f"The states of {file.path} cannot be drawn. {error} {remedy}") from error
     size = options.size or DEFAULT_IMAGE_SIZE
     return replace(setup, cameras=tuple(Camera(name, size) for name in setup.camera_names))
 

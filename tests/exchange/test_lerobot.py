@@ -70,7 +70,7 @@ def test_the_meaning_of_actions_is_asked(pes, samples):
     ],
 )
 def test_column_names_settle_only_what_they_can(names, columns, rotation):
-    found = named_state("s", column_names({"motors": names.split()}, len(names.split())))
+    found = named_state({"s": column_names({"motors": names.split()}, len(names.split()))})
     assert (found.state or [], found.rotation) == ([f"s[{index}]" for index in columns], rotation)
 
 
