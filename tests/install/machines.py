@@ -62,7 +62,9 @@ class Machine:
         venv.create(folder, symlinks=True)
         self.folder, self.python = folder, folder / "bin" / "python"
         self.packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
-        pip("--python", self.python, "install", "--no-deps", "--no-index", "--no-compile", wheel)
+        # pip would take a copy on PYTHONPATH for this environment's own.
+        options = ("--ignore-installed", "--no-deps", "--no-index", "--no-compile")
+        pip("--python", self.python, "install", *options, wheel)
         self.package = Distribution.at(next(self.packages.glob("*.dist-info")))
         # A plain venv has pip.
         for one in [*dependencies(self.package, extras).values(), distribution("pip")]:
