@@ -13,6 +13,7 @@ from pes_models.adapt_plan import AdaptPlan
 from pes_models.encoder_fit import Examples, fit_encoder
 from pes_models.encoders import Encoder
 from pes_models.encodings import actions_for, encode, offline_policy, states_of
+from pes_models.episode_file import view_ids
 from pes_models.errors import InputError
 from pes_models.manifest import (
     EncoderSpec,
@@ -70,7 +71,7 @@ def adapt_policy(
             "seed": seed,
         }
         frozen = specs[index].trunk == "frozen"
-        fitted_on = {episode.source_id: episode.id for episode in replays}
+        fitted_on = view_ids(replays, camera.name)
         specs[index] = replace(specs[index], trunk="frozen", origin=origin, fitted_on=fitted_on)
         encoder = _starting_encoder(
             weights[encoder_file(index + 1)], frozen, specs[index], camera, seed

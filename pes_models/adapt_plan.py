@@ -8,6 +8,7 @@ import numpy as np
 from pes_models.coverage import covering_order
 from pes_models.dataset import Dataset
 from pes_models.episode import Setup
+from pes_models.episode_file import view_ids
 from pes_models.errors import InputError, require_choice
 from pes_models.manifest import Manifest
 from pes_models.pairing import Pair, pair_episodes
@@ -108,9 +109,9 @@ def _why_unseen(manifest: Manifest, index: int, source: Dataset) -> str | None:
             f"{source.path} lacks slot {index + 1}'s camera '{camera.name}' with the policy's "
             f"size and crop. It has: {', '.join(source.setup.camera_names)}. {remedy}"
         )
-    # A moved camera keeps its name, so only the episodes' ids tell the two views apart.
+    # A moved camera keeps its name, so only the pictures tell the two views apart.
     seen = set(spec.fitted_on.values())
-    if spec.replaced and seen and seen.isdisjoint(episode.id for episode in source.episodes):
+    if spec.replaced and seen and seen.isdisjoint(view_ids(source.episodes, camera.name).values()):
         return (
             f"Slot {index + 1} was already adapted or stitched to another view of "
             f"'{camera.name}' than {source.path} shows. {remedy}"

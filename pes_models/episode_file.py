@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -53,6 +53,18 @@ def array_checksum(values: np.ndarray) -> str:
     digest = hashlib.sha256(f"{values.dtype.str}{values.shape}".encode())
     digest.update(np.ascontiguousarray(values).data)
     return digest.hexdigest()
+
+
+def images_checksum(episode: Episode, camera: str) -> str:
+    """Tells one view of a trajectory from another, whatever the cameras and episodes are called."""
+    if isinstance(episode.images, StoredImages):
+        return episode.images.checksums[camera]
+    return array_checksum(episode.images[camera])
+
+
+def view_ids(episodes: Iterable[Episode], camera: str) -> dict[str, str]:
+    """The start of each episode's `images_checksum`, by its source's id."""
+    return {episode.source_id: images_checksum(episode, camera)[:16] for episode in episodes}
 
 
 def write_episode(episode: Episode, path: Path, force: bool = False) -> None:

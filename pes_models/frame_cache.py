@@ -15,7 +15,7 @@ from torch import Tensor
 
 from pes_models.devices import fast_dtype
 from pes_models.episode import Episode
-from pes_models.episode_file import StoredImages, array_checksum
+from pes_models.episode_file import array_checksum, images_checksum
 from pes_models.preprocess import Camera
 from pes_models.progress import Progress, silent
 from pes_models.shifts import keypoint_shifts, random_shifts, shift_images
@@ -111,13 +111,9 @@ def _cached_file(
     episode: Episode, camera: str, extractor: FeatureExtractor | None, size: int, shifted: bool
 ) -> tuple[Path, np.ndarray]:
     """The file, and the pixels (T, 2) by which its frames are moved if `shifted`."""
-    images = episode.images
     # Reading verifies the images, so that a damaged episode is refused whatever the cache holds.
-    frames = images[camera]
-    if isinstance(images, StoredImages):
-        content = images.checksums[camera]
-    else:
-        content = array_checksum(frames)
+    frames = episode.images[camera]
+    content = images_checksum(episode, camera)
     key = f"{LAYOUT_VERSION} {content} {extractor.key if extractor else 'images'}"
     pixels = random_shifts(np.random.default_rng(int(content[:16], 16)), len(frames))
     if shifted:

@@ -37,7 +37,7 @@ class EncoderSpec:
         embedding: The embedding's width. Without it, the number of anchors, as in the paper.
         aligned: Whether a linear map into another encoder's outputs follows.
         origin: Where the weights came from, as JSON values.
-        fitted_on: The ids of the episodes that it learnt from, by their sources' ids.
+        fitted_on: A checksum of the images that it learnt from, by their source episodes' ids.
     """
 
     anchor_set: str

@@ -17,6 +17,7 @@ from pes_models.anchors import AnchorSet
 from pes_models.dataset import Dataset
 from pes_models.devices import training_device
 from pes_models.encoders import Encoder
+from pes_models.episode_file import view_ids
 from pes_models.errors import InputError
 from pes_models.frame_cache import MAPPED_BYTES, FeatureExtractor, FrameCache
 from pes_models.learner import Learner
@@ -118,7 +119,8 @@ def train_policy(
     policy.manifest = replace(
         manifest,
         encoders=tuple(
-            replace(spec, origin=origin, fitted_on=data.fitted_on) for spec in manifest.encoders
+            replace(spec, origin=origin, fitted_on=view_ids(data.fitted, name))
+            for spec, name in zip(manifest.encoders, data.setup.camera_names, strict=True)
         ),
         decoder=replace(manifest.decoder, origin=origin),
     )

@@ -21,7 +21,7 @@ class TrainingData:
     Attributes:
         states, actions: (frames, 9) and (frames, 7).
         training, held_out: For each such episode, the numbers of the frames that count.
-        fitted_on: The training episodes' ids, by their sources' ids.
+        fitted: The training episodes.
         anchor_frames: (anchors,) frame numbers.
     """
 
@@ -68,7 +68,7 @@ class TrainingData:
         training, held_out = split_episodes(moving, seed)
         self.held_out = [kept[index] for index in held_out]
         self.training = [kept[index] for index in training]
-        self.fitted_on = {moving[index].source_id: moving[index].id for index in training}
+        self.fitted = [moving[index] for index in training]
         self.training_frames = np.concatenate(self.training)
         lengths = [len(frames) for frames in self.training]
         self._episode_ends = np.repeat(np.cumsum(lengths) - 1, lengths)

@@ -38,7 +38,8 @@ def replay(
         if episode.scene is None:
             raise InputError(
                 f"Episode {position} of {dataset} has no simulator scene, so it cannot be replayed "
-                "in simulation. Replay a real robot's data on the robot, with `pes up replay`."
+                "in simulation. Replay a real robot's data on the robot, with `pes up replay`. "
+                "Import a file that holds robosuite's states with --render."
             )
     setup = with_cameras(source.setup, cameras)
     settle_steps = {} if anchors is None else _anchor_steps(Path(anchors), source)

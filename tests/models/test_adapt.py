@@ -37,8 +37,8 @@ def test_only_the_adapted_slot_changes_and_it_knows_its_new_view(trained, adapte
     before, after = (read_manifest(path).checksums for path in (trained.base, adapted.path))
     changed = {name for name in before if before[name] != after[name]}
     assert changed == {"encoder_2.safetensors", "view_2.safetensors"}
-    fitted = read_manifest(adapted.path).encoders[1].fitted_on.values()
-    episodes = [one for one in open_dataset(trained.replay).episodes if one.id in fitted]
+    fitted = read_manifest(adapted.path).encoders[1].fitted_on
+    episodes = [one for one in open_dataset(trained.replay).episodes if one.source_id in fitted]
     assert read_views(adapted.path)[1].to_bytes() == summarise_view(episodes, "moved").to_bytes()
 
 
@@ -91,7 +91,10 @@ def test_frames_that_were_replayed_too_far_off_teach_nothing(trained, tmp_path):
 
 def test_a_camera_may_keep_its_name_but_the_old_view_cannot_teach_twice(trained, tmp_path, pes):
     source = make_dataset(tmp_path / "source", episodes=1, steps=2)
-    replay = make_replay(tmp_path / "replay", source, ("front", "side"))
+    # As two imports of one trajectory are: the same id and camera names, and other pictures.
+    (episode,) = open_dataset(source).episodes
+    images = {"front": episode.images["front"], "side": episode.images["side"][:, ::-1].copy()}
+    replay = write_dataset(tmp_path / "replay", [replace(episode, images=images)])
     once = tmp_path / "once"
     assert adapt(trained.base, source, replay, once, slots=[2])["cameras"] == ["front", "side"]
     again = ("adapt", once, source, replay, "--out", tmp_path / "twice", "--slot")

@@ -9,6 +9,7 @@ import perception_stitching as pes
 from pes_models.anchors import DEFAULT_COUNT
 from pes_models.dataset import open_dataset
 from pes_models.encodings import states_of
+from pes_models.episode_file import view_ids
 from pes_models.frame_cache import FeatureExtractor, FrameCache
 from pes_models.policy import load_policy, save_policy
 
@@ -49,7 +50,7 @@ def fine_tune(original, replays, out, seed):
         torch.nn.utils.clip_grad_norm_(parameters, 1.0)
         optimizer.step()
         schedule.step()
-    fitted_on = {episode.source_id: episode.id for episode in episodes}
-    encoders = tuple(replace(spec, fitted_on=fitted_on) for spec in policy.manifest.encoders)
+    slots = zip(policy.manifest.encoders, episodes[0].setup.camera_names, strict=True)
+    encoders = tuple(replace(spec, fitted_on=view_ids(episodes, name)) for spec, name in slots)
     policy.manifest = replace(policy.manifest, setup=dataset.setup, encoders=encoders)
     save_policy(policy, out, force=True)
