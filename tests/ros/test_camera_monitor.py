@@ -88,6 +88,10 @@ def test_verdicts_follow_the_cameras_and_the_policy_while_time_stands_still(lab,
         lab.remote.set_parameters("sim_bridge", views=views)
         until_verdict(base, words)
 
+    late = lab.remote.history(topics.CAMERA_VERDICT, topics.CameraVerdict)
+    lab.until(lambda: late)
+    assert "fits this view" in late[0].fault
+
     overlays = lab.listen(Image, "cameras/agentview/overlay")
     lab.until(lambda: overlays)
     assert (decode_frame(overlays[-1][1]) == (255, 0, 200)).all(axis=-1).any()

@@ -15,7 +15,7 @@ from perception_stitching.operations.teach import teach
 from pes_models.errors import InputError
 from pes_models.geometry import Pose
 from pes_ros import topics
-from pes_ros.control.commands import Command
+from pes_ros.control.commands import Command, GateStatus
 from pes_ros.nodes.messages import command_message, pose_message, pose_of
 from pes_ros.rig.loading import load_rig
 from tests.ros.ready_rigs import copy_rig, start_gate
@@ -101,6 +101,17 @@ def test_an_untaught_rig_cannot_arm(lab, pes, tmp_path):
     assert pes.json("call", "gate/disarm", "--rig", rig)["message"] == "disarmed"
     lab.pass_time(0.2)
     assert (arm.targets, arm.fingers) == ([], [])
+
+
+def test_a_late_listener_hears_the_gates_present_mode_first(lab, tmp_path):
+    Arm(lab, load_rig(path := write_rig(tmp_path)))
+    start_gate(lab, path)
+    lab.until(lambda: lab.gate_history)
+    lab.arm()
+
+    late = lab.remote.history(topics.GATE_STATUS, GateStatus)
+    lab.until(lambda: late)
+    assert late[0].mode == "holding"
 
 
 def test_a_dry_run_shows_its_targets_and_sends_nothing_to_the_arm_or_the_gripper(lab, tmp_path):

@@ -16,7 +16,7 @@ from pes_models.manifest import read_manifest, read_views
 from pes_ros import topics
 from pes_ros.nodes.base import ERROR, OK, WARN, Every, RigNode
 from pes_ros.nodes.messages import image_message, json_message
-from pes_ros.nodes.qos import LATCHED
+from pes_ros.nodes.qos import LATCHED, LATEST
 from pes_ros.nodes.senses import Senses
 from pes_ros.observation.assembler import Snapshot
 from pes_ros.sessions.slots import slot_cameras
@@ -43,7 +43,7 @@ class CameraMonitorNode(RigNode):
         self._verdict: topics.CameraVerdict | None = None
         self._advice: dict[Fault, str] = {}
         self._repeat_timer = Every(1.0)
-        self._verdicts = self.create_publisher(String, topics.CAMERA_VERDICT, LATCHED)
+        self._verdicts = self.create_publisher(String, topics.CAMERA_VERDICT, LATEST)
         self._overlays = {
             camera.name: self.create_publisher(Image, f"cameras/{camera.ros_name}/overlay", 1)
             for camera in self.rig.cameras

@@ -18,7 +18,7 @@ from pes_ros.nodes import messages
 from pes_ros.nodes.arm_driver import open_arm
 from pes_ros.nodes.base import ERROR, OK, WARN, Every, RigNode
 from pes_ros.nodes.gripper_driver import open_gripper
-from pes_ros.nodes.qos import EVENTS, LATCHED, sensor_qos
+from pes_ros.nodes.qos import EVENTS, LATEST, sensor_qos
 
 _STATUS_PERIOD_S = 0.1
 _LAST_WORDS = 10
@@ -36,7 +36,7 @@ class GateNode(RigNode):
         self._output_timer = Every(1 / rig.arm.command_rate_hz)
         self._status_timer = Every(_STATUS_PERIOD_S)
         self._status: GateStatus | None = None
-        self._status_publisher = self.create_publisher(String, topics.GATE_STATUS, LATCHED)
+        self._status_publisher = self.create_publisher(String, topics.GATE_STATUS, LATEST)
         self._accepted = self.create_publisher(JointState, topics.GATE_COMMAND, EVENTS)
         self._preview = self.create_publisher(PoseStamped, topics.GATE_PREVIEW, 1)
         self._early: dict[str, Command] = {}

@@ -13,7 +13,7 @@ from std_msgs.msg import String
 from pes_models.errors import InputError
 from pes_ros import topics
 from pes_ros.nodes.base import ERROR, OK
-from pes_ros.nodes.qos import LATCHED
+from pes_ros.nodes.qos import LATEST
 from pes_ros.nodes.session_node import SessionNode
 from pes_ros.sessions.loading import LoadedPolicy, load_policy, with_encoder
 from pes_ros.sessions.trials import TrialPlan, Trials
@@ -54,7 +54,7 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         self._wanted: list[Parameter] = []
         self._swap_error = ""
         self._swap: Future[LoadedPolicy] | None = None
-        self._active = self.create_publisher(String, topics.ACTIVE_POLICY, LATCHED)
+        self._active = self.create_publisher(String, topics.ACTIVE_POLICY, LATEST)
         self.follow(topics.CAMERA_VERDICT, topics.CameraVerdict, self._on_verdict)
         self.follow("replay/status", topics.SessionStatus, self._on_replay)
         self.add_on_set_parameters_callback(self._on_parameters)

@@ -4,6 +4,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 EVENTS = QoSProfile(depth=100)
 LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+LATEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+"""For publishers of a state. With more depth, a late subscriber would hear old values first."""
 
 
 def sensor_qos(lockstep: bool, reliable: bool = False) -> QoSProfile:
