@@ -71,7 +71,7 @@ setup(
         "bags": ["rosbags>=0.11", "lz4>=4", "backports.zstd>=1; python_version<'3.14'"],
         # pyarrow 26 fails to import with NumPy 1, which robosuite and Jazzy need.
         "lerobot": ["pyarrow>=14,<26", "av>=12"],
-        "bench": [*SIMULATOR, "ray>=2.40"],
+        "bench": [*SIMULATOR, "ray>=2.61,<3"],
         "test": ["pytest", "hypothesis", "timm", "mcap", "mcap-ros2-support", "setuptools>=70.1"],
         "lint": ["ruff", "mypy", "import-linter", "types-PyYAML"],
     },
