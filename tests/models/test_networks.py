@@ -31,8 +31,9 @@ def images(count, size=84):
 def test_the_paper_preset_has_the_papers_parameter_count(anchors, published):
     with torch.device("meta"):
         policy = Policy(PRESETS["paper"].manifest(make_setup(size=84), "id", anchors))
-    trained = sum(values.numel() for values in policy.parameters() if values.requires_grad)
-    assert trained + UNUSED_IMAGENET_HEADS == published
+    assert sum(one.numel() for one in policy.parameters()) + UNUSED_IMAGENET_HEADS == published
+    untrained = [name for name, values in policy.named_parameters() if not values.requires_grad]
+    assert untrained == [f"encoder_{slot}.keypoints.maps.bias" for slot in (1, 2)]
 
 
 @pytest.mark.parametrize(("frozen", "stage", "side"), [(True, 2, 11), (False, 4, 3)])

@@ -8,6 +8,8 @@ from perception_stitching.operations.stitch import stitch
 from perception_stitching.operations.train import train
 from pes_models.anchors import read_anchors
 from pes_models.dataset import open_dataset
+from pes_models.devices import training_device
+from pes_models.frame_cache import FeatureExtractor, FrameCache
 from pes_models.manifest import read_manifest, read_weights, write_policy_folder
 from pes_models.policy import load_policy
 from pes_models.runtime import open_runtime
@@ -60,9 +62,14 @@ def test_a_stitched_encoder_can_be_donated_again_to_an_lstm(trained, tmp_path):
     policy, episodes = load_policy(tmp_path / "twice"), open_dataset(trained.replay).by_source()
     frames = read_anchors(trained.anchors).frames
     images = np.stack([episodes[name].images["moved"][step] for name, step in frames])
+    # Training saw the trunk's features in bfloat16, whose rounding depends on the processor.
+    encoder, camera = policy.encoders[1], policy.manifest.setup.cameras[1]
+    extractor = FeatureExtractor(encoder.trunk, training_device())
+    cached = [FrameCache([episodes[one]], camera, extractor)[np.array([at])] for one, at in frames]
     with torch.no_grad():
-        outputs = policy.encoders[1](torch.from_numpy(images))
-    torch.testing.assert_close(outputs, policy.encoders[1].anchor_outputs, atol=0.05, rtol=0)
+        as_trained = encoder.describe(encoder.locate(torch.cat(cached).float()))
+        outputs = encoder(torch.from_numpy(images))
+    torch.testing.assert_close(as_trained, encoder.anchor_outputs, atol=1e-3, rtol=0)
     wanted = policy.decoder.anchor_inputs[1]
     assert (outputs - wanted).norm() < 0.7 * (wanted - wanted.mean(dim=0)).norm()
 
