@@ -9,6 +9,9 @@ import typer.main
 
 from perception_stitching.cli.main import build_app
 from pes_ros.scenarios import SCENARIOS
+from pes_sim.benchmark.markdown_report import markdown_report
+from pes_sim.benchmark.results import read_results
+from pes_sim.benchmark.tables import progress_line
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -95,3 +98,10 @@ def test_troubleshooting_quotes_only_messages_that_exist():
     quotes = re.findall(r'"([^"`]+)"[, ]', (ROOT / "docs" / "troubleshooting.md").read_text())
     assert len(quotes) > 30
     assert [quote for quote in quotes if quote not in source] == []
+
+
+def test_the_published_tables_are_those_of_the_published_outcomes():
+    results = read_results(ROOT / "docs" / "results.json")
+    report = markdown_report(results)
+    tables = report[report.index(progress_line(results)) :]
+    assert (ROOT / "docs" / "results.md").read_text().endswith(tables)
