@@ -56,6 +56,8 @@ def _arguments(extras: tuple[str, ...]) -> list[str]:
     if "dir_info" in origin:
         return [*_constraints(path), f"{path}{chosen}"]
     if repository := origin.get("vcs_info"):
+        # The pip that comes with Python 3.11 refuses a requirement whose git URL has no host.
+        url = url.replace("file:///", "file://localhost/", 1)
         url = f"{repository['vcs']}+{url}@{repository['commit_id']}"
     return [f"{_NAME}{chosen} @ {url}"]
 

@@ -9,7 +9,8 @@ wheel | git) origin=$1 && shift ;;
 esac
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 python=${PYTHON:-python3}
-url="git+$("$python" -c 'import pathlib, sys; print(pathlib.Path(sys.argv[1]).as_uri())' "$checkout")"
+quoted=$("$python" -c 'import sys, urllib.parse; print(urllib.parse.quote(sys.argv[1]))' "$checkout")
+url="git+file://localhost$quoted"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM

@@ -51,7 +51,7 @@ def test_a_copy_of_a_folder_names_that_folder(arguments, tmp_path):
 
 def test_a_copy_from_git_stays_at_its_commit(arguments, tmp_path):
     found = arguments(url=tmp_path.as_uri(), vcs_info={"vcs": "git", "commit_id": "abc123"})
-    assert found == [f"perception_stitching[bags] @ git+{tmp_path.as_uri()}@abc123"]
+    assert found == [f"perception_stitching[bags] @ git+file://localhost{tmp_path}@abc123"]
 
 
 def test_with_no_origin_left_the_extras_own_packages_are_named(arguments, tmp_path):
