@@ -14,6 +14,8 @@ PATIENT = {
     "action_age_s": 1.4,
     "clock_skew_s": 1.5,
 }
+# The contact check is one too: at full speed, an arm's process that stalls for 0.12 s trips it.
+PATIENT_LIMITS = {"max_lead_m": 1.0, "max_lead_rad": 3.0}
 CAMERA = {"width": 64, "height": 48, "size": 32}
 STAND_IN = {
     "task": "reach",
@@ -33,7 +35,8 @@ def make_rig(**changes):
 
 
 def write_rig(folder, **changes):
-    """With patient timeouts, unless `timeouts={}` asks for the defaults."""
+    """With patient timeouts and limits, unless `timeouts={}` or `limits={}` asks for defaults."""
     path = folder / "rig.yaml"
-    path.write_text(yaml.safe_dump(STAND_IN | {"timeouts": PATIENT} | changes))
+    patient = {"timeouts": PATIENT, "limits": PATIENT_LIMITS}
+    path.write_text(yaml.safe_dump(STAND_IN | patient | changes))
     return path
