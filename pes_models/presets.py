@@ -100,7 +100,6 @@ PRESETS = {
         anchor_period=16,
         interface_noise=0.1,
         lstm_carries=True,
-        solo_weight=1.0,
     ),
     "paper": Preset(
         trunk="trained",

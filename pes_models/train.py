@@ -114,6 +114,7 @@ def train_policy(
         "seed": seed,
         "skip_pauses": skip_pauses,
         "shift": preset.shifted,
+        "solo_weight": preset.solo_weight,
         "action_error": action_error,
     }
     policy.manifest = replace(

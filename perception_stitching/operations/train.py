@@ -27,12 +27,14 @@ def train(
     steps: int | None = None,
     skip_pauses: bool = False,
     shift: bool = False,
+    solo: bool = False,
     seed: int = 0,
     force: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Train with one slot for each of `cameras`. The same call after a kill resumes."""
-    recipe = replace(with_method(find_preset(preset), method), shifted=shift)
+    recipe = with_method(find_preset(preset), method)
+    recipe = replace(recipe, shifted=shift, solo_weight=float(solo))
     if shift and recipe.trunk != "frozen":
         raise InputError(f"--shift needs a frozen trunk, which --preset {preset} lacks. Drop one.")
     require_apart(Path(out), Path(dataset), Path(anchors))

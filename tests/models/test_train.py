@@ -54,13 +54,23 @@ def test_cameras_picks_and_orders_the_slots(trained, tmp_path, pes):
         assert list(read_manifest(tmp_path / "policy").setup.camera_names) == cameras
 
 
-@pytest.mark.parametrize("decoder", ["mlp", "lstm"])
-def test_an_interrupted_run_resumes_and_gives_the_same_policy(tiny, tmp_path, monkeypatch, decoder):
+def test_solo_changes_what_the_encoders_learn_and_stores_nothing_more(tiny, tmp_path, pes):
+    command = ("train", tiny[0], "--anchors", tiny[1], "--steps", 3, "--out")
+    pes.json(*command, tmp_path / "usual")
+    pes.json(*command, tmp_path / "solo", "--solo")
+    for name in read_manifest(tmp_path / "usual").files:
+        usual, solo = ((tmp_path / one / name).read_bytes() for one in ("usual", "solo"))
+        assert len(usual) == len(solo)
+        assert usual != solo
+
+
+@pytest.mark.parametrize("recipe", [{}, {"decoder": "lstm"}, {"solo": True}], ids=str)
+def test_an_interrupted_run_resumes_and_gives_the_same_policy(tiny, tmp_path, monkeypatch, recipe):
     def die(stage, done, total):
         if (stage, done) == ("Training", 4):
             raise SystemExit
 
-    options = {"steps": 7, "decoder": decoder, "seed": 3}
+    options = {"steps": 7, "seed": 3, **recipe}
     whole = train(*tiny, tmp_path / "whole", **options)
     monkeypatch.setattr(pes_models.train, "CHECKPOINT_PERIOD_S", 0.0)
     with pytest.raises(SystemExit):

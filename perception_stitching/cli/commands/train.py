@@ -34,6 +34,9 @@ def command(
     shift: Annotated[
         bool, typer.Option("--shift", help="Move each frame a few pixels, for finer keypoints.")
     ] = False,
+    solo: Annotated[
+        bool, typer.Option("--solo", help="Make each camera learn the whole task, for stitching.")
+    ] = False,
     seed: Seed = 0,
     force: Force = False,
     as_json: Json = False,
@@ -58,6 +61,7 @@ def command(
             steps=steps,
             skip_pauses=skip_pauses,
             shift=shift,
+            solo=solo,
             seed=seed,
             force=force,
             progress=progress,

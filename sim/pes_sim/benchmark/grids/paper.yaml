@@ -2,8 +2,9 @@ title: Perception Stitching in simulation
 note: >-
   The paper's figures are those of Jian et al., arXiv 2406.19971, and are for the plain stitch.
   The conditions differ: here the demonstrations are scripted, objects are placed over a wide
-  range, the trunk is pretrained and frozen, pictures are drawn at the fast quality, and the main
-  tables use two fixed cameras. The paper's RT-1 baseline is not reproduced.
+  range, the trunk is pretrained and frozen, training uses --shift and --solo, pictures are drawn at
+  the fast quality, and the main tables use two fixed cameras. The paper's RT-1 baseline is not
+  reproduced.
 
 defaults:
   task: stack
@@ -15,6 +16,7 @@ defaults:
   episodes: 200
   steps: 4000
   shift_augmentation: true
+  recipe: {solo_weight: 1.0}
   rollouts: 50
   placement_offset: 10
 
