@@ -39,6 +39,14 @@ class Arm:
         lab.callback(self._thread.join)
         lab.callback(self._ended.set)
 
+    def forget_targets(self):
+        """Those that are still on their way too: a late one would move the arm."""
+        heard = None
+        while heard != len(self.targets):
+            heard = len(self.targets)
+            time.sleep(0.5)
+        self.targets.clear()
+
     def _run(self):
         while not self._ended.wait(0.01):
             # While a command runs, nothing else delivers the targets.
@@ -163,7 +171,7 @@ def test_the_guided_jog_passes_right_frames_and_catches_wrong_ones(lab, pes, tmp
         [one["measured_m"] for one in report["axes"]], [(-0.02, 0, 0)], atol=0.005
     )
 
-    arm.targets.clear()
+    arm.forget_targets()
     arm.follow = lambda target: target.moved((0, 0, -0.03))
     with pytest.raises(InputError, match="did not stay armed: commanding the measured pose moved"):
         jog(path, ask=lambda question: "y")
