@@ -9,11 +9,11 @@ import typer.main
 
 from perception_stitching.cli.main import build_app
 from pes_ros.scenarios import SCENARIOS
-from pes_sim.benchmark.cells import expand
 from pes_sim.benchmark.grid import read_grid
 from pes_sim.benchmark.markdown_report import markdown_report
 from pes_sim.benchmark.results import read_results
 from pes_sim.benchmark.tables import progress_line
+from tests.benchmark.grids import cells_of
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -110,7 +110,7 @@ def test_the_published_tables_are_those_of_the_published_outcomes():
 
 
 def test_the_published_outcomes_are_those_of_the_paper_grid_as_it_stands():
-    cells = [cell for one in read_grid("paper").filled() for cell in expand(one)]
+    cells = cells_of(read_grid("paper"))
     wanted = {job.key for cell in cells for job in cell.evaluations.values()}
     jobs = read_results(ROOT / "docs" / "results.json").jobs
     published = {key for key in jobs if key.startswith("evaluate")}
