@@ -21,9 +21,7 @@ REPEATS = 5
 def silence(lab, statuses, process):
     """Freeze a process in mid-trial. Like a death, that gives the others no notice."""
     lab.arm()
-    lab.until_phase(statuses, "waiting")
-    lab.remote.call("policy/confirm")
-    lab.until(lambda: lab.gate.source == "policy")
+    lab.start_trial(statuses)
     lab.pass_time(0.3 + 0.05 * os.urandom(1)[0] / 255)
     process.send_signal(signal.SIGSTOP)
     started_s = time.monotonic()

@@ -141,9 +141,7 @@ def test_a_robot_deploys_with_no_simulator(wheel, lab, server, results, tmp_path
     lab.callback(up.terminate)
     policy = lab.session("policy")
     lab.arm()
-    lab.until_phase(policy, "waiting")
-    lab.remote.call("policy/confirm")
-    lab.until(lambda: lab.gate.source == "policy")
+    lab.start_trial(policy)
 
 
 @needs_ros_wheels

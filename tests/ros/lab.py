@@ -67,6 +67,17 @@ class Lab(ExitStack):
     def until_phase(self, statuses, phase):
         self.until(lambda: statuses and statuses[-1].phase == phase)
 
+    def start_trial(self, statuses):
+        """Confirm as an operator does: again, if the node had yet to hear of the arming."""
+
+        def running():
+            if statuses[-1].phase == "waiting":
+                self.remote.request(Trigger, "policy/confirm", Trigger.Request())
+            return self.remote.wait(lambda: self.gate.source == "policy", 1.0)
+
+        self.until_phase(statuses, "waiting")
+        self.until(running)
+
     def listen(self, kind, topic, qos=EVENTS):
         """A growing list of (time of receipt, message)."""
         heard = []

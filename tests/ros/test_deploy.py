@@ -1,5 +1,6 @@
 """The policy node, the gate and stand-in drivers, over DDS."""
 
+import re
 import shutil
 import signal
 import subprocess
@@ -10,6 +11,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
+from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from pes_models.dataset import open_dataset
@@ -17,7 +19,9 @@ from pes_models.geometry import Pose
 from pes_models.runtime import open_runtime
 from pes_ros.nodes.messages import pose_of
 from pes_ros.nodes.qos import LATCHED
-from pes_ros.topics import ACTIVE_POLICY, DIAGNOSTICS
+from pes_ros.scenarios import plan
+from pes_ros.supervisor import Graph
+from pes_ros.topics import ACTIVE_POLICY, DIAGNOSTICS, proposal_topic
 from tests.ros.rigs import write_rig
 
 BARE = {"teleop": False, "monitor": False}
@@ -32,8 +36,7 @@ def test_a_recorded_trial_gives_the_actions_that_the_live_policy_took(lab, tiny_
     lab.arm()
     lab.until_phase(policy, "waiting")
     assert lab.gate.routes_finished == 1
-    lab.remote.call("policy/confirm")
-    lab.until(lambda: lab.gate.source == "policy")
+    lab.start_trial(policy)
     lab.pass_time(1)
     lab.remote.call("policy/success")
     lab.until(graph.exited)
@@ -59,11 +62,6 @@ def test_lifecycle_hot_swap_and_a_stop_that_reaches_the_arm_before_exit(lab, tin
     targets = lab.listen(PoseStamped, "arm/target_pose")
     lab.arm()
 
-    def start_trial():
-        lab.until_phase(policy, "waiting")
-        lab.remote.call("policy/confirm")
-        lab.until(lambda: lab.gate.source == "policy")
-
     def change_state(transition):
         request = ChangeState.Request(transition=Transition(id=transition))
         assert lab.remote.request(ChangeState, "policy/change_state", request).success
@@ -71,7 +69,7 @@ def test_lifecycle_hot_swap_and_a_stop_that_reaches_the_arm_before_exit(lab, tin
     lab.until_phase(policy, "waiting")
     lab.remote.set_parameters("policy", policy=str(broken))
     lab.until(lambda: any("Kept" in report.status[0].message for _, report in health))
-    start_trial()
+    lab.start_trial(policy)
     lab.remote.set_parameters("policy", policy=str(other))
     lab.pass_time(0.5)
     assert [message.data for _, message in active] == [str(tiny_policy)]
@@ -80,12 +78,12 @@ def test_lifecycle_hot_swap_and_a_stop_that_reaches_the_arm_before_exit(lab, tin
     lab.remote.set_parameters("policy", encoder=f"{tiny_policy}:2")
     lab.until(lambda: "stitched" in active[-1][1].data)
 
-    start_trial()
+    lab.start_trial(policy)
     change_state(Transition.TRANSITION_DEACTIVATE)
     lab.until(lambda: lab.gate.mode == "stopped")
     change_state(Transition.TRANSITION_ACTIVATE)
     lab.arm()
-    start_trial()
+    lab.start_trial(policy)
     lab.until(lambda: pose_of(targets[-1][1]).distance_m(pose_of(targets[-5][1])) > 0)
     graph.processes["gate"].send_signal(signal.SIGINT)
     lab.until(lambda: graph.exited() and "shutting down" in lab.gate.reason)
@@ -93,6 +91,19 @@ def test_lifecycle_hot_swap_and_a_stop_that_reaches_the_arm_before_exit(lab, tin
     assert graph.exited() == ("gate", 0)
     assert pose_of(targets[-1][1]).distance_m(Pose.from_array(lab.gate.target)) < 1e-9
     assert {"/gate", "/policy"} <= {report.status[0].name for _, report in health}
+
+
+def test_nobody_is_asked_to_confirm_before_the_gate_has_been_heard(lab, tiny_policy, tmp_path):
+    rig = write_rig(tmp_path)
+    lab.robot(rig)
+    lab.listen(JointState, proposal_topic("policy"))
+    arguments = {"rig": str(rig), "policy": str(tiny_policy), "out": str(tmp_path / "trials")}
+    nodes = plan("deploy", arguments | BARE | {"home": False})
+    lab.enter_context(Graph([node for node in nodes if node.name == "policy"]))
+    policy = lab.session("policy")
+
+    lab.until(lambda: policy and re.search("no word from the gate|confirm", policy[-1].message))
+    assert policy[-1].phase == "blocked"
 
 
 def test_pes_up_stops_everything_and_says_why_when_a_node_refuses_its_input(lab, tmp_path):

@@ -66,9 +66,7 @@ def main(policy, folder):
 
         def reason_for_stop_after(event):
             lab.arm()
-            lab.until_phase(session, "waiting")
-            lab.remote.call("policy/confirm")
-            lab.until(lambda: lab.gate.source == "policy")
+            lab.start_trial(session)
             event()
             lab.until(lambda: lab.gate.mode == "stopped")
             return lab.gate.reason

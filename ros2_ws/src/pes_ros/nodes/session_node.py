@@ -24,6 +24,7 @@ from pes_ros.topics import Button, SceneRequest, SceneStatus, SessionStatus, Sou
 
 _POLL_S = 0.005
 _IDLE_POLL_S = 0.1
+_GATE_UNHEARD = GateStatus(reason="no word from the gate yet")
 
 
 class SessionNode(RigNode):
@@ -31,7 +32,7 @@ class SessionNode(RigNode):
 
     def __init__(self, name: str, source: Source | None = None) -> None:
         super().__init__(name)
-        self.gate = GateStatus(reason="no word from the gate yet")
+        self.gate = _GATE_UNHEARD
         self.scene: SceneStatus | None = None
         self.status = SessionStatus("idle")
         self.exit_when_done = self.setting("exit_when_done", False, "End once the work is done.")
@@ -109,6 +110,9 @@ class SessionNode(RigNode):
         assert self._senses
         if self._proposals and not self._proposals.get_subscription_count():
             return "the gate is not listening"
+        # DDS matches each topic by itself, so the gate may listen seconds before it is heard.
+        if self._proposals and self.gate is _GATE_UNHEARD:
+            return self.gate.reason
         return self._senses.fault()
 
     def take_button(self) -> Button | None:
