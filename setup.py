@@ -72,6 +72,8 @@ setup(
         # pyarrow 26 fails to import with NumPy 1, which robosuite and Jazzy need.
         "lerobot": ["pyarrow>=14,<26", "av>=12"],
         "bench": [*SIMULATOR, "ray>=2.61,<3"],
+        # Each dm_control is built for one MuJoCo, and metaworld 3.1 pins an older one.
+        "rl": ["dm_control==1.0.34", "mujoco>=3.3.6,<3.4", "metaworld>=3,<3.1", "gymnasium>=1.1"],
         "test": ["pytest", "hypothesis", "timm", "mcap", "mcap-ros2-support", "setuptools>=70.1"],
         "lint": ["ruff", "mypy", "import-linter", "types-PyYAML"],
     },

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from perception_stitching.operations.merge import merge
     from perception_stitching.operations.remove import remove
     from perception_stitching.operations.replay import replay
+    from perception_stitching.operations.rl_evaluate import rl_evaluate
+    from perception_stitching.operations.rl_train import rl_train
     from perception_stitching.operations.stitch import stitch
     from perception_stitching.operations.train import train
     from pes_models.errors import InputError
@@ -48,6 +50,8 @@ __all__ = [
     "open_runtime",
     "remove",
     "replay",
+    "rl_evaluate",
+    "rl_train",
     "stitch",
     "train",
 ]

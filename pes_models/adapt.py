@@ -27,9 +27,9 @@ from pes_models.manifest import (
 from pes_models.pairing import Pair
 from pes_models.policy import Policy, portable_state
 from pes_models.preprocess import Camera
+from pes_models.pretrained import load_pretrained
 from pes_models.progress import Progress, silent
 from pes_models.shifted_features import ShiftedFeatures
-from pes_models.trunk import load_pretrained
 from pes_models.views import summarise_view
 
 MAX_FRAMES = 1600

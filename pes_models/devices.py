@@ -1,5 +1,8 @@
 """Where training runs, and in which precision."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 
@@ -15,3 +18,13 @@ def fast_dtype(device: torch.device) -> torch.dtype:
         # torch has no public test for this that all supported releases share.
         native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
     return torch.bfloat16 if native else torch.float32
+
+
+@contextmanager
+def subnormals_flushed() -> Iterator[None]:
+    """Adam's moments for idle units decay into subnormal numbers, which slow some CPUs down."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)

@@ -54,7 +54,8 @@ class Encoder(nn.Module):
     def __init__(self, spec: EncoderSpec, image_size: int) -> None:
         super().__init__()
         width = spec.anchors
-        self.trunk = Trunk(frozen=spec.trunk == "frozen")
+        self.trunk = Trunk(spec.trunk == "frozen", spec.backbone)
+        self.trunk.normalise_by("frame" if spec.live_batch_norm else "stored")
         self.keypoints = Keypoints(self.trunk.channels, self.trunk.side(image_size), spec.keypoints)
         self.interface = INTERFACES[spec.interface](spec)
         self.alignment = nn.Linear(width, width) if spec.aligned else nn.Identity()

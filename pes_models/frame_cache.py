@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pes_models.augmentations import Augmentation
 from pes_models.devices import fast_dtype
 from pes_models.episode import Episode
 from pes_models.episode_file import array_checksum, images_checksum
@@ -37,7 +38,8 @@ class FeatureExtractor:
         # Small batches stay in a CPU's cache.
         self.batch = 256 if device.type == "cuda" else 8
         weights = [array_checksum(values.cpu().numpy()) for values in trunk.state_dict().values()]
-        self.key = hashlib.sha256(f"{weights}{dtype}".encode()).hexdigest()
+        live = "" if trunk.statistics == "stored" else trunk.statistics
+        self.key = hashlib.sha256(f"{weights}{dtype}{live}".encode()).hexdigest()
 
     @torch.inference_mode()
     def __call__(self, images: np.ndarray) -> Tensor:
@@ -49,6 +51,7 @@ class FrameCache:
     """Frames are numbered through all of the episodes. Without an extractor they are images.
 
     With `shifted`, each frame is moved by a few pixels of its own before the extractor sees it.
+    With an `augmentation`, each also gets a look of its own.
     """
 
     def __init__(
@@ -59,6 +62,7 @@ class FrameCache:
         progress: Progress = silent,
         mapped_bytes: int = MAPPED_BYTES,
         shifted: bool = False,
+        augmentation: Augmentation | None = None,
     ) -> None:
         self.shape: tuple[int, ...] = (camera.size, camera.size, 3)
         self.dtype = torch.uint8
@@ -70,14 +74,15 @@ class FrameCache:
         self.paths: list[Path] = []
         self._maps: list[np.ndarray | None] = []
         pixels = []
+        stage = f"Preparing {camera.name}" + (f" ({augmentation.kind})" if augmentation else "")
         for done, episode in enumerate(episodes, start=1):
             size = len(episode) * self._frame_bytes
-            path, moved = _cached_file(episode, camera.name, extractor, size, shifted)
+            path, moved = _cached_file(episode, camera.name, extractor, size, shifted, augmentation)
             pixels.append(moved)
             self.paths.append(path)
             mapped_bytes -= size
             self._maps.append(self._map(path, size) if mapped_bytes >= 0 else None)
-            progress(f"Preparing {camera.name}", done, len(episodes))
+            progress(stage, done, len(episodes))
         self._shifts: Tensor | None = None
         if extractor and shifted:
             side = extractor.trunk.side(camera.size)
@@ -108,18 +113,29 @@ class FrameCache:
 
 
 def _cached_file(
-    episode: Episode, camera: str, extractor: FeatureExtractor | None, size: int, shifted: bool
+    episode: Episode,
+    camera: str,
+    extractor: FeatureExtractor | None,
+    size: int,
+    shifted: bool,
+    augmentation: Augmentation | None,
 ) -> tuple[Path, np.ndarray]:
     """The file, and the pixels (T, 2) by which its frames are moved if `shifted`."""
     # Reading verifies the images, so that a damaged episode is refused whatever the cache holds.
     frames = episode.images[camera]
     content = images_checksum(episode, camera)
     key = f"{LAYOUT_VERSION} {content} {extractor.key if extractor else 'images'}"
-    pixels = random_shifts(np.random.default_rng(int(content[:16], 16)), len(frames))
+    random = np.random.default_rng(int(content[:16], 16))
+    pixels = random_shifts(random, len(frames))
     if shifted:
         key += f" {array_checksum(pixels)}"
+    if augmentation:
+        key += f" {augmentation.key}"
     path = cache_folder("frames") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.raw"
     if not path.is_file() or path.stat().st_size != size:
+        if augmentation:
+            looks = augmentation.draw(*frames.shape[:2], random)
+            frames = augmentation.apply(torch.from_numpy(frames)[:, None], looks)[:, 0].numpy()
         if extractor:
             frames = shift_images(frames, pixels) if shifted else frames
             frames = extractor(frames).contiguous().view(torch.uint8).numpy()

@@ -1,23 +1,25 @@
 """A policy folder's description and checksums. Reading it needs no torch."""
 
-import hashlib
-import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter
 
+from pes_models.backbones import DEFAULT_BACKBONE, BackboneName
 from pes_models.episode import Setup
 from pes_models.errors import InputError
-from pes_models.json_file import read_json
 from pes_models.limits import MAX_ANCHORS, MAX_LAYER_WIDTH, MAX_LAYERS, require_episode
-from pes_models.storage import atomic_output, require_version
+from pes_models.model_folder import (
+    MANIFEST_FILE,
+    digest,
+    read_description,
+    read_verified,
+    write_folder,
+)
 from pes_models.views import ViewSummary
 
-FORMAT_VERSION = 1
-MANIFEST_FILE = "manifest.json"
 DECODER_FILE = "decoder.safetensors"
 
 Interface = Literal["cosine", "absolute", "linear_sum", "non_linear_sum"]
@@ -31,13 +33,14 @@ class EncoderSpec:
 
     Attributes:
         anchor_set: The id of the anchors, of which there are `anchors`.
-        trunk: `frozen` is a pretrained ResNet-18 to layer2; `trained` is a whole one.
+        trunk: `frozen` is a pretrained `backbone` to layer2; `trained` is a whole one.
         interface: What turns keypoints into the decoder's input.
         centred: Whether the anchors' mean is taken off each embedding first.
         embedding: The embedding's width. Without it, the number of anchors, as in the paper.
         aligned: Whether a linear map into another encoder's outputs follows.
         origin: Where the weights came from, as JSON values.
         fitted_on: A checksum of the images that it learnt from, by their source episodes' ids.
+        live_batch_norm: Whether the trunk normalises each frame by that frame's own statistics.
     """
 
     anchor_set: str
@@ -50,6 +53,8 @@ class EncoderSpec:
     aligned: bool = False
     origin: dict[str, Any] = field(default_factory=dict)
     fitted_on: dict[str, str] = field(default_factory=dict)
+    backbone: BackboneName = DEFAULT_BACKBONE
+    live_batch_norm: bool = False
 
     @property
     def replaced(self) -> bool:
@@ -86,7 +91,7 @@ class Manifest:
 
     @property
     def id(self) -> str:
-        return _digest(_MANIFEST.dump_python(self, mode="json"))[:16]
+        return digest(_described(self))[:16]
 
     @property
     def files(self) -> list[str]:
@@ -119,35 +124,16 @@ def view_file(slot: int) -> str:
 
 def read_manifest(path: Path) -> Manifest:
     """Read and verify the manifest of the policy folder `path`."""
-    file = Path(path) / MANIFEST_FILE
-    if not file.is_file():
-        raise InputError(
-            f"{path} is not a policy folder: it has no {MANIFEST_FILE}. Make one with `pes train`."
-        )
-    try:
-        content = read_json(file)
-        require_version(content.get("format_version"), FORMAT_VERSION, file)
-        claimed = content.pop("manifest_sha256")
-    except (ValueError, KeyError, AttributeError) as error:
-        raise _damaged(file) from error
-    if claimed != _digest(content):
-        raise _damaged(file)
-    try:
-        manifest = _MANIFEST.validate_python(content)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(
-            f"{file} describes a policy that this release cannot build "
-            f"({'.'.join(map(str, fault['loc']))}: {fault['msg']}). Upgrade perception_stitching."
-        ) from error
-    require_episode(1, (camera.size for camera in manifest.setup.cameras), str(file))
+    manifest = read_description(Path(path), "policy", _MANIFEST)
+    sizes = (camera.size for camera in manifest.setup.cameras)
+    require_episode(1, sizes, str(Path(path) / MANIFEST_FILE))
     return manifest
 
 
 def read_weights(path: Path, manifest: Manifest) -> dict[str, bytes]:
     """The verified content of every weight file and view summary, by name."""
     views = [name for name in manifest.view_files if name in manifest.checksums]
-    return {name: _read_verified(path, manifest, name) for name in manifest.files + views}
+    return {name: read_verified(path, name, manifest.checksums) for name in manifest.files + views}
 
 
 def read_views(policy_path: Path) -> list[ViewSummary]:
@@ -157,7 +143,9 @@ def read_views(policy_path: Path) -> list[ViewSummary]:
         raise InputError(
             f"{policy_path} does not record what its cameras saw. Make it again with `pes train`."
         )
-    contents = (_read_verified(policy_path, manifest, name) for name in manifest.view_files)
+    contents = (
+        read_verified(policy_path, name, manifest.checksums) for name in manifest.view_files
+    )
     return [*map(ViewSummary.from_bytes, contents)]
 
 
@@ -166,35 +154,16 @@ def write_policy_folder(
 ) -> Manifest:
     """Write the files in `weights` and their manifest. Returns it with its checksums."""
     names = manifest.files + [name for name in manifest.view_files if name in weights]
-    checksums = {name: hashlib.sha256(weights[name]).hexdigest() for name in names}
-    manifest = Manifest(manifest.setup, manifest.encoders, manifest.decoder, checksums)
-    content = {"format_version": FORMAT_VERSION, **_MANIFEST.dump_python(manifest, mode="json")}
-    content["manifest_sha256"] = _digest(content)
-    with atomic_output(path, force, marker=DECODER_FILE) as temporary:
-        temporary.mkdir()
-        for name in names:
-            (temporary / name).write_bytes(weights[name])
-        (temporary / MANIFEST_FILE).write_text(json.dumps(content, indent=2) + "\n")
-    return manifest
+    files = {name: weights[name] for name in names}
+    checksums = write_folder(path, _described(manifest), files, force, DECODER_FILE)
+    return replace(manifest, checksums=checksums)
 
 
-def _read_verified(path: Path, manifest: Manifest, name: str) -> bytes:
-    file = Path(path) / name
-    if not file.is_file():
-        raise InputError(f"The policy file {file} is missing. Copy the whole policy folder.")
-    content = file.read_bytes()
-    if hashlib.sha256(content).hexdigest() != manifest.checksums.get(name):
-        raise _damaged(file)
+def _described(manifest: Manifest) -> dict[str, Any]:
+    """Optional keys are left out at their defaults, so that a new option changes no policy's id."""
+    content = _MANIFEST.dump_python(manifest, mode="json")
+    for encoder in content["encoders"]:
+        for name in ("backbone", "live_batch_norm"):
+            if encoder[name] == getattr(EncoderSpec, name):
+                del encoder[name]
     return content
-
-
-def _digest(content: Mapping[str, Any]) -> str:
-    canonical = json.dumps(content, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(canonical.encode()).hexdigest()
-
-
-def _damaged(file: Path) -> InputError:
-    return InputError(
-        f"The policy file {file} is damaged, truncated or edited: it does not match its checksum. "
-        "Restore it from a copy, or make the policy again."
-    )

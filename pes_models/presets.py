@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal, cast
 
+from pes_models.backbones import DEFAULT_BACKBONE, BackboneName
 from pes_models.episode import Setup
 from pes_models.errors import require_choice
 from pes_models.manifest import DecoderSpec, EncoderSpec, Interface, Manifest
@@ -29,6 +30,10 @@ class Preset:
         solo_weight: The weight of a second loss, in which each slot must give the action alone.
         lstm_carries: Whether most windows start from the memory that the last batch left. An LSTM
             that always starts from zero is lost once an episode outlasts a window.
+        weights: A frozen trunk's, as a file or a hub name. By default, the backbone's usual ones.
+        live_batch_norm: Whether a frozen trunk normalises each frame by its own statistics.
+        augment: The kinds of pes_models.augmentations that share each batch with plain frames.
+        overlays: The folder of pictures to overlay. Without one, they are generated.
     """
 
     trunk: Literal["frozen", "trained"]
@@ -54,6 +59,11 @@ class Preset:
     shifted: bool = False
     lstm_carries: bool = False
     solo_weight: float = 0.0
+    backbone: BackboneName = DEFAULT_BACKBONE
+    weights: str | None = None
+    live_batch_norm: bool = False
+    augment: tuple[str, ...] = ()
+    overlays: str | None = None
 
     def steps_for(self, frames: int) -> int:
         return max(self.min_steps, math.ceil(self.passes * frames / self.batch))
@@ -70,7 +80,14 @@ class Preset:
         kind = cast(Literal["mlp", "lstm"], require_choice("decoder", decoder, DECODERS))
         width = self.lstm_width if kind == "lstm" else self.mlp_width
         encoder = EncoderSpec(
-            anchor_set, anchors, self.trunk, self.interface, self.centred, embedding=self.embedding
+            anchor_set,
+            anchors,
+            self.trunk,
+            self.interface,
+            self.centred,
+            embedding=self.embedding,
+            backbone=self.backbone,
+            live_batch_norm=self.live_batch_norm,
         )
         return Manifest(
             setup,

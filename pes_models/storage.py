@@ -17,6 +17,12 @@ def require_free(path: Path, force: bool) -> None:
         raise InputError(f"{path} already exists. Choose another name, or pass --force.")
 
 
+def require_replaceable(path: Path, marker: str | None) -> None:
+    """Refuse a folder unless it is empty or holds a file that matches the pattern `marker`."""
+    if path.is_dir() and any(path.iterdir()) and not (marker and any(path.glob(marker))):
+        raise InputError(f"{path} is a folder with other contents. Choose another name.")
+
+
 def require_apart(output: Path, *inputs: Path) -> None:
     """Refuse an output whose replacement would destroy one of the inputs."""
     for source in inputs:
@@ -42,8 +48,7 @@ def atomic_output(path: Path, force: bool = False, marker: str | None = None) ->
     `marker`, so a mistyped name cannot delete unrelated work.
     """
     require_free(path, force)
-    if path.is_dir() and any(path.iterdir()) and not (marker and any(path.glob(marker))):
-        raise InputError(f"{path} is a folder with other contents. Choose another name.")
+    require_replaceable(path, marker)
     path.parent.mkdir(parents=True, exist_ok=True)
     # The suffix is kept because image and video writers choose their format by it.
     temporary = path.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}.partial{path.suffix}")

@@ -19,16 +19,17 @@ from pes_models.devices import training_device
 from pes_models.encoders import Encoder
 from pes_models.episode_file import view_ids
 from pes_models.errors import InputError
-from pes_models.frame_cache import MAPPED_BYTES, FeatureExtractor, FrameCache
+from pes_models.frame_cache import FrameCache
 from pes_models.learner import Learner
 from pes_models.manifest import Manifest
+from pes_models.pictures import overlays_label
 from pes_models.policy import Policy, save_policy
 from pes_models.presets import LSTM_WINDOW, Preset
 from pes_models.progress import Progress, silent
 from pes_models.shifts import unshift
 from pes_models.storage import atomic_output, cache_folder, require_apart, require_free
 from pes_models.training_data import TrainingData
-from pes_models.trunk import load_pretrained
+from pes_models.training_frames import SlotFrames, open_frames
 from pes_models.views import summarise_view
 
 CHECKPOINT_PERIOD_S = 20.0
@@ -85,7 +86,8 @@ def train_policy(
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         policy = Policy(manifest)
-    caches = _open_caches(policy, data, preset.shifted, device, progress)
+    slots = open_frames(policy, data, preset, device, progress)
+    caches = [slot.plain for slot in slots]
     random = np.random.default_rng(seed)
     sample = np.sort(random.permutation(data.training_frames)[:STATISTICS_FRAMES])
     if preset.standardise:
@@ -98,10 +100,10 @@ def train_policy(
         steps,
         anchor_shifts=[cache.shifts(data.anchor_frames) for cache in caches],
     )
-    run = (manifest, preset, steps, seed, data.checksum(), [cache.paths for cache in caches])
+    run = (manifest, preset, steps, seed, data.checksum(), [slot.paths for slot in slots])
     name = hashlib.sha256(repr(run).encode()).hexdigest()[:32]
     checkpoint = cache_folder("checkpoints") / f"{name}.safetensors"
-    resumed_at_step, loss = _learn(learner, data, caches, seed, checkpoint, progress)
+    resumed_at_step, loss = _learn(learner, data, slots, seed, checkpoint, progress)
     _finish(policy.eval(), data, caches, sample)
     action_error = _action_error(policy, data, caches)
     origin = {
@@ -115,6 +117,9 @@ def train_policy(
         "skip_pauses": skip_pauses,
         "shift": preset.shifted,
         "solo_weight": preset.solo_weight,
+        "weights": preset.weights and Path(preset.weights).name,
+        "augment": list(preset.augment),
+        "overlays": overlays_label(preset.augment, preset.overlays),
         "action_error": action_error,
     }
     policy.manifest = replace(
@@ -141,25 +146,6 @@ def train_policy(
     )
 
 
-def _open_caches(
-    policy: Policy, data: TrainingData, shifted: bool, device: torch.device, progress: Progress
-) -> list[FrameCache]:
-    caches = []
-    budget = MAPPED_BYTES // len(policy.encoders)
-    for encoder, camera in zip(policy.encoders, data.setup.cameras, strict=True):
-        if encoder.trunk.side(camera.size) < 2:
-            raise InputError(
-                f"Camera '{camera.name}' is too small for this preset: {camera.size} pixels leave "
-                "one cell to find keypoints in. Use larger images, such as 84 pixels."
-            )
-        extractor = None
-        if encoder.trunk.frozen:
-            load_pretrained(encoder.trunk)
-            extractor = FeatureExtractor(encoder.trunk, device)
-        caches.append(FrameCache(data.episodes, camera, extractor, progress, budget, shifted))
-    return caches
-
-
 def _standardise(
     policy: Policy, data: TrainingData, caches: Sequence[FrameCache], sample: np.ndarray
 ) -> None:
@@ -176,7 +162,7 @@ def _standardise(
 def _learn(
     learner: Learner,
     data: TrainingData,
-    caches: Sequence[FrameCache],
+    slots: Sequence[SlotFrames],
     seed: int,
     checkpoint: Path,
     progress: Progress,
@@ -204,10 +190,10 @@ def _learn(
         learner.noise.manual_seed(int(random.integers(2**31)))
         frames = data.sample(random, *shape)
         loss = learner.step(
-            [cache[frames.ravel()] for cache in caches],
+            [slot.batch(frames) for slot in slots],
             torch.from_numpy(data.states[frames]),
             torch.from_numpy(data.actions[frames]),
-            [cache.shifts(frames.ravel()) for cache in caches],
+            [slot.plain.shifts(frames.ravel()) for slot in slots],
         )
         losses.append(loss)
         progress("Training", step + 1, learner.steps)

@@ -1,68 +1,99 @@
-"""ResNet-18 as an image trunk: PIE-G's frozen first half, or the paper's whole, trained one.
+"""A ResNet as an image trunk: PIE-G's frozen first half, or the paper's whole, trained one.
 
 It is written out because importing timm or torchvision would add seconds to every start of a
-policy. The parameter names are theirs, and a test compares the outputs.
+policy. The parameter names are torchvision's and CLIP's, and a test compares the outputs.
 """
 
 import copy
-import os
 from itertools import pairwise
-from pathlib import Path
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn.functional import avg_pool2d, max_pool2d
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from pes_models.errors import InputError
+from pes_models.backbones import BACKBONES, DEFAULT_BACKBONE
+from pes_models.batch_norm import BatchNorm, Statistics
 
-PRETRAINED_MODEL = "timm/resnet18.a1_in1k"
-WEIGHTS_FILE = "model.safetensors"
-WEIGHTS_VARIABLE = "PES_TRUNK_WEIGHTS"
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_STD = (0.229, 0.224, 0.225)
+
+def _shortcut(inputs: int, outputs: int, stride: int) -> nn.Sequential:
+    if inputs == outputs:
+        return nn.Sequential()
+    return nn.Sequential(nn.Conv2d(inputs, outputs, 1, stride, bias=False), BatchNorm(outputs))
 
 
 class Block(nn.Module):
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
-        stride = outputs // inputs
         self.conv1 = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
-        self.bn1 = nn.BatchNorm2d(outputs)
+        self.bn1 = BatchNorm(outputs)
         self.conv2 = nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False)
-        self.bn2 = nn.BatchNorm2d(outputs)
-        self.downsample = nn.Sequential()
-        if stride > 1:
-            self.downsample.append(nn.Conv2d(inputs, outputs, 1, stride, bias=False))
-            self.downsample.append(nn.BatchNorm2d(outputs))
+        self.bn2 = BatchNorm(outputs)
+        self.downsample = _shortcut(inputs, outputs, stride)
 
     def forward(self, maps: Tensor) -> Tensor:
         residual = self.bn2(self.conv2(self.bn1(self.conv1(maps)).relu_()))
         return residual.add_(self.downsample(maps)).relu_()
 
 
+class Bottleneck(nn.Module):
+    """With `averaged`, an average over cells takes the place of each stride."""
+
+    def __init__(self, inputs: int, outputs: int, stride: int, averaged: bool) -> None:
+        super().__init__()
+        self.pool = nn.AvgPool2d(stride) if averaged and stride > 1 else nn.Identity()
+        width, stride = outputs // 4, 1 if averaged else stride
+        self.conv1 = nn.Conv2d(inputs, width, 1, bias=False)
+        self.bn1 = BatchNorm(width)
+        self.conv2 = nn.Conv2d(width, width, 3, stride, 1, bias=False)
+        self.bn2 = BatchNorm(width)
+        self.conv3 = nn.Conv2d(width, outputs, 1, bias=False)
+        self.bn3 = BatchNorm(outputs)
+        self.downsample = _shortcut(inputs, outputs, stride)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        residual = self.bn2(self.conv2(self.bn1(self.conv1(maps)).relu_())).relu_()
+        residual = self.bn3(self.conv3(self.pool(residual)))
+        return residual.add_(self.downsample(self.pool(maps))).relu_()
+
+
 class Trunk(nn.Module):
-    """uint8 RGB (B, size, size, 3) to features (B, side * side, channels), row by row."""
+    """RGB (B, size, size, 3) from 0 to 255 to features (B, side * side, channels), row by row.
+
+    It is cut after `stages` of the ResNet's four layers: by default two if it is `frozen`.
+    """
 
     pixel_mean: Tensor
     pixel_scale: Tensor
 
-    def __init__(self, frozen: bool) -> None:
+    def __init__(
+        self, frozen: bool, backbone: str = DEFAULT_BACKBONE, stages: int | None = None
+    ) -> None:
         super().__init__()
         self.frozen = frozen
-        self.stages = 2 if frozen else 4
-        mean, std = (IMAGENET_MEAN, IMAGENET_STD) if frozen else ((0.0,) * 3, (1.0,) * 3)
+        self.backbone = backbone
+        self.stages = stages or (2 if frozen else 4)
+        self.statistics: Statistics = "stored"
+        shape = BACKBONES[backbone]
+        self._clip = shape.clip
+        mean, std = (shape.pixel_mean, shape.pixel_std) if frozen else ((0.0,) * 3, (1.0,) * 3)
         self.register_buffer("pixel_mean", 255 * torch.tensor(mean).view(3, 1, 1))
         self.register_buffer("pixel_scale", 1 / (255 * torch.tensor(std).view(3, 1, 1)))
-        self.conv1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False)
-        self.bn1 = nn.BatchNorm2d(64)
+        self.conv1 = nn.Conv2d(*((3, 32, 3, 2, 1) if shape.clip else (3, 64, 7, 2, 3)), bias=False)
+        self.bn1 = BatchNorm(self.conv1.out_channels)
+        if shape.clip:
+            self.conv2 = nn.Conv2d(32, 32, 3, 1, 1, bias=False)
+            self.bn2 = BatchNorm(32)
+            self.conv3 = nn.Conv2d(32, 64, 3, 1, 1, bias=False)
+            self.bn3 = BatchNorm(64)
         self.channels = 64
-        for stage in range(self.stages):
-            width = 64 << stage
-            layer = nn.Sequential(Block(self.channels, width), Block(width, width))
+        for stage, count in enumerate(shape.blocks[: self.stages]):
+            layer, width = nn.Sequential(), (256 if shape.bottleneck else 64) << stage
+            for index in range(count):
+                sizes = (self.channels, width, 2 if stage and not index else 1)
+                layer.append(Bottleneck(*sizes, shape.clip) if shape.bottleneck else Block(*sizes))
+                self.channels = width
             self.add_module(f"layer{stage + 1}", layer)
-            self.channels = width
         for module in self.modules():
             if isinstance(module, nn.Conv2d):
                 nn.init.kaiming_normal_(module.weight, mode="fan_out", nonlinearity="relu")
@@ -72,21 +103,37 @@ class Trunk(nn.Module):
     def train(self, mode: bool = True) -> "Trunk":
         return super().train(mode and not self.frozen)
 
+    def normalise_by(self, statistics: Statistics) -> None:
+        for module in self.modules():
+            if isinstance(module, Trunk | BatchNorm):
+                module.statistics = statistics
+
     def side(self, image_size: int) -> int:
+        if self._clip:
+            return (image_size + 1) // (2 << self.stages)
         return -(-image_size // (2 << self.stages))
 
     def forward(self, images: Tensor) -> Tensor:
         pixels = (images.permute(0, 3, 1, 2).float() - self.pixel_mean) * self.pixel_scale
         maps = self.bn1(self.conv1(pixels.to(self.conv1.weight.dtype)))
-        # The usual order is ReLU, then pooling. This gives the same on a quarter of the values.
-        maps = nn.functional.max_pool2d(maps, 3, 2, 1).relu()
+        if self._clip:
+            maps = self.bn3(self.conv3(self.bn2(self.conv2(maps.relu_())).relu_()))
+            maps = avg_pool2d(maps.relu_(), 2)
+        else:
+            # The usual order is ReLU, then pooling. This gives the same on a quarter of the values.
+            maps = max_pool2d(maps, 3, 2, 1).relu()
         for stage in range(self.stages):
             maps = self.get_submodule(f"layer{stage + 1}")(maps)
         return maps.permute(0, 2, 3, 1).flatten(1, 2)
 
     def folded(self, dtype: torch.dtype) -> "Trunk":
-        """A faster copy for inference, with each BatchNorm folded into its convolution."""
+        """A faster copy for inference, with each BatchNorm folded into its convolution.
+
+        Statistics that follow the scene cannot be folded, and keep their precision.
+        """
         trunk = copy.deepcopy(self).eval()
+        if self.statistics != "stored":
+            return trunk
         for parent in list(trunk.modules()):
             parent_children = list(parent.named_children())
             for (name, conv), (norm_name, norm) in pairwise(parent_children):
@@ -95,33 +142,3 @@ class Trunk(nn.Module):
                     setattr(parent, name, fused.to(dtype, memory_format=torch.channels_last))  # type: ignore[call-overload]
                     setattr(parent, norm_name, nn.Identity())
         return trunk
-
-
-def load_pretrained(trunk: Trunk) -> None:
-    """Give a frozen trunk its ImageNet weights, which are downloaded once."""
-    path = _pretrained_file()
-    try:
-        weights = load_file(path) | dict(trunk.named_buffers(recurse=False))
-        trunk.load_state_dict({name: weights[name] for name in trunk.state_dict()})
-    except (OSError, SafetensorError, KeyError, RuntimeError) as error:
-        raise InputError(
-            f"{path} does not hold ResNet-18 weights ({error}). "
-            f"Set {WEIGHTS_VARIABLE} to a copy of {PRETRAINED_MODEL}, or of its {WEIGHTS_FILE}."
-        ) from error
-
-
-def _pretrained_file() -> Path:
-    if chosen := os.environ.get(WEIGHTS_VARIABLE):
-        return Path(chosen) / WEIGHTS_FILE if Path(chosen).is_dir() else Path(chosen)
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    cached = try_to_load_from_cache(PRETRAINED_MODEL, WEIGHTS_FILE)
-    if isinstance(cached, str):
-        return Path(cached)
-    try:
-        return Path(hf_hub_download(PRETRAINED_MODEL, WEIGHTS_FILE))
-    except Exception as error:  # The client's errors share no base class.
-        raise InputError(
-            f"Could not download {PRETRAINED_MODEL} from Hugging Face ({error}). Connect this "
-            f"machine once, or set {WEIGHTS_VARIABLE} to a folder with its {WEIGHTS_FILE}."
-        ) from error

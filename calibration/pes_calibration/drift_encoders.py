@@ -8,7 +8,8 @@ import numpy as np
 from pes_calibration.drift_view import Reference
 from pes_models.errors import InputError
 from pes_models.geometry import Pose
-from pes_models.manifest import MANIFEST_FILE, Manifest, read_manifest, read_views
+from pes_models.manifest import Manifest, read_manifest, read_views
+from pes_models.model_folder import MANIFEST_FILE
 
 _DEPTHS = ("", "*/", "*/*/")
 _MOST_NAMED = 3

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pes_models.errors import InputError
+from pes_models.errors import InputError, require_choice
 from pes_models.manifest import read_manifest
 from pes_models.progress import Progress, silent
 from pes_models.rates import SuccessRate
 from pes_models.runtime import open_runtime
 from pes_models.storage import require_apart
 from pes_models.video import captioned, video_writer
-from pes_sim.tasks import require_simulated, with_cameras
+from pes_sim.tasks import SCENE_CHANGES, require_simulated, with_cameras
 
 if TYPE_CHECKING:
     from pes_sim.evaluate import Rollout
@@ -30,6 +30,7 @@ def evaluate(
     episodes: int = 50,
     cameras: Sequence[str] | None = None,
     blind: int | None = None,
+    scene: Sequence[str] = (),
     video: str | Path | None = None,
     seed: int = 0,
     workers: int | None = None,
@@ -39,7 +40,8 @@ def evaluate(
     """Roll the policy out on placements that `collect` never uses.
 
     `cameras` fill the policy's slots in place of its own. `blind` is a slot, counted from 1, that
-    gives its mean embedding whatever it sees. `video` shows the first ten rollouts.
+    gives its mean embedding whatever it sees. `scene` changes any of `lighting`, `table` and
+    `background`, anew for each rollout. `video` shows the first ten rollouts.
     """
     policy = Path(policy)
     setup = read_manifest(policy).setup
@@ -56,6 +58,7 @@ def evaluate(
             )
         setup = with_cameras(setup, cameras)
     require_simulated(setup)
+    changes = tuple(require_choice("scene change", name, SCENE_CHANGES) for name in scene)
     if video:
         require_apart(Path(video), policy)
 
@@ -67,7 +70,7 @@ def evaluate(
         progress("Evaluating", 0, episodes)
         open_policy = partial(open_runtime, policy, threads=1, blind_slot=blind)
         filmed = FILMED_EPISODES if video else 0
-        for result in rollouts(setup, open_policy, episodes, seed, filmed, workers, blind):
+        for result in rollouts(setup, open_policy, episodes, seed, filmed, workers, blind, changes):
             outcomes.append(result.success)
             if add_frame:
                 for frame in _titled_film(result, len(outcomes), blind):
@@ -83,6 +86,7 @@ def evaluate(
         "task": setup.task,
         "cameras": list(setup.camera_names),
         "blind": blind,
+        "scene": list(changes),
         "video": str(video) if video else None,
     }
 

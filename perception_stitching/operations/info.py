@@ -1,4 +1,4 @@
-"""Describe and verify a dataset, an anchor set or a policy."""
+"""Describe and verify a dataset, an anchor set, a policy or an agent."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -9,8 +9,10 @@ from pes_models.anchors import read_anchors
 from pes_models.dataset import episode_paths
 from pes_models.episode import Setup
 from pes_models.errors import InputError
-from pes_models.manifest import DECODER_FILE, MANIFEST_FILE, Manifest, read_manifest, read_weights
+from pes_models.manifest import DECODER_FILE, Manifest, read_manifest, read_weights
+from pes_models.model_folder import MANIFEST_FILE, kind_of
 from pes_models.progress import Progress, silent
+from pes_models.rl.record import read_parts, read_record
 
 _IMPORT = "Other tools' recordings become a dataset with `pes import`."
 
@@ -24,7 +26,7 @@ def info(
     force: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Check every checksum. `kind` is `dataset`, `anchors` or `policy`.
+    """Check every checksum. `kind` is `dataset`, `anchors`, `policy` or `agent`.
 
     A dataset's figures cover its sound episodes, and `damaged` lists the others. `sheet` (PNG) and
     `video` show all of its episodes, or those at the positions `only`, which count from 0.
@@ -42,7 +44,7 @@ def info(
     if path.is_file():
         report = _anchors(path)
     elif is_policy:
-        report = _policy(path)
+        report = _agent(path) if kind_of(path) == "agent" else _policy(path)
     elif episode_paths(path):
         from perception_stitching.looking.dataset_report import report_dataset
 
@@ -79,6 +81,12 @@ def _policy(path: Path) -> dict[str, Any]:
         "slots": describe_slots(manifest),
         "decoder": {"kind": manifest.decoder.kind, "origin": manifest.decoder.origin},
     }
+
+
+def _agent(path: Path) -> dict[str, Any]:
+    record = read_record(path)
+    read_parts(path, record)
+    return {"kind": "agent", **record.summary(), "network": asdict(record.run.network)}
 
 
 def _setup(setup: Setup) -> dict[str, Any]:

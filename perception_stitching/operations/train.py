@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pes_models.anchors import read_anchors
+from pes_models.backbones import BACKBONES, DEFAULT_BACKBONE, BackboneName
 from pes_models.dataset import open_dataset
-from pes_models.errors import InputError
+from pes_models.errors import InputError, require_choice
 from pes_models.manifest import DECODER_FILE
 from pes_models.methods import with_method
 from pes_models.presets import find_preset
@@ -28,15 +29,33 @@ def train(
     skip_pauses: bool = False,
     shift: bool = False,
     solo: bool = False,
+    backbone: str = DEFAULT_BACKBONE,
+    weights: str | Path | None = None,
+    augment: Sequence[str] = (),
+    overlays: str | Path | None = None,
+    live_batch_norm: bool = False,
     seed: int = 0,
     force: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Train with one slot for each of `cameras`. The same call after a kill resumes."""
     recipe = with_method(find_preset(preset), method)
-    recipe = replace(recipe, shifted=shift, solo_weight=float(solo))
-    if shift and recipe.trunk != "frozen":
-        raise InputError(f"--shift needs a frozen trunk, which --preset {preset} lacks. Drop one.")
+    recipe = replace(
+        recipe,
+        shifted=shift,
+        solo_weight=float(solo),
+        backbone=cast(BackboneName, require_choice("backbone", backbone, BACKBONES)),
+        weights=str(weights) if weights else None,
+        augment=tuple(dict.fromkeys(augment)),
+        overlays=str(overlays) if overlays else None,
+        live_batch_norm=live_batch_norm,
+    )
+    options = {"--shift": shift, "--weights": weights, "--live-batch-norm": live_batch_norm}
+    for name, given in options.items():
+        if given and recipe.trunk != "frozen":
+            raise InputError(
+                f"{name} needs a frozen trunk, which --preset {preset} lacks. Drop one."
+            )
     require_apart(Path(out), Path(dataset), Path(anchors))
     with atomic_output(Path(out), force, marker=DECODER_FILE) as temporary:
         demonstrations, anchor_set = open_dataset(Path(dataset)), read_anchors(Path(anchors))

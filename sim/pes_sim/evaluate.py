@@ -68,12 +68,13 @@ def rollouts(
     filmed: int = 0,
     workers: int | None = None,
     blind_slot: int | None = None,
+    scene_changes: tuple[str, ...] = (),
 ) -> Iterator[Rollout]:
     """`count` rollouts in a fixed order, the first `filmed` with a film.
 
     Each worker calls `open_policy` once, so it must be picklable.
     """
-    job = _Job(open_policy, seed, filmed, blind_slot)
+    job = _Job(open_policy, seed, filmed, blind_slot, scene_changes)
     return map_in_worlds(setup, job, range(count), workers)
 
 
@@ -83,12 +84,15 @@ class _Job:
     seed: int
     filmed: int
     blind_slot: int | None
+    scene_changes: tuple[str, ...]
 
     @cached_property
     def policy(self) -> Policy:
         return self.open_policy()
 
     def __call__(self, world: World, index: int) -> Rollout:
+        if self.scene_changes:
+            world.change_looks(self.scene_changes)
         placement = unseen_placement(self.seed, index)
         return rollout(world, self.policy, placement, index < self.filmed, self.blind_slot)
 

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from pes_sim.backend import mujoco, open_gl
 from pes_sim.cameras import View
+from pes_sim.gl import mujoco, open_gl
 
 # Kept from the garbage collector, which would free textures in whichever context is current.
 _open: set["Renderer"] = set()
+_SPARE_GEOMS = 256
+"""For sites and tendons."""
 
 
 class Renderer:
@@ -20,12 +22,10 @@ class Renderer:
         self._gl = open_gl()
         _open.add(self)
         self._context: Any = None
-        self._scene = mujoco.MjvScene(model, maxgeom=model.ngeom)
+        self._scene = mujoco.MjvScene(model, maxgeom=model.ngeom + _SPARE_GEOMS)
         self._camera = mujoco.MjvCamera()
         self._camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
-        self._options = mujoco.MjvOption()
-        self._options.geomgroup[0] = 0
-        self._options.sitegroup[:] = 0
+        self.options = mujoco.MjvOption()
         if fast:
             model.vis.quality.offsamples = 0
             model.vis.quality.shadowsize = 0
@@ -33,7 +33,17 @@ class Renderer:
             model.vis.quality.numstacks = 2
             model.vis.quality.numquads = 1
             for flag in ("SHADOW", "REFLECTION", "SKYBOX"):
-                self._scene.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{flag}")] = 0
+                self.show(flag, False)
+
+    def show(self, effect: str, shown: bool) -> None:
+        """`effect` is one of MuJoCo's rendering flags, such as SKYBOX."""
+        self._scene.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{effect}")] = shown
+
+    def upload(self, texture: int) -> None:
+        """Draw with the pixels that the model now holds for that texture."""
+        if self._context is not None:
+            self._gl.make_current()
+            mujoco.mjr_uploadTexture(self._model, self._context, texture)
 
     def intrinsics(self, view: View, height: int, width: int) -> np.ndarray:
         """OpenCV's camera matrix (3, 3). The field of view spans the shorter side."""
@@ -51,6 +61,13 @@ class Renderer:
         mujoco.mjr_render(viewport, self._scene, self._context)
         mujoco.mjr_readPixels(picture, None, viewport, self._context)
         return picture[::-1].copy()
+
+    def nothing_drawn(self) -> np.ndarray:
+        """Where the last picture shows sky or emptiness: bool (height, width)."""
+        height, width = self._context.offHeight, self._context.offWidth
+        depth = np.empty((height, width), np.float32)
+        mujoco.mjr_readPixels(None, depth, mujoco.MjrRect(0, 0, width, height), self._context)
+        return depth[::-1] >= 1
 
     def close(self) -> None:
         if self._context is not None:
@@ -71,7 +88,7 @@ class Renderer:
         data.cam_xmat[index] = (turn @ axes.reshape(3, 3)).ravel()
         everything = mujoco.mjtCatBit.mjCAT_ALL
         mujoco.mjv_updateScene(
-            model, data, self._options, None, self._camera, everything, self._scene
+            model, data, self.options, None, self._camera, everything, self._scene
         )
         data.cam_xpos[index], data.cam_xmat[index] = position, axes
         if widen > 1:

@@ -80,6 +80,7 @@ TASKS = {
     ),
 }
 RENDER_QUALITIES = ("fast", "full")
+SCENE_CHANGES = ("lighting", "table", "background")
 
 
 def sim_setup(

@@ -18,6 +18,7 @@ from pes_sim.backend import mujoco
 from pes_sim.boxes import Box
 from pes_sim.cameras import View, parse_camera, parse_cameras
 from pes_sim.environment import build_environment
+from pes_sim.looks import Looks
 from pes_sim.placements import scatter
 from pes_sim.props import Fixture, FreeObject
 from pes_sim.renderer import Renderer
@@ -51,8 +52,10 @@ class World:
         self._fixtures = {name: Fixture(model, name) for name in self._task.fixtures}
         self._props: dict[str, FreeObject | Fixture] = {**self._free, **self._fixtures}
         self._renderer = Renderer(model, data, fast=setup.render_quality != "full")
+        self._renderer.options.geomgroup[0] = self._renderer.options.sitegroup[:] = 0
         # robosuite never turns a single arm's base, so the two frames share their axes.
         self._base_m = model.body("robot0_base").pos.copy()
+        self._looks: Looks | None = None
         self._at_rest = self._open_gripper()
         self.open_width_m = self.gripper_width_m()
         self.reset(0)
@@ -75,6 +78,8 @@ class World:
             prop.move_to(centre.moved((x, y, size[2]), (0, 0, task.yaw_rad + yaw)))
         joints = rng.normal(self._arm.rest_joints, JOINT_NOISE_RAD)
         self._data.qpos[: len(joints)] = self._arm.posture = joints
+        if self._looks:
+            self._looks.draw(placement)
         self.restore(self.scene() | {"half_sizes_m": sizes})
 
     def scene(self) -> dict[str, Any]:
@@ -183,6 +188,10 @@ class World:
         """Put these cameras in the slots, and leave the scene as it is."""
         self.setup = with_cameras(self.setup, names)
         self._views = parse_cameras(names, self._task.cameras)
+
+    def change_looks(self, changes: Sequence[str]) -> None:
+        """From the next reset on, draw these of SCENE_CHANGES. Only the first call counts."""
+        self._looks = self._looks or Looks(self._model, self._renderer, changes)
 
     def close(self) -> None:
         self._renderer.close()

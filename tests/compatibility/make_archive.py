@@ -22,10 +22,11 @@ from pes_models.episode import Setup
 from pes_models.methods import with_method
 from pes_models.preprocess import Camera
 from pes_models.presets import PRESETS
+from pes_models.pretrained import WEIGHTS_VARIABLE
 from pes_models.runtime import open_runtime
 from pes_models.stitch import stitch_policies
 from pes_models.train import train_policy
-from pes_models.trunk import WEIGHTS_VARIABLE, Trunk
+from pes_models.trunk import Trunk
 from pes_ros.rig.loading import load_rig, rig_path
 from tests.synthetic import make_episode, make_replay, make_setup, write_dataset
 

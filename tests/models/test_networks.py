@@ -3,13 +3,15 @@ import pytest
 import torch
 from torch.distributions import Categorical, Independent, MixtureSameFamily, Normal
 
+from pes_models.backbones import IMAGENET_MEAN, IMAGENET_STD
 from pes_models.encoders import Encoder, Keypoints, disentanglement_loss
 from pes_models.errors import InputError
 from pes_models.head import MixtureHead
 from pes_models.manifest import EncoderSpec
 from pes_models.policy import Policy
 from pes_models.presets import PRESETS
-from pes_models.trunk import IMAGENET_MEAN, IMAGENET_STD, Trunk, load_pretrained
+from pes_models.pretrained import load_pretrained
+from pes_models.trunk import Trunk
 from tests.synthetic import make_setup
 
 UNUSED_IMAGENET_HEADS = 1_026_000
@@ -56,7 +58,7 @@ def test_the_trunk_computes_what_timms_resnet18_does(frozen, stage, side):
 
 def test_trunk_weights_that_cannot_be_read_are_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("PES_TRUNK_WEIGHTS", str(tmp_path / "absent.safetensors"))
-    with pytest.raises(InputError, match="does not hold ResNet-18 weights"):
+    with pytest.raises(InputError, match="no weights at"):
         load_pretrained(Trunk(frozen=True))
 
 

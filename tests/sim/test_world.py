@@ -146,9 +146,9 @@ def test_a_plain_script_can_simulate_in_parallel_silently_and_without_torch(tmp_
 
 
 def test_without_opengl_the_message_names_the_packages(world, monkeypatch):
-    from pes_sim.backend import choose_gl
+    from pes_sim.gl import choose_gl
 
     monkeypatch.delenv("MUJOCO_GL")
-    monkeypatch.setattr("pes_sim.backend._PROBE", "raise SystemExit(1)")
+    monkeypatch.setattr("pes_sim.gl._PROBE", "raise SystemExit(1)")
     with pytest.raises(InputError, match="apt-get install libegl1"):
         choose_gl()

@@ -18,6 +18,9 @@ def command(
     blind: Annotated[
         int | None, typer.Option(metavar="SLOT", help="A control: this slot sees nothing.")
     ] = None,
+    scene: Annotated[
+        str | None, typer.Option(help="Change its look: any of lighting,table,background.")
+    ] = None,
     video: Annotated[Path | None, typer.Option(help="Film the first ten rollouts (.mp4).")] = None,
     seed: Seed = 0,
     workers: Workers = None,
@@ -36,6 +39,7 @@ def command(
             episodes=episodes,
             cameras=None if cameras is None else comma_list(cameras),
             blind=blind,
+            scene=comma_list(scene) if scene else (),
             video=video,
             seed=seed,
             workers=workers,
@@ -43,5 +47,6 @@ def command(
             progress=progress,
         )
     conditions = ", ".join(report["cameras"]) + (f"; slot {blind} blind" if blind else "")
+    conditions += f"; other {', '.join(report['scene'])}" if scene else ""
     rate = SuccessRate(report["successes"], episodes)
     show(report, as_json, f"{report['task']} ({conditions}): {rate}")

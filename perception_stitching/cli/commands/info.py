@@ -11,7 +11,7 @@ _GAPS_TOLD = 5
 
 
 def command(
-    path: Annotated[Path, typer.Argument(help="A dataset, an anchor file or a policy.")],
+    path: Annotated[Path, typer.Argument(help="A dataset, an anchor file, a policy or an agent.")],
     listed: Annotated[bool, typer.Option("--list", help="Add a line for each episode.")] = False,
     sheet: Annotated[Path | None, typer.Option(help="Write a contact sheet, as PNG.")] = None,
     video: Annotated[Path | None, typer.Option(help="Write the episodes as a video.")] = None,
@@ -21,7 +21,7 @@ def command(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Describe a dataset, an anchor set or a policy, and verify all of its checksums.
+    """Describe a dataset, an anchor set, a policy or an agent, and verify its checksums.
 
     A dataset with damaged episodes is described without them, and the exit status is then 2.
 

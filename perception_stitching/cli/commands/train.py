@@ -5,6 +5,8 @@ import typer
 
 from perception_stitching.cli.options import Force, Json, Seed, comma_list
 from perception_stitching.cli.output import show, working
+from perception_stitching.cli.trunk_options import Backbone, Overlays, Weights
+from pes_models.backbones import DEFAULT_BACKBONE
 
 
 def command(
@@ -37,6 +39,15 @@ def command(
     solo: Annotated[
         bool, typer.Option("--solo", help="Make each camera learn the whole task, for stitching.")
     ] = False,
+    backbone: Backbone = DEFAULT_BACKBONE,
+    weights: Weights = None,
+    augment: Annotated[
+        str, typer.Option(help="Also learn from other looks: overlay, conv, both (A,B) or none.")
+    ] = "none",
+    overlays: Overlays = None,
+    live_batch_norm: Annotated[
+        bool, typer.Option(help="Normalise each frame by its own statistics, on the robot too.")
+    ] = False,
     seed: Seed = 0,
     force: Force = False,
     as_json: Json = False,
@@ -62,6 +73,11 @@ def command(
             skip_pauses=skip_pauses,
             shift=shift,
             solo=solo,
+            backbone=backbone,
+            weights=weights,
+            augment=() if augment == "none" else comma_list(augment),
+            overlays=overlays,
+            live_batch_norm=live_batch_norm,
             seed=seed,
             force=force,
             progress=progress,

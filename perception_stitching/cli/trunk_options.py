@@ -1,0 +1,21 @@
+"""Options that policies and agents share, as they share the trunk and the augmentations."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pes_models.backbones import BACKBONES
+
+Backbone = Annotated[str, typer.Option(help=f"The trunk: {', '.join(BACKBONES)}.")]
+Weights = Annotated[
+    str | None,
+    typer.Option(
+        help="A file or a Hugging Face model, with ImageNet, MoCo, R3M or CLIP weights.",
+        show_default="the backbone's usual ones",
+    ),
+]
+Overlays = Annotated[
+    Path | None,
+    typer.Option(help="A folder of pictures to overlay.", show_default="generated ones"),
+]

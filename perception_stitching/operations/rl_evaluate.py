@@ -1,0 +1,92 @@
+"""Measure an agent's return, on its training scene or in another look."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pes_models.errors import InputError
+from pes_models.pictures import source_label
+from pes_models.progress import Progress, silent
+from pes_models.rl.episodes import Step, episode_seed, play, random_actions
+from pes_models.rl.record import read_record
+from pes_models.storage import require_apart
+from pes_models.video import captioned, resized, video_writer
+from pes_sim.rl.environments import open_environment
+from pes_sim.rl.tasks import MODES_WITH_BACKGROUNDS
+
+FILMED_EPISODES = 5
+FILM_SIDE = 336
+FILM_RATE_HZ = 20
+
+
+def rl_evaluate(
+    agent: str | Path,
+    *,
+    mode: str = "train",
+    episodes: int = 20,
+    backgrounds: str | Path | None = None,
+    random: bool = False,
+    video: str | Path | None = None,
+    seed: int = 0,
+    force: bool = False,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Play episodes that training never starts from, without exploration noise.
+
+    `random` is a control, with uniform actions in the agent's place. `video` shows what the agent
+    sees in the first five episodes.
+    """
+    path = Path(agent)
+    record = read_record(path)
+    if episodes < 1:
+        raise InputError(f"Cannot evaluate on {episodes} episodes. Ask for at least 1.")
+    if video:
+        require_apart(Path(video), path)
+    scene, folder = record.run.scene, Path(backgrounds) if backgrounds else None
+    returns, verdicts = [], []
+    writer = video_writer(Path(video), FILM_RATE_HZ, force) if video else nullcontext()
+    with writer as add_frame, closing(open_environment(scene, mode, folder)) as environment:
+        from pes_models.devices import training_device
+        from pes_models.rl.agent_folder import load_agent
+
+        if environment.action_space.shape != (record.actions,):
+            raise InputError(f"'{scene.task}' has other actions than {path} learnt. Train anew.")
+        trained = load_agent(path, record).to(training_device())
+        for number in range(episodes):
+            start = episode_seed(seed, number, training=False)
+            # A copy, so that each episode starts from the stored BatchNorm statistics.
+            choose = (
+                random_actions(record.actions, np.random.default_rng(start))
+                if random
+                else copy.deepcopy(trained).act
+            )
+            steps = list(play(environment, choose, start))
+            returns.append(sum(step.reward for step in steps))
+            if steps[-1].success is not None:
+                verdicts.append(any(step.success for step in steps))
+            if add_frame and number < FILMED_EPISODES:
+                for frame in _film(steps, f"{mode}, episode {number + 1}"):
+                    add_frame(frame)
+            progress("Evaluating", number + 1, episodes)
+    return {
+        "mean_return": float(np.mean(returns)),
+        "std_return": float(np.std(returns, ddof=1)) if episodes > 1 else None,
+        "returns": returns,
+        "success_rate": float(np.mean(verdicts)) if verdicts else None,
+        "episodes": episodes,
+        "task": scene.task,
+        "mode": mode,
+        "backgrounds": source_label(folder) if mode in MODES_WITH_BACKGROUNDS else None,
+        "random": random,
+        "environment_steps": record.environment_steps,
+        "video": str(video) if video else None,
+    }
+
+
+def _film(steps: Sequence[Step], title: str) -> Iterator[np.ndarray]:
+    for step, total in zip(steps, np.cumsum([step.reward for step in steps]), strict=True):
+        yield captioned(resized(step.frame, FILM_SIDE), f"{title}: return {total:4.0f}")

@@ -1,0 +1,98 @@
+"""The folder that policies and agents are stored as: files, and a manifest with their checksums."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from pes_models.errors import InputError
+from pes_models.json_file import read_json
+from pes_models.storage import atomic_output, require_version
+
+FORMAT_VERSION = 1
+MANIFEST_FILE = "manifest.json"
+_MADE_BY = {"policy": "pes train", "agent": "pes rl train"}
+_RUN_BY = {"policy": "pes eval", "agent": "pes rl eval"}
+
+Description = TypeVar("Description")
+
+
+def kind_of(path: Path) -> str:
+    """`agent` or `policy`, which is also the answer for a folder that cannot be read."""
+    try:
+        return "agent" if read_json(path / MANIFEST_FILE)["kind"] == "agent" else "policy"
+    except (OSError, ValueError, KeyError, TypeError):
+        return "policy"
+
+
+def read_description(path: Path, kind: str, schema: TypeAdapter[Description]) -> Description:
+    """Read and verify the manifest of the folder `path`."""
+    file, a_kind = path / MANIFEST_FILE, "an agent" if kind == "agent" else "a policy"
+    if not file.is_file():
+        raise InputError(
+            f"{path} is not {a_kind} folder: it has no {MANIFEST_FILE}. "
+            f"Make one with `{_MADE_BY[kind]}`."
+        )
+    try:
+        content = read_json(file)
+        require_version(content.get("format_version"), FORMAT_VERSION, file)
+        claimed = content.pop("manifest_sha256")
+    except (ValueError, KeyError, AttributeError) as error:
+        raise _damaged(file) from error
+    if claimed != digest(content):
+        raise _damaged(file)
+    if (found := kind_of(path)) != kind:
+        raise InputError(
+            f"{path} is not {a_kind}: `{_MADE_BY[found]}` made it. Run it with `{_RUN_BY[found]}`."
+        )
+    try:
+        return schema.validate_python(content)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(
+            f"{file} describes {a_kind} that this release cannot build "
+            f"({'.'.join(map(str, fault['loc']))}: {fault['msg']}). Upgrade perception_stitching."
+        ) from error
+
+
+def read_verified(path: Path, name: str, checksums: Mapping[str, str]) -> bytes:
+    file = Path(path) / name
+    if not file.is_file():
+        raise InputError(
+            f"The {kind_of(file.parent)} file {file} is missing. Copy the whole folder."
+        )
+    content = file.read_bytes()
+    if hashlib.sha256(content).hexdigest() != checksums.get(name):
+        raise _damaged(file)
+    return content
+
+
+def write_folder(
+    path: Path, description: Mapping[str, Any], files: Mapping[str, bytes], force: bool, marker: str
+) -> dict[str, str]:
+    """Returns the checksums. `force` replaces only a folder that holds a file named `marker`."""
+    checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    manifest = {"format_version": FORMAT_VERSION, **description, "checksums": checksums}
+    manifest["manifest_sha256"] = digest(manifest)
+    with atomic_output(path, force, marker) as temporary:
+        temporary.mkdir()
+        for name, content in files.items():
+            (temporary / name).write_bytes(content)
+        (temporary / MANIFEST_FILE).write_text(json.dumps(manifest, indent=2) + "\n")
+    return checksums
+
+
+def digest(content: Mapping[str, Any]) -> str:
+    canonical = json.dumps(content, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(canonical.encode()).hexdigest()
+
+
+def _damaged(file: Path) -> InputError:
+    kind = kind_of(file.parent)
+    return InputError(
+        f"The {kind} file {file} is damaged, truncated or edited: it does not match its checksum. "
+        f"Restore it from a copy, or make the {kind} again."
+    )

@@ -1,0 +1,74 @@
+"""DrQ-v2's networks: an encoder, an actor and twin critics."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pes_models.rl.encoders import ENCODERS, StackEncoder
+from pes_models.rl.settings import Network
+
+
+def _neck(inputs: int, network: Network) -> nn.Sequential:
+    width = network.feature
+    return nn.Sequential(nn.Linear(inputs, width), nn.LayerNorm(width), nn.Tanh())
+
+
+def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(
+        *(nn.Linear(inputs, hidden), nn.ReLU(inplace=True)),
+        *(nn.Linear(hidden, hidden), nn.ReLU(inplace=True)),
+        nn.Linear(hidden, outputs),
+    )
+
+
+class Actor(nn.Module):
+    """Encodings (B, width) to actions (B, actions) in [-1, 1]."""
+
+    def __init__(self, width: int, actions: int, network: Network) -> None:
+        super().__init__()
+        self.neck = _neck(width, network)
+        self.layers = _mlp(network.feature, network.hidden, actions)
+
+    def forward(self, encodings: Tensor) -> Tensor:
+        return self.layers(self.neck(encodings)).tanh()
+
+
+class Critic(nn.Module):
+    """Encodings (B, width) and actions (B, actions) to both twins' values (2, B)."""
+
+    def __init__(self, width: int, actions: int, network: Network) -> None:
+        super().__init__()
+        self.neck = _neck(width, network)
+        self.twins = nn.ModuleList(
+            _mlp(network.feature + actions, network.hidden, 1) for _ in range(2)
+        )
+
+    def forward(self, encodings: Tensor, actions: Tensor) -> Tensor:
+        inputs = torch.cat([self.neck(encodings), actions], dim=1)
+        return torch.stack([twin(inputs).squeeze(1) for twin in self.twins])
+
+
+class Agent(nn.Module):
+    """Built with random weights, the trunk's too."""
+
+    def __init__(self, network: Network, image_size: int, actions: int) -> None:
+        super().__init__()
+        self.actions = actions
+        self.encoder: StackEncoder = ENCODERS[network.encoder](network, image_size)
+        self.actor = Actor(self.encoder.width, actions, network)
+        self.critic = Critic(self.encoder.width, actions, network)
+        for name, module in self.named_modules():
+            if isinstance(module, nn.Linear | nn.Conv2d) and ".trunk" not in name:
+                gain = nn.init.calculate_gain("relu") if isinstance(module, nn.Conv2d) else 1.0
+                nn.init.orthogonal_(module.weight, gain)  # type: ignore[arg-type]
+                nn.init.zeros_(module.bias)  # type: ignore[arg-type]
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.actor.parameters()).device
+
+    @torch.no_grad()
+    def act(self, stack: np.ndarray) -> np.ndarray:
+        """uint8 (FRAMES, size, size, 3), the oldest first, to an action without noise."""
+        frames = torch.from_numpy(stack).to(self.device).unsqueeze(0)
+        return self.actor(self.encoder.act_on(frames))[0].cpu().numpy()

@@ -1,0 +1,139 @@
+"""Batches to learn from: sampled, shifted, augmented, and put through a frozen trunk."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pes_models.augmentations import augmentations_named
+from pes_models.rl.agent import Agent
+from pes_models.rl.replay_buffer import ReplayBuffer, Transitions
+from pes_models.rl.settings import FRAMES, Recipe
+from pes_models.shifts import random_shifts, shift_images
+
+NEW_LOOKS = 8
+"""In each batch. Reading or making a picture for every row would outlast the update on a GPU."""
+CLIP_STEPS = 16
+POOL_CLIPS = 512
+FIRST_CLIPS = 32
+UPDATES_PER_CLIP = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """`views` and `next_view` are (B, FRAMES, ...), as the encoder's `extract` gives them.
+
+    The first view shows the observations as they were, and each further one in another look.
+    """
+
+    views: list[Tensor]
+    actions: Tensor
+    returns: Tensor
+    discounts: Tensor
+    next_view: Tensor
+
+
+class FreshBatches:
+    """As in the paper: every observation has a shift and a look of its own."""
+
+    def __init__(self, buffer: ReplayBuffer, agent: Agent, recipe: Recipe) -> None:
+        self._buffer, self._agent, self._recipe = buffer, agent, recipe
+        self._augmentations = augmentations_named(recipe.augment, recipe.overlays)
+        self._looks: list[Tensor] = []
+
+    def draw(self, random: np.random.Generator) -> Batch:
+        steps = self._transitions(self._buffer.sample(self._recipe.batch, random))
+        plain = self._shifted(steps.stacks, random)
+        size, count = plain.shape[2], len(plain)
+        fresh = [
+            one.draw(NEW_LOOKS if self._looks else count, size, random)
+            for one in self._augmentations
+        ]
+        looks = zip(fresh, self._looks or fresh, strict=True)
+        self._looks = [torch.cat(pair)[:count] for pair in looks]
+        values = (steps.actions, steps.returns, steps.discounts)
+        actions, returns, discounts = (torch.from_numpy(one).to(plain.device) for one in values)
+        later = self._agent.encoder.extract(self._shifted(steps.next_stacks, random))
+        return Batch(self._views(plain, self._looks), actions, returns, discounts, later)
+
+    def _transitions(self, rows: np.ndarray) -> Transitions:
+        return self._buffer.transitions(rows, self._recipe.n_steps, self._recipe.discount)
+
+    def _shifted(self, rows: np.ndarray, random: np.random.Generator) -> Tensor:
+        """Rows (B, T) to frames (B, T, size, size, 3). All T are moved alike."""
+        pixels = random_shifts(random, len(rows)).repeat(rows.shape[1], axis=0)
+        frames = shift_images(self._buffer.read("frame", rows.ravel()), pixels)
+        return torch.from_numpy(frames).to(self._agent.device).unflatten(0, rows.shape)
+
+    def _views(self, plain: Tensor, looks: list[Tensor]) -> list[Tensor]:
+        pairs = zip(self._augmentations, looks, strict=True)
+        views = [plain, *(augmentation.apply(plain, look) for augmentation, look in pairs)]
+        return [*map(self._agent.encoder.extract, views)]
+
+
+class PooledBatches(FreshBatches):
+    """For a frozen encoder on a CPU, where the trunk would take nearly all of the time.
+
+    It extracts clips of consecutive frames, so that neighbouring steps share their features. A
+    clip has one shift and one look, and is one batch for BatchNorm. Batches are drawn from a pool
+    of clips, of which the oldest is replaced every few updates.
+    """
+
+    def __init__(self, buffer: ReplayBuffer, agent: Agent, recipe: Recipe) -> None:
+        super().__init__(buffer, agent, recipe)
+        self._pool: dict[str, Tensor] = {}
+        self._clips = 0
+        self._drawn = 0
+
+    def draw(self, random: np.random.Generator) -> Batch:
+        if self._drawn % UPDATES_PER_CLIP == 0:
+            # After a resume, a small pool of a large buffer would be learnt by heart.
+            first = np.clip(self._buffer.added // CLIP_STEPS, FIRST_CLIPS, POOL_CLIPS)
+            for _ in range(1 if self._clips else first):
+                self._add_clip(random)
+        self._drawn += 1
+        pool, count = self._pool, self._recipe.batch
+        clips = torch.from_numpy(random.integers(min(self._clips, POOL_CLIPS), size=count))
+        steps = torch.from_numpy(random.integers(CLIP_STEPS, size=count))
+        _, views, frames, width = pool["features"].shape
+
+        def features(view: int, stacks: str) -> Tensor:
+            places = pool[stacks][clips, steps]
+            rows = (clips.to(places.device)[:, None] * views + view) * frames + places
+            chosen = pool["features"].view(-1, width).index_select(0, rows.flatten())
+            return chosen.float().view(count, FRAMES, width)
+
+        return Batch(
+            views=[features(view, "stacks") for view in range(views)],
+            actions=pool["actions"][clips, steps],
+            returns=pool["returns"][clips, steps],
+            discounts=pool["discounts"][clips, steps],
+            next_view=features(0, "next_stacks"),
+        )
+
+    def _add_clip(self, random: np.random.Generator) -> None:
+        buffer = self._buffer
+        start = int(buffer.sample(1, random)[0] - random.integers(CLIP_STEPS))
+        steps = self._transitions(
+            np.resize(buffer.usable(start + np.arange(CLIP_STEPS)), CLIP_STEPS)
+        )
+        first = start - (FRAMES - 1)
+        rows = first + np.arange(FRAMES - 1 + CLIP_STEPS + self._recipe.n_steps)
+        plain = self._shifted(rows.clip(buffer.oldest, buffer.added - 1)[None], random)
+        looks = [one.draw(1, plain.shape[2], random) for one in self._augmentations]
+        places = {"stacks": steps.stacks - first, "next_stacks": steps.next_stacks - first}
+        clip = {name: torch.from_numpy(values) for name, values in (vars(steps) | places).items()}
+        clip["features"] = torch.cat(self._views(plain, looks)).half()
+        for name, values in clip.items():
+            if name not in self._pool:
+                self._pool[name] = values.new_empty(
+                    (POOL_CLIPS, *values.shape), device=plain.device
+                )
+            self._pool[name][self._clips % POOL_CLIPS] = values
+        self._clips += 1
+
+
+def open_batches(buffer: ReplayBuffer, agent: Agent, recipe: Recipe) -> FreshBatches:
+    pooled = recipe.pooled and agent.encoder.frozen
+    return (PooledBatches if pooled else FreshBatches)(buffer, agent, recipe)

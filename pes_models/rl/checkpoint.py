@@ -1,0 +1,90 @@
+"""What lets training go on: the learner's state, and the replay buffer in parts that only grow."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+import safetensors.torch
+from safetensors import SafetensorError, safe_open
+
+from pes_models.errors import InputError
+from pes_models.model_folder import FORMAT_VERSION
+from pes_models.rl.learner import Learner
+from pes_models.rl.record import RECORD, Record
+from pes_models.rl.replay_buffer import ReplayBuffer
+from pes_models.storage import atomic_output, require_version
+
+STATE_FILE = "state.safetensors"
+_ROWS_FILES = "rows_*.safetensors"
+
+
+class Checkpoint:
+    """The folder `AGENT.checkpoint`. The state is written last, and says how many rows count."""
+
+    def __init__(self, agent_path: Path) -> None:
+        self.folder = Path(f"{agent_path.resolve()}.checkpoint")
+        self._saved_rows = 0
+
+    def record(self) -> Record | None:
+        if not (self.folder / STATE_FILE).is_file():
+            return None
+        with self._reading():
+            return RECORD.validate_json(self._notes()["record"])
+
+    def save(self, learner: Learner, buffer: ReplayBuffer, record: Record) -> None:
+        rows = np.arange(max(self._saved_rows, buffer.oldest), buffer.added)
+        with atomic_output(self._rows_file(rows[0]), force=True) as temporary:
+            columns = {name: buffer.read(name, rows) for name in buffer.columns}
+            safetensors.numpy.save_file(columns, temporary)
+        notes = {
+            "format_version": str(FORMAT_VERSION),
+            "record": RECORD.dump_json(record).decode(),
+            "rows": str(buffer.added),
+        }
+        with atomic_output(self.folder / STATE_FILE, force=True) as temporary:
+            safetensors.torch.save_file(learner.state(), temporary, notes)
+        self._saved_rows = buffer.added
+        for start in [start for start in self._starts() if start <= buffer.oldest][:-1]:
+            self._rows_file(start).unlink()
+
+    def restore(self, learner: Learner, buffer: ReplayBuffer) -> None:
+        with self._reading():
+            learner.restore(safetensors.torch.load_file(self.folder / STATE_FILE))
+            self._saved_rows = int(self._notes()["rows"])
+            starts = [start for start in self._starts() if start < self._saved_rows]
+            oldest = max(self._saved_rows - buffer.capacity, 0)
+            for start in starts:
+                if start > max(buffer.added, oldest):
+                    break
+                buffer.extend(start, safetensors.numpy.load_file(self._rows_file(start)))
+            if buffer.added != self._saved_rows:
+                raise ValueError("some of its frames are missing")
+
+    def clear(self) -> None:
+        """Only its own files, whatever else the folder holds."""
+        for file in (self.folder / STATE_FILE, *self.folder.glob(_ROWS_FILES)):
+            file.unlink(missing_ok=True)
+
+    def _notes(self) -> dict[str, str]:
+        with safe_open(self.folder / STATE_FILE, "numpy") as file:
+            notes = file.metadata() or {}
+        require_version(int(notes["format_version"]), FORMAT_VERSION, self.folder)
+        return notes
+
+    def _starts(self) -> list[int]:
+        return sorted(int(file.stem.partition("_")[2]) for file in self.folder.glob(_ROWS_FILES))
+
+    def _rows_file(self, start: int) -> Path:
+        return self.folder / _ROWS_FILES.replace("*", f"{start:09}")
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (SafetensorError, KeyError, ValueError, RuntimeError) as error:
+            raise InputError(
+                f"The checkpoint {self.folder} is damaged ({error}). Restore it from a copy, or "
+                "start again with --force."
+            ) from error

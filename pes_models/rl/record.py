@@ -1,0 +1,66 @@
+"""An agent's manifest: what it is, and how its training went. Reading it needs no torch."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter
+
+from pes_models.limits import MAX_LAYER_WIDTH
+from pes_models.model_folder import read_description, read_verified
+from pes_models.pictures import overlays_label
+from pes_models.rl.settings import Run
+
+PARTS = ("encoder", "actor", "critic")
+CURVE_FILE = "curve.png"
+RECENT_EPISODES = 10
+
+
+@dataclass(frozen=True)
+class Record:
+    """`curve` has the step at which each training episode ended, and its return with noise."""
+
+    run: Run
+    actions: Annotated[int, Field(gt=0, le=MAX_LAYER_WIDTH)]
+    planned_steps: int
+    steps: int = 0
+    updates: int = 0
+    seconds: float = 0.0
+    curve: tuple[tuple[int, float], ...] = ()
+    checksums: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def environment_steps(self) -> int:
+        return self.steps * self.run.scene.repeat
+
+    def summary(self) -> dict[str, Any]:
+        run, recent = self.run, [total for _, total in self.curve[-RECENT_EPISODES:]]
+        return {
+            "task": run.scene.task,
+            "encoder": run.network.encoder,
+            "augment": list(run.recipe.augment),
+            "overlays": overlays_label(run.recipe.augment, run.recipe.overlays),
+            "steps": self.steps,
+            "planned_steps": self.planned_steps,
+            "environment_steps": self.environment_steps,
+            "updates": self.updates,
+            "episodes": len(self.curve),
+            "mean_return": sum(recent) / len(recent) if recent else None,
+            "seconds": self.seconds,
+        }
+
+
+RECORD = TypeAdapter(Record)
+
+
+def part_file(part: str) -> str:
+    return f"{part}.safetensors"
+
+
+def read_record(path: Path) -> Record:
+    return read_description(path, "agent", RECORD)
+
+
+def read_parts(path: Path, record: Record) -> dict[str, bytes]:
+    """The verified content of each part's file."""
+    return {part: read_verified(path, part_file(part), record.checksums) for part in PARTS}

@@ -1,0 +1,143 @@
+"""The training loop: act, store, update, and save now and then."""
+
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from pes_models.devices import training_device
+from pes_models.errors import InputError
+from pes_models.pretrained import load_pretrained
+from pes_models.progress import Progress, silent
+from pes_models.rl.agent_folder import MARKER, new_agent, save_agent
+from pes_models.rl.batches import open_batches
+from pes_models.rl.checkpoint import Checkpoint
+from pes_models.rl.encoders import ResNetEncoder
+from pes_models.rl.episodes import Environment, episode_seed, play
+from pes_models.rl.learner import Learner
+from pes_models.rl.record import Record, read_record
+from pes_models.rl.replay_buffer import ReplayBuffer
+from pes_models.rl.settings import Run
+from pes_models.storage import require_free, require_replaceable
+
+CHECKPOINT_PERIOD_S = 60.0
+SAVING_SHARE = 0.05
+"""Of the time, at most. The paper's network takes seconds to write."""
+
+
+def train_agent(
+    environment: Environment,
+    run: Run,
+    steps: int,
+    out: Path,
+    force: bool = False,
+    progress: Progress = silent,
+) -> tuple[Record, int]:
+    """Train until the agent has taken `steps`. Also returns the step that it went on from.
+
+    `out` holds a whole agent from the first checkpoint on. `force` starts again.
+    """
+    require_replaceable(out, MARKER)
+    checkpoint = Checkpoint(out)
+    earlier = None if force else _to_resume(checkpoint, run, steps, out)
+    record = replace(
+        earlier or Record(run, environment.action_space.shape[0], 0), planned_steps=steps
+    )
+    training = _Training(record, resumed=bool(earlier))
+    checkpoint.folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(checkpoint.folder / "lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"Another process is training {out}. Choose another name.") from None
+    with lock:
+        if earlier:
+            checkpoint.restore(training.learner, training.buffer)
+        due_s = time.monotonic() + CHECKPOINT_PERIOD_S
+        stale = not earlier
+        while training.record.steps < steps:
+            training.play_episode(environment, progress)
+            if (now_s := time.monotonic()) >= due_s or training.record.steps >= steps:
+                if stale:
+                    checkpoint.clear()
+                    stale = False
+                checkpoint.save(training.learner, training.buffer, training.record)
+                save_agent(training.agent, training.record, out)
+                due_s = now_s + max(CHECKPOINT_PERIOD_S, (time.monotonic() - now_s) / SAVING_SHARE)
+        if earlier and earlier.steps >= steps:
+            save_agent(training.agent, training.record, out)
+    return training.record, record.steps
+
+
+def _to_resume(checkpoint: Checkpoint, run: Run, steps: int, out: Path) -> Record | None:
+    earlier = checkpoint.record()
+    if earlier is None:
+        require_free(out, force=False)
+        return None
+    if earlier.run != run:
+        old, new = (_flat(one) for one in (earlier.run, run))
+        changes = ", ".join(f"{name} was {old[name]}" for name in old if old[name] != new[name])
+        raise InputError(
+            f"{checkpoint.folder} is of another run: {changes}. Repeat its options to go on with "
+            "it, choose another name, or pass --force."
+        )
+    if out.exists():
+        stored = read_record(out)
+        if stored.run != run or stored.steps > earlier.steps:
+            require_free(out, force=False)
+        if stored.steps >= steps:
+            raise InputError(
+                f"{out} already exists, with {stored.steps} steps. Raise --steps to train it "
+                "further, choose another name, or pass --force."
+            )
+    return earlier
+
+
+def _flat(run: Run) -> dict[str, object]:
+    return asdict(run.scene) | asdict(run.network) | asdict(run.recipe) | {"seed": run.seed}
+
+
+class _Training:
+    def __init__(self, record: Record, resumed: bool) -> None:
+        self.record, run = record, record.run
+        self.agent = new_agent(record)
+        if isinstance(self.agent.encoder, ResNetEncoder) and not resumed:
+            load_pretrained(self.agent.encoder.trunk, run.recipe.weights)
+        self.agent.to(training_device())
+        self.learner = Learner(self.agent, run.recipe)
+        # An episode has one more frame than steps.
+        capacity = min(run.recipe.capacity, 2 * max(record.planned_steps, record.steps))
+        self.buffer = ReplayBuffer(capacity, run.scene.image_size, record.actions)
+        self._batches = open_batches(self.buffer, self.agent, run.recipe)
+        self._warm_up = min(run.recipe.warm_up, record.planned_steps // 2)
+
+    def play_episode(self, environment: Environment, progress: Progress) -> None:
+        """To its end, or to the last planned step."""
+        record, recipe = self.record, self.record.run.recipe
+        steps, updates, curve, total = record.steps, record.updates, record.curve, 0.0
+        random, started_s = np.random.default_rng([record.run.seed, steps]), time.monotonic()
+        self.learner.noise.manual_seed(int(random.integers(2**31)))
+
+        def explore(stack: np.ndarray) -> np.ndarray:
+            # Acting also during the warm-up settles the BatchNorm statistics.
+            action = random.normal(self.agent.act(stack), recipe.sigma(steps)).clip(-1, 1)
+            if steps < self._warm_up:
+                action = random.uniform(-1, 1, record.actions)
+            return action.astype(np.float32)
+
+        for step in play(environment, explore, episode_seed(record.run.seed, steps, True)):
+            if steps == record.steps:
+                self.buffer.start(step.before)
+            self.buffer.step(step.action, step.reward, step.frame, step.ended)
+            steps, total = steps + 1, total + step.reward
+            if steps > self._warm_up and steps % recipe.update_period == 0:
+                self.learner.update(self._batches.draw(random), recipe.sigma(steps))
+                updates += 1
+            if step.last:
+                curve = (*curve, (steps, round(total, 3)))
+            progress("Training", steps, record.planned_steps)
+            if steps == record.planned_steps:
+                break
+        seconds = record.seconds + time.monotonic() - started_s
+        self.record = replace(record, steps=steps, updates=updates, curve=curve, seconds=seconds)

@@ -1,0 +1,63 @@
+"""Each slot's frames for behaviour cloning: as they were recorded, and in other looks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pes_models.augmentations import augmentations_named
+from pes_models.errors import InputError
+from pes_models.frame_cache import MAPPED_BYTES, FeatureExtractor, FrameCache
+from pes_models.policy import Policy
+from pes_models.presets import Preset
+from pes_models.pretrained import load_pretrained
+from pes_models.progress import Progress
+from pes_models.training_data import TrainingData
+
+
+@dataclass(frozen=True)
+class SlotFrames:
+    """All copies of a frame are moved by the same shift."""
+
+    plain: FrameCache
+    augmented: Sequence[FrameCache]
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for cache in (self.plain, *self.augmented) for path in cache.paths]
+
+    def batch(self, windows: np.ndarray) -> Tensor:
+        """Frame numbers (B, T) to (B * T, ...). Each copy gives an equal share of the windows."""
+        if not self.augmented:
+            return self.plain[windows.ravel()]
+        copies = (self.plain, *self.augmented)
+        shares = zip(copies, np.array_split(windows, len(copies)), strict=True)
+        return torch.cat([copy[share.ravel()] for copy, share in shares if share.size])
+
+
+def open_frames(
+    policy: Policy, data: TrainingData, preset: Preset, device: torch.device, progress: Progress
+) -> list[SlotFrames]:
+    """It also gives frozen trunks their weights."""
+    looks = [None, *augmentations_named(preset.augment, preset.overlays)]
+    budget = MAPPED_BYTES // (len(policy.encoders) * len(looks))
+    slots = []
+    for encoder, camera in zip(policy.encoders, data.setup.cameras, strict=True):
+        if encoder.trunk.side(camera.size) < 2:
+            raise InputError(
+                f"Camera '{camera.name}' is too small for this preset: {camera.size} pixels leave "
+                "one cell to find keypoints in. Use larger images, such as 84 pixels."
+            )
+        extractor = None
+        if encoder.trunk.frozen:
+            load_pretrained(encoder.trunk, preset.weights)
+            extractor = FeatureExtractor(encoder.trunk, device)
+        plain, *augmented = (
+            FrameCache(data.episodes, camera, extractor, progress, budget, preset.shifted, look)
+            for look in looks
+        )
+        slots.append(SlotFrames(plain, augmented))
+    return slots

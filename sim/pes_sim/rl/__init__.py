@@ -1,0 +1,1 @@
+"""Pixel environments for reinforcement learning, each with looks that training never shows."""
