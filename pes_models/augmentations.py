@@ -48,9 +48,7 @@ def augmentations_named(kinds: tuple[str, ...], overlays: str | None) -> list[Au
     for kind in kinds:
         require_choice("augmentation", kind, AUGMENTATIONS)
     if overlays and "overlay" not in kinds:
-        raise InputError(
-            "--overlays is of use only with `--augment overlay`. Add that, or drop it."
-        )
+        raise InputError("--overlays needs `--augment overlay`. Add that, or drop --overlays.")
     if overlays:
         files_in(Path(overlays), IMAGE_SUFFIXES)
     return [Augmentation(kind, overlays if kind == "overlay" else None) for kind in kinds]

@@ -134,7 +134,7 @@ def _cached_file(
     path = cache_folder("frames") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.raw"
     if not path.is_file() or path.stat().st_size != size:
         if augmentation:
-            looks = augmentation.draw(*frames.shape[:2], random)
+            looks = augmentation.draw(len(frames), frames.shape[1], random)
             frames = augmentation.apply(torch.from_numpy(frames)[:, None], looks)[:, 0].numpy()
         if extractor:
             frames = shift_images(frames, pixels) if shifted else frames

@@ -38,10 +38,11 @@ def rl_train(
     The same call goes on after a kill, or trains further with more `steps`. `mean_return` is that
     of the last training episodes, with exploration noise, and None if none has ended.
     """
-    chosen = preset_for(preset, task)
     for name, count in (("--steps", steps), ("--repeat", repeat)):
         if count is not None and count < 1:
             raise InputError(f"{name} is {count}. Ask for at least 1.")
+    repeat = repeat or find_task(task).repeat
+    chosen = preset_for(preset, task, repeat)
     recipe = replace(
         chosen.recipe,
         augment=chosen.recipe.augment if augment is None else tuple(dict.fromkeys(augment)),
@@ -49,7 +50,7 @@ def rl_train(
         weights=str(weights) if weights else None,
     )
     network = _network(chosen.network, encoder, backbone, layer, finetune, bool(weights))
-    scene = Scene(task, repeat or find_task(task).repeat, chosen.image_size, chosen.render_quality)
+    scene = Scene(task, repeat, chosen.image_size, chosen.render_quality)
     with closing(open_environment(scene)) as environment:
         from pes_models.rl.train import train_agent
 

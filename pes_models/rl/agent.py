@@ -60,7 +60,7 @@ class Agent(nn.Module):
         for name, module in self.named_modules():
             if isinstance(module, nn.Linear | nn.Conv2d) and ".trunk" not in name:
                 gain = nn.init.calculate_gain("relu") if isinstance(module, nn.Conv2d) else 1.0
-                nn.init.orthogonal_(module.weight, gain)  # type: ignore[arg-type]
+                nn.init.orthogonal_(module.weight, gain)
                 nn.init.zeros_(module.bias)  # type: ignore[arg-type]
 
     @property

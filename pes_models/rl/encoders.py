@@ -57,7 +57,9 @@ class PiegEncoder(ResNetEncoder):
         super().__init__(network)
         self.trunk.normalise_by("batch")
         self.width = network.projection
-        inputs = 2 * (FRAMES - 1) * self.trunk.side(image_size) ** 2 * self.trunk.channels
+        wide, narrow = self.trunk.channels, network.channels
+        self.mix = nn.Linear(wide, narrow) if narrow else nn.Identity()
+        inputs = 2 * (FRAMES - 1) * self.trunk.side(image_size) ** 2 * (narrow or wide)
         self.project = nn.Sequential(nn.Linear(inputs, self.width), nn.LayerNorm(self.width))
 
     def act_on(self, stack: Tensor) -> Tensor:
@@ -71,7 +73,8 @@ class PiegEncoder(ResNetEncoder):
         return maps.flatten(1)
 
     def _combine(self, features: Tensor) -> Tensor:
-        return self.project(with_differences(features))
+        mixed = self.mix(features.unflatten(2, (-1, self.trunk.channels))).flatten(2)
+        return self.project(with_differences(mixed))
 
 
 class RrlEncoder(ResNetEncoder):

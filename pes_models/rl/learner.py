@@ -35,8 +35,9 @@ class Learner:
             "critic": [value for value in judging if value.requires_grad],
             "actor": [*agent.actor.parameters()],
         }
+        rates = {"critic": recipe.rate, "actor": recipe.actor_rate or recipe.rate}
         self._optimizers = {
-            name: torch.optim.Adam(values, recipe.rate, fused=True)
+            name: torch.optim.Adam(values, rates[name], fused=True)
             for name, values in self._trained.items()
         }
 

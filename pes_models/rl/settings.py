@@ -32,6 +32,8 @@ class Network:
         projection: The width of PIE-G's linear layer.
         feature: The width to which the actor and the critic each bring the encoder's output.
         hidden: The width of their two further layers.
+        channels: If given, that layer has two factors, and the first brings each cell to so many
+            channels. What is learnt in one cell then holds in all.
         layer: The last of the backbone's four layers that is used.
         finetune: Whether the critic trains the trunk too.
     """
@@ -39,6 +41,7 @@ class Network:
     projection: _Width
     feature: _Width
     hidden: _Width
+    channels: _Width | None = None
     encoder: EncoderName = "pieg"
     backbone: BackboneName = DEFAULT_BACKBONE
     layer: Annotated[int, Field(ge=1, le=4)] = 2
@@ -50,6 +53,7 @@ class Recipe:
     """How the agent learns. All steps are the agent's, of which each takes one action.
 
     Attributes:
+        rate, actor_rate: Adam's. The first is also the actor's, unless the second is given.
         warm_up: The steps of random actions before the first update.
         sigma_steps: The steps over which the exploration noise falls from 1 to 0.1.
         pooled: Whether a frozen trunk's features are reused. See `batches.PooledBatches`.
@@ -63,6 +67,7 @@ class Recipe:
     warm_up: int
     sigma_steps: int
     pooled: bool
+    actor_rate: float | None = None
     n_steps: int = 3
     discount: float = 0.99
     target_rate: float = 0.01
@@ -98,8 +103,17 @@ class Preset:
 
 PRESETS = {
     "cpu": Preset(
-        Network(projection=64, feature=64, hidden=256),
-        Recipe(batch=64, rate=3e-4, update_period=1, warm_up=500, sigma_steps=6000, pooled=True),
+        Network(projection=64, feature=64, hidden=256, channels=16),
+        Recipe(
+            batch=64,
+            rate=1e-3,
+            actor_rate=3e-4,
+            update_period=1,
+            warm_up=500,
+            sigma_steps=6000,
+            pooled=True,
+            target_rate=0.02,
+        ),
         steps=12_500,
         image_size=64,
         render_quality="fast",

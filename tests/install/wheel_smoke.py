@@ -37,6 +37,7 @@ EXTRA_OF = {
     "export d1 --format mcap --out new": "bags",
     "export d1 --format lerobot --out new": "lerobot",
     "bench stitching quick --out new": "bench",
+    "rl train --out new": "rl",
     "demo --out new": "sim,ros",
     "up sim": "ros",
     "call gate/stop": "ros",
@@ -122,6 +123,17 @@ def test_other_tools_formats_need_neither_ros_nor_the_simulator(wheel, tmp_path)
         "export d1 --format lerobot --out lerobot",
         "import bags --out from_bags",
         "import lerobot --out from_lerobot",
+    )
+    assert [said for status, said in results.values() if status != 0] == []
+
+
+def test_an_agent_trains_without_robosuite(wheel, tmp_path):
+    machine = Machine(tmp_path / "server", wheel, "rl")
+    assert not (machine.packages / "robosuite").exists()
+    results = machine.pes(
+        "rl train --task drawer-open --encoder drq --steps 2 --out drawer",
+        "rl train --task cartpole-swingup --steps 2 --out cartpole",
+        "rl eval cartpole --mode color_hard --episodes 1",
     )
     assert [said for status, said in results.values() if status != 0] == []
 

@@ -1,6 +1,7 @@
 """Meta-World's two drawer tasks. Mode `texture` covers the table with a picture."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from metaworld.env_dict import ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE
@@ -22,7 +23,7 @@ _EYE_M, _TARGET_M = np.array([0.7, 0.3, 0.6]), np.array([0.0, 0.72, 0.12])
 class Drawer(PixelEnvironment):
     def __init__(self, scene: Scene, mode: str, backgrounds: Path | None) -> None:
         self._backgrounds = Backgrounds(backgrounds) if mode == "texture" else None
-        kind = ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE[f"{scene.task}-v3-goal-observable"]
+        kind: Any = ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE[f"{scene.task}-v3-goal-observable"]
         self._inner = kind(seed=0)
         # Meta-World would put the drawer at one place for ever.
         self._inner._freeze_rand_vec, self._inner.seeded_rand_vec = False, True

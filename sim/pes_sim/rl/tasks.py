@@ -14,6 +14,8 @@ MODES: dict[Family, tuple[str, ...]] = {
     "drawer": ("train", "texture"),
     "gymnasium": ("train",),
 }
+CPU_DISCOUNT = 0.996
+"""For each step of the environment."""
 MODES_WITH_BACKGROUNDS = ("video_easy", "video_hard", "texture")
 
 
@@ -72,9 +74,12 @@ def require_mode(task: str, mode: str, backgrounds: object = None) -> None:
         )
 
 
-def preset_for(name: str, task_name: str) -> Preset:
+def preset_for(name: str, task_name: str, repeat: int) -> Preset:
     preset, task = PRESETS[require_choice("preset", name, PRESETS)], find_task(task_name)
     recipe, steps, paper = preset.recipe, preset.steps, name == "paper"
+    if not paper:
+        # Small values and a short horizon are learnt in far fewer updates.
+        recipe = replace(recipe, reward_scale=1 / repeat, discount=round(CPU_DISCOUNT**repeat, 3))
     if task.medium:
         recipe = replace(recipe, sigma_steps=5 * recipe.sigma_steps)
     if task.family == "duplo":

@@ -1,0 +1,126 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+from torch import nn, tensor
+
+from pes_models.rl.agent import Agent
+from pes_models.rl.batches import Batch
+from pes_models.rl.encoders import with_differences
+from pes_models.rl.learner import Learner, noisy
+from pes_models.rl.settings import PRESETS, Network, Recipe
+from pes_sim.rl.tasks import preset_for
+
+RECIPE = Recipe(batch=2, rate=0.01, update_period=1, warm_up=0, sigma_steps=1, pooled=False)
+
+
+class Multiples(nn.Module):
+    """A critic whose twins give 1 and 2 times the first encoding."""
+
+    def __init__(self):
+        super().__init__()
+        self.gains = nn.Parameter(tensor([[1.0], [2.0]]))
+
+    def forward(self, encodings, actions):
+        return self.gains * encodings[:, 0] + 0 * actions[:, 0]
+
+
+@pytest.fixture
+def by_hand():
+    agent = Agent(Network(1, 2, 2, layer=1), 8, 1)
+    agent.encoder, agent.critic = nn.Identity(), Multiples()
+    batch = Batch(
+        views=[tensor([[1.0], [2.0]]), tensor([[3.0], [0.0]])],
+        actions=torch.zeros(2, 1),
+        returns=tensor([1.0, 3.0]),
+        discounts=tensor([0.5, 0.25]),
+        next_view=tensor([[2.0], [-4.0]]),
+    )
+    return Learner(agent, RECIPE), batch
+
+
+def test_the_target_is_the_return_and_the_lower_slow_twins_discounted_value(by_hand):
+    learner, batch = by_hand
+    learner.agent.critic.gains.data *= 100
+    # 1 + 0.5 * min(2, 4), and 3 + 0.25 * min(-4, -8).
+    assert learner.targets(batch, sigma=0.1).tolist() == [2, 1]
+
+
+def test_the_critics_loss_is_the_mean_of_the_plain_and_the_augmented_one(by_hand):
+    learner, batch = by_hand
+    # Against (2, 1): plain (1, 2) and (2, 4) give 1 + 4.5; augmented (3, 0) and (6, 0), 1 + 8.5.
+    assert learner.update(batch, sigma=0.1) == (5.5 + 9.5) / 2
+
+
+def test_the_slow_critic_moves_a_hundredth_of_the_way(by_hand):
+    learner, batch = by_hand
+    learner.update(batch, sigma=0.1)
+    # Adam's first step is its rate, and both twins were too high.
+    torch.testing.assert_close(learner.agent.critic.gains, tensor([[0.99], [1.99]]))
+    torch.testing.assert_close(learner.target.gains, tensor([[0.9999], [1.9999]]))
+
+
+def test_noise_is_clipped_and_lets_the_gradient_through_at_the_bounds():
+    actions = torch.full((500,), 0.9, requires_grad=True)
+    changed = noisy(actions, 1.0, 0.3, torch.Generator().manual_seed(0))
+    changed.sum().backward()
+    assert (changed.min().item(), changed.max().item()) == pytest.approx((0.6, 1.0))
+    assert (actions.grad == 1).all()
+
+
+def test_three_frames_give_the_last_two_and_both_differences():
+    assert with_differences(tensor([[[1.0], [4.0], [9.0]]])).tolist() == [[4, 9, 3, 5]]
+
+
+def changed_by_an_update(network):
+    torch.manual_seed(0)
+    agent = Agent(network, 32, 2)
+    before = copy.deepcopy(agent.state_dict())
+    frames = torch.randint(256, (3, 4, 3, 32, 32, 3), dtype=torch.uint8)
+    plain, augmented, later = map(agent.encoder.extract, frames)
+    batch = Batch([plain, augmented], torch.zeros(4, 2), torch.ones(4), torch.ones(4), later)
+    Learner(agent, RECIPE).update(batch, sigma=0.1)
+    changed = [name for name, now in agent.state_dict().items() if not now.equal(before[name])]
+    return {name.split(".")[name.startswith("encoder")] for name in changed}
+
+
+@pytest.mark.parametrize(
+    ("options", "parts"),
+    [
+        ({}, {"project"}),
+        ({"finetune": True}, {"project", "trunk"}),
+        ({"encoder": "rrl"}, set()),
+        ({"encoder": "drq"}, {"layers"}),
+    ],
+)
+def test_an_update_changes_a_trunk_only_if_it_is_fine_tuned(options, parts):
+    assert changed_by_an_update(Network(8, 8, 8, **options)) == {"actor", "critic", *parts}
+
+
+@pytest.mark.parametrize(("encoder", "follows"), [("pieg", True), ("rrl", False)])
+def test_only_piegs_statistics_follow_what_the_agent_sees(encoder, follows):
+    agent = Agent(Network(8, 8, 8, encoder=encoder), 32, 1).eval()
+    norm = agent.encoder.trunk.bn1
+    stack = np.full((3, 32, 32, 3), 255, np.uint8)
+    inputs = []
+    norm.register_forward_pre_hook(lambda _, maps: inputs.append(maps[0].mean(dim=(0, 2, 3))))
+    agent.act(stack)
+    agent.act(stack)
+    # From 0, two steps of a tenth of the way: 0.1 + 0.9 * 0.1.
+    torch.testing.assert_close(norm.running_mean, 0.19 * follows * inputs[0])
+
+
+def test_the_paper_preset_has_the_published_shape_and_schedule():
+    with torch.device("meta"):
+        agent = Agent(PRESETS["paper"].network, 84, 6)
+    assert agent.encoder.project[0].weight.shape == (1024, 4 * 128 * 11 * 11)
+    assert agent.actor.neck[0].weight.shape == (256, 1024)
+    cartpole, walker, drawer = (
+        preset_for("paper", task, 2) for task in ("cartpole-swingup", "walker-run", "drawer-open")
+    )
+    sigmas = [cartpole.recipe.sigma(step) for step in (0, 50_000, 100_000, 500_000)]
+    assert sigmas == pytest.approx([1, 0.55, 0.1, 0.1])
+    assert (walker.recipe.batch, walker.recipe.n_steps) == (512, 1)
+    assert walker.recipe.sigma(250_000) == pytest.approx(0.55)
+    assert (drawer.steps, drawer.recipe.rate, drawer.recipe.augment) == (250_000, 5e-5, ("conv",))
