@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -71,7 +72,12 @@ def read_verified(path: Path, name: str, checksums: Mapping[str, str]) -> bytes:
 
 
 def write_folder(
-    path: Path, description: Mapping[str, Any], files: Mapping[str, bytes], force: bool, marker: str
+    path: Path,
+    description: Mapping[str, Any],
+    files: Mapping[str, bytes],
+    force: bool,
+    marker: str,
+    keep_others: bool = False,
 ) -> dict[str, str]:
     """Returns the checksums. `force` replaces only a folder that holds a file named `marker`."""
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
@@ -79,6 +85,11 @@ def write_folder(
     manifest["manifest_sha256"] = digest(manifest)
     with atomic_output(path, force, marker) as temporary:
         temporary.mkdir()
+        if keep_others and path.is_dir():
+            own = {str(path): [MANIFEST_FILE, *files]}
+            shutil.copytree(
+                path, temporary, True, lambda folder, _: own.get(folder, []), dirs_exist_ok=True
+            )
         for name, content in files.items():
             (temporary / name).write_bytes(content)
         (temporary / MANIFEST_FILE).write_text(json.dumps(manifest, indent=2) + "\n")

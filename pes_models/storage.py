@@ -19,6 +19,8 @@ def require_free(path: Path, force: bool) -> None:
 
 def require_replaceable(path: Path, marker: str | None) -> None:
     """Refuse a folder unless it is empty or holds a file that matches the pattern `marker`."""
+    if path.resolve() == Path.cwd():
+        raise InputError(f"{path} is the present folder, which cannot be replaced. Name a new one.")
     if path.is_dir() and any(path.iterdir()) and not (marker and any(path.glob(marker))):
         raise InputError(f"{path} is a folder with other contents. Choose another name.")
 

@@ -12,7 +12,7 @@ from pes_models.errors import InputError
 from pes_models.manifest import DECODER_FILE, Manifest, read_manifest, read_weights
 from pes_models.model_folder import MANIFEST_FILE, kind_of
 from pes_models.progress import Progress, silent
-from pes_models.rl.record import read_parts, read_record
+from pes_models.rl.record import read_agent
 
 _IMPORT = "Other tools' recordings become a dataset with `pes import`."
 
@@ -84,8 +84,7 @@ def _policy(path: Path) -> dict[str, Any]:
 
 
 def _agent(path: Path) -> dict[str, Any]:
-    record = read_record(path)
-    read_parts(path, record)
+    record, _ = read_agent(path)
     return {"kind": "agent", **record.summary(), "network": asdict(record.run.network)}
 
 

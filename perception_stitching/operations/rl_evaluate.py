@@ -12,7 +12,7 @@ from pes_models.errors import InputError
 from pes_models.pictures import source_label
 from pes_models.progress import Progress, silent
 from pes_models.rl.episodes import Step, episode_seed, play, random_actions
-from pes_models.rl.record import read_record
+from pes_models.rl.record import read_agent
 from pes_models.storage import require_apart
 from pes_models.video import captioned, resized, video_writer
 from pes_sim.rl.environments import open_environment
@@ -41,7 +41,7 @@ def rl_evaluate(
     sees in the first five episodes.
     """
     path = Path(agent)
-    record = read_record(path)
+    record, parts = read_agent(path)
     if episodes < 1:
         raise InputError(f"Cannot evaluate on {episodes} episodes. Ask for at least 1.")
     if video:
@@ -51,11 +51,11 @@ def rl_evaluate(
     writer = video_writer(Path(video), FILM_RATE_HZ, force) if video else nullcontext()
     with writer as add_frame, closing(open_environment(scene, mode, folder)) as environment:
         from pes_models.devices import training_device
-        from pes_models.rl.agent_folder import load_agent
+        from pes_models.rl.agent_folder import restore_agent
 
         if environment.action_space.shape != (record.actions,):
             raise InputError(f"'{scene.task}' has other actions than {path} learnt. Train anew.")
-        trained = load_agent(path, record).to(training_device())
+        trained = restore_agent(record, parts).to(training_device())
         for number in range(episodes):
             start = episode_seed(seed, number, training=False)
             # A copy, so that each episode starts from the stored BatchNorm statistics.

@@ -30,7 +30,10 @@ class Actor(nn.Module):
         self.layers = _mlp(network.feature, network.hidden, actions)
 
     def forward(self, encodings: Tensor) -> Tensor:
-        return self.layers(self.neck(encodings)).tanh()
+        return self.unbounded(encodings).tanh()
+
+    def unbounded(self, encodings: Tensor) -> Tensor:
+        return self.layers(self.neck(encodings))
 
 
 class Critic(nn.Module):

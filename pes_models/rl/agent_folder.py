@@ -9,7 +9,7 @@ from pes_models.model_folder import write_folder
 from pes_models.policy import portable_state
 from pes_models.rl.agent import Agent
 from pes_models.rl.curve import curve_png
-from pes_models.rl.record import CURVE_FILE, PARTS, RECORD, Record, part_file, read_parts
+from pes_models.rl.record import CURVE_FILE, PARTS, RECORD, Record, part_file
 
 MARKER = part_file("actor")
 
@@ -22,19 +22,19 @@ def new_agent(record: Record) -> Agent:
         return Agent(run.network, run.scene.image_size, record.actions)
 
 
-def load_agent(path: Path, record: Record) -> Agent:
-    parts, agent = read_parts(path, record), new_agent(record)
+def restore_agent(record: Record, parts: dict[str, bytes]) -> Agent:
+    agent = new_agent(record)
     for part, content in parts.items():
         agent.get_submodule(part).load_state_dict(safetensors.torch.load(content))
     return agent
 
 
 def save_agent(agent: Agent, record: Record, path: Path) -> None:
-    """It replaces an agent that is there."""
+    """It replaces an agent that is there, but not what a user has put beside it."""
     files = {
         part_file(part): safetensors.torch.save(portable_state(agent.get_submodule(part)))
         for part in PARTS
     }
     description = {"kind": "agent", **RECORD.dump_python(record, mode="json")}
     files[CURVE_FILE] = curve_png(record)
-    write_folder(path, description, files, True, MARKER)
+    write_folder(path, description, files, True, MARKER, keep_others=True)

@@ -15,8 +15,7 @@ from pes_models.shifts import random_shifts, shift_images
 NEW_LOOKS = 8
 """In each batch. Reading or making a picture for every row would outlast the update on a GPU."""
 CLIP_STEPS = 16
-POOL_CLIPS = 512
-FIRST_CLIPS = 32
+POOL_BYTES = 1536 << 20
 UPDATES_PER_CLIP = 3
 
 
@@ -76,25 +75,23 @@ class PooledBatches(FreshBatches):
     """For a frozen encoder on a CPU, where the trunk would take nearly all of the time.
 
     It extracts clips of consecutive frames, so that neighbouring steps share their features. A
-    clip has one shift and one look, and is one batch for BatchNorm. Batches are drawn from a pool
-    of clips, of which the oldest is replaced every few updates.
+    clip has one shift and one look, and is one batch for BatchNorm. Each new stretch of the buffer
+    adds a clip to the pool, or replaces one once the pool is full. Every few updates one more clip
+    is made anew, from anywhere in the buffer if the pool cannot cover it.
     """
 
     def __init__(self, buffer: ReplayBuffer, agent: Agent, recipe: Recipe) -> None:
         super().__init__(buffer, agent, recipe)
         self._pool: dict[str, Tensor] = {}
-        self._clips = 0
+        self._starts: list[int] = []
+        self._next_start = 0
+        self._capacity = 1
         self._drawn = 0
 
     def draw(self, random: np.random.Generator) -> Batch:
-        if self._drawn % UPDATES_PER_CLIP == 0:
-            # After a resume, a small pool of a large buffer would be learnt by heart.
-            first = np.clip(self._buffer.added // CLIP_STEPS, FIRST_CLIPS, POOL_CLIPS)
-            for _ in range(1 if self._clips else first):
-                self._add_clip(random)
-        self._drawn += 1
+        self._refresh(random)
         pool, count = self._pool, self._recipe.batch
-        clips = torch.from_numpy(random.integers(min(self._clips, POOL_CLIPS), size=count))
+        clips = torch.from_numpy(random.integers(len(self._starts), size=count))
         steps = torch.from_numpy(random.integers(CLIP_STEPS, size=count))
         _, views, frames, width = pool["features"].shape
 
@@ -112,9 +109,24 @@ class PooledBatches(FreshBatches):
             next_view=features(0, "next_stacks"),
         )
 
-    def _add_clip(self, random: np.random.Generator) -> None:
+    def _refresh(self, random: np.random.Generator) -> None:
+        buffer, starts = self._buffer, self._starts
+        if not starts:
+            self._next_start = buffer.oldest + FRAMES - 1 if buffer.oldest else 0
+        while not starts or self._next_start + CLIP_STEPS < buffer.added:
+            place = len(starts) if len(starts) < self._capacity else random.integers(len(starts))
+            self._make_clip(int(place), self._next_start, random)
+            self._next_start += CLIP_STEPS
+        self._drawn += 1
+        if self._drawn % UPDATES_PER_CLIP == 0:
+            place = int(random.integers(len(starts)))
+            start = starts[place]
+            if buffer.oldest or len(starts) == self._capacity:
+                start = int(buffer.sample(1, random)[0] - random.integers(CLIP_STEPS))
+            self._make_clip(place, start, random)
+
+    def _make_clip(self, place: int, start: int, random: np.random.Generator) -> None:
         buffer = self._buffer
-        start = int(buffer.sample(1, random)[0] - random.integers(CLIP_STEPS))
         steps = self._transitions(
             np.resize(buffer.usable(start + np.arange(CLIP_STEPS)), CLIP_STEPS)
         )
@@ -125,13 +137,16 @@ class PooledBatches(FreshBatches):
         places = {"stacks": steps.stacks - first, "next_stacks": steps.next_stacks - first}
         clip = {name: torch.from_numpy(values) for name, values in (vars(steps) | places).items()}
         clip["features"] = torch.cat(self._views(plain, looks)).half()
+        if not self._pool:
+            self._capacity = POOL_BYTES // sum(values.nbytes for values in clip.values())
+            # A CPU's memory is taken only as the clips are written.
+            self._pool = {
+                name: values.new_empty((self._capacity, *values.shape), device=plain.device)
+                for name, values in clip.items()
+            }
         for name, values in clip.items():
-            if name not in self._pool:
-                self._pool[name] = values.new_empty(
-                    (POOL_CLIPS, *values.shape), device=plain.device
-                )
-            self._pool[name][self._clips % POOL_CLIPS] = values
-        self._clips += 1
+            self._pool[name][place] = values
+        self._starts[place : place + 1] = [start]
 
 
 def open_batches(buffer: ReplayBuffer, agent: Agent, recipe: Recipe) -> FreshBatches:

@@ -1,5 +1,6 @@
 """What lets training go on: the learner's state, and the replay buffer in parts that only grow."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 import safetensors.torch
+from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
 
 from pes_models.errors import InputError
@@ -17,6 +19,7 @@ from pes_models.rl.replay_buffer import ReplayBuffer
 from pes_models.storage import atomic_output, require_version
 
 STATE_FILE = "state.safetensors"
+_LOCK_FILE = "lock"
 _ROWS_FILES = "rows_*.safetensors"
 
 
@@ -24,8 +27,25 @@ class Checkpoint:
     """The folder `AGENT.checkpoint`. The state is written last, and says how many rows count."""
 
     def __init__(self, agent_path: Path) -> None:
-        self.folder = Path(f"{agent_path.resolve()}.checkpoint")
+        self.folder = Path(f"{agent_path}.checkpoint")
         self._saved_rows = 0
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """A run that ends before its first checkpoint leaves no folder behind."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.folder / _LOCK_FILE).acquire(timeout=0)
+        except Timeout:
+            raise InputError(
+                f"Another process is using {self.folder}. Choose another name."
+            ) from None
+        with lock:
+            try:
+                yield
+            finally:
+                if [file.name for file in self.folder.iterdir()] == [_LOCK_FILE]:
+                    shutil.rmtree(self.folder)
 
     def record(self) -> Record | None:
         if not (self.folder / STATE_FILE).is_file():
@@ -34,6 +54,10 @@ class Checkpoint:
             return RECORD.validate_json(self._notes()["record"])
 
     def save(self, learner: Learner, buffer: ReplayBuffer, record: Record) -> None:
+        """Unless it was restored, this replaces what another run left."""
+        if not self._saved_rows:
+            for file in (self.folder / STATE_FILE, *self.folder.glob(_ROWS_FILES)):
+                file.unlink(missing_ok=True)
         rows = np.arange(max(self._saved_rows, buffer.oldest), buffer.added)
         with atomic_output(self._rows_file(rows[0]), force=True) as temporary:
             columns = {name: buffer.read(name, rows) for name in buffer.columns}
@@ -61,11 +85,6 @@ class Checkpoint:
                 buffer.extend(start, safetensors.numpy.load_file(self._rows_file(start)))
             if buffer.added != self._saved_rows:
                 raise ValueError("some of its frames are missing")
-
-    def clear(self) -> None:
-        """Only its own files, whatever else the folder holds."""
-        for file in (self.folder / STATE_FILE, *self.folder.glob(_ROWS_FILES)):
-            file.unlink(missing_ok=True)
 
     def _notes(self) -> dict[str, str]:
         with safe_open(self.folder / STATE_FILE, "numpy") as file:

@@ -45,7 +45,7 @@ class Learner:
     def targets(self, batch: Batch, sigma: float) -> Tensor:
         """(B,) n-step returns, and then the lower twin's value. No augmentation touches them."""
         later = self.agent.encoder(batch.next_view)
-        values = self.target(later, self._actions(later, sigma)).amin(dim=0)
+        values = self.target(later, self._noisy(self.agent.actor(later), sigma)).amin(dim=0)
         return self.recipe.reward_scale * batch.returns + batch.discounts * values
 
     def update(self, batch: Batch, sigma: float) -> Tensor:
@@ -59,8 +59,10 @@ class Learner:
             self._descend("critic", loss)
 
             plain = encodings[0].detach()
-            worth = agent.critic(plain, self._actions(plain, sigma)).amin(dim=0)
-            self._descend("actor", -worth.mean())
+            unbounded = agent.actor.unbounded(plain)
+            worth = agent.critic(plain, self._noisy(unbounded.tanh(), sigma)).amin(dim=0)
+            penalty = self.recipe.saturation_weight * unbounded.square().mean()
+            self._descend("actor", penalty - worth.mean())
 
             for slow, fast in zip(self.target.parameters(), agent.critic.parameters(), strict=True):
                 slow.lerp_(fast.detach(), self.recipe.target_rate)
@@ -88,8 +90,8 @@ class Learner:
                     }
             optimizer.load_state_dict(stored)
 
-    def _actions(self, encodings: Tensor, sigma: float) -> Tensor:
-        return noisy(self.agent.actor(encodings), sigma, self.recipe.noise_clip, self.noise)
+    def _noisy(self, actions: Tensor, sigma: float) -> Tensor:
+        return noisy(actions, sigma, self.recipe.noise_clip, self.noise)
 
     def _descend(self, part: str, loss: Tensor) -> None:
         self._optimizers[part].zero_grad()

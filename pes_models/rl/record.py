@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
+from pes_models.errors import InputError
 from pes_models.limits import MAX_LAYER_WIDTH
 from pes_models.model_folder import read_description, read_verified
 from pes_models.pictures import overlays_label
@@ -61,6 +62,14 @@ def read_record(path: Path) -> Record:
     return read_description(path, "agent", RECORD)
 
 
-def read_parts(path: Path, record: Record) -> dict[str, bytes]:
-    """The verified content of each part's file."""
-    return {part: read_verified(path, part_file(part), record.checksums) for part in PARTS}
+def read_agent(path: Path) -> tuple[Record, dict[str, bytes]]:
+    """With the verified content of each part's file. Training may replace them meanwhile."""
+    while True:
+        record = read_record(path)
+        try:
+            return record, {
+                one: read_verified(path, part_file(one), record.checksums) for one in PARTS
+            }
+        except InputError:
+            if read_record(path) == record:
+                raise

@@ -54,6 +54,8 @@ class Recipe:
 
     Attributes:
         rate, actor_rate: Adam's. The first is also the actor's, unless the second is given.
+        saturation_weight: Of a penalty on the actor's output before its tanh. An actor that an
+            untaught critic has driven to the bounds gets no gradient to bring it back.
         warm_up: The steps of random actions before the first update.
         sigma_steps: The steps over which the exploration noise falls from 1 to 0.1.
         pooled: Whether a frozen trunk's features are reused. See `batches.PooledBatches`.
@@ -68,6 +70,7 @@ class Recipe:
     sigma_steps: int
     pooled: bool
     actor_rate: float | None = None
+    saturation_weight: float = 0.0
     n_steps: int = 3
     discount: float = 0.99
     target_rate: float = 0.01
@@ -108,6 +111,7 @@ PRESETS = {
             batch=64,
             rate=1e-3,
             actor_rate=3e-4,
+            saturation_weight=0.005,
             update_period=1,
             warm_up=500,
             sigma_steps=6000,

@@ -5,7 +5,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from pes_models.devices import training_device
 from pes_models.errors import InputError
@@ -39,33 +38,28 @@ def train_agent(
 
     `out` holds a whole agent from the first checkpoint on. `force` starts again.
     """
+    # A link stays a link, and the checkpoint lies beside what it points to.
+    out = out.resolve()
     require_replaceable(out, MARKER)
     checkpoint = Checkpoint(out)
-    earlier = None if force else _to_resume(checkpoint, run, steps, out)
-    record = replace(
-        earlier or Record(run, environment.action_space.shape[0], 0), planned_steps=steps
-    )
-    training = _Training(record, resumed=bool(earlier))
-    checkpoint.folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(checkpoint.folder / "lock").acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"Another process is training {out}. Choose another name.") from None
-    with lock:
+    if not checkpoint.folder.exists():
+        require_free(out, force)
+    with checkpoint.locked():
+        earlier = None if force else _to_resume(checkpoint, run, steps, out)
+        fresh = Record(run, environment.action_space.shape[0], steps)
+        record = replace(earlier or fresh, planned_steps=steps)
+        training = _Training(record, resumed=bool(earlier))
         if earlier:
             checkpoint.restore(training.learner, training.buffer)
         due_s = time.monotonic() + CHECKPOINT_PERIOD_S
-        stale = not earlier
         while training.record.steps < steps:
             training.play_episode(environment, progress)
             if (now_s := time.monotonic()) >= due_s or training.record.steps >= steps:
-                if stale:
-                    checkpoint.clear()
-                    stale = False
                 checkpoint.save(training.learner, training.buffer, training.record)
                 save_agent(training.agent, training.record, out)
                 due_s = now_s + max(CHECKPOINT_PERIOD_S, (time.monotonic() - now_s) / SAVING_SHARE)
-        if earlier and earlier.steps >= steps:
+        if record.steps >= steps:
+            # It was killed between its last checkpoint and the agent's folder.
             save_agent(training.agent, training.record, out)
     return training.record, record.steps
 

@@ -8,7 +8,6 @@ from pes_models.rl.settings import PRESETS
 @pytest.fixture
 def small(monkeypatch):
     """Presets whose batches and widths are cut down, so that an update takes milliseconds."""
-    monkeypatch.setattr("pes_models.rl.batches.FIRST_CLIPS", 1)
     for name, preset in PRESETS.items():
         network = replace(preset.network, projection=8, feature=8, hidden=16)
         recipe = replace(preset.recipe, batch=4)

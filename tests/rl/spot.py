@@ -8,7 +8,7 @@ SPOT = "gym:tests.rl.spot:Spot-v0"
 
 
 class Spot(gymnasium.Env):
-    """A spot is on the left or the right. The reward is 1 for the action 0 or 4 to match."""
+    """A spot is on the left or the right. The reward is 1 for the action 1 or 3 to match."""
 
     observation_space = Box(0, 255, (48, 64, 3), np.uint8)
     action_space = Box(0, 4, (1,), np.float32)
@@ -21,7 +21,7 @@ class Spot(gymnasium.Env):
         return self.show(), {}
 
     def step(self, action):
-        reward = self.reward or 1 - abs(action[0] / 4 - self.right)
+        reward = self.reward or 1 - abs(action[0] - 1 - 2 * self.right) / 2
         return self.show(), reward, False, False, {"is_success": reward > 0.9}
 
     def show(self):
@@ -35,6 +35,12 @@ class Unseen(Spot):
     observation_space = Box(0, 1, (3,))
 
 
+class Remote(Spot):
+    def __init__(self, host):
+        self.host = host
+
+
+gymnasium.register("Remote-v0", Remote)
 gymnasium.register("Spot-v0", Spot, max_episode_steps=10)
 gymnasium.register("NanSpot-v0", Spot, kwargs={"reward": float("nan")})
 gymnasium.register("Unseen-v0", Unseen)

@@ -27,12 +27,14 @@ def weights_of(path):
 
 def test_an_agent_learns_from_pixels_what_random_actions_cannot(tmp_path, monkeypatch):
     preset = PRESETS["cpu"]
-    recipe = replace(preset.recipe, batch=32, warm_up=50, n_steps=1, discount=0.0, rate=1e-3)
+    recipe = replace(preset.recipe, batch=32, warm_up=50, n_steps=1)
+    monkeypatch.setattr("pes_sim.rl.tasks.CPU_DISCOUNT", 0.0)
     monkeypatch.setitem(PRESETS, "cpu", replace(preset, recipe=recipe, image_size=24))
     rl_train(tmp_path / "agent", task=SPOT, steps=200)
     taught, control = (rl_evaluate(tmp_path / "agent", random=one) for one in (False, True))
-    assert taught["mean_return"] > 9
-    assert 4 < control["mean_return"] < 6
+    # No constant action gets more than 5 on average, and random ones get 3.75.
+    assert taught["mean_return"] > 8
+    assert 3 < control["mean_return"] < 4.5
     assert taught["success_rate"] == 1
 
 
@@ -45,7 +47,7 @@ def test_train_then_eval_gives_a_return_a_curve_and_a_video(pes, small, tmp_path
     result = pes.json(
         "rl", "eval", agent, "--mode", "video_hard", "--episodes", 1, "--video", video
     )
-    assert 0 < result["mean_return"] < 1000
+    assert result["returns"] == [result["mean_return"]]
     assert result["backgrounds"] == "generated"
     assert imageio_ffmpeg.count_frames_and_secs(video)[0] == 125
 
@@ -62,7 +64,7 @@ def test_train_then_eval_gives_a_return_a_curve_and_a_video(pes, small, tmp_path
 )
 def test_each_kind_of_agent_trains_and_plays(pes, train, tmp_path, options):
     assert pes.json(*train, "--steps", 6, *options.split())["updates"] == 3
-    assert 0 < pes.json("rl", "eval", tmp_path / "agent", "--episodes", 1)["mean_return"] < 10
+    assert len(pes.json("rl", "eval", tmp_path / "agent", "--episodes", 2)["returns"]) == 2
 
 
 def test_a_seed_repeats_a_run_and_a_test(pes, train, tmp_path):
@@ -120,6 +122,31 @@ def test_a_finished_agent_is_trained_further_or_kept_unless_forced(pes, train, t
     assert weights_of(tmp_path / "agent") == first
 
 
+def test_training_further_keeps_a_link_and_the_users_own_files(pes, train, tmp_path):
+    (tmp_path / "disk").mkdir()
+    agent = tmp_path / "agent"
+    agent.symlink_to(tmp_path / "disk")
+    pes.json(*train, "--steps", 2, "--force")
+    (agent / "notes").mkdir()
+    (agent / "notes" / "curve.png").write_text("mine")
+    assert pes.json(*train, "--steps", 4)["resumed_at_step"] == 2
+    assert agent.is_symlink()
+    assert (agent / "notes" / "curve.png").read_text() == "mine"
+
+
+def test_an_agent_that_is_saved_while_it_is_read_is_not_called_damaged(
+    pes, train, tmp_path, monkeypatch
+):
+    pes.json(*train, "--steps", 2)
+    outdated = [read_record(tmp_path / "agent")]
+    pes.json(*train, "--steps", 4)
+    monkeypatch.setattr(
+        "pes_models.rl.record.read_record",
+        lambda path: outdated.pop() if outdated else read_record(path),
+    )
+    assert pes.json("info", tmp_path / "agent")["steps"] == 4
+
+
 @pytest.mark.parametrize("pattern", ["state.*", "rows_*"])
 @pytest.mark.parametrize("content", [b"cut short", None])
 def test_a_damaged_checkpoint_is_refused_and_the_agent_kept(pes, train, tmp_path, pattern, content):
@@ -152,6 +179,8 @@ def test_agents_and_policies_are_verified_and_not_mistaken(pes, train, tiny_poli
         ("--task gym:CartPole-v1", "bounded Box"),
         ("--task gym:tests.rl.spot:Unseen-v0", "gives no pixels"),
         ("--task gym:tests.rl.spot:NanSpot-v0", "must be finite"),
+        ("--task gym:tests.rl.spot:Remote-v0", "host"),
+        ("--out .", "present folder"),
         ("--preset gpu", "cpu, paper"),
         ("--steps 0", "at least 1"),
         ("--layer 5", "1 to 4"),
@@ -163,7 +192,7 @@ def test_agents_and_policies_are_verified_and_not_mistaken(pes, train, tiny_poli
 )
 def test_bad_input_is_refused_and_writes_no_agent(pes, train, tmp_path, options, message):
     assert message in pes.refused(*train, *options.split())
-    assert not (tmp_path / "agent").exists()
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -6,8 +6,8 @@ import pytest
 
 from perception_stitching import rl_train
 from pes_models.errors import InputError
-from pes_models.rl.agent_folder import load_agent
-from pes_models.rl.record import read_record
+from pes_models.rl.agent_folder import restore_agent
+from pes_models.rl.record import read_agent, read_record
 from pes_models.rl.settings import Network, Recipe, Run, Scene
 from pes_models.rl.train import train_agent
 from pes_models.video import video_writer
@@ -46,7 +46,7 @@ def test_every_environment_and_mode_resets_steps_and_trains(task, mode, tmp_path
     assert record.updates == 3
     assert environment.observation_space.contains(frame)
     assert frame.std(axis=(0, 1)).max() > 3
-    agent = load_agent(tmp_path / "agent", read_record(tmp_path / "agent"))
+    agent = restore_agent(*read_agent(tmp_path / "agent"))
     assert np.isfinite(agent.act(np.stack([frame] * 3))).all()
 
 

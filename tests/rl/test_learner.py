@@ -1,4 +1,5 @@
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -59,6 +60,15 @@ def test_the_slow_critic_moves_a_hundredth_of_the_way(by_hand):
     # Adam's first step is its rate, and both twins were too high.
     torch.testing.assert_close(learner.agent.critic.gains, tensor([[0.99], [1.99]]))
     torch.testing.assert_close(learner.target.gains, tensor([[0.9999], [1.9999]]))
+
+
+@pytest.mark.parametrize(("weight", "bias"), [(0.0, 50.0), (0.005, 49.99)])
+def test_the_penalty_brings_back_an_actor_that_no_gradient_reaches(by_hand, weight, bias):
+    learner, batch = by_hand
+    last = learner.agent.actor.layers[-1]
+    last.bias.data.fill_(50)
+    Learner(learner.agent, replace(RECIPE, saturation_weight=weight)).update(batch, sigma=0.1)
+    assert last.bias.item() == pytest.approx(bias)
 
 
 def test_noise_is_clipped_and_lets_the_gradient_through_at_the_bounds():

@@ -53,14 +53,23 @@ def test_a_full_ring_gives_no_overwritten_frame_and_no_reward_from_its_far_side(
         np.testing.assert_array_equal(buffer.read("frame", stacks)[..., 0, 0, 0], stacks)
 
 
-@pytest.mark.parametrize("kind", [FreshBatches, PooledBatches])
-def test_batches_pair_each_action_with_its_own_frames_and_cover_every_step(kind):
-    buffer = filled((range(30), False), ([1], True), (range(25), True), capacity=50, size=16)
+@pytest.mark.parametrize(
+    ("kind", "capacity", "pool_bytes"),
+    [
+        (FreshBatches, 50, 0),
+        *((PooledBatches, *sizes) for sizes in [(100, 10**6), (50, 10**6), (100, 3000)]),
+    ],
+)
+def test_batches_pair_each_action_with_its_own_frames_and_cover_every_step(
+    kind, capacity, pool_bytes, monkeypatch
+):
+    monkeypatch.setattr("pes_models.rl.batches.POOL_BYTES", pool_bytes)
+    buffer = filled((range(30), False), ([1], True), (range(31), True), capacity=capacity, size=16)
     agent = Agent(Network(4, 4, 4, encoder="drq"), 16, 1)
     agent.encoder.extract = lambda frames: frames[:, :, 8, 8].float()
     batches = kind(buffer, agent, Recipe(64, 1e-4, 1, 0, 1, True, augment=("conv",)))
     random, seen = np.random.default_rng(0), set()
-    for _ in range(30):
+    for _ in range(150):
         batch = batches.draw(random)
         rows = batch.actions[:, 0].long().numpy()
         wanted = buffer.transitions(rows, 3, 0.99)

@@ -53,14 +53,17 @@ class ById(PixelEnvironment):
         return float(reward), bool(ended), bool(timed_out), verdict
 
     def _draw(self) -> np.ndarray:
-        picture = self._observation if self._observes_pixels else self._inner.render()
+        try:
+            picture = self._observation if self._observes_pixels else self._inner.render()
+        except gymnasium.error.DependencyNotInstalled as error:
+            raise InputError(f"'{self._camera.name}' cannot be drawn: {error}") from error
         return self._camera.prepare(np.ascontiguousarray(picture))
 
 
 def _make(name: str, **options: Any) -> gymnasium.Env[Any, Any]:
     try:
         made = gymnasium.make(name, **options)
-    except (gymnasium.error.Error, ImportError, ValueError) as error:
+    except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
         raise InputError(
             f"Gymnasium cannot make '{name}' ({error}). If a package registers it, name that "
             f"too, as in {GYMNASIUM_PREFIX}my_package:MyTask-v0."
