@@ -1,5 +1,6 @@
 """The manual against the product: its commands parse, and its links lead somewhere."""
 
+import json
 import re
 import shlex
 from pathlib import Path
@@ -14,6 +15,7 @@ from pes_sim.benchmark.markdown_report import markdown_report
 from pes_sim.benchmark.results import read_results
 from pes_sim.benchmark.tables import progress_line
 from tests.benchmark.grids import cells_of
+from tests.looks_study import table as looks_table
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -116,3 +118,8 @@ def test_the_published_outcomes_are_those_of_the_paper_grid_as_it_stands():
     published = {key for key in jobs if key.startswith("evaluate")}
     assert published
     assert published <= wanted
+
+
+def test_the_published_table_of_looks_is_that_of_its_outcomes():
+    outcomes = json.loads((ROOT / "docs" / "looks.json").read_text())
+    assert looks_table(outcomes) in (ROOT / "docs" / "looks.md").read_text()
