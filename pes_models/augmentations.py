@@ -1,35 +1,29 @@
 """Changes to a scene's look that leave everything where it is: overlay and random convolution."""
 
 import hashlib
-from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from pes_models.errors import InputError, require_choice
-from pes_models.pictures import IMAGE_SUFFIXES, OverlayPictures, files_in
+from pes_models.pictures import OverlayPictures
 
 AUGMENTATIONS = ("overlay", "conv")
 
 
-@dataclass(frozen=True)
 class Augmentation:
     """`overlays` is a folder of pictures. Without one, they are generated."""
 
-    kind: str
-    overlays: str | None = None
-
-    @cached_property
-    def pictures(self) -> OverlayPictures:
-        return OverlayPictures(self.overlays)
+    def __init__(self, kind: str, overlays: str | None = None) -> None:
+        self.kind = kind
+        self.pictures = OverlayPictures(overlays if kind == "overlay" else None)
 
     @cached_property
     def key(self) -> str:
         """Changes with anything that changes the results for one seed."""
-        files = self.pictures.files if self.kind == "overlay" else []
+        files = self.pictures.files
         listing = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         return hashlib.sha256(repr((self.kind, listing)).encode()).hexdigest()
 
@@ -49,9 +43,7 @@ def augmentations_named(kinds: tuple[str, ...], overlays: str | None) -> list[Au
         require_choice("augmentation", kind, AUGMENTATIONS)
     if overlays and "overlay" not in kinds:
         raise InputError("--overlays needs `--augment overlay`. Add that, or drop --overlays.")
-    if overlays:
-        files_in(Path(overlays), IMAGE_SUFFIXES)
-    return [Augmentation(kind, overlays if kind == "overlay" else None) for kind in kinds]
+    return [Augmentation(kind, overlays) for kind in kinds]
 
 
 def overlay(clips: Tensor, pictures: Tensor) -> Tensor:

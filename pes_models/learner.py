@@ -7,6 +7,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
+from pes_models.adam_state import adam_state, restore_adam
 from pes_models.decoders import Decoder
 from pes_models.devices import fast_dtype
 from pes_models.encoders import disentanglement_loss
@@ -108,9 +109,7 @@ class Learner:
 
     def state(self) -> dict[str, Tensor]:
         state = {f"policy/{name}": values for name, values in portable_state(self.policy).items()}
-        for index, moments in self.optimizer.state_dict()["state"].items():
-            for name, values in moments.items():
-                state[f"adam/{index}/{name}"] = values.cpu().contiguous()
+        state |= adam_state(self.optimizer, "adam")
         for index, keypoints in enumerate(self._anchor_keypoints):
             state[f"anchors/{index}"] = keypoints.cpu().contiguous()
         state |= {f"solo/{name}": values for name, values in portable_state(self._solo).items()}
@@ -125,14 +124,7 @@ class Learner:
         self._solo.load_state_dict(
             {name: state[f"solo/{name}"] for name in self._solo.state_dict()}
         )
-        optimizer = self.optimizer.state_dict()
-        for index, parameter in enumerate(self._parameters):
-            # Fused Adam needs each moment in its parameter's memory layout.
-            optimizer["state"][index] = {"step": state[f"adam/{index}/step"].clone()} | {
-                name: torch.empty_like(parameter).copy_(state[f"adam/{index}/{name}"])
-                for name in ("exp_avg", "exp_avg_sq")
-            }
-        self.optimizer.load_state_dict(optimizer)
+        restore_adam(self.optimizer, "adam", state)
         self._anchor_keypoints = [
             state[f"anchors/{index}"].to(self.device, copy=True)
             for index in range(len(self.anchors))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from perception_stitching.cli.options import comma_list
 from pes_models.backbones import BACKBONES
 
 Backbone = Annotated[str, typer.Option(help=f"The trunk: {', '.join(BACKBONES)}.")]
@@ -19,3 +20,7 @@ Overlays = Annotated[
     Path | None,
     typer.Option(help="A folder of pictures to overlay.", show_default="generated ones"),
 ]
+
+
+def augmentation_list(text: str) -> list[str]:
+    return [] if text == "none" else comma_list(text)

@@ -5,6 +5,7 @@ import copy
 import torch
 from torch import Tensor
 
+from pes_models.adam_state import adam_state, restore_adam
 from pes_models.devices import subnormals_flushed
 from pes_models.policy import portable_state
 from pes_models.rl.agent import Agent
@@ -72,23 +73,16 @@ class Learner:
         state = {f"agent/{name}": values for name, values in portable_state(self.agent).items()}
         state |= {f"target/{name}": values for name, values in portable_state(self.target).items()}
         for part, optimizer in self._optimizers.items():
-            for index, moments in optimizer.state_dict()["state"].items():
-                for name, values in moments.items():
-                    state[f"{part}/{index}/{name}"] = values.cpu().contiguous()
+            state |= adam_state(optimizer, part)
         return state
 
     def restore(self, state: dict[str, Tensor]) -> None:
         for part, module in (("agent", self.agent), ("target", self.target)):
             module.load_state_dict({name: state[f"{part}/{name}"] for name in module.state_dict()})
         for part, optimizer in self._optimizers.items():
-            stored = optimizer.state_dict()
-            for index in range(len(self._trained[part])):
-                if f"{part}/{index}/step" in state:
-                    names = ("step", "exp_avg", "exp_avg_sq")
-                    stored["state"][index] = {
-                        name: state[f"{part}/{index}/{name}"].clone() for name in names
-                    }
-            optimizer.load_state_dict(stored)
+            # A checkpoint from the warm-up has no moments yet.
+            if f"{part}/0/step" in state:
+                restore_adam(optimizer, part, state)
 
     def _noisy(self, actions: Tensor, sigma: float) -> Tensor:
         return noisy(actions, sigma, self.recipe.noise_clip, self.noise)

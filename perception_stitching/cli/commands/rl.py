@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
-from perception_stitching.cli.options import Force, Json, Seed, comma_list
+from perception_stitching.cli.options import Force, Json, Seed
 from perception_stitching.cli.output import show, working
-from perception_stitching.cli.trunk_options import Backbone, Overlays, Weights
+from perception_stitching.cli.trunk_options import Backbone, Overlays, Weights, augmentation_list
 from pes_models.backbones import DEFAULT_BACKBONE
 
 command = typer.Typer(
@@ -63,7 +63,7 @@ def train(
             weights=weights,
             layer=layer,
             finetune=finetune,
-            augment=None if augment is None else () if augment == "none" else comma_list(augment),
+            augment=None if augment is None else augmentation_list(augment),
             overlays=overlays,
             seed=seed,
             force=force,

@@ -5,7 +5,7 @@ import typer
 
 from perception_stitching.cli.options import Force, Json, Seed, comma_list
 from perception_stitching.cli.output import show, working
-from perception_stitching.cli.trunk_options import Backbone, Overlays, Weights
+from perception_stitching.cli.trunk_options import Backbone, Overlays, Weights, augmentation_list
 from pes_models.backbones import DEFAULT_BACKBONE
 
 
@@ -75,7 +75,7 @@ def command(
             solo=solo,
             backbone=backbone,
             weights=weights,
-            augment=() if augment == "none" else comma_list(augment),
+            augment=augmentation_list(augment),
             overlays=overlays,
             live_batch_norm=live_batch_norm,
             seed=seed,

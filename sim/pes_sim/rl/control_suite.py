@@ -11,12 +11,11 @@ from pes_models.rl.settings import Scene
 from pes_sim.gl import mujoco
 from pes_sim.rl.backgrounds import Backgrounds
 from pes_sim.rl.pixel_environment import Outcome, PixelEnvironment
-from pes_sim.rl.stage import Stage
+from pes_sim.rl.stage import HIDDEN_GROUP, Stage
 from pes_sim.textures import Texture
 
 COLOUR_SIGMAS = {"color_easy": 0.1, "color_hard": 0.2}
 """The spreads of that benchmark's two stored sets of colours, about the stock ones."""
-_HIDDEN_GROUP = 5
 
 
 class ControlSuite(PixelEnvironment):
@@ -37,7 +36,7 @@ class ControlSuite(PixelEnvironment):
             self._floor = Texture(model, model.texture("grid").id, self._stage.renderer)
             self._body_rgb = model.material("self").rgba[:3].copy()
         if mode == "video_hard":
-            model.geom_group[model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE] = _HIDDEN_GROUP
+            model.geom_group[model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE] = HIDDEN_GROUP
 
     def close(self) -> None:
         self._stage.renderer.close()

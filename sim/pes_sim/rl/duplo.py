@@ -7,7 +7,7 @@ from pes_models.rl.settings import Scene
 from pes_sim.gl import mujoco
 from pes_sim.rl.control_suite import outcome_of
 from pes_sim.rl.pixel_environment import Outcome, PixelEnvironment
-from pes_sim.rl.stage import Stage
+from pes_sim.rl.stage import HIDDEN_GROUP, Stage
 from pes_sim.textures import Texture
 
 TIME_LIMIT_S = 10.0
@@ -19,7 +19,6 @@ SHAPES = {
     mujoco.mjtGeom.mjGEOM_ELLIPSOID: (0.018, 0.036, 0.02),
 }
 """MuJoCo's sizes, in metres."""
-_HIDDEN_GROUP = 5
 
 
 class ReachDuplo(PixelEnvironment):
@@ -30,7 +29,7 @@ class ReachDuplo(PixelEnvironment):
         task = manipulation.load("reach_duplo_features").task
         world = task.root_entity.mjcf_model
         brick = world.find("geom", "duplo2x4/base").parent
-        solid = {"type": "sphere", "size": [0.05], "pos": [0, 0, 0.02], "group": _HIDDEN_GROUP}
+        solid = {"type": "sphere", "size": [0.05], "pos": [0, 0, 0.02], "group": HIDDEN_GROUP}
         brick.add("geom", name="shape", contype=0, conaffinity=0, mass=0, **solid)
         for observable in task.observables.values():
             observable.enabled = False
@@ -45,7 +44,7 @@ class ReachDuplo(PixelEnvironment):
         self._floor = Texture.of_geom(model, model.geom("ground").id, self._stage.renderer)
         self._arm = [one for one in range(model.ngeom) if model.geom(one).name.startswith("jaco")]
         if mode == "shape":
-            model.geom_group[model.geom_bodyid == self._shape.bodyid] = _HIDDEN_GROUP
+            model.geom_group[model.geom_bodyid == self._shape.bodyid] = HIDDEN_GROUP
             self._shape.group[:] = 0
             self._shape.rgba[:] = model.geom("duplo2x4/wall_z1").rgba
 

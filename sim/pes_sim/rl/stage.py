@@ -9,6 +9,8 @@ from pes_models.rl.settings import Scene
 from pes_sim.cameras import View
 from pes_sim.renderer import Renderer
 
+HIDDEN_GROUP = 5
+"""Geoms in it are not drawn."""
 OVERSAMPLING = 2
 """In place of OpenGL's own smoothing, which would blend edges with a sky that is then replaced."""
 

@@ -1,0 +1,26 @@
+"""Adam's state as named tensors, for checkpoints."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+
+def adam_state(optimizer: torch.optim.Adam, prefix: str) -> dict[str, Tensor]:
+    return {
+        f"{prefix}/{index}/{name}": values.cpu().contiguous()
+        for index, moments in optimizer.state_dict()["state"].items()
+        for name, values in moments.items()
+    }
+
+
+def restore_adam(optimizer: torch.optim.Adam, prefix: str, state: Mapping[str, Tensor]) -> None:
+    stored = optimizer.state_dict()
+    parameters = (value for group in optimizer.param_groups for value in group["params"])
+    for index, parameter in enumerate(parameters):
+        # Fused Adam needs each moment in its parameter's memory layout.
+        stored["state"][index] = {"step": state[f"{prefix}/{index}/step"].clone()} | {
+            name: torch.empty_like(parameter).copy_(state[f"{prefix}/{index}/{name}"])
+            for name in ("exp_avg", "exp_avg_sq")
+        }
+    optimizer.load_state_dict(stored)
