@@ -13,12 +13,14 @@ def _neck(inputs: int, network: Network) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, width), nn.LayerNorm(width), nn.Tanh())
 
 
-def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(
-        *(nn.Linear(inputs, hidden), nn.ReLU(inplace=True)),
-        *(nn.Linear(hidden, hidden), nn.ReLU(inplace=True)),
-        nn.Linear(hidden, outputs),
-    )
+def _mlp(inputs: int, hidden: int, outputs: int, normalised: bool = False) -> nn.Sequential:
+    layers = nn.Sequential()
+    for width in (inputs, hidden):
+        layers.append(nn.Linear(width, hidden))
+        if normalised:
+            layers.append(nn.LayerNorm(hidden))
+        layers.append(nn.ReLU(inplace=True))
+    return layers.append(nn.Linear(hidden, outputs))
 
 
 class Actor(nn.Module):
@@ -42,12 +44,14 @@ class Critic(nn.Module):
     def __init__(self, width: int, actions: int, network: Network) -> None:
         super().__init__()
         self.neck = _neck(width, network)
+        self.action_gain = network.action_gain
         self.twins = nn.ModuleList(
-            _mlp(network.feature + actions, network.hidden, 1) for _ in range(2)
+            _mlp(network.feature + actions, network.hidden, 1, network.critic_norm)
+            for _ in range(2)
         )
 
     def forward(self, encodings: Tensor, actions: Tensor) -> Tensor:
-        inputs = torch.cat([self.neck(encodings), actions], dim=1)
+        inputs = torch.cat([self.neck(encodings), self.action_gain * actions], dim=1)
         return torch.stack([twin(inputs).squeeze(1) for twin in self.twins])
 
 

@@ -15,7 +15,7 @@ from pes_models.shifts import random_shifts, shift_images
 NEW_LOOKS = 8
 """In each batch. Reading or making a picture for every row would outlast the update on a GPU."""
 CLIP_STEPS = 16
-POOL_BYTES = 1536 << 20
+POOL_BYTES = 2560 << 20
 UPDATES_PER_CLIP = 3
 
 
@@ -75,9 +75,9 @@ class PooledBatches(FreshBatches):
     """For a frozen encoder on a CPU, where the trunk would take nearly all of the time.
 
     It extracts clips of consecutive frames, so that neighbouring steps share their features. A
-    clip has one shift and one look, and is one batch for BatchNorm. Each new stretch of the buffer
-    adds a clip to the pool, or replaces one once the pool is full. Every few updates one more clip
-    is made anew, from anywhere in the buffer if the pool cannot cover it.
+    clip has one look and no shift, and is one batch for BatchNorm. Each new stretch of the buffer
+    adds a clip to the pool, or replaces one once the pool is full. If the pool cannot cover the
+    buffer, one more clip is made every few updates, from anywhere in it.
     """
 
     def __init__(self, buffer: ReplayBuffer, agent: Agent, recipe: Recipe) -> None:
@@ -118,11 +118,9 @@ class PooledBatches(FreshBatches):
             self._make_clip(int(place), self._next_start, random)
             self._next_start += CLIP_STEPS
         self._drawn += 1
-        if self._drawn % UPDATES_PER_CLIP == 0:
+        if self._drawn % UPDATES_PER_CLIP == 0 and (buffer.oldest or len(starts) == self._capacity):
             place = int(random.integers(len(starts)))
-            start = starts[place]
-            if buffer.oldest or len(starts) == self._capacity:
-                start = int(buffer.sample(1, random)[0] - random.integers(CLIP_STEPS))
+            start = int(buffer.sample(1, random)[0] - random.integers(CLIP_STEPS))
             self._make_clip(place, start, random)
 
     def _make_clip(self, place: int, start: int, random: np.random.Generator) -> None:
@@ -132,7 +130,8 @@ class PooledBatches(FreshBatches):
         )
         first = start - (FRAMES - 1)
         rows = first + np.arange(FRAMES - 1 + CLIP_STEPS + self._recipe.n_steps)
-        plain = self._shifted(rows.clip(buffer.oldest, buffer.added - 1)[None], random)
+        frames = buffer.read("frame", rows.clip(buffer.oldest, buffer.added - 1)[None])
+        plain = torch.from_numpy(frames).to(self._agent.device)
         looks = [one.draw(1, plain.shape[2], random) for one in self._augmentations]
         places = {"stacks": steps.stacks - first, "next_stacks": steps.next_stacks - first}
         clip = {name: torch.from_numpy(values) for name, values in (vars(steps) | places).items()}

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from pes_models.devices import fast_dtype
+from pes_models.rl.layers import Blur, Moments
 from pes_models.rl.settings import FRAMES, Network
 from pes_models.trunk import Trunk
 
@@ -25,6 +27,12 @@ class StackEncoder(nn.Module):
         """The whole way, for frames that the agent sees now."""
         return self(self.extract(stack))
 
+    def encode_batch(self, views: list[Tensor], next_view: Tensor) -> tuple[Tensor, Tensor]:
+        """The encodings of all `views`, one after another, and the next view's with no gradient."""
+        with torch.no_grad():
+            later = self(next_view)
+        return torch.cat([*map(self, views)]), later
+
 
 class ResNetEncoder(StackEncoder):
     def __init__(self, network: Network) -> None:
@@ -35,17 +43,15 @@ class ResNetEncoder(StackEncoder):
     def extract(self, frames: Tensor) -> Tensor:
         return self._features(frames) if self.frozen else frames
 
-    def forward(self, extracted: Tensor) -> Tensor:
-        return self._combine(extracted if self.frozen else self._features(extracted))
+    def _finish(self, extracted: Tensor) -> Tensor:
+        """The features, whether or not `extract` has already made them."""
+        return extracted if self.frozen else self._features(extracted)
+
+    def _maps(self, frames: Tensor) -> Tensor:
+        return self.trunk(frames.flatten(0, 1)).unflatten(0, frames.shape[:2])
 
     def _features(self, frames: Tensor) -> Tensor:
-        maps = self.trunk(frames.flatten(0, 1))
-        return self._reduce(maps).unflatten(0, frames.shape[:2])
-
-    def _reduce(self, maps: Tensor) -> Tensor:
-        raise NotImplementedError
-
-    def _combine(self, features: Tensor) -> Tensor:
+        """(B, T, size, size, 3) to (B, T, n)."""
         raise NotImplementedError
 
 
@@ -57,24 +63,41 @@ class PiegEncoder(ResNetEncoder):
         super().__init__(network)
         self.trunk.normalise_by("batch")
         self.width = network.projection
-        wide, narrow = self.trunk.channels, network.channels
-        self.mix = nn.Linear(wide, narrow) if narrow else nn.Identity()
-        inputs = 2 * (FRAMES - 1) * self.trunk.side(image_size) ** 2 * (narrow or wide)
+        self.blur = Blur(network.blur, image_size) if network.blur else nn.Identity()
+        channels, side = self.trunk.channels, self.trunk.side(image_size)
+        self.moments = Moments(channels, network.maps, side) if network.maps else None
+        inputs = 2 * (FRAMES - 1) * (self.moments.width if self.moments else channels * side**2)
+        # Moments sit on a large offset from the background, and their differences are small.
+        self.scale = nn.BatchNorm1d(inputs, affine=False) if self.moments else nn.Identity()
         self.project = nn.Sequential(nn.Linear(inputs, self.width), nn.LayerNorm(self.width))
 
     def act_on(self, stack: Tensor) -> Tensor:
         self.trunk.normalise_by("running")
+        self.scale.eval()
         try:
             return super().act_on(stack)
         finally:
             self.trunk.normalise_by("batch")
+            self.scale.train()
 
-    def _reduce(self, maps: Tensor) -> Tensor:
-        return maps.flatten(1)
+    def encode_batch(self, views: list[Tensor], next_view: Tensor) -> tuple[Tensor, Tensor]:
+        """All go through `scale` together, or it would hide the offsets between the views."""
+        if self.moments is None:
+            return super().encode_batch(views, next_view)
+        with torch.no_grad():
+            later = self._inputs(next_view)
+        both = self.project(self.scale(torch.cat([*map(self._inputs, views), later])))
+        return both[: -len(later)], both[-len(later) :].detach()
 
-    def _combine(self, features: Tensor) -> Tensor:
-        mixed = self.mix(features.unflatten(2, (-1, self.trunk.channels))).flatten(2)
-        return self.project(with_differences(mixed))
+    def forward(self, extracted: Tensor) -> Tensor:
+        return self.project(self.scale(self._inputs(extracted)))
+
+    def _features(self, frames: Tensor) -> Tensor:
+        return self._maps(self.blur(frames)).flatten(2)
+
+    def _inputs(self, extracted: Tensor) -> Tensor:
+        features = self._finish(extracted)
+        return with_differences(self.moments(features) if self.moments else features)
 
 
 class RrlEncoder(ResNetEncoder):
@@ -84,11 +107,11 @@ class RrlEncoder(ResNetEncoder):
         super().__init__(network)
         self.width = FRAMES * self.trunk.channels
 
-    def _reduce(self, maps: Tensor) -> Tensor:
-        return maps.mean(dim=1)
+    def forward(self, extracted: Tensor) -> Tensor:
+        return self._finish(extracted).flatten(1)
 
-    def _combine(self, features: Tensor) -> Tensor:
-        return features.flatten(1)
+    def _features(self, frames: Tensor) -> Tensor:
+        return self._maps(frames).mean(dim=2)
 
 
 class DrqEncoder(StackEncoder):
@@ -106,7 +129,9 @@ class DrqEncoder(StackEncoder):
     def forward(self, stacks: Tensor) -> Tensor:
         # With the channels last in memory, a CPU convolves faster.
         pixels = stacks.permute(0, 2, 3, 1, 4).flatten(3).permute(0, 3, 1, 2) / 255 - 0.5
-        return self.layers(pixels).permute(0, 2, 3, 1).flatten(1)
+        fast = fast_dtype(pixels.device) == torch.bfloat16
+        with torch.autocast(pixels.device.type, torch.bfloat16, fast):
+            return self.layers(pixels).permute(0, 2, 3, 1).flatten(1).float()
 
 
 def with_differences(features: Tensor) -> Tensor:

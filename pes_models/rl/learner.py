@@ -8,7 +8,7 @@ from torch import Tensor
 from pes_models.adam_state import adam_state, restore_adam
 from pes_models.devices import subnormals_flushed
 from pes_models.policy import portable_state
-from pes_models.rl.agent import Agent
+from pes_models.rl.agent import Agent, Critic
 from pes_models.rl.batches import Batch
 from pes_models.rl.settings import Recipe
 
@@ -36,34 +36,33 @@ class Learner:
             "critic": [value for value in judging if value.requires_grad],
             "actor": [*agent.actor.parameters()],
         }
-        rates = {"critic": recipe.rate, "actor": recipe.actor_rate or recipe.rate}
         self._optimizers = {
-            name: torch.optim.Adam(values, rates[name], fused=True)
+            name: torch.optim.Adam(values, recipe.rate, fused=True)
             for name, values in self._trained.items()
         }
 
     @torch.no_grad()
-    def targets(self, batch: Batch, sigma: float) -> Tensor:
-        """(B,) n-step returns, and then the lower twin's value. No augmentation touches them."""
-        later = self.agent.encoder(batch.next_view)
-        values = self.target(later, self._noisy(self.agent.actor(later), sigma)).amin(dim=0)
+    def targets(self, batch: Batch, later: Tensor, sigma: float) -> Tensor:
+        """(B,) n-step returns, and then the slow critic's value of the encodings `later`."""
+        values = self._value(self.target, later, self.agent.actor(later), sigma)
         return self.recipe.reward_scale * batch.returns + batch.discounts * values
 
-    def update(self, batch: Batch, sigma: float) -> Tensor:
-        """Returns the critic's loss."""
+    def update(self, batch: Batch, sigma: float, number: int = 0) -> Tensor:
+        """`number` counts the updates before this one. Returns the critic's loss."""
         agent, views = self.agent, len(batch.views)
         with subnormals_flushed():
-            targets = self.targets(batch, sigma)
-            encodings = [agent.encoder(view) for view in batch.views]
-            values = agent.critic(torch.cat(encodings), batch.actions.repeat(views, 1))
+            encodings, later = agent.encoder.encode_batch(batch.views, batch.next_view)
+            targets = self.targets(batch, later, sigma)
+            values = agent.critic(encodings, batch.actions.repeat(views, 1))
             loss = critic_loss(values.unflatten(1, (views, -1)), targets)
             self._descend("critic", loss)
 
-            plain = encodings[0].detach()
-            unbounded = agent.actor.unbounded(plain)
-            worth = agent.critic(plain, self._noisy(unbounded.tanh(), sigma)).amin(dim=0)
-            penalty = self.recipe.saturation_weight * unbounded.square().mean()
-            self._descend("actor", penalty - worth.mean())
+            if number % self.recipe.actor_period == 0:
+                plain = encodings[: len(targets)].detach()
+                unbounded = agent.actor.unbounded(plain)
+                worth = self._value(agent.critic, plain, unbounded.tanh(), sigma)
+                penalty = self.recipe.saturation_weight * unbounded.square().mean()
+                self._descend("actor", penalty - worth.mean())
 
             for slow, fast in zip(self.target.parameters(), agent.critic.parameters(), strict=True):
                 slow.lerp_(fast.detach(), self.recipe.target_rate)
@@ -84,8 +83,9 @@ class Learner:
             if f"{part}/0/step" in state:
                 restore_adam(optimizer, part, state)
 
-    def _noisy(self, actions: Tensor, sigma: float) -> Tensor:
-        return noisy(actions, sigma, self.recipe.noise_clip, self.noise)
+    def _value(self, critic: Critic, encodings: Tensor, actions: Tensor, sigma: float) -> Tensor:
+        twins = critic(encodings, noisy(actions, sigma, self.recipe.noise_clip, self.noise))
+        return twins.amin(dim=0) if self.recipe.pessimistic else twins.mean(dim=0)
 
     def _descend(self, part: str, loss: Tensor) -> None:
         self._optimizers[part].zero_grad()

@@ -10,6 +10,7 @@ from pes_models.limits import MAX_INPUT_SIDE, MAX_LAYER_WIDTH
 
 FRAMES = 3
 """In an observation."""
+MAX_BLUR_PIXELS = 8
 EncoderName = Literal["pieg", "drq", "rrl"]
 _Width = Annotated[int, Field(gt=0, le=MAX_LAYER_WIDTH)]
 
@@ -32,8 +33,12 @@ class Network:
         projection: The width of PIE-G's linear layer.
         feature: The width to which the actor and the critic each bring the encoder's output.
         hidden: The width of their two further layers.
-        channels: If given, that layer has two factors, and the first brings each cell to so many
-            channels. What is learnt in one cell then holds in all.
+        maps: If given, that layer reads the moments of so many learnt maps, and not every cell.
+            See `layers.Moments`.
+        blur: The sigma, in pixels, of a Gaussian before PIE-G's trunk. Without it, the trunk's
+            strides make its features jump as a thin object moves.
+        critic_norm: Whether LayerNorm follows each of the critic's hidden layers.
+        action_gain: Multiplies an action as it enters the critic, beside `feature` other inputs.
         layer: The last of the backbone's four layers that is used.
         finetune: Whether the critic trains the trunk too.
     """
@@ -41,7 +46,10 @@ class Network:
     projection: _Width
     feature: _Width
     hidden: _Width
-    channels: _Width | None = None
+    maps: _Width | None = None
+    blur: Annotated[float, Field(ge=0, le=MAX_BLUR_PIXELS)] = 0.0
+    critic_norm: bool = False
+    action_gain: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1.0
     encoder: EncoderName = "pieg"
     backbone: BackboneName = DEFAULT_BACKBONE
     layer: Annotated[int, Field(ge=1, le=4)] = 2
@@ -53,11 +61,13 @@ class Recipe:
     """How the agent learns. All steps are the agent's, of which each takes one action.
 
     Attributes:
-        rate, actor_rate: Adam's. The first is also the actor's, unless the second is given.
+        rate: Adam's.
+        actor_period: The critic's updates for each of the actor's.
+        pessimistic: Whether a value is the lower twin's, or else the mean of both.
         saturation_weight: Of a penalty on the actor's output before its tanh. An actor that an
             untaught critic has driven to the bounds gets no gradient to bring it back.
         warm_up: The steps of random actions before the first update.
-        sigma_steps: The steps over which the exploration noise falls from 1 to 0.1.
+        sigma_steps: The steps over which the exploration noise falls from 1 to `last_sigma`.
         pooled: Whether a frozen trunk's features are reused. See `batches.PooledBatches`.
         augment, overlays: The critic's second look, as in pes_models.augmentations.
         weights: The trunk's, as a file or a hub name. By default, the backbone's usual ones.
@@ -69,7 +79,9 @@ class Recipe:
     warm_up: int
     sigma_steps: int
     pooled: bool
-    actor_rate: float | None = None
+    last_sigma: float = 0.1
+    actor_period: int = 1
+    pessimistic: bool = True
     saturation_weight: float = 0.0
     n_steps: int = 3
     discount: float = 0.99
@@ -82,7 +94,7 @@ class Recipe:
     weights: str | None = None
 
     def sigma(self, step: int) -> float:
-        return 1.0 - 0.9 * min(step / self.sigma_steps, 1.0)
+        return 1.0 - (1.0 - self.last_sigma) * min(step / self.sigma_steps, 1.0)
 
 
 @dataclass(frozen=True)
@@ -106,19 +118,22 @@ class Preset:
 
 PRESETS = {
     "cpu": Preset(
-        Network(projection=64, feature=64, hidden=256, channels=16),
+        Network(64, 64, 256, maps=32, blur=2.0, critic_norm=True, action_gain=3.0),
         Recipe(
             batch=64,
             rate=1e-3,
-            actor_rate=3e-4,
-            saturation_weight=0.005,
             update_period=1,
             warm_up=500,
-            sigma_steps=6000,
+            sigma_steps=3000,
             pooled=True,
+            last_sigma=0.2,
+            actor_period=2,
+            pessimistic=False,
+            saturation_weight=0.005,
+            n_steps=2,
             target_rate=0.02,
         ),
-        steps=12_500,
+        steps=50_000,
         image_size=64,
         render_quality="fast",
     ),

@@ -8,6 +8,7 @@ import numpy as np
 
 from pes_models.devices import training_device
 from pes_models.errors import InputError
+from pes_models.heap import keep_freed_memory
 from pes_models.pretrained import load_pretrained
 from pes_models.progress import Progress, silent
 from pes_models.rl.agent_folder import MARKER, new_agent, save_agent
@@ -95,6 +96,7 @@ def _flat(run: Run) -> dict[str, object]:
 class _Training:
     def __init__(self, record: Record, resumed: bool) -> None:
         self.record, run = record, record.run
+        keep_freed_memory()
         self.agent = new_agent(record)
         if isinstance(self.agent.encoder, ResNetEncoder) and not resumed:
             load_pretrained(self.agent.encoder.trunk, run.recipe.weights)
@@ -126,7 +128,7 @@ class _Training:
             self.buffer.step(step.action, step.reward, step.frame, step.ended)
             steps, total = steps + 1, total + step.reward
             if steps > self._warm_up and steps % recipe.update_period == 0:
-                self.learner.update(self._batches.draw(random), recipe.sigma(steps))
+                self.learner.update(self._batches.draw(random), recipe.sigma(steps), updates)
                 updates += 1
             if step.last:
                 curve = (*curve, (steps, round(total, 3)))

@@ -8,7 +8,7 @@ from torch import nn, tensor
 
 from pes_models.rl.agent import Agent
 from pes_models.rl.batches import Batch
-from pes_models.rl.encoders import with_differences
+from pes_models.rl.encoders import StackEncoder, with_differences
 from pes_models.rl.learner import Learner, noisy
 from pes_models.rl.settings import PRESETS, Network, Recipe
 from pes_sim.rl.tasks import preset_for
@@ -27,10 +27,15 @@ class Multiples(nn.Module):
         return self.gains * encodings[:, 0] + 0 * actions[:, 0]
 
 
+class AsItIs(StackEncoder):
+    def forward(self, view):
+        return view
+
+
 @pytest.fixture
 def by_hand():
     agent = Agent(Network(1, 2, 2, layer=1), 8, 1)
-    agent.encoder, agent.critic = nn.Identity(), Multiples()
+    agent.encoder, agent.critic = AsItIs(), Multiples()
     batch = Batch(
         views=[tensor([[1.0], [2.0]]), tensor([[3.0], [0.0]])],
         actions=torch.zeros(2, 1),
@@ -45,7 +50,14 @@ def test_the_target_is_the_return_and_the_lower_slow_twins_discounted_value(by_h
     learner, batch = by_hand
     learner.agent.critic.gains.data *= 100
     # 1 + 0.5 * min(2, 4), and 3 + 0.25 * min(-4, -8).
-    assert learner.targets(batch, sigma=0.1).tolist() == [2, 1]
+    assert learner.targets(batch, batch.next_view, sigma=0.1).tolist() == [2, 1]
+
+
+def test_without_pessimism_the_target_takes_the_mean_of_the_twins(by_hand):
+    learner, batch = by_hand
+    learner.recipe = replace(RECIPE, pessimistic=False, reward_scale=2)
+    # 2 * 1 + 0.5 * (2 + 4) / 2, and 2 * 3 + 0.25 * (-4 - 8) / 2.
+    assert learner.targets(batch, batch.next_view, sigma=0.1).tolist() == [3.5, 4.5]
 
 
 def test_the_critics_loss_is_the_mean_of_the_plain_and_the_augmented_one(by_hand):
@@ -69,6 +81,18 @@ def test_the_penalty_brings_back_an_actor_that_no_gradient_reaches(by_hand, weig
     last.bias.data.fill_(50)
     Learner(learner.agent, replace(RECIPE, saturation_weight=weight)).update(batch, sigma=0.1)
     assert last.bias.item() == pytest.approx(bias)
+
+
+def test_the_actor_learns_once_in_its_period(by_hand):
+    learner, batch = by_hand
+    learner.recipe = replace(RECIPE, saturation_weight=1, actor_period=2)
+    bias = learner.agent.actor.layers[-1].bias
+    bias.data.fill_(50)
+    biases = []
+    for number in range(4):
+        learner.update(batch, 0.1, number)
+        biases.append(bias.item())
+    assert biases == pytest.approx([49.99, 49.99, 49.98, 49.98], abs=1e-4)
 
 
 def test_noise_is_clipped_and_lets_the_gradient_through_at_the_bounds():
@@ -100,6 +124,8 @@ def changed_by_an_update(network):
     [
         ({}, {"project"}),
         ({"finetune": True}, {"project", "trunk"}),
+        ({"maps": 2, "blur": 1}, {"moments", "scale", "project"}),
+        ({"maps": 2, "blur": 1, "finetune": True}, {"moments", "scale", "project", "trunk"}),
         ({"encoder": "rrl"}, set()),
         ({"encoder": "drq"}, {"layers"}),
     ],
