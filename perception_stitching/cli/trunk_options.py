@@ -22,5 +22,7 @@ Overlays = Annotated[
 ]
 
 
-def augmentation_list(text: str) -> list[str]:
+def augmentation_list(text: str | None) -> list[str] | None:
+    if text is None:
+        return None
     return [] if text == "none" else comma_list(text)

@@ -15,6 +15,8 @@ from pes_models.presets import find_preset
 from pes_models.progress import Progress, silent
 from pes_models.storage import atomic_output, require_apart
 
+DEFAULT_AUGMENT = ("conv",)
+
 
 def train(
     dataset: str | Path,
@@ -31,7 +33,7 @@ def train(
     solo: bool = False,
     backbone: str = DEFAULT_BACKBONE,
     weights: str | Path | None = None,
-    augment: Sequence[str] = (),
+    augment: Sequence[str] | None = None,
     overlays: str | Path | None = None,
     live_batch_norm: bool = False,
     seed: int = 0,
@@ -40,6 +42,8 @@ def train(
 ) -> dict[str, Any]:
     """Train with one slot for each of `cameras`. The same call after a kill resumes."""
     recipe = with_method(find_preset(preset), method)
+    if augment is None:
+        augment = DEFAULT_AUGMENT if recipe.trunk == "frozen" else ()
     recipe = replace(
         recipe,
         shifted=shift,

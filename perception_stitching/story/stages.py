@@ -61,7 +61,8 @@ def stages(story: Story, out: Path) -> list[Stage]:
 
     def training(number: int, dataset: Path) -> Stage:
         seed = (2 * story.seed + number) % 2**31
-        arguments = ("train", dataset, "--anchors", anchors, "--seed", seed)
+        # The demo's scene keeps its look, so a second set of features would only cost time.
+        arguments = ("train", dataset, "--anchors", anchors, "--seed", seed, "--augment", "none")
         needs = (dataset.name, "anchors")
         return command(f"policy_{number}", f"Training policy {number}", needs, *arguments)
 

@@ -75,9 +75,9 @@ class PooledBatches(FreshBatches):
     """For a frozen encoder on a CPU, where the trunk would take nearly all of the time.
 
     It extracts clips of consecutive frames, so that neighbouring steps share their features. A
-    clip has one look and no shift, and is one batch for BatchNorm. Each new stretch of the buffer
-    adds a clip to the pool, or replaces one once the pool is full. If the pool cannot cover the
-    buffer, one more clip is made every few updates, from anywhere in it.
+    clip has one look and no shift. Each new stretch of the buffer adds a clip to the pool, or
+    replaces one once the pool is full. If the pool cannot cover the buffer, one more clip is made
+    every few updates, from anywhere in it.
     """
 
     def __init__(self, buffer: ReplayBuffer, agent: Agent, recipe: Recipe) -> None:

@@ -3,10 +3,13 @@
 import torch
 from torch import Tensor, nn
 
+from pes_models.batch_norm import BatchNorm, Statistics
 from pes_models.devices import fast_dtype
 from pes_models.rl.layers import Blur, Moments
 from pes_models.rl.settings import FRAMES, Network
 from pes_models.trunk import Trunk
+
+SCALE_MOMENTUM = 0.02
 
 
 class StackEncoder(nn.Module):
@@ -26,6 +29,9 @@ class StackEncoder(nn.Module):
     def act_on(self, stack: Tensor) -> Tensor:
         """The whole way, for frames that the agent sees now."""
         return self(self.extract(stack))
+
+    def settle(self, momentum: float) -> None:
+        """From now on `extract` uses stored statistics, which `act_on` moves by `momentum`."""
 
     def encode_batch(self, views: list[Tensor], next_view: Tensor) -> tuple[Tensor, Tensor]:
         """The encodings of all `views`, one after another, and the next view's with no gradient."""
@@ -61,24 +67,29 @@ class PiegEncoder(ResNetEncoder):
 
     def __init__(self, network: Network, image_size: int) -> None:
         super().__init__(network)
-        self.trunk.normalise_by("batch")
+        self._normalise("batch", network.momentum)
         self.width = network.projection
         self.blur = Blur(network.blur, image_size) if network.blur else nn.Identity()
         channels, side = self.trunk.channels, self.trunk.side(image_size)
         self.moments = Moments(channels, network.maps, side) if network.maps else None
         inputs = 2 * (FRAMES - 1) * (self.moments.width if self.moments else channels * side**2)
         # Moments sit on a large offset from the background, and their differences are small.
-        self.scale = nn.BatchNorm1d(inputs, affine=False) if self.moments else nn.Identity()
+        scale = nn.BatchNorm1d(inputs, momentum=SCALE_MOMENTUM, affine=False)
+        self.scale = scale if self.moments else nn.Identity()
         self.project = nn.Sequential(nn.Linear(inputs, self.width), nn.LayerNorm(self.width))
 
     def act_on(self, stack: Tensor) -> Tensor:
+        in_learning = self.trunk.statistics
         self.trunk.normalise_by("running")
         self.scale.eval()
         try:
             return super().act_on(stack)
         finally:
-            self.trunk.normalise_by("batch")
+            self.trunk.normalise_by(in_learning)
             self.scale.train()
+
+    def settle(self, momentum: float) -> None:
+        self._normalise("stored", momentum)
 
     def encode_batch(self, views: list[Tensor], next_view: Tensor) -> tuple[Tensor, Tensor]:
         """All go through `scale` together, or it would hide the offsets between the views."""
@@ -94,6 +105,12 @@ class PiegEncoder(ResNetEncoder):
 
     def _features(self, frames: Tensor) -> Tensor:
         return self._maps(self.blur(frames)).flatten(2)
+
+    def _normalise(self, statistics: Statistics, momentum: float) -> None:
+        self.trunk.normalise_by(statistics)
+        for module in self.trunk.modules():
+            if isinstance(module, BatchNorm):
+                module.momentum = momentum
 
     def _inputs(self, extracted: Tensor) -> Tensor:
         features = self._finish(extracted)

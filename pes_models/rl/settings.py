@@ -37,6 +37,7 @@ class Network:
             See `layers.Moments`.
         blur: The sigma, in pixels, of a Gaussian before PIE-G's trunk. Without it, the trunk's
             strides make its features jump as a thin object moves.
+        momentum: How far each observation moves the BatchNorm statistics of PIE-G's trunk.
         critic_norm: Whether LayerNorm follows each of the critic's hidden layers.
         action_gain: Multiplies an action as it enters the critic, beside `feature` other inputs.
         layer: The last of the backbone's four layers that is used.
@@ -48,6 +49,7 @@ class Network:
     hidden: _Width
     maps: _Width | None = None
     blur: Annotated[float, Field(ge=0, le=MAX_BLUR_PIXELS)] = 0.0
+    momentum: Annotated[float, Field(ge=0, le=1)] = 0.1
     critic_norm: bool = False
     action_gain: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1.0
     encoder: EncoderName = "pieg"
@@ -118,7 +120,7 @@ class Preset:
 
 PRESETS = {
     "cpu": Preset(
-        Network(64, 64, 256, maps=32, blur=2.0, critic_norm=True, action_gain=3.0),
+        Network(64, 64, 256, maps=32, blur=2.0, momentum=0.01, critic_norm=True, action_gain=3.0),
         Recipe(
             batch=64,
             rate=1e-3,
@@ -132,8 +134,9 @@ PRESETS = {
             saturation_weight=0.005,
             n_steps=2,
             target_rate=0.02,
+            augment=(),
         ),
-        steps=50_000,
+        steps=40_000,
         image_size=64,
         render_quality="fast",
     ),

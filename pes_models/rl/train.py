@@ -12,7 +12,7 @@ from pes_models.heap import keep_freed_memory
 from pes_models.pretrained import load_pretrained
 from pes_models.progress import Progress, silent
 from pes_models.rl.agent_folder import MARKER, new_agent, save_agent
-from pes_models.rl.batches import open_batches
+from pes_models.rl.batches import PooledBatches, open_batches
 from pes_models.rl.checkpoint import Checkpoint
 from pes_models.rl.encoders import ResNetEncoder
 from pes_models.rl.episodes import Environment, episode_seed, play
@@ -116,7 +116,10 @@ class _Training:
         self.learner.noise.manual_seed(int(random.integers(2**31)))
 
         def explore(stack: np.ndarray) -> np.ndarray:
-            # Acting also during the warm-up settles the BatchNorm statistics.
+            if isinstance(self._batches, PooledBatches):
+                # Kept features match only while the statistics stay at the warm-up's mean.
+                self.agent.encoder.settle(1 / (steps + 1) if steps < self._warm_up else 0.0)
+            # It acts during the warm-up too, for the sake of those statistics.
             action = random.normal(self.agent.act(stack), recipe.sigma(steps)).clip(-1, 1)
             if steps < self._warm_up:
                 action = random.uniform(-1, 1, record.actions)

@@ -7,6 +7,7 @@ import torch
 
 from pes_models.augmentations import Augmentation, convolve
 from pes_models.dataset import open_dataset
+from pes_models.errors import InputError
 from pes_models.frame_cache import FrameCache
 from pes_models.manifest import read_manifest
 from pes_models.runtime import open_runtime
@@ -70,6 +71,21 @@ def test_such_a_policy_runs_stitches_and_adapts(pes, tiny_policy, tmp_path, monk
         assert all(slot[name] == options[name] for name in options.keys() - {"augment"})
         eager, onnx = (open_runtime(path, one).act(observation) for one in ("eager", "onnx"))
         np.testing.assert_allclose(onnx, eager, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "kinds"), [("", ("conv",)), ("--augment none", ()), ("--preset paper", ())]
+)
+def test_random_convolution_is_the_default_on_a_frozen_trunk(
+    pes, tiny_policy, tmp_path, monkeypatch, options, kinds
+):
+    def stop(demonstrations, anchors, out, recipe, **_):
+        raise InputError(f"Would augment with {recipe.augment}.")
+
+    monkeypatch.setattr("pes_models.train.train_policy", stop)
+    data = (tiny_policy.parent / "dataset", "--anchors", tiny_policy.parent / "anchors.json")
+    said = pes.refused("train", *data, "--out", tmp_path / "new", *options.split())
+    assert f"with {kinds}." in said
 
 
 def test_live_batch_norm_gives_training_the_features_that_the_robot_will_see(tmp_path):

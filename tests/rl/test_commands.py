@@ -9,8 +9,9 @@ import torch
 from filelock import FileLock
 
 from perception_stitching import rl_evaluate, rl_train
+from pes_models.rl.agent_folder import restore_agent
 from pes_models.rl.episodes import episode_seed
-from pes_models.rl.record import read_record
+from pes_models.rl.record import read_agent, read_record
 from pes_models.rl.settings import PRESETS
 from tests.rl.spot import SPOT
 
@@ -40,7 +41,8 @@ def test_an_agent_learns_from_pixels_what_random_actions_cannot(tmp_path, monkey
 
 def test_train_then_eval_gives_a_return_a_curve_and_a_video(pes, small, tmp_path):
     agent, video = tmp_path / "mon agent", tmp_path / "film.mp4"
-    report = pes.json("rl", "train", "--task", "cartpole-swingup", "--out", agent, "--steps", 4)
+    options = ("--task", "cartpole-swingup", "--steps", 4, "--augment", "overlay")
+    report = pes.json("rl", "train", *options, "--out", agent)
     assert (report["environment_steps"], report["overlays"]) == (32, "generated")
     assert cv2.imread(report["curve"]).std() > 0
     assert pes.json("info", agent)["kind"] == "agent"
@@ -55,7 +57,7 @@ def test_train_then_eval_gives_a_return_a_curve_and_a_video(pes, small, tmp_path
 @pytest.mark.parametrize(
     "options",
     [
-        "--encoder drq --augment none",
+        "--encoder drq",
         "--encoder rrl",
         "--layer 1 --augment overlay,conv",
         "--finetune --repeat 2",
@@ -85,11 +87,25 @@ def test_no_test_episode_is_a_training_episode():
     assert trained.isdisjoint(tested)
 
 
+def test_a_pool_holds_the_trunks_statistics_after_the_warm_up(pes, train, tmp_path, monkeypatch):
+    def statistics():
+        return restore_agent(*read_agent(tmp_path / "agent")).encoder.trunk.bn1.running_mean
+
+    preset = PRESETS["cpu"]
+    monkeypatch.setitem(PRESETS, "cpu", replace(preset, recipe=replace(preset.recipe, warm_up=10)))
+    pes.json(*train)
+    held = statistics()
+    pes.json(*train, "--steps", 40)
+    assert statistics().equal(held)
+    pes.json(*train, "--seed", 1, "--force")
+    assert not statistics().equal(held), "they come from the frames of the warm-up"
+
+
 @pytest.mark.parametrize("capacity", [1000, 15])
 def test_a_killed_run_goes_on_as_if_nothing_had_happened(small, tmp_path, monkeypatch, capacity):
     """Without augmentation or a pool, a checkpoint holds all that there is."""
     preset = PRESETS["cpu"]
-    recipe = replace(preset.recipe, pooled=False, augment=(), capacity=capacity)
+    recipe = replace(preset.recipe, pooled=False, capacity=capacity)
     monkeypatch.setitem(PRESETS, "cpu", replace(preset, recipe=recipe, image_size=32))
     monkeypatch.setattr("pes_models.rl.train.CHECKPOINT_PERIOD_S", 0)
     monkeypatch.setattr("pes_models.rl.train.SAVING_SHARE", float("inf"))
@@ -186,7 +202,8 @@ def test_agents_and_policies_are_verified_and_not_mistaken(pes, train, tiny_poli
         ("--layer 5", "1 to 4"),
         ("--encoder drq --finetune", "no pretrained trunk"),
         ("--augment overlays", "Did you mean 'overlay'?"),
-        ("--overlays absent", "no folder with files"),
+        ("--augment overlay --overlays absent", "no folder with files"),
+        ("--overlays .", "needs `--augment overlay`"),
         ("--weights absent/moco.pth.tar", "no weights at"),
     ],
 )

@@ -147,6 +147,19 @@ def test_only_piegs_statistics_follow_what_the_agent_sees(encoder, follows):
     torch.testing.assert_close(norm.running_mean, 0.19 * follows * inputs[0])
 
 
+def test_settled_statistics_move_by_the_given_share_and_serve_for_learning_too():
+    encoder = Agent(Network(8, 8, 8), 32, 1).encoder
+    norm, inputs = encoder.trunk.bn1, []
+    norm.register_forward_pre_hook(lambda _, maps: inputs.append(maps[0].mean(dim=(0, 2, 3))))
+    white, black = (torch.full((1, 3, 32, 32, 3), level, dtype=torch.uint8) for level in (255, 0))
+    for momentum, stack in ((1, white), (1 / 2, black), (0, white)):
+        encoder.settle(momentum)
+        encoder.act_on(stack)
+    torch.testing.assert_close(norm.running_mean, (inputs[0] + inputs[1]) / 2)
+    alone, in_company = encoder.extract(white), encoder.extract(torch.cat([white, black]))[:1]
+    torch.testing.assert_close(alone, in_company, atol=1e-3, rtol=1e-3)
+
+
 def test_the_paper_preset_has_the_published_shape_and_schedule():
     with torch.device("meta"):
         agent = Agent(PRESETS["paper"].network, 84, 6)

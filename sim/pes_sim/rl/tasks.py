@@ -85,9 +85,9 @@ def preset_for(name: str, task_name: str, repeat: int) -> Preset:
     if task.family == "duplo":
         recipe = replace(recipe, augment=())
     if task.family == "drawer":
-        recipe = replace(recipe, augment=("conv",), reward_scale=0.01)
+        recipe = replace(recipe, reward_scale=0.01)
         if paper:
-            recipe, steps = replace(recipe, rate=5e-5), 250_000
+            recipe, steps = replace(recipe, rate=5e-5, augment=("conv",)), 250_000
     if task_name.startswith("walker-"):
         recipe = replace(recipe, n_steps=1, batch=2 * recipe.batch)
     return replace(preset, recipe=recipe, steps=steps)
