@@ -4,11 +4,14 @@ The archive of a released version is never made again.
 """
 
 import json
+import shutil
 import sys
 import tarfile
 import tempfile
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import torch
@@ -23,15 +26,27 @@ from pes_models.methods import with_method
 from pes_models.preprocess import Camera
 from pes_models.presets import PRESETS
 from pes_models.pretrained import WEIGHTS_VARIABLE
+from pes_models.rl.agent_folder import restore_agent
+from pes_models.rl.record import read_agent
+from pes_models.rl.settings import Network, Recipe, Run, Scene
+from pes_models.rl.train import train_agent
 from pes_models.runtime import open_runtime
 from pes_models.stitch import stitch_policies
 from pes_models.train import train_policy
 from pes_models.trunk import Trunk
 from pes_ros.rig.loading import load_rig, rig_path
+from pes_sim.rl.environments import open_environment
+from tests.rl.spot import SPOT
 from tests.synthetic import make_episode, make_replay, make_setup, write_dataset
 
 # Between them, the two policies hold every decoder and every interface.
 POLICIES = {"mlp": ("pes", "linear-sum"), "lstm": ("non-linear-sum", "plain-modular")}
+AGENTS = {
+    "pieg": {},
+    "pieg-moments": {"maps": 2, "blur": 1.0, "critic_norm": True, "action_gain": 3.0},
+    "drq": {"encoder": "drq"},
+    "rrl": {"encoder": "rrl"},
+}
 RIG_ADDITIONS = """workspace: {min_m: [0.2, -0.3, 0.05], max_m: [0.7, 0.3, 0.5]}
 home: {position_m: [0.4, 0.0, 0.3], quaternion_xyzw: [1, 0, 0, 0]}
 """
@@ -69,6 +84,24 @@ def write_policies(folder, scratch, datasets):
         stitch_policies(*parts, 2, folder / decoder)
 
 
+def write_agents(folder, scratch):
+    scene, recipe = Scene(SPOT, 1, 16, "fast"), Recipe(4, 1e-2, 1, 5, 10, pooled=False)
+    for name, options in AGENTS.items():
+        run = Run(scene, Network(4, 4, 8, layer=1, **options), recipe, seed=0)
+        with closing(open_environment(scene)) as environment:
+            train_agent(environment, run, 10, scratch / name)
+        shutil.copytree(scratch / name, folder / name)
+
+
+def agent_actions(path):
+    """On three made-up observations, one after another."""
+    agent = restore_agent(*read_agent(path))
+    ramp = np.arange(3 * 16 * 16 * 3).reshape(3, 16, 16, 3)
+    # Some CPUs would use bfloat16, which rounds more coarsely than the comparison allows.
+    with mock.patch("pes_models.rl.encoders.fast_dtype", return_value=torch.float32):
+        return [agent.act((ramp // step % 256).astype(np.uint8)).tolist() for step in (1, 5, 40)]
+
+
 def write_set_up(folder):
     (folder / "rig.yaml").write_text(rig_path("ur_servo").read_text() + RIG_ADDITIONS)
     matrix = np.array([[610.5, 0, 321.25], [0, 611.5, 239.75], [0, 0, 1]])
@@ -91,11 +124,13 @@ def main(out):
         write_trunk(trunk)
         with variables_set({WEIGHTS_VARIABLE: str(trunk), "PES_CACHE": name}):
             write_policies(folder, scratch, write_datasets(folder))
+            write_agents(folder, scratch)
         write_set_up(folder)
         recorded = {"rig": load_rig(folder / "rig.yaml").model_dump(mode="json")}
         for policy in POLICIES:
             recorded[policy] = actions_of(policy, folder, backend="eager")
             recorded[f"{policy}, blind"] = actions_of(policy, folder, backend="eager", blind_slot=2)
+        recorded |= {agent: agent_actions(folder / agent) for agent in AGENTS}
         (folder / "recorded.json").write_text(json.dumps(recorded, indent=1))
         with tarfile.open(out, "x:xz") as archive:
             archive.add(folder, ".")

@@ -12,7 +12,7 @@ from pes_models.anchors import check_anchors, read_anchors
 from pes_models.dataset import open_dataset
 from pes_models.manifest import read_manifest, read_views
 from pes_ros.rig.loading import load_rig
-from tests.compatibility.make_archive import actions_of
+from tests.compatibility.make_archive import actions_of, agent_actions
 
 
 @pytest.fixture(scope="module")
@@ -94,6 +94,14 @@ def test_a_policy_keeps_its_cameras_anchors_and_views(files):
     assert manifest.setup.camera_names == ("front", "moved")
     assert {encoder.anchor_set for encoder in manifest.encoders} == {"28d53e0487c5eb9e"}
     assert [view.background.shape for view in read_views(files / "mlp")] == [(32, 32, 3)] * 2
+
+
+@pytest.mark.parametrize("agent", ["pieg", "pieg-moments", "drq", "rrl"])
+def test_each_agent_acts_as_it_did(pes, files, recorded, agent):
+    summary = pes.json("info", files / agent)
+    assert (summary["kind"], summary["steps"], summary["episodes"]) == ("agent", 10, 1)
+    assert np.ptp(recorded[agent], axis=0).max() > 0.005, "the images must matter"
+    np.testing.assert_allclose(agent_actions(files / agent), recorded[agent], atol=2e-4)
 
 
 def test_the_rig_means_what_it_did_defaults_included(files, recorded):
