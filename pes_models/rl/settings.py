@@ -120,7 +120,7 @@ class Preset:
 
 PRESETS = {
     "cpu": Preset(
-        Network(64, 64, 256, maps=32, blur=2.0, momentum=0.01, critic_norm=True, action_gain=3.0),
+        Network(64, 64, 256, maps=32, blur=2.0, momentum=0.003, critic_norm=True, action_gain=3.0),
         Recipe(
             batch=64,
             rate=1e-3,

@@ -36,7 +36,7 @@ def train(
     finetune: Annotated[bool, typer.Option("--finetune", help="Train the trunk too.")] = False,
     augment: Annotated[
         str | None,
-        typer.Option(help="overlay, conv, both (A,B) or none.", show_default="the task's"),
+        typer.Option(help="overlay, conv, both (A,B) or none.", show_default="the preset's"),
     ] = None,
     overlays: Overlays = None,
     seed: Seed = 0,
