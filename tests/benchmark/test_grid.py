@@ -93,6 +93,18 @@ def test_a_setting_that_changes_the_result_changes_the_key(change):
     assert only_cell(**change)["original"].key != only_cell()["original"].key
 
 
+@pytest.mark.parametrize(
+    ("written", "kinds"),
+    [("[conv]", ("conv",)), ("conv", ("conv",)), ("[overlay, conv]", ("overlay", "conv"))],
+)
+def test_a_recipe_takes_one_augmentation_or_a_list(tmp_path, written, kinds):
+    path = tmp_path / "grid.yaml"
+    path.write_text(f"experiments:\n- name: a\n  recipe:\n    augment: {written}\n")
+    (cell,) = cells_of(read_grid(str(path)))
+    stitch = cell.evaluations["plain"].policy
+    assert stitch.base.preset.augment == stitch.donor.preset.augment == kinds
+
+
 def test_replay_error_changes_only_policy_2():
     exact, inexact = only_cell(), only_cell(replay_error_cm=3)
     assert exact["blind"] == inexact["blind"]
@@ -118,6 +130,10 @@ def test_failed_episodes_supply_anchors_and_are_not_learnt_from():
         ("{name: a, replay_error_cm: nan}", "finite"),
         ("{name: a, recipe: {batches: 3}}", "Did you mean 'batch'?"),
         ("{name: a, recipe: {batch: many}}", "recipe's batch"),
+        ("{name: a, recipe: {batch: [3]}}", "recipe's batch"),
+        ("{name: a, recipe: {augment: [con]}}", "Did you mean 'conv'?"),
+        ("{name: a, recipe: {overlays: pictures}}", "need `augment: overlay`"),
+        ("{name: a, recipe: {augment: overlay, overlays: no_pictures}}", "no_pictures"),
         ("{name: a, paper_percent: [1, 2]}", "needs 1 values"),
         ("{name: a, episodes: 9, repairs: adapted}", "Lower adapt_episodes"),
         ("{name: a, targets: [{of: adapted, at_least_percent: 9}]}", "Add that to its repairs"),

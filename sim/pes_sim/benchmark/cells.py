@@ -118,13 +118,27 @@ def _preset(experiment: Experiment, row: dict[str, Any]) -> Preset:
     preset = find_preset(experiment.preset)
     for name in experiment.recipe:
         require_choice("recipe key", name, asdict(preset))
-    preset = with_method(_typed(asdict(preset) | experiment.recipe), row["method"])
+    values = asdict(preset) | experiment.recipe
+    if isinstance(values["augment"], str):
+        values["augment"] = [values["augment"]]
+    preset = with_method(_typed(values), row["method"])
+    _check_augmentations(preset)
     if experiment.shift_augmentation is not None:
         preset = replace(preset, shifted=experiment.shift_augmentation)
     if row["loss_weight"] is not None:
         preset = replace(preset, disentanglement=row["loss_weight"])
     # Typed again, so that 0 and 0.0 give one key.
     return _typed(asdict(preset))
+
+
+def _check_augmentations(preset: Preset) -> None:
+    if preset.overlays and "overlay" not in preset.augment:
+        raise InputError("The recipe's overlays need `augment: overlay`. Add that, or drop them.")
+    if preset.augment:
+        # Imported here, so that other grids are checked without the wait for torch.
+        from pes_models.augmentations import augmentations_named
+
+        augmentations_named(preset.augment, preset.overlays)
 
 
 def _typed(values: dict[str, Any]) -> Preset:

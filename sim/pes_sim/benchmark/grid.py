@@ -69,7 +69,7 @@ class Settings(_Section):
     episodes: Annotated[PositiveInt, Field(le=10_000)] = 200
     adapt_episodes: PositiveInt = 40
     preset: str = "default"
-    recipe: dict[str, str | None] = {}
+    recipe: dict[str, str | list[str] | None] = {}
     decoder: Literal["mlp", "lstm"] = "mlp"
     steps: PositiveInt | None = None
     shift_augmentation: bool | None = None
