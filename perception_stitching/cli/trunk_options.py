@@ -22,7 +22,5 @@ Overlays = Annotated[
 ]
 
 
-def augmentation_list(text: str | None) -> list[str] | None:
-    if text is None:
-        return None
+def augmentation_list(text: str) -> list[str]:
     return [] if text == "none" else comma_list(text)

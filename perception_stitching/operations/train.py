@@ -15,8 +15,6 @@ from pes_models.presets import find_preset
 from pes_models.progress import Progress, silent
 from pes_models.storage import atomic_output, require_apart
 
-DEFAULT_AUGMENT = ("conv",)
-
 
 def train(
     dataset: str | Path,
@@ -33,7 +31,7 @@ def train(
     solo: bool = False,
     backbone: str = DEFAULT_BACKBONE,
     weights: str | Path | None = None,
-    augment: Sequence[str] | None = None,
+    augment: Sequence[str] = (),
     overlays: str | Path | None = None,
     live_batch_norm: bool = False,
     seed: int = 0,
@@ -42,8 +40,6 @@ def train(
 ) -> dict[str, Any]:
     """Train with one slot for each of `cameras`. The same call after a kill resumes."""
     recipe = with_method(find_preset(preset), method)
-    if augment is None:
-        augment = DEFAULT_AUGMENT if recipe.trunk == "frozen" else ()
     recipe = replace(
         recipe,
         shifted=shift,

@@ -58,7 +58,7 @@ def _anchors_and_one_pass(folder: Path, frames: int) -> dict[str, float]:
     anchors(dataset, anchor_file)
     chosen_s = time.perf_counter()
     steps = math.ceil(frames / PRESETS["default"].batch)
-    train(dataset, anchor_file, folder / "policy", steps=steps, augment=())
+    train(dataset, anchor_file, folder / "policy", steps=steps)
     # getrusage would report the parent's peak, which a child inherits.
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     return {

@@ -61,8 +61,7 @@ def stages(story: Story, out: Path) -> list[Stage]:
 
     def training(number: int, dataset: Path) -> Stage:
         seed = (2 * story.seed + number) % 2**31
-        # The demo's scene keeps its look, so a second set of features would only cost time.
-        arguments = ("train", dataset, "--anchors", anchors, "--seed", seed, "--augment", "none")
+        arguments = ("train", dataset, "--anchors", anchors, "--seed", seed)
         needs = (dataset.name, "anchors")
         return command(f"policy_{number}", f"Training policy {number}", needs, *arguments)
 

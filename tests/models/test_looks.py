@@ -74,9 +74,9 @@ def test_such_a_policy_runs_stitches_and_adapts(pes, tiny_policy, tmp_path, monk
 
 
 @pytest.mark.parametrize(
-    ("options", "kinds"), [("", ("conv",)), ("--augment none", ()), ("--preset paper", ())]
+    ("options", "kinds"), [("", ()), ("--augment none", ()), ("--augment conv", ("conv",))]
 )
-def test_random_convolution_is_the_default_on_a_frozen_trunk(
+def test_a_policy_is_augmented_only_on_request(
     pes, tiny_policy, tmp_path, monkeypatch, options, kinds
 ):
     def stop(demonstrations, anchors, out, recipe, **_):

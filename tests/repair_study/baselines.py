@@ -23,7 +23,7 @@ def from_scratch(replays, out, seed):
     anchors = out.with_name(f"{out.name}-anchors.json")
     count = min(DEFAULT_COUNT, open_dataset(replays).steps // 2)
     pes.anchors(replays, anchors, count=count, seed=seed, force=True)
-    pes.train(replays, anchors, out, seed=seed, augment=(), force=True)
+    pes.train(replays, anchors, out, seed=seed, force=True)
 
 
 def fine_tune(original, replays, out, seed):

@@ -42,7 +42,7 @@ class Subjects:
             source = self.demonstrations()
             if not anchors.exists():
                 pes.anchors(source, anchors, seed=self.seed)
-            pes.train(source, anchors, path, cameras=HOME, seed=self.seed, augment=())
+            pes.train(source, anchors, path, cameras=HOME, seed=self.seed)
         return path
 
     def replays(self, count, inexact=False):

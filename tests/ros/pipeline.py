@@ -148,8 +148,7 @@ def learn(folder, anchor_count=256, steps=None):
         anchors(list(datasets.values()), anchor_file, count=anchor_count)
     for seed, (name, dataset) in enumerate(datasets.items()):
         if not (folder / name).exists():
-            options = {"skip_pauses": True, "augment": (), "steps": steps, "seed": seed}
-            train(dataset, anchor_file, folder / name, **options)
+            train(dataset, anchor_file, folder / name, skip_pauses=True, steps=steps, seed=seed)
     if not (folder / "stitched").exists():
         stitch(folder / "original", folder / "donor", folder / "stitched", slot=2)
 

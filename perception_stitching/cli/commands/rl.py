@@ -63,7 +63,7 @@ def train(
             weights=weights,
             layer=layer,
             finetune=finetune,
-            augment=augmentation_list(augment),
+            augment=None if augment is None else augmentation_list(augment),
             overlays=overlays,
             seed=seed,
             force=force,

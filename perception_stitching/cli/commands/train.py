@@ -42,12 +42,8 @@ def command(
     backbone: Backbone = DEFAULT_BACKBONE,
     weights: Weights = None,
     augment: Annotated[
-        str | None,
-        typer.Option(
-            help="Also learn from other looks: overlay, conv, both (A,B) or none.",
-            show_default="conv, or none with --preset paper",
-        ),
-    ] = None,
+        str, typer.Option(help="Also learn from other looks: overlay, conv, both (A,B) or none.")
+    ] = "none",
     overlays: Overlays = None,
     live_batch_norm: Annotated[
         bool, typer.Option(help="Normalise each frame by its own statistics, on the robot too.")
