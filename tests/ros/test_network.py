@@ -5,8 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
@@ -46,11 +44,5 @@ def test_with_no_rig_a_call_finds_the_gate_on_its_own_machine(seen):
 
 
 def test_the_loopback_profile_binds_only_127_0_0_1(lab):
-    own = set()
-    for descriptor in Path("/proc/self/fd").iterdir():
-        with suppress(FileNotFoundError):
-            own.add(os.readlink(descriptor))
-    tables = [Path("/proc/self/net", name) for name in ("udp", "udp6", "tcp", "tcp6")]
-    lines = [line for table in tables if table.exists() for line in table.read_text().splitlines()]
-    sockets = [row for row in map(str.split, lines) if f"socket:[{row[9]}]" in own]
-    assert {row[1].partition(":")[0] for row in sockets} == {LOOPBACK}
+    script = [sys.executable, "-m", "tests.ros.bound_addresses"]
+    assert subprocess.check_output(script, cwd=ROOT, text=True, timeout=60).split() == [LOOPBACK]
