@@ -10,6 +10,7 @@ import numpy as np
 from pes_models.actions import ACTION_SIZE, ActionSpec
 from pes_models.errors import InputError
 from pes_models.geometry import Pose
+from pes_models.limits import MAX_OPENING_M, MAX_REACH_M
 from pes_models.observation import Observation
 from pes_models.preprocess import Camera
 
@@ -49,6 +50,22 @@ class ReplayLog:
     failure: str | None = None
 
 
+@dataclass(frozen=True)
+class TrialLog:
+    """Which policy drove a trial.
+
+    Attributes:
+        policy_id, policy: The manifest's id, and the name of the policy's folder.
+        blind_slot: The slot that was blinded as a control, from 1.
+        not_counted: Why the trial says nothing about the policy, such as a camera's fault.
+    """
+
+    policy_id: str
+    policy: str
+    blind_slot: int | None = None
+    not_counted: str | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Episode:
     """T steps. Each holds what was seen, and then what was commanded.
@@ -78,6 +95,7 @@ class Episode:
     replay: ReplayLog | None = None
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
     id: str = field(default_factory=lambda: uuid.uuid4().hex[:16])
+    trial: TrialLog | None = None
 
     def __len__(self) -> int:
         return len(self.stamps_s)
@@ -118,11 +136,28 @@ class Episode:
             "action": (self.action, (ACTION_SIZE,)),
         }
         for camera in self.setup.cameras:
-            fields[camera.name] = (self.images[camera.name], (camera.size, camera.size, 3))
-        for name, (values, shape) in fields.items():
-            if values.shape != (steps, *shape):
+            shape = (camera.size, camera.size, 3)
+            fields[f"images/{camera.name}"] = (self.images[camera.name], shape)
+        for name, (values, each) in fields.items():
+            if values.shape != (steps, *each):
                 raise InputError(
-                    f"Episode {self.id}: '{name}' has shape {values.shape}, not {(steps, *shape)}."
+                    f"Episode {self.id}: '{name}' has shape {values.shape}, not {(steps, *each)}."
                 )
             if values.dtype != np.uint8 and not np.isfinite(values).all():
                 raise InputError(f"Episode {self.id}: '{name}' holds a NaN or an infinity.")
+
+    def require_metres(self) -> None:
+        """Refuse a tool or fingers that no arm has, which is what another unit looks like."""
+        widest_m, farthest_m = np.abs(self.gripper_width_m).max(), np.abs(self.pose[:, :3]).max()
+        if widest_m > MAX_OPENING_M:
+            raise InputError(
+                f"Episode {self.id}: the gripper opens {widest_m:.3g} m, and no gripper opens more "
+                f"than {MAX_OPENING_M} m. Its unit is not metres: check the rig's gripper section "
+                "(open_position, closed_position, max_width_m), or the import's options."
+            )
+        if farthest_m > MAX_REACH_M:
+            raise InputError(
+                f"Episode {self.id}: the tool is {farthest_m:.4g} m from the robot's base, and the "
+                f"limit is {MAX_REACH_M:g} m. The poses' unit is not metres, or their frame is not "
+                "the base."
+            )

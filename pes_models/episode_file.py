@@ -13,7 +13,7 @@ import h5py
 import numpy as np
 from pydantic import TypeAdapter
 
-from pes_models.episode import Episode, ReplayLog, Setup
+from pes_models.episode import Episode, ReplayLog, Setup, TrialLog
 from pes_models.errors import InputError
 from pes_models.hdf5_input import declared_array
 from pes_models.json_file import parse_json, require_json_size
@@ -24,6 +24,7 @@ FORMAT_VERSION = 1
 _STEP_FIELDS = ("stamps_s", "pose", "gripper_width_m", "target", "action")
 _REPLAY_FIELDS = ("source_step", "position_error_m", "rotation_error_rad")
 _SETUP = TypeAdapter(Setup)
+_TRIAL: TypeAdapter[TrialLog | None] = TypeAdapter(TrialLog | None)
 
 
 class StoredImages(Mapping[str, np.ndarray]):
@@ -69,6 +70,7 @@ def view_ids(episodes: Iterable[Episode], camera: str) -> dict[str, str]:
 
 def write_episode(episode: Episode, path: Path, force: bool = False) -> None:
     episode.validate()
+    episode.require_metres()
     arrays = {name: getattr(episode, name) for name in _STEP_FIELDS}
     arrays |= {f"extras/{name}": values for name, values in episode.extras.items()}
     for index, name in enumerate(episode.setup.camera_names):
@@ -83,6 +85,7 @@ def write_episode(episode: Episode, path: Path, force: bool = False) -> None:
             "success": None if episode.success is None else bool(episode.success),
             "scene": episode.scene,
             "replay": replay and {"source_id": replay.source_id, "failure": replay.failure},
+            "trial": _TRIAL.dump_python(episode.trial),
             "checksums": {name: array_checksum(values) for name, values in arrays.items()},
         }
     )
@@ -127,6 +130,7 @@ def read_episode(path: Path) -> Episode:
             success=header["success"],
             scene=header["scene"],
             replay=replay and ReplayLog(**replay, **_group(arrays, "replay/")),
+            trial=_TRIAL.validate_python(header.get("trial")),
             extras=_group(arrays, "extras/"),
             **{name: arrays[name] for name in _STEP_FIELDS},
         )
