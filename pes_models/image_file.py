@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from pes_models.errors import InputError
+from pes_models.lfs import require_content
 from pes_models.limits import MAX_FRAME_SIDE, require_frame
 
 
@@ -21,6 +22,7 @@ def decode_image(data: np.ndarray, where: str, flags: int = cv2.IMREAD_COLOR) ->
             "Check the file for damage."
         ) from None
     except (OSError, ValueError):
+        require_content(data.tobytes(), where)
         return None
     require_frame(height, width, where)
     return cv2.imdecode(data, flags)

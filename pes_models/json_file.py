@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from pes_models.errors import InputError
+from pes_models.lfs import require_fetched
 from pes_models.limits import MAX_JSON_BYTES
 
 
 def read_json(path: Path) -> Any:
     """Raises ValueError, as `json.loads` does, for a file that is not JSON."""
+    require_fetched(path)
     with path.open("rb") as file:
         require_json_size(path.stat().st_size, str(path))
         return parse_json(file.read(MAX_JSON_BYTES))

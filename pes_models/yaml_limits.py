@@ -6,6 +6,7 @@ from pathlib import Path
 import yaml
 
 from pes_models.errors import InputError
+from pes_models.lfs import require_fetched
 from pes_models.limits import MAX_YAML_BYTES, MAX_YAML_DEPTH, MAX_YAML_VALUES
 
 _REMEDY = "Check that it is the right file."
@@ -23,6 +24,7 @@ class _Size:
 
 
 def read_yaml(path: Path) -> bytes:
+    require_fetched(path)
     if path.stat().st_size > MAX_YAML_BYTES:
         raise InputError(f"{path} is larger than {MAX_YAML_BYTES >> 20} MiB. {_REMEDY}")
     return path.read_bytes()

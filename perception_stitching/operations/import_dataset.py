@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pes_models.blank_frames import BlankCameras
 from pes_models.dataset import DatasetWriter, new_dataset
 from pes_models.errors import InputError
 from pes_models.exchange.conventions import require_valid
@@ -15,6 +16,7 @@ from pes_models.exchange.demo_file import DemoFile, has_demos
 from pes_models.exchange.robomimic import needs_rendering, read_images
 from pes_models.exchange.source import Damaged, Format, ImportOptions, Source
 from pes_models.extras import require_extra
+from pes_models.lfs import require_fetched
 from pes_models.progress import Progress, silent
 from pes_models.split import is_held_out
 from pes_models.storage import require_apart, require_free
@@ -77,6 +79,7 @@ def import_dataset(
     require_valid(options)
     if not file.exists():
         raise InputError(f"{file} does not exist. Check the path.")
+    require_fetched(file)
     require_free(out, force)
     require_apart(out, file)
     name = _format_of(file)
@@ -93,13 +96,14 @@ def _write(file: Path, source: Source, writer: DatasetWriter, progress: Progress
     counts = dict.fromkeys(("episodes", "steps", "successes", "held_out"), 0)
     skipped: list[Damaged] = []
     ids: Counter[str] = Counter()
-    failures = 0
+    failures, blank = 0, BlankCameras()
     progress("Importing", 0, source.count)
     for done, episode in enumerate(source.episodes, 1):
         if isinstance(episode, Damaged):
             skipped.append(episode)
         else:
             writer.add(episode)
+            blank.add(episode)
             ids[episode.id] += 1
             counts["episodes"] += 1
             counts["steps"] += len(episode)
@@ -111,7 +115,7 @@ def _write(file: Path, source: Source, writer: DatasetWriter, progress: Progress
         listed = "".join(f"\n- {fault}." for fault in skipped[:_FAULTS_SHOWN])
         more = f"\n- and {len(skipped) - _FAULTS_SHOWN} more." * (len(skipped) > _FAULTS_SHOWN)
         raise InputError(f"No episode of {file} can be imported.{listed}{more}")
-    notes = list(source.notes)
+    notes = [*source.notes, *blank.notes()]
     if repeats := ids.total() - len(ids):
         notes.append(f"{repeats} episodes repeat another's trajectory. Only the last one is used.")
     if failures:
