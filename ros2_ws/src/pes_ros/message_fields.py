@@ -14,9 +14,19 @@ def stamp_of(message: Any) -> float:
 
 
 def pose_of(message: Any) -> Pose:
-    """Of a PoseStamped."""
-    point, turn = message.pose.position, message.pose.orientation
+    """Of a Pose or a Transform, or of a message that wraps one, such as an Odometry."""
+    while inner := getattr(message, "pose", None) or getattr(message, "transform", None):
+        message = inner
+    if hasattr(message, "translation"):
+        point, turn = message.translation, message.rotation
+    else:
+        point, turn = message.position, message.orientation
     return Pose.from_array((point.x, point.y, point.z, turn.x, turn.y, turn.z, turn.w))
+
+
+def frame_name(frame_id: str) -> str:
+    """Without the leading slash of ROS 1, which tf2 drops too."""
+    return frame_id.removeprefix("/")
 
 
 def joints_of(message: Any) -> dict[str, float]:

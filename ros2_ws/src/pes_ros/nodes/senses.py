@@ -4,14 +4,15 @@ import time
 from functools import partial
 from typing import Any
 
-from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CompressedImage, Image, JointState
 
 from pes_ros.nodes.base import RigNode
-from pes_ros.nodes.messages import image_message, joints_of, pose_of, stamp_of
+from pes_ros.nodes.messages import image_message, joints_of, stamp_of
+from pes_ros.nodes.pose_source import PoseSource
 from pes_ros.nodes.qos import sensor_qos
 from pes_ros.observation.assembler import Assembler, Snapshot
 from pes_ros.observation.pacing import LockstepPacer, RealTimePacer
+from pes_ros.observation.poses import PoseReport
 
 _OWN_STALL_S = 0.1
 
@@ -30,7 +31,7 @@ class Senses:
         # The state comes first, as some executors serve subscriptions in this order.
         for topic in {rig.arm.joint_states_topic, rig.gripper.joint_states_topic}:
             node.create_subscription(JointState, topic, self._on_joints, state_qos)
-        node.create_subscription(PoseStamped, rig.arm.pose_topic, self._on_pose, state_qos)
+        self._poses = PoseSource(node, rig.arm, self._on_pose, state_qos, rig.simulated)
         self._previews = {}
         for camera in rig.cameras:
             node.create_subscription(
@@ -54,7 +55,8 @@ class Senses:
         if self._node.lockstep:
             return self.assembler.missing()
         self._wake()
-        return self.assembler.fault(self._node.now(), self._listening_since_s)
+        fault = self.assembler.fault(self._node.now(), self._listening_since_s)
+        return fault and (self._poses.problem or fault)
 
     def measurements(self) -> dict[str, Any]:
         """Each camera's count of frames received, with the stamp of the last one counted."""
@@ -80,10 +82,9 @@ class Senses:
         stamp_s = stamp_of(message)
         self.assembler.add_image(camera, message, stamp_s, self._node.now(stamp_s))
 
-    def _on_pose(self, message: PoseStamped) -> None:
+    def _on_pose(self, report: PoseReport) -> None:
         self._wake()
-        stamp_s, frame = stamp_of(message), message.header.frame_id
-        self.assembler.add_pose(pose_of(message), frame, stamp_s, self._node.now(stamp_s))
+        self.assembler.add_pose(*report, self._node.now(report.stamp_s))
 
     def _on_joints(self, message: JointState) -> None:
         stamp_s = stamp_of(message)

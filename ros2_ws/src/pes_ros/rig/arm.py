@@ -23,6 +23,7 @@ class Arm(Section):
     latency_s: float = Field(default=0.0, ge=0, le=0.5)
     base_frame: str = "base_link"
     pose_frame: str | None = None
+    tool_frame: str | None = None
     base_from_pose_frame: Placement = Placement()
     measured_to_tool: Placement = Placement()
     commanded_to_tool: Placement = Placement()
@@ -42,14 +43,14 @@ class ArmFrames:
     """Converts between the tool pose in the base frame and the driver's own poses."""
 
     def __init__(self, arm: Arm) -> None:
-        self.pose_frame = arm.pose_frame or arm.base_frame
+        self.pose_frame = (arm.pose_frame or arm.base_frame).removeprefix("/")
         self._base_from_reported = _unless_identity(arm.base_from_pose_frame)
         self._measured_from_tool = _unless_identity(arm.measured_to_tool)
         self._commanded_from_tool = _unless_identity(arm.commanded_to_tool)
 
     def problem(self, reported: Pose, frame: str) -> str | None:
-        """Why a pose from the driver cannot be used."""
-        if frame != self.pose_frame:
+        """Why a pose from the driver cannot be used. One that names no frame is in the rig's."""
+        if frame.removeprefix("/") not in ("", self.pose_frame):
             return (
                 f"the robot state is in frame '{frame}', but the rig expects '{self.pose_frame}'. "
                 "Set arm.pose_frame and arm.base_from_pose_frame"

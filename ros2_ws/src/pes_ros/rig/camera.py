@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
@@ -29,6 +29,8 @@ class RigCamera(Section):
     compressed: bool = False
     reliable: bool = False
     sim_view: str | None = None
+    replaces: str | None = None
+    mount: Annotated[Literal["fixed", "wrist"], AnyCase] | None = None
     width: Pixels = 640
     height: Pixels = 480
     fps: int = Field(default=30, gt=0)
@@ -102,6 +104,11 @@ class RigCamera(Section):
         if not self.shifts:
             return self
         return self.changed(sim_view=_without(self.sim_view or self.name, self.shifts))
+
+    @property
+    def stands_in_for(self) -> str:
+        """The camera whose slot this may feed: the one it replaces, or itself without `shifts`."""
+        return self.replaces or _without(self.name, self.shifts)
 
     @property
     def ros_name(self) -> str:

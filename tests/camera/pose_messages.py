@@ -1,0 +1,19 @@
+"""Fills any message that holds a pose."""
+
+
+def fill_pose(message, pose, stamp_s, frame="base_link", child=""):
+    if hasattr(message, "header"):
+        stamp, message.header.frame_id = message.header.stamp, frame
+        stamp.sec, stamp.nanosec = divmod(round(stamp_s * 1e9), 10**9)
+    if hasattr(message, "child_frame_id"):
+        message.child_frame_id = child
+    inner = message
+    for name in ("pose", "pose", "transform"):
+        inner = getattr(inner, name, inner)
+    names = (
+        ("position", "orientation") if hasattr(inner, "position") else ("translation", "rotation")
+    )
+    point, turn = (getattr(inner, name) for name in names)
+    point.x, point.y, point.z = map(float, pose.position)
+    turn.x, turn.y, turn.z, turn.w = map(float, pose.quaternion)
+    return message
