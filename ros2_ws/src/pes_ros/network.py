@@ -21,7 +21,9 @@ def dds_environment(network: Network) -> dict[str, str]:
     loopback = network.discovery == "loopback"
     profile = launch_folder() / "dds" / ("loopback.xml" if loopback else "large_images.xml")
     environment = {
+        # Fast DDS 2, as in Jazzy, reads the first. Fast DDS 3 reads the second.
         "FASTRTPS_DEFAULT_PROFILES_FILE": str(profile),
+        "FASTDDS_DEFAULT_PROFILES_FILE": str(profile),
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT"
         if loopback
         else network.discovery.upper(),
