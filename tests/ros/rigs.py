@@ -16,6 +16,9 @@ PATIENT = {
 }
 # The contact check is one too: at full speed, an arm's process that stalls for 0.12 s trips it.
 PATIENT_LIMITS = {"max_lead_m": 1.0, "max_lead_rad": 3.0}
+# Off loopback, a rig can be no more patient than this.
+_HARDWARE_TIMEOUTS = {"state_s": 1, "deadman_s": 1, "action_age_s": 1}
+_HARDWARE_LIMITS = {"max_lead_m": 0.3, "max_lead_rad": 1.5}
 CAMERA = {"width": 64, "height": 48, "size": 32}
 STAND_IN = {
     "task": "reach",
@@ -38,5 +41,7 @@ def write_rig(folder, **changes):
     """With patient timeouts and limits, unless `timeouts={}` or `limits={}` asks for defaults."""
     path = folder / "rig.yaml"
     patient = {"timeouts": PATIENT, "limits": PATIENT_LIMITS}
+    if (STAND_IN | changes)["network"].get("discovery") != "loopback":
+        patient = {"timeouts": PATIENT | _HARDWARE_TIMEOUTS, "limits": _HARDWARE_LIMITS}
     path.write_text(yaml.safe_dump(STAND_IN | patient | changes))
     return path

@@ -62,7 +62,7 @@ def replay(rig: Rig, arguments: ReplayArguments) -> list[NodeSpec]:
 
 
 def deploy(rig: Rig, arguments: DeployArguments) -> list[NodeSpec]:
-    if arguments.machine != "both" and not (rig.network.peers or rig.network.discovery == "subnet"):
+    if arguments.machine != "both" and not rig.network.spans_machines:
         raise InputError(
             f"machine:={arguments.machine} needs a rig that opts in to the network. "
             "List the other machine under network.peers."
@@ -105,7 +105,7 @@ def _robot(rig: Rig, arguments: Arguments) -> list[NodeSpec]:
     if rig.simulated:
         if arguments.lockstep and arguments.dry_run:
             raise InputError("In lockstep only the arm's motion makes time pass. Drop dry_run.")
-        nodes.append(_node("sim_bridge", rig, arguments, "seed", "arm"))
+        nodes.append(_node("sim_bridge", rig, arguments, "seed"))
     elif arguments.lockstep or arguments.arm:
         raise InputError("lockstep:= and arm:= apply only in simulation. Add sim:=true.")
     else:
@@ -128,7 +128,7 @@ def _policy(rig: Rig, arguments: DeployArguments) -> NodeSpec:
 
 def _node(executable: str, rig: Rig, arguments: Arguments, *own: str) -> NodeSpec:
     """A node that reads the rig, and gets the arguments in `own` as parameters."""
-    names = ("rig", "sim", "lockstep", "cameras", "task", *own)
+    names = ("rig", "sim", "lockstep", "cameras", "task", "arm", *own)
     return _process(executable, rig, arguments, {name: getattr(arguments, name) for name in names})
 
 

@@ -138,13 +138,15 @@ class RigNode(StackNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         views = self.setting("cameras", "", "Simulated views, in place of the rig's cameras.")
+        self.lockstep = self.setting("lockstep", False, "Time passes only when the arm is driven.")
+        self.auto_arm = self.setting("arm", False, "The simulator arms the gate for each scene.")
         self.rig = load_rig(
             self.setting("rig", "", "The rig file, or the name of a shipped rig."),
             sim=self.setting("sim", False, "Rehearse a hardware rig against the simulator."),
             views=views.split(",") if views else (),
             task=self.setting("task", "", "The simulated task, in place of the rig's."),
+            unattended=self.lockstep or self.auto_arm,
         )
-        self.lockstep = self.setting("lockstep", False, "Time passes only when the arm is driven.")
         if self.lockstep and not self.rig.simulated:
             raise InputError("lockstep stops the watchdogs' clock, so it needs a simulated rig.")
         self._sim_time_s = 0.0

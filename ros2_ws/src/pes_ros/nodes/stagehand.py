@@ -25,7 +25,6 @@ class Stagehand:
     def __init__(self, node: RigNode, set_scene: Callable[[SceneRequest], SceneStatus]) -> None:
         self._node = node
         self._set_scene = set_scene
-        self._auto_arm = node.setting("arm", False, "Arm the gate at start and for each scene.")
         self._gate: GateStatus | None = None
         self._status: SceneStatus | None = None
         self._request: SceneRequest | None = None
@@ -48,12 +47,12 @@ class Stagehand:
     def _work(self) -> Steps[None]:
         while self._gate is None or not self._gate.state_stamp_s:
             yield
-        if self._auto_arm:
+        if self._node.auto_arm:
             yield from self._insist("arm")
         while True:
             while self._request is None:
                 yield
-            arm_again = self._auto_arm or self._gate.mode in ("holding", "driving")
+            arm_again = self._node.auto_arm or self._gate.mode in ("holding", "driving")
             yield from self._insist("disarm")
             request, self._request, self._status = self._request, None, None
             status = self._set_scene(request)

@@ -33,9 +33,16 @@ def is_shipped(path: Path) -> bool:
 
 
 def load_rig(
-    name: str | Path, sim: bool = False, views: Sequence[str] = (), task: str | None = None
+    name: str | Path,
+    sim: bool = False,
+    views: Sequence[str] = (),
+    task: str | None = None,
+    unattended: bool = False,
 ) -> Rig:
-    """Read a rig. `sim` rehearses it; `views` and `task` replace a simulated rig's own."""
+    """Read a rig. `sim` rehearses it; `views` and `task` replace a simulated rig's own.
+
+    If it is `unattended`, the simulator stands in for the operator too.
+    """
     path = rig_path(name)
     rig = read_model(path, Rig)
     rig = rig.changed(cameras=[camera.beside(path) for camera in rig.cameras])
@@ -50,7 +57,8 @@ def load_rig(
             pairs = zip(views, cycle(rig.cameras))
             cameras = [one.changed(name=view, sim_view=None, shifts=()) for view, one in pairs]
             rig = rig.changed(cameras=cameras)
-        return rig.changed(sim=rig.sim.changed(task=task or rig.sim.task))
+        operator = rig.sim.operator and not unattended
+        return rig.changed(sim=rig.sim.changed(task=task or rig.sim.task, operator=operator))
     except ValidationError as error:
         raise InputError(f"cameras:={','.join(views)}: {error.errors()[0]['msg']}.") from None
 
@@ -81,7 +89,7 @@ def _rehearsal(rig: Rig) -> Rig:
         workspace=taught.workspace,
         home=taught.home,
         timeouts=timeouts,
-        sim=rig.sim.changed(start_at_home=True),
+        sim=rig.sim.changed(start_at_home=True, operator=True),
         network=rig.network.changed(discovery="loopback", peers=()),
     )
 

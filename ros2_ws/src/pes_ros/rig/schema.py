@@ -6,21 +6,26 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from pes_models.actions import ActionSpec
+from pes_models.bounds import Bounds, bounded_values, refusal
 from pes_models.episode import Setup
 from pes_models.limits import MAX_CAMERAS
 from pes_models.replay_settings import ReplaySettings
 from pes_ros.rig.arm import Arm, Gripper
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.teleop import Teleop
-from pes_ros.rig.values import AnyCase, Home, NonNegative, Positive, Section, Workspace
+from pes_ros.rig.values import AnyCase, Home, Section, Workspace
 
 FORMAT_VERSION = 1
 
+Timeout = Annotated[float, Bounds(0.01, 5, "s")]
+# For as long as one of these runs, the arm can go on moving on old information.
+MotionTimeout = Annotated[float, Bounds(0.01, 1, "s", loopback=5)]
+
 
 class Actions(Section):
-    position_scale_m: Positive = ActionSpec.position_scale_m
-    rotation_scale_rad: Positive = ActionSpec.rotation_scale_rad
-    rate_hz: Positive = ActionSpec.rate_hz
+    position_scale_m: Annotated[float, Bounds(0.0001, 0.5, "m")] = ActionSpec.position_scale_m
+    rotation_scale_rad: Annotated[float, Bounds(0.001, 2, "rad")] = ActionSpec.rotation_scale_rad
+    rate_hz: Annotated[float, Bounds(1, 1000, "Hz")] = ActionSpec.rate_hz
     reference: Annotated[Literal["measured", "target"], AnyCase] = "target"
 
     @property
@@ -29,42 +34,48 @@ class Actions(Section):
 
 
 class Limits(Section):
-    max_speed_m_s: Positive = 0.25
-    max_acceleration_m_s2: Positive = 2.0
-    max_turn_rad_s: Positive = 1.0
-    max_turn_acceleration_rad_s2: Positive = 8.0
-    max_lead_m: Positive = 0.08
-    max_lead_rad: Positive = 0.5
-    max_force_n: Positive = 40.0
-    max_torque_nm: Positive = 8.0
-    homing_speed_m_s: Positive = 0.05
-    homing_turn_rad_s: Positive = 0.3
-    homing_lift_m: NonNegative = 0.05
+    max_speed_m_s: Annotated[float, Bounds(0.001, 2, "m/s", simulated=5)] = 0.25
+    max_acceleration_m_s2: Annotated[float, Bounds(0.01, 20, "m/s^2", simulated=400)] = 2.0
+    max_turn_rad_s: Annotated[float, Bounds(0.01, 4, "rad/s", simulated=50)] = 1.0
+    max_turn_acceleration_rad_s2: Annotated[float, Bounds(0.05, 50, "rad/s^2", simulated=4000)] = (
+        8.0
+    )
+    max_lead_m: Annotated[float, Bounds(0.001, 0.3, "m", loopback=1)] = 0.08
+    max_lead_rad: Annotated[float, Bounds(0.01, 1.5, "rad", loopback=3.2)] = 0.5
+    max_force_n: Annotated[float, Bounds(1, 300, "N")] = 40.0
+    max_torque_nm: Annotated[float, Bounds(0.1, 60, "Nm")] = 8.0
+    homing_speed_m_s: Annotated[float, Bounds(0.001, 0.5, "m/s")] = 0.05
+    homing_turn_rad_s: Annotated[float, Bounds(0.01, 2, "rad/s")] = 0.3
+    homing_lift_m: Annotated[float, Bounds(0, 0.5, "m")] = 0.05
 
 
 class Timeouts(Section):
     """A camera's is shorter than the source's, so that the message names the camera."""
 
-    camera_s: Positive = 0.15
-    state_s: Positive = 0.15
-    gripper_s: Positive = 0.5
-    source_s: Positive = 0.2
-    deadman_s: Positive = 0.2
-    action_age_s: Positive = 0.2
-    clock_skew_s: Positive = 1.0
-    clock_step_s: Positive = 0.1
+    camera_s: Timeout = 0.15
+    state_s: MotionTimeout = 0.15
+    gripper_s: Timeout = 0.5
+    source_s: Timeout = 0.2
+    deadman_s: MotionTimeout = 0.2
+    action_age_s: MotionTimeout = 0.2
+    clock_skew_s: Annotated[float, Bounds(0.01, 10, "s")] = 1.0
+    clock_step_s: Annotated[float, Bounds(0.001, 2, "s")] = 0.1
 
 
 class Network(Section):
     discovery: Annotated[Literal["loopback", "localhost", "subnet"], AnyCase] = "localhost"
     peers: tuple[IPv4Address, ...] = ()
-    domain_id: int | None = Field(default=None, ge=0, le=232)
+    domain_id: Annotated[int | None, Bounds(0, 232)] = None
 
     @model_validator(mode="after")
     def _peers_can_be_reached(self) -> Self:
         if self.peers and self.discovery == "loopback":
             raise ValueError("loopback reaches no peers. Set discovery to localhost")
         return self
+
+    @property
+    def spans_machines(self) -> bool:
+        return bool(self.peers) or self.discovery == "subnet"
 
 
 class Simulation(Section):
@@ -73,12 +84,13 @@ class Simulation(Section):
     task: Annotated[str, AnyCase] = "lift"
     robot: str = "Panda"
     render_quality: Annotated[Literal["fast", "full"], AnyCase] = "fast"
-    delay_s: NonNegative = 0.0
+    delay_s: Annotated[float, Bounds(0, 2, "s")] = 0.0
     start_at_home: bool = False
+    operator: bool = False
 
 
 class Rig(Section):
-    format_version: int = FORMAT_VERSION
+    format_version: Annotated[int, Bounds(0, FORMAT_VERSION)] = FORMAT_VERSION
     task: str = "task"
     simulated: bool = False
     cameras: tuple[RigCamera, ...] = Field(min_length=1, max_length=MAX_CAMERAS)
@@ -126,10 +138,27 @@ class Rig(Section):
         return tuple(camera.shifted_once() for camera in cameras)
 
     @model_validator(mode="after")
+    def _within_its_own_bounds(self) -> Self:
+        loopback = self.network.discovery == "loopback"
+        problems = {
+            at: problem
+            for at, bounds, value in bounded_values(self)
+            if (problem := bounds.problem(value, self.simulated, loopback))
+        }
+        if problems:
+            raise refusal(problems)
+        return self
+
+    @model_validator(mode="after")
     def _home_is_in_the_workspace(self) -> Self:
         if self.home and self.workspace and self.workspace.distance_m(self.home.pose.position):
             raise ValueError("home lies outside the workspace. Teach both again with `pes teach`")
         return self
+
+    @property
+    def stands_in_for_operator(self) -> bool:
+        """Whether the simulator confirms scenes, arms the gate after each, and judges."""
+        return self.simulated and not self.sim.operator
 
     @property
     def setup(self) -> Setup:

@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from pes_ros.rig.values import AnyCase, Positive, RosName, Section
+from pes_models.bounds import Bounds
+from pes_ros.rig.values import AnyCase, RosName, Section
 
-Index = Annotated[int, Field(ge=0)]
+Index = Annotated[int, Bounds(0, 255)]
 
 
 class Motion(Section):
@@ -15,7 +16,7 @@ class Motion(Section):
     axis: Index | None = None
     plus: Index | None = None
     minus: Index | None = None
-    scale: float = 1.0
+    scale: Annotated[float, Bounds(-5, 5, "of full scale")] = 1.0
 
 
 class Axes(Section):
@@ -75,9 +76,9 @@ class Teleop(Section):
 
     device: Annotated[Literal["gamepad", "spacemouse", "keyboard"], AnyCase] = "gamepad"
     topic: RosName = "joy"
-    speed_m_s: Positive = 0.15
-    turn_rad_s: Positive = 0.6
-    dead_zone: float = Field(default=0.1, ge=0, lt=1)
+    speed_m_s: Annotated[float, Bounds(0.001, 2, "m/s")] = 0.15
+    turn_rad_s: Annotated[float, Bounds(0.01, 4, "rad/s")] = 0.6
+    dead_zone: Annotated[float, Bounds(0, 0.9, "of full scale")] = 0.1
     axes: Axes = Axes()
     buttons: Buttons = Buttons()
 

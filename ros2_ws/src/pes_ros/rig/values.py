@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from pes_models.bounds import Bounds
 from pes_models.geometry import Pose
 from pes_models.limits import MAX_FRAME_SIDE
 
@@ -30,6 +31,8 @@ NonNegative = Annotated[float, Field(ge=0)]
 Pixels = Annotated[int, Field(gt=0, le=MAX_FRAME_SIDE)]
 RosName = Annotated[str, AfterValidator(_ros_name)]
 Vector = tuple[float, float, float]
+Position = Annotated[Vector, Bounds(-5, 5, "m")]
+Latency = Annotated[float, Bounds(0, 0.5, "s")]
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
@@ -50,7 +53,7 @@ class Section(BaseModel):
 class Placement(Section):
     """A pose, written out."""
 
-    position_m: Vector = (0.0, 0.0, 0.0)
+    position_m: Position = (0.0, 0.0, 0.0)
     quaternion_xyzw: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 1.0)
 
     @field_validator("quaternion_xyzw")
@@ -65,19 +68,29 @@ class Placement(Section):
         quaternion = np.array(self.quaternion_xyzw)
         return Pose(np.array(self.position_m), quaternion / np.linalg.norm(quaternion))
 
+    @property
+    def is_identity(self) -> bool:
+        return not any(self.position_m) and not any(self.quaternion_xyzw[:3])
+
+
+class ToolOffset(Placement):
+    """The tool's pose in one of the arm's last links."""
+
+    position_m: Annotated[Vector, Bounds(-0.8, 0.8, "m")] = (0.0, 0.0, 0.0)
+
 
 class Home(Placement):
     """A pose that has no default, because a guess would move the arm."""
 
-    position_m: Vector
+    position_m: Position
     quaternion_xyzw: tuple[float, float, float, float]
 
 
 class Workspace(Section):
     """The box, in the base frame, that the tool may be commanded in."""
 
-    min_m: Vector
-    max_m: Vector
+    min_m: Position
+    max_m: Position
 
     @model_validator(mode="after")
     def _has_volume(self) -> Self:
