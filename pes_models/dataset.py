@@ -1,21 +1,34 @@
 """A dataset: a folder of episode files, each readable from the moment it is finished."""
 
+import fcntl
+import os
 import re
 import shlex
+import uuid
+import weakref
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from pes_models.episode import Episode, Setup
-from pes_models.episode_file import read_episode, write_episode
+from pes_models.episode_file import episode_bytes, read_episode
 from pes_models.errors import InputError
+from pes_models.output import Output, followed, move_all
+from pes_models.output_kinds import DATASET, REMOVED_FOLDER
 from pes_models.progress import Progress, silent
-from pes_models.storage import atomic_output
+from pes_models.staging import (
+    Stage,
+    clear_abandoned,
+    failures_named,
+    locked_folder,
+    replace_file,
+    sync,
+)
+from pes_models.storage import UNSAVED_FOLDER, cache_folder
 
 EPISODE_PATTERN = "episode_*.h5"
-REMOVED_FOLDER = "removed"
 _PROBLEMS_TOLD = 5
 
 
@@ -98,34 +111,84 @@ def damage_error(damaged: Mapping[Path, str]) -> InputError:
 
 
 class DatasetWriter:
-    """Adds episodes to a new or existing dataset of the same set-up."""
+    """Adds episodes to a new or existing dataset of the same set-up, beside any other writers.
+
+    Until it is closed, `--force` does not replace the dataset.
+    """
 
     def __init__(self, path: Path, setup: Setup) -> None:
-        path.mkdir(parents=True, exist_ok=True)
-        for killed_write in path.glob(".episode_*.partial.h5"):
-            killed_write.unlink(missing_ok=True)
-        paths = episode_paths(path)
-        if paths:
-            require_same_setup(read_episode(paths[0]).setup, setup, str(path), "this recording")
         self.path = path
         self.setup = setup
-        # A removed episode's name stays free, so that it can be moved back.
-        taken = paths + episode_paths(path / REMOVED_FOLDER)
+        with failures_named(path):
+            followed(path).mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(path, os.O_RDONLY)
+            self.close = weakref.finalize(self, os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_SH)
+            clear_abandoned(path)
+            with locked_folder(path):
+                self._setup_checked = self._check_setup()
+                taken = episode_paths(path) + episode_paths(path / REMOVED_FOLDER)
         self._next_number = max(map(_number, taken), default=-1) + 1
 
     def add(self, episode: Episode) -> Path:
         require_same_setup(self.setup, episode.setup, str(self.path), "the new episode")
-        while (file := self.path / episode_name(self._next_number)).exists():
-            self._next_number += 1
-        write_episode(episode, file)
+        return self._store(episode_bytes(episode), self.path)
+
+    def keep_aside(self, episode: Episode) -> Path:
+        """Store an episode that is not to count: in `removed` or, failing that, in the cache."""
+        content = episode_bytes(episode)
+        try:
+            return self._store(content, self.path / REMOVED_FOLDER)
+        except OSError:
+            rescued = cache_folder(UNSAVED_FOLDER) / f"episode_{uuid.uuid4().hex[:16]}.h5"
+            replace_file(rescued, content)
+            return rescued
+
+    def _store(self, content: memoryview, folder: Path) -> Path:
+        with failures_named(folder), closing(Stage(folder, "episode.h5")) as stage:
+            stage.temporary.write_bytes(content)
+            stage.sync()
+            with locked_folder(self.path):
+                # Another writer may have been the first to add to an empty folder.
+                if folder == self.path and not self._setup_checked:
+                    self._check_setup()
+                file = stage.temporary.rename(folder / self._free_name())
+                self._setup_checked |= folder == self.path
+            sync(folder)
         return file
+
+    def _check_setup(self) -> bool:
+        """False if there is no episode to compare with."""
+        if paths := episode_paths(self.path):
+            stored = read_episode(paths[0]).setup
+            require_same_setup(stored, self.setup, str(self.path), "this recording")
+        return bool(paths)
+
+    def _free_name(self) -> str:
+        # A removed episode's name stays free, so that it can be moved back.
+        folders = (self.path, self.path / REMOVED_FOLDER)
+        while any(os.path.lexists(one / episode_name(self._next_number)) for one in folders):
+            self._next_number += 1
+        return episode_name(self._next_number)
+
+
+def set_aside(*files: Path) -> list[Path]:
+    """Move episode files of one dataset into its folder `removed`: all of them, or none."""
+    aside = files[0].parent / REMOVED_FOLDER
+    moves = [(file, aside / file.name) for file in files]
+    with failures_named(aside), locked_folder(aside.parent):
+        if gone := [file for file in files if not os.path.lexists(file)]:
+            raise InputError(f"{gone[0]} is no longer there. Something else has removed it.")
+        move_all(moves)
+    return [moved for _, moved in moves]
 
 
 @contextmanager
-def new_dataset(path: Path, setup: Setup, force: bool = False) -> Iterator[DatasetWriter]:
+def new_dataset(out: Output | Path, setup: Setup, force: bool = False) -> Iterator[DatasetWriter]:
     """A writer for a dataset that appears, or replaces the old one, only once it is whole."""
-    with atomic_output(path, force, marker=EPISODE_PATTERN) as temporary:
-        yield DatasetWriter(temporary, setup)
+    output = out if isinstance(out, Output) else Output(out, DATASET, force)
+    with output.writing() as temporary, closing(DatasetWriter(temporary, setup)) as writer:
+        yield writer
 
 
 def require_same_setup(first: Setup, second: Setup, first_name: str, second_name: str) -> None:

@@ -17,8 +17,11 @@ from pes_models.episode import Episode, ReplayLog, Setup, TrialLog
 from pes_models.errors import InputError
 from pes_models.hdf5_input import declared_array
 from pes_models.json_file import parse_json, require_json_size
+from pes_models.lfs import require_fetched
 from pes_models.limits import require_array, require_bytes, require_episode
-from pes_models.storage import atomic_output, require_version
+from pes_models.output import Output
+from pes_models.output_kinds import EPISODE
+from pes_models.storage import require_version
 
 FORMAT_VERSION = 1
 _STEP_FIELDS = ("stamps_s", "pose", "gripper_width_m", "target", "action")
@@ -69,6 +72,11 @@ def view_ids(episodes: Iterable[Episode], camera: str) -> dict[str, str]:
 
 
 def write_episode(episode: Episode, path: Path, force: bool = False) -> None:
+    Output(path, EPISODE, force).write(episode_bytes(episode))
+
+
+def episode_bytes(episode: Episode) -> memoryview:
+    """The content of the episode's file."""
     episode.validate()
     episode.require_metres()
     arrays = {name: getattr(episode, name) for name in _STEP_FIELDS}
@@ -103,8 +111,7 @@ def write_episode(episode: Episode, path: Path, force: bool = False) -> None:
                 file.create_dataset(name, data=values, chunks=chunks, compression="lzf")
             else:
                 file[name] = values
-    with atomic_output(path, force) as temporary:
-        temporary.write_bytes(content.getbuffer())
+    return content.getbuffer()
 
 
 def read_episode(path: Path) -> Episode:
@@ -152,6 +159,7 @@ def _open(path: Path) -> Iterator[h5py.File]:
         with h5py.File(path, "r", locking=False) as file:
             yield file
     except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        require_fetched(path)
         raise InputError(
             f"The episode file {path} is damaged, truncated or edited ({error}). "
             f"Restore it from a copy, or set it aside with `pes remove {shlex.quote(str(path))}`."

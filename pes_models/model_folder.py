@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,7 +10,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from pes_models.errors import InputError
 from pes_models.json_file import read_json
-from pes_models.storage import atomic_output, require_version
+from pes_models.lfs import require_fetched
+from pes_models.output import Output
+from pes_models.output_kinds import AGENT, POLICY
+from pes_models.storage import require_version
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "manifest.json"
@@ -67,6 +69,7 @@ def read_verified(path: Path, name: str, checksums: Mapping[str, str]) -> bytes:
         )
     content = file.read_bytes()
     if hashlib.sha256(content).hexdigest() != checksums.get(name):
+        require_fetched(file)
         raise _damaged(file)
     return content
 
@@ -76,20 +79,15 @@ def write_folder(
     description: Mapping[str, Any],
     files: Mapping[str, bytes],
     force: bool,
-    marker: str,
-    keep_others: bool = False,
+    marker: str = "",
 ) -> dict[str, str]:
-    """Returns the checksums. `force` replaces only a folder that holds a file named `marker`."""
+    """Write a policy, or an agent if the description's `kind` says so. Returns the checksums."""
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     manifest = {"format_version": FORMAT_VERSION, **description, "checksums": checksums}
     manifest["manifest_sha256"] = digest(manifest)
-    with atomic_output(path, force, marker) as temporary:
+    kind = AGENT if description.get("kind") == "agent" else POLICY
+    with Output(path, kind, force).writing() as temporary:
         temporary.mkdir()
-        if keep_others and path.is_dir():
-            own = {str(path): [MANIFEST_FILE, *files]}
-            shutil.copytree(
-                path, temporary, True, lambda folder, _: own.get(folder, []), dirs_exist_ok=True
-            )
         for name, content in files.items():
             (temporary / name).write_bytes(content)
         (temporary / MANIFEST_FILE).write_text(json.dumps(manifest, indent=2) + "\n")

@@ -4,11 +4,14 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from pes_models.errors import InputError
+
+UNSAVED_FOLDER = "unsaved"
+"""In the cache, for finished work that could not be stored where it belongs."""
 
 
 def require_free(path: Path, force: bool) -> None:
@@ -69,7 +72,9 @@ def cache_folder(name: str) -> Path:
     """A folder for results that can be computed again. `PES_CACHE` moves it."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     folder = Path(os.environ.get("PES_CACHE") or default / "perception_stitching") / name
-    folder.mkdir(parents=True, exist_ok=True)
+    # A cache that cannot be written can still be read, and writing to it says what is wrong.
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 

@@ -37,4 +37,4 @@ def save_agent(agent: Agent, record: Record, path: Path) -> None:
     }
     description = {"kind": "agent", **RECORD.dump_python(record, mode="json")}
     files[CURVE_FILE] = curve_png(record)
-    write_folder(path, description, files, True, MARKER, keep_others=True)
+    write_folder(path, description, files, force=True)

@@ -1,0 +1,269 @@
+"""The one way in which a command's output is written. docs/formats.md has the rules."""
+
+import fcntl
+import itertools
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pes_models.errors import InputError
+from pes_models.output_kinds import Kind
+from pes_models.staging import (
+    Stage,
+    clear_abandoned,
+    failures_named,
+    locked,
+    locked_folder,
+    sync,
+)
+
+_ANOTHER_NAME = "Choose another name."
+
+
+class Output:
+    """A file or folder to be written. Make it before long work, so that a refusal comes at once.
+
+    `force` replaces only the files of this `kind` that are there now, and none of the `inputs`.
+    A symbolic link stays, and what it points to is written.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        kind: Kind,
+        force: bool = False,
+        inputs: Iterable[str | Path | None] = (),
+    ) -> None:
+        self.path, self._kind = Path(path), kind
+        self._target = followed(self.path)
+        sources = [Path(source) for source in inputs if source]
+        self._require_apart(sources)
+        if self._target.exists() and not force:
+            raise InputError(f"{path} already exists. Choose another name, or pass --force.")
+        if self._target == Path.cwd():
+            raise InputError(
+                f"{path} is the present folder, which cannot be replaced. Name a new one."
+            )
+        self._old = self._replaceable()
+        if self._old:
+            self._require_apart(link for source in sources for link in _links_in(source))
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Yield a temporary name for the file or folder, which takes its place once it is whole.
+
+        If it cannot, it is kept under another name, which the error gives.
+        """
+        with failures_named(self.path):
+            stage = self._stage()
+        whole = False
+        try:
+            with failures_named(self.path, stage):
+                yield stage.temporary
+                stage.sync()
+            whole = True
+            try:
+                stage.protect()
+                self._place(stage)
+            except (InputError, OSError) as error:
+                kept = self._keep(stage)
+                whole = kept == stage.temporary
+                cause = error if isinstance(error, InputError) else self._failure(error)
+                raise InputError(
+                    f"{cause} Nothing was replaced, and the finished work is kept as {kept}."
+                ) from error
+            whole = False
+            stage.release()
+        finally:
+            stage.close(keep=whole)
+
+    def write(self, content: bytes | memoryview | str) -> None:
+        """Write a file whose content is in memory. Text becomes UTF-8."""
+        with self.writing() as temporary:
+            temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def _require_apart(self, sources: Iterable[Path]) -> None:
+        for source in sources:
+            if Path(os.path.realpath(source)).is_relative_to(self._target):
+                raise InputError(f"Writing {self.path} would destroy {source}. {_ANOTHER_NAME}")
+
+    def _stage(self) -> Stage:
+        target = self._target
+        clear_abandoned(target.parent)
+        if not target.is_dir():
+            return Stage(target.parent, target.name)
+        clear_abandoned(target)
+        stage = Stage(target, target.name)
+        # Beside the folder it survives the folder being moved. It cannot leave a mount point.
+        with suppress(OSError):
+            stage.move_to(target.parent)
+        return stage
+
+    def _replaceable(self) -> dict[Path, tuple[int, int, int]]:
+        """The files that may be replaced, each with what changes if anyone else writes it."""
+        target, kind = self._target, self._kind
+        if not target.exists():
+            return {}
+        if kind.files and target.is_dir():
+            files = self._own_files()
+        elif target.is_dir():
+            raise InputError(f"{self.path} is a folder. Name a file.")
+        elif target.is_file() and (
+            _is_empty(target) or (not kind.files and kind.recognises(target))
+        ):
+            files = [target]
+        else:
+            raise InputError(
+                f"{self.path} is not {kind.name}, so --force does not replace it. {_ANOTHER_NAME}"
+            )
+        found = {file: file.stat() for file in files}
+        return {file: (one.st_ino, one.st_size, one.st_mtime_ns) for file, one in found.items()}
+
+    def _own_files(self) -> list[Path]:
+        folder, kind = self._target, self._kind
+        if _is_recorded_into(folder):
+            raise InputError(
+                f"Another process is adding episodes to {self.path}. Let it end first."
+            )
+        own, others = [], []
+        for path, ours in self._entries(folder):
+            if ours:
+                own.append(path)
+            elif not path.name.startswith(".") and path.name != "lost+found":
+                others.append(path)
+        if (own or others) and not kind.recognises(folder):
+            raise InputError(f"{self.path} is a folder with other contents. {_ANOTHER_NAME}")
+        if others and kind.exclusive:
+            raise InputError(
+                f"{self.path} is a folder with other contents than {kind.name}, such as "
+                f"{others[0].name}, so --force does not replace it. Move those, or choose "
+                "another name."
+            )
+        return own
+
+    def _entries(self, folder: Path) -> Iterator[tuple[Path, bool]]:
+        """What is in `folder`, and whether it is ours. Only folders that we make are entered."""
+        for path in sorted(folder.iterdir()):
+            names = path.relative_to(self._target).parts
+            matches = [
+                (len(parts) > len(names), test)
+                for pattern, test in self._kind.files.items()
+                if len(parts := pattern.split("/")) >= len(names)
+                and all(map(re.fullmatch, parts, names))
+            ]
+            if not matches:
+                yield path, False
+                continue
+            is_folder, test = matches[0]
+            if not path.is_symlink() and is_folder and path.is_dir():
+                yield from self._entries(path)
+            elif not path.is_symlink() and path.is_file() and (_is_empty(path) or test(path)):
+                yield path, True
+            else:
+                what = "a link" if path.is_symlink() else f"not part of {self._kind.name}"
+                raise InputError(
+                    f"{self.path} is a folder with other contents: {'/'.join(names)} is {what}, "
+                    "so --force does not replace it. Move that, or choose another name."
+                )
+
+    def _place(self, stage: Stage) -> None:
+        target, new = self._target, stage.temporary
+        merging = target.is_dir()
+        lock = locked_folder(target) if merging else locked(_beside(target, ".", ".lock"))
+        with lock:
+            old = self._replaceable()
+            if appeared := [file for file in old if old[file] != self._old.get(file)]:
+                raise InputError(f"Something else wrote {appeared[0]} in the meantime.")
+            if merging:
+                files = sorted(path for path in new.rglob("*") if not path.is_dir())
+                arriving = [(file, target / file.relative_to(new)) for file in files]
+                leaving = [(file, stage.folder / "old" / file.relative_to(target)) for file in old]
+                move_all([*reversed(leaving), *arriving])
+            else:
+                if old and new.is_dir():
+                    target.unlink()
+                new.replace(target)
+        with suppress(OSError):
+            _tidy(target, old)
+            sync(target if merging else target.parent)
+
+    def _keep(self, stage: Stage) -> Path:
+        """Give the finished work a visible name if that can be done, and say where it is."""
+        name = self._target if self._kind.files else self._target.with_suffix("")
+        suffix = self._target.name.removeprefix(name.name)
+        homes = (
+            stage.folder.parent / f"{name.name}.kept{n or ''}{suffix}" for n in itertools.count()
+        )
+        with suppress(OSError), locked(_beside(stage.folder.parent / name.name, ".", ".kept.lock")):
+            kept = stage.temporary.rename(next(path for path in homes if not os.path.lexists(path)))
+            # Old files are still there only if they could not be moved back.
+            if not any(path.is_file() for path in (stage.folder / "old").rglob("*")):
+                stage.release()
+            return kept
+        return stage.temporary
+
+    def _failure(self, error: OSError) -> str:
+        return f"Cannot put {self.path} in place: {error.strerror or error}."
+
+
+def move_all(moves: Iterable[tuple[Path, Path]]) -> None:
+    """Move each file to a name that is free: all of them or, after a failure, none."""
+    done: list[tuple[Path, Path]] = []
+    try:
+        for source, destination in moves:
+            if os.path.lexists(destination):
+                raise InputError(f"{destination} already exists. Move or rename it first.")
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            done.append((source, destination))
+            source.rename(destination)
+    except BaseException:
+        for source, destination in reversed(done):
+            if not os.path.lexists(source):
+                destination.rename(source)
+        raise
+
+
+def followed(path: Path) -> Path:
+    """Where `path` leads. A link may lead to a new name, but not into a missing folder."""
+    target = Path(os.path.realpath(path))
+    reachable = target.parent.is_dir() and not target.is_symlink()
+    for link in path.parents if reachable else (path, *path.parents):
+        if link.is_symlink() and not link.exists():
+            raise InputError(
+                f"{link} is a link to {link.readlink()}, which cannot be reached. "
+                "Mount or make that folder, or choose another name."
+            )
+    return target
+
+
+def _links_in(source: Path) -> Iterator[Path]:
+    return (path for path in source.rglob("*") if path.is_symlink())
+
+
+def _is_recorded_into(folder: Path) -> bool:
+    """A `DatasetWriter` holds a shared lock on its folder."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(descriptor)
+    return False
+
+
+def _tidy(folder: Path, replaced: Iterable[Path]) -> None:
+    """Remove the folders that the replaced files leave empty."""
+    for parent in sorted({one for file in replaced for one in file.parents}, reverse=True):
+        if folder in parent.parents and not any(parent.iterdir()):
+            parent.rmdir()
+
+
+def _beside(path: Path, prefix: str, suffix: str) -> Path:
+    return path.with_name(f"{prefix}{path.name[:40]}{suffix}")
+
+
+def _is_empty(file: Path) -> bool:
+    return file.stat().st_size == 0

@@ -1,0 +1,108 @@
+"""The kinds of output, and how `--force` tells an earlier one from a user's own files."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+Test = Callable[[Path], bool]
+REMOVED_FOLDER = "removed"
+_HEAD_BYTES = 65536
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of file or, if it has `files`, of folder.
+
+    Attributes:
+        name: For messages, with its article.
+        recognises: Whether a command could have written this file or folder.
+        files: For each file that it may write in a folder, a regular expression for the path, and
+            a test of the content.
+        exclusive: The folder is replaced only if it holds nothing else.
+    """
+
+    name: str
+    recognises: Test
+    files: Mapping[str, Test] = field(default_factory=dict)
+    exclusive: bool = False
+
+
+def begins(pattern: bytes) -> Test:
+    """Whether a file's first bytes match this regular expression."""
+
+    def test(path: Path) -> bool:
+        with path.open("rb") as file:
+            return re.match(pattern, file.read(_HEAD_BYTES), re.DOTALL) is not None
+
+    return test
+
+
+def holds(pattern: str) -> Test:
+    """Whether a folder has a file that matches this glob."""
+    return lambda folder: any(folder.glob(pattern))
+
+
+def any_content(path: Path) -> bool:
+    return True
+
+
+def _ends_as_onnx_export(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _HEAD_BYTES, 0))
+        return b"\n\x14reference_quaternion\x12" in file.read()
+
+
+_PNG = begins(rb"\x89PNG\r\n")
+_EPISODE = begins(rb"\x89HDF\r\n.*header_sha256")
+_MANIFEST = begins(rb'\{\s*"format_version"')
+
+PICTURE = Kind("a PNG picture", _PNG)
+VIDEO = Kind("a video", begins(rb"....ftyp|\x1a\x45\xdf\xa3"))
+EPISODE = Kind("an episode", _EPISODE)
+ANCHORS = Kind("an anchor set", begins(rb'\{\s*"format_version".*"frames"'))
+ONNX = Kind("an exported policy", _ends_as_onnx_export)
+BOARD = Kind("a picture of a board", begins(rb"\x89PNG\r\n|%PDF|<\?xml.*<svg"))
+INTRINSICS = Kind("a camera calibration", begins(rb"(.*\n)?camera_matrix:"))
+HAND_EYE = Kind("a hand-eye calibration", begins(rb"(.*\n)?parent_frame:"))
+RIG = Kind("a rig", begins(rb"(\xef\xbb\xbf|.*\n)?cameras *:"))
+REPORT = Kind(
+    "a benchmark's report",
+    begins(rb"<!doctype html>.*Content-Security-Policy|# .*\n## [^\n]*\n\n\| [^\n]*\n\| --- "),
+)
+DATASET = Kind(
+    "a dataset",
+    lambda folder: folder.name != REMOVED_FOLDER,
+    {r"episode_\d{6,}\.h5": _EPISODE},
+    exclusive=True,
+)
+POLICY = Kind(
+    "a policy",
+    holds("decoder.safetensors"),
+    {r"(decoder|encoder_\d+|view_\d+)\.safetensors": any_content, r"manifest\.json": _MANIFEST},
+)
+AGENT = Kind(
+    "an agent",
+    holds("actor.safetensors"),
+    {
+        r"(encoder|actor|critic)\.safetensors": any_content,
+        r"curve\.png": _PNG,
+        r"manifest\.json": _MANIFEST,
+    },
+)
+ANALYSIS = Kind(
+    "an analysis",
+    holds("analysis.json"),
+    {r"(pca|keypoints|anchors)\.png": _PNG, r"analysis\.json": begins(rb'\{.*"policies"')},
+)
+VIEWS = Kind(
+    "a folder of calibration views",
+    holds("view_000.png"),
+    {r"view_\d{3,}\.png": _PNG, r"poses\.yaml": begins(rb"views:")},
+    exclusive=True,
+)
+BAGS = Kind(
+    "an export of bags",
+    holds("episode_000000/episode_000000.mcap"),
+    {r"episode_\d{6,}/(episode_\d{6,}\.mcap|metadata\.yaml)": any_content},
+)
