@@ -15,8 +15,8 @@ ACTIVE_POLICY = "policy/active"
 CAMERA_VERDICT = "camera_monitor/verdict"
 DIAGNOSTICS = "/diagnostics"
 
-Source = Literal["teleop", "replay", "policy"]
-SOURCES: tuple[Source, ...] = ("teleop", "replay", "policy")
+Source = Literal["teleop", "replay", "policy", "jog"]
+SOURCES: tuple[Source, ...] = ("teleop", "replay", "policy", "jog")
 Button = Literal["start", "accept", "reject"]
 """What the operator tells a session: go on, that was good, that was bad."""
 
@@ -37,13 +37,17 @@ class SceneRequest:
 
 @dataclass(frozen=True)
 class SceneStatus:
-    """The answer of something that can set a scene and judge it, such as a simulator."""
+    """The answer of something that can set a scene and judge it, such as a simulator.
+
+    Unless it is `confirmed`, it has only set the objects out: a person still confirms and judges.
+    """
 
     request_id: str
     ready_stamp_s: float
     scene: dict[str, Any] | None = None
     time_limit_s: float | None = None
     success: bool = False
+    confirmed: bool = True
 
 
 @dataclass(frozen=True)

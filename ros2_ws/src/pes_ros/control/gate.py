@@ -108,6 +108,13 @@ class Gate:
             raise Refusal(f"{self.source} is driving. Stop first")
         self.mode, self.reason, self._follower, self._closed = "disarmed", "disarmed", None, None
 
+    def abandon(self, reason: str, now: Instant) -> None:
+        """Fall silent at once, whoever drives: the controller is not following."""
+        if self.mode != "disarmed":
+            self.stop(reason, now)
+            self.disarm()
+            self.reason = reason
+
     def stop(self, reason: str, now: Instant) -> None:
         """Latch the measured pose, or the last output if that is stale, until armed again."""
         if self._follower and self.mode != "stopped":
