@@ -12,7 +12,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from pes_calibration.drift import LOOK_PERIOD_S, CameraWatch
+from pes_calibration.drift.watch import LOOK_PERIOD_S, CameraWatch
 from pes_models.geometry import Pose
 from pes_models.views import summarise_view
 from pes_sim.cameras import WRIST_CAMERA

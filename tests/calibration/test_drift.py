@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
-from pes_calibration.drift import LOOK_PERIOD_S, CameraWatch
-from pes_calibration.drift_overlay import OVERLAY_SIDE, overlay
+from pes_calibration.drift.overlay import OVERLAY_SIDE, overlay
+from pes_calibration.drift.watch import LOOK_PERIOD_S, CameraWatch
 from pes_models.geometry import Pose
 from pes_models.preprocess import Camera
 from pes_models.views import summarise_view

@@ -9,7 +9,7 @@ from std_msgs.msg import String
 
 from perception_stitching.operations.collect import collect
 from perception_stitching.operations.train import train
-from pes_calibration.drift_encoders import EncoderShelf, advice
+from pes_calibration.drift.encoders import EncoderShelf, advice
 from pes_models.anchors import build_anchors
 from pes_models.dataset import open_dataset
 from pes_models.errors import InputError

@@ -8,9 +8,9 @@ from typing import Any
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
-from pes_calibration.drift import LOOK_PERIOD_S, CameraWatch, Fault
-from pes_calibration.drift_encoders import EncoderShelf, advice
-from pes_calibration.drift_overlay import OVERLAY_SIDE, overlay
+from pes_calibration.drift.encoders import EncoderShelf, advice
+from pes_calibration.drift.overlay import OVERLAY_SIDE, overlay
+from pes_calibration.drift.watch import LOOK_PERIOD_S, CameraWatch, Fault
 from pes_models.errors import InputError
 from pes_models.manifest import read_manifest, read_views
 from pes_ros import topics

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from pes_calibration.drift_view import Finding, Reference
+from pes_calibration.drift.reference import Finding, Reference
 from pes_models.video import captioned
 
 OVERLAY_SIDE = 504

@@ -5,7 +5,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from pes_calibration.drift_edges import SIDE, Edges, colour_gap, smoothed
+from pes_calibration.drift.edges import SIDE, Edges, colour_gap, smoothed
 from pes_models.views import ViewSummary, detail
 
 Finding = Literal[

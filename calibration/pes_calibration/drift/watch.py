@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pes_calibration.drift_view import Finding, Reference
+from pes_calibration.drift.reference import Finding, Reference
 from pes_models.geometry import Pose
 from pes_models.views import ViewSummary
 

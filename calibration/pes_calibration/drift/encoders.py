@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pes_calibration.drift_view import Reference
+from pes_calibration.drift.reference import Reference
 from pes_models.errors import InputError
 from pes_models.geometry import Pose
 from pes_models.manifest import Manifest, read_manifest, read_views

@@ -1,0 +1,1 @@
+"""The camera monitor: whether each camera still shows what a policy or a dataset saw."""
