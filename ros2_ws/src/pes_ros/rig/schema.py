@@ -42,6 +42,8 @@ class Limits(Section):
     )
     max_lead_m: Annotated[float, Bounds(0.001, 0.3, "m", loopback=1)] = 0.08
     max_lead_rad: Annotated[float, Bounds(0.01, 1.5, "rad", loopback=3.2)] = 0.5
+    # Below half a turn, the short way back is the way that the wrist came.
+    max_angle_from_home_rad: Annotated[float, Bounds(0.1, 3, "rad")] = 2.0
     max_force_n: Annotated[float, Bounds(1, 300, "N")] = 40.0
     max_torque_nm: Annotated[float, Bounds(0.1, 60, "Nm")] = 8.0
     homing_speed_m_s: Annotated[float, Bounds(0.001, 0.5, "m/s")] = 0.05
