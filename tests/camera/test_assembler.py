@@ -87,7 +87,7 @@ def test_a_stream_that_never_came_is_named():
     assert RealTimePacer(assembler, 0.05).next_stamp(1.0) is None
 
 
-@pytest.mark.parametrize(("stamp_s", "cause"), [(100.0, "went stale"), (0.0, "clock skew")])
+@pytest.mark.parametrize(("stamp_s", "cause"), [(100.0, "went stale"), (0.0, "stamps at zero")])
 def test_a_driver_that_repeats_its_stamp_is_not_trusted(stamp_s, cause):
     assembler = Assembler(make_rig())
     for at_s in (100.0, 100.1, 100.2):
@@ -130,7 +130,7 @@ def test_lockstep_gives_each_instant_once_whatever_latency_the_hardware_has():
 
 
 def test_a_paused_simulator_that_repeats_its_instant_shows_a_moved_camera():
-    assembler = feed(Assembler(make_rig()), 1.0)
+    assembler = feed(Assembler(make_rig(simulated=True)), 1.0)
     assert assembler.snapshot(1.0).images["side"].any()
     assembler.add_image("side", image(np.zeros((48, 64, 3), np.uint8)), 1.0, Instant(1, 1))
     assert not assembler.snapshot(1.0).images["side"].any()

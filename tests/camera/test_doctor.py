@@ -18,7 +18,7 @@ from tests.ros.rigs import CAMERA, make_rig, write_rig
 
 IMAGE, FRONT = "sensor_msgs/msg/Image", "front/image_raw"
 TARGET, STATE = "arm/target_pose", "arm/current_pose"
-GREY = image(np.full((48, 64, 3), 128, np.uint8))
+GREY = image(np.indices((48, 64, 3), np.uint8)[1] + 100)
 HOME = Pose.from_array([0.4, 0, 0.3, 1, 0, 0, 0])
 ONE_CAMERA = CAMERA | {"name": "front", "topic": FRONT}
 
@@ -89,7 +89,7 @@ def test_a_policy_must_fit_the_rig(pes, tmp_path, tiny_policy):
 
 
 def stream(newest, rate_hz=30, age_s=0.03, pause_s=0.0):
-    stamps = np.arange(0, 3, 1 / rate_hz) if rate_hz else np.zeros(9)
+    stamps = np.arange(10, 13, 1 / rate_hz) if rate_hz else np.full(9, 10.0)
     stamps[len(stamps) // 2 :] += pause_s
     return Heard(stamps.tolist(), [age_s] * len(stamps), newest)
 
@@ -145,15 +145,17 @@ BROKEN = {
     "warning camera.*15.0 of 30": {"heard": {FRONT: stream(GREY, 15)}},
     "fault camera.*paused for 233 ms": {"heard": {FRONT: stream(GREY, pause_s=0.2)}},
     "fault camera.*only one stamp": {"heard": {FRONT: stream(GREY, 0)}},
-    "fault camera.*2.00 s behind.*chrony": {"heard": {FRONT: stream(GREY, age_s=2)}},
+    "fault camera.*2.00 s behind(?!.*chrony)": {"heard": {FRONT: stream(GREY, age_s=2)}},
+    "fault camera.*2.00 s behind.*chrony": {
+        "rig": {"network": {"discovery": "localhost", "peers": ["127.0.0.1"]}},
+        "heard": {FRONT: stream(GREY, age_s=2)},
+    },
     "fault camera.*300 ms after its stamp": {"heard": {FRONT: stream(GREY, age_s=0.3)}},
     "fault camera.*64x48, not 128x48": {"camera": {"width": 128, "crop": [0, 0, 40, 40]}},
     "fault camera.*16UC1": {
         "heard": {FRONT: stream(SimpleNamespace(**vars(GREY) | {"encoding": "16UC1"}))}
     },
-    "warning camera.*almost black": {
-        "heard": {FRONT: stream(image(np.zeros((48, 64, 3), np.uint8)))}
-    },
+    "fault camera.*is black": {"heard": {FRONT: stream(image(np.zeros((48, 64, 3), np.uint8)))}},
     "fault arm pose.*ahead of": {"heard": {STATE: stream((HOME, "base_link"), age_s=-2)}},
     "fault arm pose.*'base'.*arm.pose_frame": {"heard": {STATE: stream((HOME, "base"))}},
     "fault arm pose.*cm outside the workspace": {"heard": {STATE: stream((Pose(), "base_link"))}},

@@ -55,7 +55,7 @@ def test_a_yuv_image_keeps_its_colours(encoding, order):
 @pytest.mark.parametrize(
     ("message", "cause"),
     [
-        (image(SCENE[..., :2], "16UC1"), "Unknown encoding '16UC1'"),
+        (image(SCENE[..., :2], "16UC1"), "depth .'16UC1'"),
         (image(SCENE, "rgba8"), "cannot have"),
         (image(SCENE[:, :3, :2], "yuyv"), "cannot have"),
         (image(SCENE[:0]), "cannot have"),

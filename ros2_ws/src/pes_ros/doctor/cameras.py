@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pes_models.blank_frames import BLACK, blank
 from pes_models.errors import InputError
 from pes_ros.doctor.findings import Finding, fault, from_message, or_ok, warning
 from pes_ros.doctor.heard import Heard, Survey
 from pes_ros.doctor.rig_file import camera_subject
 from pes_ros.doctor.streams import absence, pace, timing
-from pes_ros.observation.frames import decode_frame
+from pes_ros.observation.frames import decode_first_frame
 from pes_ros.observation.view import View
 from pes_ros.realsense.live import Unavailable, find_device, usb_warning
 from pes_ros.realsense.sdk import load_sdk
@@ -79,7 +80,8 @@ def _check_topic(rig: Rig, camera: RigCamera, survey: Survey) -> CameraCheck:
     if not survey.lockstep:
         findings += timing(rig, subject, heard, "camera_s")
         findings += _rate(camera, heard, rig.actions.rate_hz if rig.simulated else camera.fps)
-    return _with_picture(camera, decode_frame(heard.newest), findings, pace(heard))
+    rgb = decode_first_frame(heard.newest, camera.raw_topic if camera.topic else "")
+    return _with_picture(camera, rgb, findings, pace(heard))
 
 
 def _usb(camera: RigCamera) -> list[Finding]:
@@ -98,7 +100,10 @@ def _rate(camera: RigCamera, heard: Heard, wanted_hz: float) -> Iterator[Finding
         fix = "Check its fps, exposure and USB port, and the machine's load"
         if camera.topic:
             profile = launch_folder() / "dds" / "large_images.xml"
-            fix += f". Start its driver with FASTRTPS_DEFAULT_PROFILES_FILE={profile}"
+            fix += (
+                f". Start its driver with FASTRTPS_DEFAULT_PROFILES_FILE={profile} "
+                "(FASTDDS_DEFAULT_PROFILES_FILE after Jazzy)"
+            )
         problem = f"{heard.rate_hz:.1f} of {wanted_hz:g} frames a second arrive"
         yield warning(camera_subject(camera), problem, fix)
 
@@ -117,7 +122,10 @@ def _with_picture(
     except InputError as error:
         return CameraCheck([*findings, from_message("fault", subject, error)])
     darkest, brightest = _USABLE_BRIGHTNESS
-    if not darkest <= image.mean() <= brightest:
+    fix = "Check the lens, exposure_us and gain"
+    if nothing := blank(image):
+        findings.append((fault if nothing == BLACK else warning)(subject, f"it {nothing}", fix))
+    elif not darkest <= image.mean() <= brightest:
         problem = f"its picture is almost {'black' if image.mean() < darkest else 'white'}"
-        findings.append(warning(subject, problem, "Check the lens, exposure_us and gain"))
+        findings.append(warning(subject, problem, fix))
     return CameraCheck(or_ok(findings, subject, f"{width}x{height} at {how}"), (frame, image))

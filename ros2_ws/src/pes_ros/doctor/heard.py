@@ -44,6 +44,7 @@ class Survey:
     """By topic, as the rig names it. `joints` are by topic and then by the joint's name.
 
     A pose's content is (pose, frame), a wrench's (force, torque), and a joint's its position.
+    `problems` tell why a topic's messages gave nothing to hear.
     """
 
     publishers: dict[str, list[Peer]] = field(default_factory=dict)
@@ -51,6 +52,7 @@ class Survey:
     heard: dict[str, Heard] = field(default_factory=dict)
     joints: dict[str, dict[str, Heard]] = field(default_factory=dict)
     topics: dict[str, list[str]] = field(default_factory=dict)
+    problems: dict[str, str] = field(default_factory=dict)
     lockstep: bool = False
 
 

@@ -3,17 +3,21 @@
 import statistics
 from collections.abc import Iterator
 
-from pes_ros.control.vitals import clock_fault
+from pes_ros.control.commands import Instant
 from pes_ros.doctor.findings import Finding, fault, from_message
 from pes_ros.doctor.heard import Heard, Survey
+from pes_ros.observation.stamps import StampWatch, clock_fault
 from pes_ros.rig.schema import Rig
 
 
-def absence(survey: Survey, subject: str, topic: str, kind: str, key: str) -> Finding | None:
-    """Why nothing was heard on the topic that the rig's `key` names."""
+def absence(
+    survey: Survey, subject: str, topic: str, kind: str | tuple[str, ...], key: str
+) -> Finding | None:
+    """Why nothing was heard on the topic that the rig's `key` names. `kind` may be several."""
+    usable = (kind,) if isinstance(kind, str) else kind
     publishers = survey.publishers.get(topic, [])
     if not publishers:
-        others = [name for name, kinds in sorted(survey.topics.items()) if kind in kinds]
+        others = sorted(name for name, kinds in survey.topics.items() if set(usable) & set(kinds))
         hint = (
             f"Topics of that type: {', '.join(others)}"
             if others
@@ -21,11 +25,13 @@ def absence(survey: Survey, subject: str, topic: str, kind: str, key: str) -> Fi
         )
         fix = f"Start its driver, or correct {key}. {hint}"
         return fault(subject, f"nothing publishes {topic}", fix)
-    if kind not in (kinds := sorted({peer.kind for peer in publishers})):
+    if set(usable).isdisjoint(kinds := sorted({peer.kind for peer in publishers})):
         fix = f"Set {key} to a topic of that type"
         if "sensor_msgs/msg/CompressedImage" in kinds:
             fix = "Set compressed: true for this camera"
-        return fault(subject, f"{topic} carries {', '.join(kinds)}, not {kind}", fix)
+        return fault(subject, f"{topic} carries {', '.join(kinds)}, not {usable[0]}", fix)
+    if problem := survey.problems.get(topic):
+        return from_message("fault", subject, problem)
     if not survey.heard.get(topic, Heard()).stamps_s:
         fix = "Read that node's log. Between machines, open the firewall for DDS"
         return fault(subject, f"{publishers[0].node} offers {topic}, but nothing arrives", fix)
@@ -35,8 +41,8 @@ def absence(survey: Survey, subject: str, topic: str, kind: str, key: str) -> Fi
 def timing(rig: Rig, subject: str, heard: Heard, timeout_key: str) -> Iterator[Finding]:
     timeout_s = getattr(rig.timeouts, timeout_key)
     # The youngest message was least held up on its way, so it tells most of the sender's clock.
-    if skew := clock_fault("it", min(heard.ages_s), rig):
-        yield from_message("fault", subject, skew)
+    if wrong := _stamp_fault(rig, heard, timeout_key) or clock_fault("it", min(heard.ages_s), rig):
+        yield from_message("fault", subject, wrong)
     elif not heard.rate_hz:
         problem = "only one stamp was seen, so it counts as stale"
         yield fault(subject, problem, "Make its driver publish steadily, with new stamps")
@@ -47,11 +53,25 @@ def timing(rig: Rig, subject: str, heard: Heard, timeout_key: str) -> Iterator[F
             f"Raise its rate or lighten the machine's load, or raise timeouts.{timeout_key}",
         )
     elif (age_s := statistics.median(heard.ages_s)) > rig.timeouts.action_age_s:
+        remedy = "Lighten the machine's load"
+        if rig.network.spans_machines:
+            remedy = "Synchronise the clocks (chrony)"
         yield fault(
             subject,
             f"it arrives {age_s * 1000:.0f} ms after its stamp, so actions would come too late",
-            "Synchronise the clocks (chrony), or shorten the driver's queue",
+            f"{remedy}, shorten the driver's queue, or correct its stamps",
         )
+
+
+def _stamp_fault(rig: Rig, heard: Heard, timeout_key: str) -> str | None:
+    """The first that a running node would have stopped for."""
+    watch = StampWatch("it", rig, one_sender=timeout_key != "gripper_s")
+    for stamp_s, age_s in zip(heard.stamps_s, heard.ages_s, strict=True):
+        now = Instant(stamp_s + age_s, stamp_s + age_s)
+        watch.add(stamp_s, now)
+        if found := watch.fault(now):
+            return found
+    return None
 
 
 def pace(heard: Heard) -> str:

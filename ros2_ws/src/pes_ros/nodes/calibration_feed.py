@@ -19,9 +19,11 @@ from pes_models.errors import InputError
 from pes_models.geometry import Pose
 from pes_models.progress import Progress
 from pes_ros.nodes.messages import joints_of, pose_of, stamp_of
+from pes_ros.nodes.pose_source import PoseSource
 from pes_ros.nodes.qos import sensor_qos
 from pes_ros.nodes.remote import Remote
 from pes_ros.observation.frames import decode_frame
+from pes_ros.observation.poses import PoseReport
 from pes_ros.rig.arm import Arm, Gripper
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.schema import Rig
@@ -36,6 +38,8 @@ _FRAMES_QUEUED = 10
 
 class Feed(Remote):
     """Callbacks only queue messages. The slow work happens between them."""
+
+    _pose_source: PoseSource | None = None
 
     def lens(self, camera: RigCamera) -> Intrinsics:
         """The intrinsics that the camera's driver publishes."""
@@ -58,14 +62,14 @@ class Feed(Remote):
     ) -> None:
         """Feed the picker until `enough`, asked after each new view, or the timeout or Ctrl-C."""
         frames = self._frames(camera, 1)
-        poses = self._queue(PoseStamped, arm.pose_topic, _POSES_QUEUED) if arm else deque()
+        poses = self._poses(arm) if arm else deque()
         self._await({camera.image_topic: frames} | ({arm.pose_topic: poses} if arm else {}))
         look_at_s, hint_at_s = 0.0, time.monotonic() + _HINT_AFTER_S
 
         def finished() -> bool:
             nonlocal look_at_s, hint_at_s
             while arm and poses:
-                picker.add_pose(_tool(arm, poses[0]), stamp_of(poses.popleft()))
+                picker.add_pose(_tool(arm, poses[0]), poses.popleft().stamp_s)
             if not frames or (began_s := time.monotonic()) < look_at_s:
                 return False
             message = frames.pop()
@@ -84,7 +88,7 @@ class Feed(Remote):
     def clip(self, rig: Rig, seconds: float, progress: Progress) -> Clip:
         """That many seconds of the rig's streams, by their own stamps. Ctrl-C ends it early."""
         frames = {camera: self._frames(camera, _FRAMES_QUEUED) for camera in rig.cameras}
-        poses = self._queue(PoseStamped, rig.arm.pose_topic, _POSES_QUEUED)
+        poses = self._poses(rig.arm)
         # Not the arm's own topic: the gate would take a listener there for a controller.
         commands = self._queue(PoseStamped, GATE_PREVIEW, _POSES_QUEUED)
         joints = self._queue(JointState, rig.gripper.joint_states_topic, _POSES_QUEUED)
@@ -95,7 +99,6 @@ class Feed(Remote):
         widths: list[tuple[float, np.ndarray]] = []
         seen: dict[str, list[tuple[float, np.ndarray]]] = {camera.name: [] for camera in frames}
         streams: list[tuple[deque[Any], list[Any], Callable[[Any], np.ndarray]]] = [
-            (poses, measured, lambda message: _tool(rig.arm, message).as_array()),
             (commands, sent, lambda message: pose_of(message).as_array()),
             (joints, widths, lambda message: _width_m(rig.gripper, message)),
         ]
@@ -103,6 +106,8 @@ class Feed(Remote):
             streams.append((queue, seen[camera.name], lambda m: thumbnail(decode_frame(m))))
 
         def drain() -> bool:
+            while poses:
+                measured.append((poses[0].stamp_s, _tool(rig.arm, poses.popleft()).as_array()))
             for queue, values, convert in streams:
                 while queue:
                     values.append((stamp_of(queue[0]), convert(queue.popleft())))
@@ -114,6 +119,12 @@ class Feed(Remote):
             self.wait(drain, _SLOWEST_CLOCK * seconds)
         cameras = {name: _series(values) for name, values in seen.items()}
         return Clip(_with_widths(_series(measured), _series(widths)), _series(sent), cameras)
+
+    def _poses(self, arm: Arm) -> deque[PoseReport]:
+        queue: deque[PoseReport] = deque(maxlen=_POSES_QUEUED)
+        qos = QoSProfile(depth=_POSES_QUEUED, reliability=sensor_qos(False).reliability)
+        self._pose_source = PoseSource(self.node, arm, lambda report: queue.append(report), qos)
+        return queue
 
     def _frames(self, camera: RigCamera, length: int) -> deque[Any]:
         kind = CompressedImage if camera.is_compressed else Image
@@ -127,6 +138,8 @@ class Feed(Remote):
 
     def _await(self, queues: dict[str, deque[Any]]) -> None:
         if not self.wait(lambda: all(queues.values()), DISCOVERY_S):
+            if problem := self._pose_source and self._pose_source.problem:
+                raise InputError(f"{problem[0].upper()}{problem[1:]}.")
             silent = ", ".join(topic for topic, queue in queues.items() if not queue)
             raise InputError(
                 f"Nothing arrived on {silent}. Start the drivers and `pes up record` first, and "
@@ -134,11 +147,10 @@ class Feed(Remote):
             )
 
 
-def _tool(arm: Arm, message: PoseStamped) -> Pose:
-    reported = pose_of(message)
-    if problem := arm.frames.problem(reported, message.header.frame_id):
+def _tool(arm: Arm, report: PoseReport) -> Pose:
+    if problem := arm.frames.problem(report.pose, report.frame):
         raise InputError(f"{arm.pose_topic}: {problem}.")
-    return arm.frames.tool_from_report(reported)
+    return arm.frames.tool_from_report(report.pose)
 
 
 def _width_m(gripper: Gripper, message: JointState) -> np.ndarray:

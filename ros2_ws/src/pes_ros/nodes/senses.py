@@ -6,7 +6,8 @@ from typing import Any
 
 from sensor_msgs.msg import CompressedImage, Image, JointState
 
-from pes_ros.nodes.base import RigNode
+from pes_models.blank_frames import blank
+from pes_ros.nodes.base import Every, RigNode
 from pes_ros.nodes.messages import image_message, joints_of, stamp_of
 from pes_ros.nodes.pose_source import PoseSource
 from pes_ros.nodes.qos import sensor_qos
@@ -15,6 +16,7 @@ from pes_ros.observation.pacing import LockstepPacer, RealTimePacer
 from pes_ros.observation.poses import PoseReport
 
 _OWN_STALL_S = 0.1
+_BLANK_CHECK_S = 1.0
 
 
 class Senses:
@@ -32,6 +34,8 @@ class Senses:
         for topic in {rig.arm.joint_states_topic, rig.gripper.joint_states_topic}:
             node.create_subscription(JointState, topic, self._on_joints, state_qos)
         self._poses = PoseSource(node, rig.arm, self._on_pose, state_qos, rig.simulated)
+        self._blank_timer = Every(_BLANK_CHECK_S)
+        self._blank: dict[str, str | None] = {}
         self._previews = {}
         for camera in rig.cameras:
             node.create_subscription(
@@ -48,6 +52,7 @@ class Senses:
             if stamp_s >= not_before_s:
                 snapshot = self.assembler.snapshot(stamp_s)
                 self._show(snapshot)
+                self._name_blank_cameras(snapshot)
                 return snapshot
         return None
 
@@ -56,7 +61,9 @@ class Senses:
             return self.assembler.missing()
         self._wake()
         fault = self.assembler.fault(self._node.now(), self._listening_since_s)
-        return fault and (self._poses.problem or fault)
+        if fault and self.assembler.poses.name in fault:
+            return self._poses.problem or fault
+        return fault
 
     def measurements(self) -> dict[str, Any]:
         """Each camera's count of frames received, with the stamp of the last one counted."""
@@ -77,6 +84,15 @@ class Senses:
         for name, publisher in self._previews.items():
             if publisher.get_subscription_count():
                 publisher.publish(image_message(snapshot.images[name], snapshot.stamp_s, name))
+
+    def _name_blank_cameras(self, snapshot: Snapshot) -> None:
+        """A warning only: a wrist camera may go dark, and the camera monitor judges trials."""
+        for name, image in snapshot.images.items() if self._blank_timer.due() else ():
+            before, self._blank[name] = self._blank.get(name), blank(image)
+            if self._blank[name] not in (None, before):
+                self._node.get_logger().warning(
+                    f"Camera '{name}' {self._blank[name]}. Check its lens cap and exposure"
+                )
 
     def _on_image(self, camera: str, message: Any) -> None:
         stamp_s = stamp_of(message)

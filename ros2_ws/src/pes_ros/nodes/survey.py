@@ -6,13 +6,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from geometry_msgs.msg import PoseStamped, WrenchStamped
+from geometry_msgs.msg import WrenchStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image, JointState
 
 from pes_ros.doctor.heard import Heard, Peer, Survey, feedback_topic
-from pes_ros.nodes.messages import joints_of, pose_of, stamp_of
+from pes_ros.nodes.messages import joints_of, stamp_of
+from pes_ros.nodes.pose_source import PoseSource
 from pes_ros.nodes.remote import Remote
+from pes_ros.observation.poses import PoseReport
 from pes_ros.rig.schema import Rig
 
 _DISCOVERY_S = 3.0
@@ -32,14 +34,21 @@ def take_survey(remote: Remote, rig: Rig, seconds: float) -> Survey:
             for name, position in joints_of(message).items():
                 survey.joints[topic].setdefault(name, Heard()).add(*times, position)
 
+    def hear_pose(report: PoseReport) -> None:
+        survey.heard[arm.pose_topic].add(report.stamp_s, time.time(), report[:2])
+
+    survey.heard[arm.pose_topic] = Heard()
+    poses = PoseSource(node, arm, hear_pose, _QOS)
     for topic, (kind, content) in sensors.items():
         survey.heard[topic] = Heard()
         node.create_subscription(kind, topic, partial(hear, topic, content), _QOS)
     remote.wait(lambda: all(heard.stamps_s for heard in survey.heard.values()), _DISCOVERY_S)
     remote.wait(lambda: False, seconds)
+    if poses.problem:
+        survey.problems[arm.pose_topic] = poses.problem
 
     commands = (arm.target_topic, gripper.command, feedback_topic(gripper.command))
-    for topic in (*sensors, *commands, rig.teleop.topic):
+    for topic in (*survey.heard, *commands, rig.teleop.topic):
         name = node.resolve_topic_name(topic)
         survey.publishers[topic] = [*map(_peer, node.get_publishers_info_by_topic(name))]
         survey.subscribers[topic] = [*map(_peer, node.get_subscriptions_info_by_topic(name))]
@@ -56,7 +65,6 @@ def _sensors(rig: Rig) -> dict[str, tuple[type, Callable[[Any], Any]]]:
         camera.image_topic: (CompressedImage if camera.is_compressed else Image, lambda m: m)
         for camera in rig.cameras
     }
-    sensors[arm.pose_topic] = (PoseStamped, lambda m: (pose_of(m), m.header.frame_id))
     for topic in (
         rig.gripper.joint_states_topic,
         *([arm.joint_states_topic] if arm.joints else []),

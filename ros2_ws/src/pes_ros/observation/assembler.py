@@ -11,7 +11,7 @@ from pes_models.errors import InputError
 from pes_models.geometry import Pose
 from pes_models.observation import Observation
 from pes_ros.control.commands import Instant
-from pes_ros.control.vitals import clock_fault
+from pes_ros.observation.stamps import clock_fault
 from pes_ros.observation.stream import Stream
 from pes_ros.observation.view import View
 from pes_ros.rig.schema import Rig
@@ -43,29 +43,30 @@ class Assembler:
         self._rig = rig
         arm, gripper, timeouts = rig.arm, rig.gripper, rig.timeouts
         self._views = {camera.name: View(camera) for camera in rig.cameras}
-        # A simulator's stamps are exact, whatever was measured on the hardware it stands for.
-        real = not rig.simulated
         # A quick camera's frames are kept until a slow one's catch up, or would be too late.
         self.cameras: dict[str, Stream[Any]] = {
             camera.name: Stream(
                 f"camera '{camera.name}' ({camera.image_topic})",
+                rig,
                 max(_LEAST_FRAMES_KEPT, math.ceil(camera.fps * timeouts.action_age_s)),
                 timeouts.camera_s,
-                camera.latency_s if real else 0.0,
+                camera.latency_s,
             )
             for camera in rig.cameras
         }
-        state = (_STATES_KEPT, timeouts.state_s, arm.latency_s if real else 0.0)
+        state = (rig, _STATES_KEPT, timeouts.state_s, arm.latency_s)
         self.poses: Stream[tuple[Pose, str]] = Stream(f"the robot state ({arm.pose_topic})", *state)
         self._joints: Stream[list[float]] = Stream(
-            f"the arm's joints ({arm.joint_states_topic})", *state
+            f"the arm's joints ({arm.joint_states_topic})", *state, one_sender=False
         )
-        self._widths: Stream[float] = Stream(
+        self._fingers: Stream[float] = Stream(
             f"the gripper joint '{gripper.joint}' ({gripper.joint_states_topic})",
+            rig,
             _STATES_KEPT,
             timeouts.gripper_s,
+            one_sender=False,
         )
-        self.streams: list[Stream[Any]] = [*self.cameras.values(), self.poses, self._widths]
+        self.streams: list[Stream[Any]] = [*self.cameras.values(), self.poses, self._fingers]
         if arm.joints:
             self.streams.append(self._joints)
 
@@ -79,7 +80,7 @@ class Assembler:
         """Joints are read by name, because drivers order them as they like and share the topic."""
         gripper, joints = self._rig.gripper, self._rig.arm.joints
         if gripper.joint in positions:
-            self._widths.add(stamp_s, gripper.width_m(positions[gripper.joint]), now)
+            self._fingers.add(stamp_s, positions[gripper.joint], now)
         if joints and all(name in positions for name in joints):
             self._joints.add(stamp_s, [positions[name] for name in joints], now)
 
@@ -95,17 +96,13 @@ class Assembler:
         if missing := self.missing():
             return missing
         for stream in self.streams:
-            if now.steady_s - listening_since_s <= stream.timeout_s:
-                continue
-            # The clock comes first: a driver that leaves its stamps at zero also looks stale.
-            if fault := clock_fault(stream.name, stream.age_s, self._rig):
+            if fault := stream.watch.fault(now):
                 return fault
-            if now.steady_s - stream.received_s > stream.timeout_s:
-                return f"{stream.name} went stale"
-            # The gate ages an action by one stamp, which says nothing of a slower camera's.
-            if stream in self.cameras.values() and stream.age_s > self._rig.timeouts.action_age_s:
-                return f"{stream.name} delivers {stream.age_s:.2f} s late, or its clock is off"
-        return None
+        for stream in self.streams:
+            listening = now.steady_s - listening_since_s > stream.timeout_s
+            if listening and (fault := self._delay_fault(stream, now)):
+                return fault
+        return self._state_problem(self.poses.newest, self._fingers.newest)
 
     def snapshot(self, stamp_s: float) -> Snapshot:
         """The message of each stream that is nearest to `stamp_s`, with its latency taken off."""
@@ -117,14 +114,30 @@ class Assembler:
             except InputError as error:
                 raise InputError(f"{stream.name}: {error}") from None
             image_stamps.append(image_stamp_s)
-        reported, frame = self.poses.nearest(stamp_s)[1]
-        width_m = self._widths.nearest(stamp_s)[1]
-        if problem := self._rig.arm.frames.problem(reported, frame):
+        report, position = self.poses.nearest(stamp_s)[1], self._fingers.nearest(stamp_s)[1]
+        if problem := self._state_problem(report, position):
             raise InputError(problem)
-        if not math.isfinite(width_m):
-            raise InputError(f"{self._widths.name} is not a finite number")
         extras = {"image_stamps_s": np.array(image_stamps)}
         if self._rig.arm.joints:
             extras["joint_positions"] = np.array(self._joints.nearest(stamp_s)[1])
-        pose = self._rig.arm.frames.tool_from_report(reported)
-        return Snapshot(stamp_s, frames, images, pose, width_m, extras)
+        pose = self._rig.arm.frames.tool_from_report(report[0])
+        return Snapshot(stamp_s, frames, images, pose, self._rig.gripper.width_m(position), extras)
+
+    def _delay_fault(self, stream: Stream[Any], now: Instant) -> str | None:
+        if fault := clock_fault(stream.name, stream.age_s, self._rig):
+            return fault
+        if now.steady_s - stream.received_s > stream.timeout_s:
+            cause = ", as its driver repeats one stamp" if stream.watch.repeats else ""
+            return f"{stream.name} went stale{cause}"
+        # The gate ages an action by one stamp, which says nothing of a slower stream's.
+        limit_s = self._rig.timeouts.action_age_s
+        if stream not in self.cameras.values():
+            limit_s = max(limit_s, stream.timeout_s)
+        if stream.age_s > limit_s:
+            return f"{stream.name} delivers {stream.age_s:.2f} s late, or its clock is off"
+        return None
+
+    def _state_problem(self, report: tuple[Pose, str], finger_position: float) -> str | None:
+        if problem := self._rig.gripper.problem(finger_position):
+            return f"{self._fingers.name} {problem}"
+        return self._rig.arm.frames.problem(*report)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pes_models.errors import suggestion
 from pes_models.geometry import Pose
 from pes_ros.message_fields import frame_name, pose_of, stamp_of
+from pes_ros.observation.stamps import OVERTAKEN_S
 from pes_ros.observation.transforms import Chain, TransformTree
 from pes_ros.rig.arm import Arm
 
@@ -81,7 +82,10 @@ class PoseReader:
         """A report for each new stamp of a link, as soon as all other links have reached it."""
         if self._shape != self.tree.shape:
             self._shape, self._chain = self.tree.shape, self._find_chain()
-        if (chain := self._chain) is None or (newest_s := chain.newest_s) == self._told_s:
+        if (chain := self._chain) is None:
+            return []
+        self.problem = _out_of_step(chain)
+        if (newest_s := chain.newest_s) == self._told_s:
             return []
         stamps_s = {newest_s}
         for link in chain.moving if math.isfinite(self._told_s) else ():
@@ -89,9 +93,7 @@ class PoseReader:
             stamps_s.update(link.stamps_s[first:end])
         self._told_s, frame = newest_s, self._arm.frames.pose_frame
         poses = ((chain.at(stamp_s), stamp_s) for stamp_s in sorted(stamps_s))
-        reports = [PoseReport(pose, frame, stamp_s) for pose, stamp_s in poses if pose]
-        self.problem = None if reports else _out_of_step(chain)
-        return reports
+        return [PoseReport(pose, frame, stamp_s) for pose, stamp_s in poses if pose]
 
     def _find_chain(self) -> Chain | None:
         base, frames = self._arm.frames.pose_frame, self.tree.frames
@@ -126,10 +128,12 @@ class PoseReader:
             )
 
 
-def _out_of_step(chain: Chain) -> str:
-    oldest, *_, newest = sorted(chain.moving, key=lambda link: link.stamps_s[-1])
+def _out_of_step(chain: Chain) -> str | None:
+    links = sorted(chain.moving, key=lambda link: link.stamps_s[-1])
+    oldest, newest = links[0], links[-1]
+    if (behind_s := newest.stamps_s[-1] - oldest.stamps_s[-1]) <= OVERTAKEN_S:
+        return None
     return (
-        f"the transform to '{oldest.child}' is stamped "
-        f"{newest.stamps_s[-1] - oldest.stamps_s[-1]:.2f} s before that to '{newest.child}'. "
-        "Stamp both with ROS time, and publish fixed links as static transforms"
+        f"the transform to '{oldest.child}' is stamped {behind_s:.2f} s before that to "
+        f"'{newest.child}'. Publish both steadily with ROS time, and fixed links as static"
     )

@@ -8,10 +8,9 @@ from typing import Any
 
 from pes_models.geometry import Pose
 from pes_ros.message_fields import frame_name, pose_of, stamp_of
+from pes_ros.observation.stamps import OVERTAKEN_S
 
 _KEPT = 1000
-# A transform that is older than its link's newest by more is from before a clock step.
-_OVERTAKEN_S = 0.1
 _ATTACHMENT = re.compile(r"cam|optical|finger|knuckle|sensor|ft_frame", re.IGNORECASE)
 
 
@@ -27,7 +26,7 @@ class Link:
 
     def add(self, stamp_s: float, pose: Pose) -> None:
         stamps_s = self.stamps_s
-        if self.static or (stamps_s and stamp_s < stamps_s[-1] - _OVERTAKEN_S):
+        if self.static or (stamps_s and stamp_s < stamps_s[-1] - OVERTAKEN_S):
             del stamps_s[:], self.poses[:]
         elif len(stamps_s) > 2 * _KEPT:
             del stamps_s[:_KEPT], self.poses[:_KEPT]

@@ -8,7 +8,7 @@ from pes_calibration.intrinsics import read_intrinsics
 from pes_calibration.remap import LensRemap
 from pes_models.errors import InputError
 from pes_models.pixel_shifts import shift_pixels
-from pes_ros.observation.frames import decode_frame
+from pes_ros.observation.frames import decode_first_frame, decode_frame
 from pes_ros.rig.camera import RigCamera
 
 
@@ -18,13 +18,16 @@ class View:
     def __init__(self, camera: RigCamera) -> None:
         self._input = camera.input
         self._shifts = camera.shifts
+        self._topic = camera.topic and camera.raw_topic
         self._remap = _lens_remap(camera)
         self._last: tuple[Any, np.ndarray, np.ndarray] | None = None
 
     def __call__(self, message: Any) -> tuple[np.ndarray, np.ndarray]:
         """The whole RGB frame (H, W, 3), and the policy's image (size, size, 3)."""
         # A camera that is slower than the control rate gives the same message again.
-        if self._last is None or self._last[0] is not message:
+        if self._last is None:
+            self._last = (message, *self.of_frame(decode_first_frame(message, self._topic or "")))
+        elif self._last[0] is not message:
             self._last = (message, *self.of_frame(decode_frame(message)))
         return self._last[1:]
 

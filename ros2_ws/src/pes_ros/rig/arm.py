@@ -1,12 +1,21 @@
 """The rig's sections for the arm and the gripper."""
 
+import math
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
+from pes_models.bounds import Bounds
 from pes_models.geometry import Pose
-from pes_ros.rig.values import AnyCase, Placement, Positive, RosName, Section
+from pes_models.limits import MAX_OPENING_M, MAX_REACH_M
+from pes_ros.rig.values import AnyCase, Latency, Placement, RosName, Section, ToolOffset
+
+JointPosition = Annotated[float, Bounds(-10_000, 10_000)]
+"""In the joint's own unit, which may be an encoder's counts."""
+
+# As a share of the travel: fingers flex, and a rig's figures are often a datasheet's.
+_BEYOND_TRAVEL = 0.3
 
 
 class Arm(Section):
@@ -19,14 +28,19 @@ class Arm(Section):
     joints: tuple[str, ...] = ()
     wrench_topic: RosName | None = None
     servo_node: RosName = "/servo_node"
-    command_rate_hz: float = Field(default=100.0, ge=10, le=1000)
-    latency_s: float = Field(default=0.0, ge=0, le=0.5)
+    controller_name: str | None = None
+    controller_manager: RosName | None = "controller_manager"
+    program_topic: RosName | None = "io_and_status_controller/robot_program_running"
+    command_rate_hz: Annotated[float, Bounds(10, 1000, "Hz")] = 100.0
+    command_delay_s: Annotated[float, Bounds(0, 1, "s")] = 0.0
+    latency_s: Latency = 0.0
     base_frame: str = "base_link"
     pose_frame: str | None = None
     tool_frame: str | None = None
+    commanded_link: str | None = None
     base_from_pose_frame: Placement = Placement()
-    measured_to_tool: Placement = Placement()
-    commanded_to_tool: Placement = Placement()
+    measured_to_tool: ToolOffset = ToolOffset()
+    commanded_to_tool: ToolOffset = ToolOffset()
 
     @model_validator(mode="after")
     def _distinct_topics(self) -> Self:
@@ -57,7 +71,7 @@ class ArmFrames:
             )
         if not reported.is_valid():
             return "the robot state holds a non-finite value or a non-unit quaternion"
-        return None
+        return reach_problem("the robot state", reported)
 
     def tool_from_report(self, reported: Pose) -> Pose:
         pose = self._base_from_reported @ reported if self._base_from_reported else reported
@@ -74,9 +88,19 @@ class ArmFrames:
         return command @ self._commanded_from_tool if self._commanded_from_tool else command
 
 
+def reach_problem(what: str, pose: Pose) -> str | None:
+    """Tells a position that is not in metres."""
+    if (distance := math.hypot(*pose.position)) <= MAX_REACH_M:
+        return None
+    return (
+        f"{what} is {distance:.0f} from its frame's origin, so its unit is not metres but perhaps "
+        "millimetres. Publish it in metres"
+    )
+
+
 def _unless_identity(placement: Placement) -> Pose | None:
     """Poses arrive at up to 1 kHz, so the usual case of no offset must cost nothing."""
-    return None if placement == Placement() else placement.pose
+    return None if placement.is_identity else placement.pose
 
 
 class Gripper(Section):
@@ -88,10 +112,10 @@ class Gripper(Section):
     command: RosName = "gripper/command"
     joint_states_topic: RosName = "joint_states"
     joint: str = "gripper_width"
-    open_position: float = 0.08
-    closed_position: float = 0.0
-    max_width_m: Positive = 0.08
-    force_n: Positive = 20.0
+    open_position: JointPosition = 0.08
+    closed_position: JointPosition = 0.0
+    max_width_m: Annotated[float, Bounds(0.001, MAX_OPENING_M, "m")] = 0.08
+    force_n: Annotated[float, Bounds(0.1, 500, "N")] = 20.0
 
     @model_validator(mode="after")
     def _has_travel(self) -> Self:
@@ -101,6 +125,19 @@ class Gripper(Section):
 
     def width_m(self, position: float) -> float:
         return (position - self.closed_position) * self._metres_per_unit
+
+    def problem(self, position: float) -> str | None:
+        """Why a position of the joint cannot be used. It continues the joint's name."""
+        if not math.isfinite(position):
+            return "is not a finite number"
+        width_m = self.width_m(position)
+        if -_BEYOND_TRAVEL <= width_m / self.max_width_m <= 1 + _BEYOND_TRAVEL:
+            return None
+        return (
+            f"is at {position:.3g}, which would be an opening of {width_m:.3g} m on a gripper of "
+            f"{self.max_width_m:g} m. Set gripper.open_position and closed_position in the "
+            "joint's own unit, and max_width_m in metres"
+        )
 
     def position(self, width_m: float) -> float:
         return self.closed_position + width_m / self._metres_per_unit

@@ -1,20 +1,23 @@
 """The rig's section for a camera."""
 
 import re
+import unicodedata
+import zlib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from pes_models.bounds import Bounds
 from pes_models.errors import suggestion
-from pes_models.limits import MAX_INPUT_SIDE
+from pes_models.limits import MAX_FRAME_SIDE, MAX_INPUT_SIDE
 from pes_models.pixel_shifts import PIXEL_SHIFTS
 from pes_models.preprocess import DEFAULT_IMAGE_SIZE, Camera
-from pes_ros.rig.values import AnyCase, Pixels, Positive, RosName, Section
+from pes_ros.rig.values import AnyCase, Latency, Pixels, RosName, Section
 
 # realsense-ros has taught people to write serials with a leading underscore.
 Serial = Annotated[str, BeforeValidator(lambda serial: str(serial).removeprefix("_"))]
-Offset = Annotated[int, Field(ge=0)]
+Offset = Annotated[int, Bounds(0, MAX_FRAME_SIDE)]
 
 
 class RigCamera(Section):
@@ -33,13 +36,13 @@ class RigCamera(Section):
     mount: Annotated[Literal["fixed", "wrist"], AnyCase] | None = None
     width: Pixels = 640
     height: Pixels = 480
-    fps: int = Field(default=30, gt=0)
-    exposure_us: Positive = 15000.0
-    gain: int = Field(default=64, ge=0)
-    white_balance_k: Positive = 4600.0
+    fps: Annotated[int, Bounds(1, 1000, "Hz")] = 30
+    exposure_us: Annotated[float, Bounds(50, 1_000_000, "us")] = 15000.0
+    gain: Annotated[int, Bounds(0, 255)] = 64
+    white_balance_k: Annotated[float, Bounds(2000, 10_000, "K")] = 4600.0
     crop: tuple[Offset, Offset, Pixels, Pixels] | None = None
     size: int = Field(default=DEFAULT_IMAGE_SIZE, gt=0, le=MAX_INPUT_SIDE)
-    latency_s: float = Field(default=0.0, ge=0, le=0.5)
+    latency_s: Latency = 0.0
     intrinsics: str | None = None
     look_like: str | None = None
 
@@ -114,7 +117,11 @@ class RigCamera(Section):
     def ros_name(self) -> str:
         """The name as it stands in topics: `agentview+orbit-20` gives `agentview_orbit_20`."""
         # Topics carry frames from before `shifts`, so adding one renames no topic.
-        name = re.sub(r"[\W_]+", "_", _without(self.name, self.shifts), flags=re.ASCII).strip("_")
+        whole = unicodedata.normalize("NFC", _without(self.name, self.shifts))
+        name = re.sub(r"[\W_]+", "_", whole, flags=re.ASCII).strip("_")
+        if not whole.isascii():
+            # ROS allows no other letters, so a checksum stands for them.
+            name += f"_{zlib.crc32(whole.encode(errors='surrogatepass')):08x}"
         return name if name[:1].isalpha() else f"camera{name}"
 
     @property
@@ -122,12 +129,17 @@ class RigCamera(Section):
         return self.topic or f"cameras/{self.ros_name}/image_raw"
 
     @property
+    def raw_topic(self) -> str:
+        """Without the ending that image_transport adds."""
+        return re.sub(r"/(compressed|compressedDepth|zstd)$", "", self.image_topic)
+
+    @property
     def is_compressed(self) -> bool:
-        return self.compressed or self.image_topic.endswith("/compressed")
+        return self.compressed or self.raw_topic != self.image_topic
 
     @property
     def info_topic(self) -> str:
-        folder, slash, _ = self.image_topic.removesuffix("/compressed").rpartition("/")
+        folder, slash, _ = self.raw_topic.rpartition("/")
         return f"{folder}{slash}camera_info"
 
     @property
