@@ -16,6 +16,7 @@ from pes_models.manifest import (
     view_file,
     write_policy_folder,
 )
+from pes_models.slots import require_distinct
 from pes_models.storage import require_apart, require_free
 
 RIDGE = 1e-4
@@ -97,10 +98,6 @@ def _require_compatible(
             f"The interfaces differ: {base_name} and {donor_name} were trained with different "
             "presets or methods. Leave out --plain, so that one is aligned to the other."
         )
-    camera = donor.setup.cameras[index]
-    for other, kept in enumerate(base.setup.cameras):
-        if other != index and kept.name == camera.name and kept != camera:
-            raise InputError(
-                f"{donor_name} crops or sizes camera '{camera.name}' unlike slot {other + 1} of "
-                f"{base_name}. Give the two views different names."
-            )
+    names = list(base.setup.camera_names)
+    names[index] = donor.setup.camera_names[index]
+    require_distinct(names, f"Train {donor_name} with the new camera in slot {index + 1}.")

@@ -15,7 +15,7 @@ def test_a_policy_that_acts_as_demonstrated_is_ok_and_an_unrepaired_one_is_bad(
         episode.action[:] = [runtime.act(seen) for seen in episode.observations()]
     fresh = write_dataset(tmp_path / "fresh", episodes)
     repaired = pes.json("check", adapted.path, fresh)
-    unrepaired = pes.json("check", trained.base, fresh)
+    unrepaired = pes.json("check", trained.base, fresh, "--cameras", "front,moved")
     assert (repaired["verdict"], repaired["reasons"]) == ("ok", [])
     assert unrepaired["verdict"] == "bad"
     assert repaired["action_error"] < 0.01
@@ -47,9 +47,9 @@ def test_a_wrong_gripper_or_too_few_episodes_spoil_a_good_motion():
 def test_data_that_cannot_judge_the_policy_is_refused(trained, tmp_path, pes):
     source = make_dataset(tmp_path / "source", episodes=1, steps=2)
     for cause, dataset in {
-        "too far off": make_replay(tmp_path / "far", source, errors_m={0: 0.05}),
-        "a camera for each": make_replay(tmp_path / "single", source, ["side"]),
-        "24 pixels": make_dataset(tmp_path / "small", make_setup(size=24), episodes=1, steps=2),
+        "too far off": make_replay(tmp_path / "far", source, ("front", "side"), errors_m={0: 0.05}),
+        "has side.": make_replay(tmp_path / "single", source, ["side"]),
+        "size 24": make_dataset(tmp_path / "small", make_setup(size=24), episodes=1, steps=2),
         "rates differ": make_dataset(tmp_path / "slow", make_setup(rate_hz=10.0), episodes=1),
     }.items():
         assert cause in pes.refused("check", trained.base, dataset)

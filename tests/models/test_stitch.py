@@ -99,3 +99,10 @@ def test_a_missing_slot_and_an_output_on_top_of_an_input_are_refused(trained, tm
     for slot in (0, 3):
         assert "1 (front), 2 (side)" in pes.refused(*command, slot, "--out", tmp_path / "out")
     assert "destroy" in pes.refused(*command, 2, "--out", trained.base, "--force")
+
+
+def test_one_camera_never_ends_up_in_two_slots(trained, tmp_path, pes):
+    donor = tmp_path / "donor"
+    train(trained.source, trained.anchors, donor, cameras=["side", "front"], steps=1)
+    message = pes.refused("stitch", trained.base, donor, "--slot", 2, "--out", tmp_path / "out")
+    assert "'front' in slots 1 and 2" in message

@@ -12,7 +12,7 @@ def command(
     dataset: Annotated[Path, typer.Argument(help="Episodes under the cameras as they are now.")],
     cameras: Annotated[
         str | None,
-        typer.Option(help="The camera for each slot: A,B. Default: by name, else by position."),
+        typer.Option(help="The camera for each slot: A,B. Default: the policy's own."),
     ] = None,
     as_json: Json = False,
 ) -> None:

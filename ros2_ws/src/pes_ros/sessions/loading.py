@@ -19,13 +19,18 @@ class LoadedPolicy:
     path: str
     runtime: Runtime
     cameras: list[str]
+    id: str = ""
+    blind_slot: int | None = None
 
 
 def load_policy(path: Path, rig: Rig, **runtime_options: Any) -> LoadedPolicy:
-    cameras = slot_cameras(read_manifest(path).setup, rig)
+    manifest = read_manifest(path)
+    cameras = slot_cameras(manifest.setup, rig)
     runtime = open_runtime(path, **runtime_options)
     runtime.warm_up()
-    return LoadedPolicy(str(path.resolve()), runtime, cameras)
+    return LoadedPolicy(
+        str(path.resolve()), runtime, cameras, manifest.id, runtime_options.get("blind_slot")
+    )
 
 
 def with_encoder(base: Path, encoder: str) -> Path:

@@ -1,30 +1,36 @@
-"""Which of the rig's cameras feeds which slot of a policy."""
+"""Whether a policy fits a rig, and which of the rig's cameras feeds which slot."""
 
 from pes_models.episode import Setup
 from pes_models.errors import InputError
+from pes_models.slots import assign_cameras
 from pes_ros.rig.schema import Rig
 
 
 def slot_cameras(policy: Setup, rig: Rig) -> list[str]:
-    """A slot takes the camera of its own name, or else the rig's next free one.
-
-    Refuses a policy that the rig does not fit.
-    """
+    """The rig's camera for each slot. Refuses a policy that the rig does not fit."""
     policy.actions.require_same(rig.actions.spec, "the policy", "the rig")
-    cameras = {camera.name: camera.input for camera in rig.cameras}
-    if len(cameras) < len(policy.cameras):
+    _require_same_job(policy, rig)
+    return assign_cameras(
+        policy.cameras,
+        rig.setup.cameras,
+        "the rig",
+        replaces={camera.name: camera.stands_in_for for camera in rig.cameras},
+        remedy="give it `replaces: {name}` in the rig",
+    )
+
+
+def _require_same_job(policy: Setup, rig: Rig) -> None:
+    """Only simulated data name their robot. A rehearsal also runs its hardware's policies."""
+    key, task = "task", rig.task
+    if rig.simulated and (policy.robot or policy.task.casefold() != task.casefold()):
+        key, task = "sim.task", rig.sim.task
+    if policy.task.casefold() != task.casefold():
         raise InputError(
-            f"The policy has {len(policy.cameras)} slots ({', '.join(policy.camera_names)}), "
-            f"but the rig has only {', '.join(cameras)}. Add the missing camera to the rig."
+            f"The policy was trained for the task '{policy.task}', but the rig's is '{task}'. "
+            f"Choose a policy for this task, or correct `{key}` in the rig."
         )
-    free = (name for name in cameras if name not in policy.camera_names)
-    names = [name if name in cameras else next(free) for name in policy.camera_names]
-    for slot, (trained, name) in enumerate(zip(policy.cameras, names, strict=True), start=1):
-        live = cameras[name]
-        if live.size != trained.size or (name == trained.name and live.crop != trained.crop):
-            raise InputError(
-                f"Slot {slot} was trained with size {trained.size} and crop {trained.crop}, but "
-                f"the rig's camera '{name}' has size {live.size} and crop {live.crop}. "
-                "Set the rig back to the policy's values."
-            )
-    return names
+    if policy.robot and policy.robot.casefold() != rig.sim.robot.casefold():
+        raise InputError(
+            f"The policy was trained on the robot {policy.robot}, but the rig's is "
+            f"{rig.sim.robot}. Choose a policy for this robot, or correct `sim.robot` in the rig."
+        )
