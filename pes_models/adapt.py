@@ -69,6 +69,7 @@ def adapt_policy(
             "cameras": [camera.name],
             "episodes": len(replays),
             "seed": seed,
+            **{key: manifest.decoder.origin.get(key) for key in ("preset", "method")},
         }
         frozen = specs[index].trunk == "frozen"
         fitted_on = view_ids(replays, camera.name)

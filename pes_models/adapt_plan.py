@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from pes_models.coverage import covering_order
 from pes_models.dataset import Dataset
 from pes_models.episode import Setup
 from pes_models.episode_file import view_ids
 from pes_models.errors import InputError, require_choice
+from pes_models.imitation import flaw
 from pes_models.manifest import Manifest
 from pes_models.pairing import Pair, pair_episodes
+from pes_models.slots import require_distinct
+from pes_models.split import is_held_out
 
 HELD_OUT_EPISODES = 10
 
@@ -38,7 +39,10 @@ def plan_adaptation(
     cameras: Sequence[str] | None = None,
     episodes: int | None = None,
 ) -> AdaptPlan:
-    """Of more replays than `episodes`, those are fitted that cover the rest best."""
+    """Of more replays than `episodes`, those are fitted that cover the rest best.
+
+    The validation split is never fitted, so that `pes check` can judge on it.
+    """
     indices = tuple(map(manifest.slot_index, slots))
     if not indices or len(set(indices)) < len(indices):
         raise InputError("Name each slot whose camera changed once, as in --slot 2.")
@@ -51,25 +55,44 @@ def plan_adaptation(
         if fault and (index in indices or camera not in replays.setup.cameras):
             raise InputError(fault)
         from_replay.append(fault is not None)
-    if episodes is not None and not 1 <= episodes <= len(pairs):
+    valid = [pair for pair in pairs if is_held_out(pair.source) or is_held_out(pair.replay)]
+    pairs = [pair for pair in pairs if pair not in valid]
+    if not pairs:
         raise InputError(
-            f"Cannot fit on {episodes} episodes: {replays.path} has {len(pairs)} usable replays. "
-            "Ask for at least 1 and at most that many."
+            f"Every usable replay in {replays.path} is in the validation split, which is never "
+            "fitted. Replay the episodes that `pes adapt POLICY DATASET` suggests."
         )
-    chosen = sorted(covering_order([pair.source for pair in pairs], episodes or len(pairs)))
-    spare = np.setdiff1d(np.arange(len(pairs)), chosen)[:HELD_OUT_EPISODES]
-    fitted, held_out = (tuple(pairs[number] for number in part) for part in (chosen, spare))
-    return AdaptPlan(setup, indices, tuple(from_replay), fitted, held_out)
+    if episodes is not None and not 1 <= episodes <= len(pairs):
+        outside = " outside the validation split" if valid else ""
+        raise InputError(
+            f"Cannot fit on {episodes} episodes: {replays.path} has {len(pairs)} usable "
+            f"replays{outside}. Ask for at least 1 and at most that many."
+        )
+    fitted = pairs
+    if episodes:
+        chosen = covering_order([pair.source for pair in pairs], episodes)
+        fitted = [pairs[number] for number in sorted(chosen)]
+    spare = [*valid, *(pair for pair in pairs if pair not in fitted)]
+    held_out = [pair for pair in spare if not flaw(pair.source)][:HELD_OUT_EPISODES]
+    return AdaptPlan(setup, indices, tuple(from_replay), tuple(fitted), tuple(held_out))
 
 
 def suggest_episodes(source: Dataset, count: int, done: Sequence[Pair] = ()) -> list[int]:
     """Positions in `source` of the episodes to replay next, the most useful first."""
     if count < 1:
         raise InputError(f"Cannot suggest {count} episodes. Ask for at least 1.")
-    usable = list(source.by_source().values())
+    replayed = [pair.source for pair in done]
+    usable = [
+        episode
+        for episode in source.by_source().values()
+        if episode in replayed or not (flaw(episode) or is_held_out(episode))
+    ]
     if not usable:
-        raise InputError(f"{source.path} holds only failed replays. Name the demonstrations.")
-    order = covering_order(usable, count, [usable.index(pair.source) for pair in done])
+        raise InputError(
+            f"{source.path} holds only failed or gappy episodes, or those of the validation "
+            "split. Name the demonstrations."
+        )
+    order = covering_order(usable, count, [*map(usable.index, replayed)])
     return [source.episodes.index(usable[number]) for number in order]
 
 
@@ -84,6 +107,13 @@ def _new_setup(
                 f"Name the new camera with --cameras. It has: {', '.join(available)}."
             )
         names = [replays.setup.camera_names[index] for index in indices]
+        for index, name in zip(indices, names, strict=True):
+            own = manifest.setup.camera_names[index]
+            if own != name and own in available:
+                raise InputError(
+                    f"Slot {index + 1}'s new camera could be '{own}', by its name, or '{name}', by "
+                    f"its position in {replays.path}. Name it with --cameras."
+                )
     if len(names) != len(indices):
         raise InputError(
             f"{len(names)} cameras were named for {len(indices)} slots. Name one for each --slot."
@@ -92,11 +122,7 @@ def _new_setup(
     for index, name in zip(indices, names, strict=True):
         cameras[index] = available[require_choice("camera", name, available)]
     setup = replace(manifest.setup, cameras=tuple(cameras))
-    if len(set(setup.camera_names)) < len(cameras):
-        raise InputError(
-            f"Two slots would have one camera: {', '.join(setup.camera_names)}. "
-            "Name the new camera with --cameras."
-        )
+    require_distinct(setup.camera_names, "Name the new camera with --cameras.")
     return setup
 
 

@@ -73,14 +73,14 @@ def fit_encoder(
         actions = _expected_actions(decoder, encodings, examples.states[frames])
         loss = (encodings[index] - wanted).norm(dim=1).mean() / wanted.norm(dim=1).mean()
         loss = loss + ACTION_WEIGHT * (actions - wanted_actions[frames]).abs().sum(dim=1).mean()
+        if not loss.isfinite():
+            raise InputError("The fit diverged: its loss is not finite. Check the data's units.")
         optimizer.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
         optimizer.step()
         schedule.step()
         progress(f"Fitting slot {index + 1}", done, steps)
-    if not loss.isfinite():
-        raise InputError("The fit diverged: its loss is not finite. Check the data's units.")
     with torch.no_grad():
         embed.weight.mul_(KEYPOINT_GAIN)
         embed.bias.sub_(embed.weight @ centre)

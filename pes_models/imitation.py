@@ -9,8 +9,8 @@ Flaw = Literal["failed_replay", "mostly_gaps", "interrupted_trial", "failed"]
 FLAWS: dict[Flaw, str] = {
     "failed": "marked as failed",
     "mostly_gaps": "mostly gaps",
-    "interrupted_trial": "trials that were cut short",
-    "failed_replay": "failed replays",
+    "interrupted_trial": "cut short as trials",
+    "failed_replay": "failed as replays",
 }
 
 

@@ -18,4 +18,4 @@ METHODS: dict[str, dict[str, Any]] = {
 
 def with_method(preset: Preset, name: str) -> Preset:
     """`preset` with that method's interface and extra losses, and nothing else changed."""
-    return replace(preset, **METHODS[require_choice("method", name, METHODS)])
+    return replace(preset, method=name, **METHODS[require_choice("method", name, METHODS)])

@@ -1,8 +1,8 @@
 """The two recipes: PeS on a frozen pretrained trunk, and the paper's network."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal, cast
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, cast
 
 from pes_models.backbones import DEFAULT_BACKBONE, BackboneName
 from pes_models.episode import Setup
@@ -34,6 +34,8 @@ class Preset:
         live_batch_norm: Whether a frozen trunk normalises each frame by its own statistics.
         augment: The kinds of pes_models.augmentations that share each batch with plain frames.
         overlays: The folder of pictures to overlay. Without one, they are generated.
+        skip_pauses: Whether steps in which nothing moves are left out. See pes_models.pauses.
+        name, method: What a policy records of where these values came from.
     """
 
     trunk: Literal["frozen", "trained"]
@@ -64,6 +66,14 @@ class Preset:
     live_batch_norm: bool = False
     augment: tuple[str, ...] = ()
     overlays: str | None = None
+    skip_pauses: bool = False
+    name: str = "default"
+    method: str = "pes"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The values that decide what is learnt."""
+        return {key: one for key, one in asdict(self).items() if key not in ("name", "method")}
 
     def steps_for(self, frames: int) -> int:
         return max(self.min_steps, math.ceil(self.passes * frames / self.batch))
@@ -107,7 +117,7 @@ PRESETS = {
         sigma_floor=0.1,
         batch=64,
         lstm_batch=16,
-        passes=12,
+        passes=30,
         min_steps=1500,
         encoder_rate=3e-3,
         decoder_rate=6e-3,
@@ -116,7 +126,10 @@ PRESETS = {
         standardise=True,
         anchor_period=16,
         interface_noise=0.1,
+        shifted=True,
         lstm_carries=True,
+        solo_weight=1.0,
+        skip_pauses=True,
     ),
     "paper": Preset(
         trunk="trained",
@@ -137,6 +150,7 @@ PRESETS = {
         standardise=False,
         anchor_period=1,
         interface_noise=0.0,
+        name="paper",
     ),
 }
 

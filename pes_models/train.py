@@ -16,25 +16,26 @@ from torch import Tensor
 from pes_models.anchors import AnchorSet
 from pes_models.dataset import Dataset
 from pes_models.devices import training_device
-from pes_models.encoders import Encoder
 from pes_models.episode_file import view_ids
 from pes_models.errors import InputError
 from pes_models.frame_cache import FrameCache
+from pes_models.imitation import Flaw
 from pes_models.learner import Learner
 from pes_models.manifest import Manifest
 from pes_models.pictures import overlays_label
 from pes_models.policy import Policy, save_policy
 from pes_models.presets import LSTM_WINDOW, Preset
 from pes_models.progress import Progress, silent
-from pes_models.shifts import unshift
 from pes_models.storage import atomic_output, cache_folder, require_apart, require_free
 from pes_models.training_data import TrainingData
+from pes_models.training_end import store_anchors, validation_error
 from pes_models.training_frames import SlotFrames, open_frames
 from pes_models.views import summarise_view
 
 CHECKPOINT_PERIOD_S = 20.0
+LOSS_CHECK_STEPS = 10
+"""Reading a loss makes a GPU wait, so not every one is read."""
 STATISTICS_FRAMES = 1024
-CHUNK_FRAMES = 64
 # Position, quaternion, fingers. What barely varied in the data must not be amplified.
 MIN_STATE_STD = (0.02,) * 3 + (0.1,) * 4 + (0.01,) * 2
 
@@ -52,6 +53,7 @@ class TrainingResult:
     episodes: int
     held_out_episodes: int
     skipped_frames: int
+    left_out: dict[Flaw, int]
     device: str
 
 
@@ -65,7 +67,7 @@ def train_policy(
     decoder: str = "mlp",
     steps: int | None = None,
     seed: int = 0,
-    skip_pauses: bool = False,
+    keep_failed: bool = False,
     anchor_data: Dataset | None = None,
     force: bool = False,
     progress: Progress = silent,
@@ -78,7 +80,9 @@ def train_policy(
     require_apart(out, dataset.path)
     if steps is not None and steps < 1:
         raise InputError(f"Training needs at least 1 step, not {steps}. Raise --steps.")
-    data = TrainingData(dataset, anchors, cameras, seed, skip_pauses, anchor_data)
+    data = TrainingData(
+        dataset, anchors, cameras, seed, preset.skip_pauses, anchor_data, keep_failed
+    )
     steps = steps or preset.steps_for(len(data.training_frames))
     x, y, z, w = map(float, data.reference_quaternion)
     manifest = preset.manifest(data.setup, anchors.id, len(anchors), decoder, (x, y, z, w))
@@ -104,8 +108,8 @@ def train_policy(
     name = hashlib.sha256(repr(run).encode()).hexdigest()[:32]
     checkpoint = cache_folder("checkpoints") / f"{name}.safetensors"
     resumed_at_step, loss = _learn(learner, data, slots, seed, checkpoint, progress)
-    _finish(policy.eval(), data, caches, sample)
-    action_error = _action_error(policy, data, caches)
+    store_anchors(policy.eval(), data, slots, sample)
+    action_error = validation_error(policy, data, slots)
     origin = {
         "made_by": "train",
         "dataset": dataset.path.resolve().name,
@@ -114,7 +118,10 @@ def train_policy(
         "episodes": len(data.training),
         "steps": steps,
         "seed": seed,
-        "skip_pauses": skip_pauses,
+        "preset": preset.name,
+        "method": preset.method,
+        "skip_pauses": preset.skip_pauses,
+        "keep_failed": keep_failed,
         "shift": preset.shifted,
         "solo_weight": preset.solo_weight,
         "weights": preset.weights and Path(preset.weights).name,
@@ -130,7 +137,7 @@ def train_policy(
         ),
         decoder=replace(manifest.decoder, origin=origin),
     )
-    views = [summarise_view(data.episodes, name) for name in data.setup.camera_names]
+    views = [summarise_view(data.demonstrations, name) for name in data.setup.camera_names]
     manifest = save_policy(policy, out, force, views)
     checkpoint.unlink(missing_ok=True)
     return TrainingResult(
@@ -142,6 +149,7 @@ def train_policy(
         episodes=len(data.training),
         held_out_episodes=len(data.held_out),
         skipped_frames=data.skipped_frames,
+        left_out=data.left_out,
         device=device.type,
     )
 
@@ -196,45 +204,11 @@ def _learn(
             [slot.plain.shifts(frames.ravel()) for slot in slots],
         )
         losses.append(loss)
+        if (step % LOSS_CHECK_STEPS == 0 or step + 1 == learner.steps) and not loss.isfinite():
+            checkpoint.unlink(missing_ok=True)
+            raise InputError(
+                f"Training diverged: the loss is not finite at step {step + 1}. "
+                "Check the data's units."
+            )
         progress("Training", step + 1, learner.steps)
-    mean = float(torch.stack(list(losses)).mean())
-    if not np.isfinite(mean):
-        checkpoint.unlink(missing_ok=True)
-        raise InputError("Training diverged: the loss is not finite. Check the data's units.")
-    return first, mean
-
-
-def _keypoints(encoder: Encoder, cache: FrameCache, frames: np.ndarray) -> Tensor:
-    """In float32, as at inference."""
-    parts = []
-    for start in range(0, len(frames), CHUNK_FRAMES):
-        cached = cache[frames[start : start + CHUNK_FRAMES]].to(encoder.mean_output.device)
-        parts.append(encoder.locate(cached.float() if encoder.trunk.frozen else cached))
-    return unshift(torch.cat(parts), cache.shifts(frames))
-
-
-@torch.no_grad()
-def _finish(
-    policy: Policy, data: TrainingData, caches: Sequence[FrameCache], sample: np.ndarray
-) -> None:
-    """Store what inference, stitching and the blind control need of the data."""
-    for encoder, cache in zip(policy.encoders, caches, strict=True):
-        anchor_keypoints = _keypoints(encoder, cache, data.anchor_frames)
-        encoder.interface.fix_anchors(anchor_keypoints)
-        encoder.anchor_outputs = encoder.describe(anchor_keypoints)
-        encoder.mean_output = encoder.describe(_keypoints(encoder, cache, sample)).mean(dim=0)
-    policy.decoder.anchor_inputs = torch.stack([one.anchor_outputs for one in policy.encoders])
-
-
-@torch.no_grad()
-def _action_error(policy: Policy, data: TrainingData, caches: Sequence[FrameCache]) -> float | None:
-    errors = []
-    for frames in data.held_out:
-        encodings = [
-            encoder.describe(_keypoints(encoder, cache, frames)).unsqueeze(0)
-            for encoder, cache in zip(policy.encoders, caches, strict=True)
-        ]
-        states = torch.from_numpy(data.states[frames]).to(encodings[0].device)
-        hidden, _ = policy.decoder(encodings, states.unsqueeze(0))
-        errors.append(np.abs(policy.decoder.head(hidden)[0].cpu().numpy() - data.actions[frames]))
-    return float(np.concatenate(errors).mean()) if errors else None
+    return first, float(torch.stack(list(losses)).mean())

@@ -1,6 +1,7 @@
 """A dataset as numbered frames with labels, split into episodes to learn from and held-out ones."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,8 +9,10 @@ import numpy as np
 
 from pes_models.anchors import AnchorSet, check_anchors
 from pes_models.dataset import Dataset
+from pes_models.episode import Episode
 from pes_models.episode_file import array_checksum
 from pes_models.errors import InputError, require_choice
+from pes_models.imitation import FLAWS, Flaw, flaw
 from pes_models.pauses import active_steps
 from pes_models.preprocess import state_vector
 from pes_models.split import split_episodes
@@ -21,7 +24,8 @@ class TrainingData:
     Attributes:
         states, actions: (frames, 9) and (frames, 7).
         training, held_out: For each such episode, the numbers of the frames that count.
-        fitted: The training episodes.
+        demonstrations, fitted: The episodes that have labels, and the training ones among them.
+        left_out: How many episodes each flaw kept out.
         anchor_frames: (anchors,) frame numbers.
     """
 
@@ -33,6 +37,7 @@ class TrainingData:
         seed: int = 0,
         skip_pauses: bool = False,
         anchor_data: Dataset | None = None,
+        keep_failed: bool = False,
     ) -> None:
         available = {camera.name: camera for camera in dataset.setup.cameras}
         names = [require_choice("camera", name, available) for name in cameras or available]
@@ -40,7 +45,8 @@ class TrainingData:
             raise InputError(f"A camera is named twice in {','.join(names)}. Name each once.")
         self.setup = replace(dataset.setup, cameras=tuple(available[name] for name in names))
         check_anchors(anchors, anchor_data or dataset)
-        episodes = list(dataset.by_source().values())
+        episodes, self.left_out = _worth_imitating(dataset, keep_failed)
+        self.demonstrations = episodes
         shown = (anchor_data or dataset).by_source()
         # Episodes that only show anchors come last, and have no states or labels.
         self.episodes = episodes + [
@@ -84,6 +90,24 @@ class TrainingData:
         """Covers all but the images."""
         arrays = (self.states, self.actions, self.training_frames, self.anchor_frames)
         return hashlib.sha256("".join(map(array_checksum, arrays)).encode()).hexdigest()
+
+
+def _worth_imitating(dataset: Dataset, keep_failed: bool) -> tuple[list[Episode], dict[Flaw, int]]:
+    """Those episodes, and how many others have each flaw. A replay that was redone is not one."""
+    latest = {episode.source_id: episode for episode in dataset.episodes} | dataset.by_source()
+    flaws = {name: flaw(episode) for name, episode in latest.items()}
+    accepted = (None, "failed") if keep_failed else (None,)
+    episodes = [one for name, one in dataset.by_source().items() if flaws[name] in accepted]
+    left_out = dict(Counter(one for one in flaws.values() if one and one not in accepted))
+    if not episodes:
+        counts = ", ".join(f"{count} {FLAWS[name]}" for name, count in left_out.items())
+        option = ", or pass --keep-failed if the marks are wrong" if "failed" in left_out else ""
+        raise InputError(
+            f"{dataset.path} has no episode to learn from ({counts}). Record good ones{option}."
+        )
+    for episode in episodes:
+        episode.require_metres()
+    return episodes, left_out
 
 
 def _mean_quaternion(quaternions: np.ndarray) -> np.ndarray:

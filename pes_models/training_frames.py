@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from pes_models.augmentations import augmentations_named
+from pes_models.episode import Episode
 from pes_models.errors import InputError
 from pes_models.frame_cache import MAPPED_BYTES, FeatureExtractor, FrameCache
 from pes_models.policy import Policy
@@ -20,10 +21,16 @@ from pes_models.training_data import TrainingData
 
 @dataclass(frozen=True)
 class SlotFrames:
-    """All copies of a frame are moved by the same shift."""
+    """One slot's cached frames. All copies of a frame are moved by the same shift.
+
+    `extractor` is set where they are moved.
+    """
 
     plain: FrameCache
     augmented: Sequence[FrameCache]
+    episodes: Sequence[Episode]
+    camera: str
+    extractor: FeatureExtractor | None
 
     @property
     def paths(self) -> list[Path]:
@@ -36,6 +43,19 @@ class SlotFrames:
         copies = (self.plain, *self.augmented)
         shares = zip(copies, np.array_split(windows, len(copies)), strict=True)
         return torch.cat([copy[share.ravel()] for copy, share in shares if share.size])
+
+    def as_recorded(self, frames: np.ndarray) -> Tensor:
+        """Frame numbers (N,) to (N, ...), unmoved, as a running policy would see them."""
+        if self.extractor is None:
+            return self.plain[frames]
+        starts = np.cumsum([0, *map(len, self.episodes)])
+        numbers = np.searchsorted(starts, frames, side="right") - 1
+        features = torch.empty((len(frames), *self.plain.shape), dtype=self.plain.dtype)
+        for number in np.unique(numbers):
+            rows = np.flatnonzero(numbers == number)
+            images = self.episodes[number].images[self.camera]
+            features[rows] = self.extractor(images[frames[rows] - starts[number]])
+        return features
 
 
 def open_frames(
@@ -59,5 +79,6 @@ def open_frames(
             FrameCache(data.episodes, camera, extractor, progress, budget, preset.shifted, look)
             for look in looks
         )
-        slots.append(SlotFrames(plain, augmented))
+        moved_by = extractor if preset.shifted else None
+        slots.append(SlotFrames(plain, augmented, data.episodes, camera.name, moved_by))
     return slots

@@ -26,9 +26,10 @@ def train(
     method: str = "pes",
     decoder: str = "mlp",
     steps: int | None = None,
-    skip_pauses: bool = False,
-    shift: bool = False,
-    solo: bool = False,
+    skip_pauses: bool | None = None,
+    shift: bool | None = None,
+    solo: bool | None = None,
+    keep_failed: bool = False,
     backbone: str = DEFAULT_BACKBONE,
     weights: str | Path | None = None,
     augment: Sequence[str] = (),
@@ -38,12 +39,17 @@ def train(
     force: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Train with one slot for each of `cameras`. The same call after a kill resumes."""
+    """Train with one slot for each of `cameras`. The same call after a kill resumes.
+
+    `skip_pauses`, `shift` and `solo` are the preset's unless they are given. `left_out` counts
+    the episodes that were not learnt from, by their flaw.
+    """
     recipe = with_method(find_preset(preset), method)
     recipe = replace(
         recipe,
-        shifted=shift,
-        solo_weight=float(solo),
+        skip_pauses=recipe.skip_pauses if skip_pauses is None else skip_pauses,
+        shifted=recipe.shifted if shift is None else shift,
+        solo_weight=recipe.solo_weight if solo is None else float(solo),
         backbone=cast(BackboneName, require_choice("backbone", backbone, BACKBONES)),
         weights=str(weights) if weights else None,
         augment=tuple(dict.fromkeys(augment)),
@@ -71,7 +77,7 @@ def train(
             decoder=decoder,
             steps=steps,
             seed=seed,
-            skip_pauses=skip_pauses,
+            keep_failed=keep_failed,
             progress=progress,
         )
     figures = {name: value for name, value in vars(result).items() if name != "manifest"}

@@ -65,7 +65,7 @@ def test_seeds_share_demonstrations_but_no_anchors_weights_or_placements():
     [
         ({"methods": "no-disentanglement"}, {"loss_weights": 0}),
         ({}, {"loss_weights": 0.002, "anchors": 256, "replay_error_cm": 0}),
-        ({}, {"anchor_success_percent": 100, "shift_augmentation": False, "title": "other"}),
+        ({}, {"anchor_success_percent": 100, "shift_augmentation": True, "title": "other"}),
     ],
 )
 def test_two_ways_to_say_the_same_are_one_job(one, other):
@@ -81,7 +81,7 @@ def test_two_ways_to_say_the_same_are_one_job(one, other):
         {"decoder": "lstm"},
         {"anchors": 64},
         {"methods": "l1-l2"},
-        {"shift_augmentation": True},
+        {"shift_augmentation": False},
         {"recipe": {"interface_noise": "0.37"}},
         {"anchor_success_percent": 54},
         {"rollouts": 60},

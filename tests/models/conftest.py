@@ -16,8 +16,8 @@ def trained(tmp_path_factory):
     replay = make_replay(folder / "replay", source)
     anchors = folder / "anchors.json"
     build_anchors([source, replay], anchors, count=32)
-    report = train(source, anchors, folder / "base", steps=300, solo=True, seed=1)
-    train(replay, anchors, folder / "donor", steps=300, solo=True, seed=2)
+    report = train(source, anchors, folder / "base", steps=300, seed=1)
+    train(replay, anchors, folder / "donor", steps=300, seed=2)
     return SimpleNamespace(
         source=source,
         replay=replay,

@@ -13,6 +13,7 @@ from pes_models.errors import InputError
 from pes_models.manifest import read_manifest, read_views
 from pes_models.pairing import frame_weights
 from pes_models.runtime import open_runtime
+from pes_models.split import with_split
 from pes_models.views import summarise_view
 from tests.models.test_stitch import reach_error
 from tests.synthetic import (
@@ -150,3 +151,23 @@ def test_views_are_verified_without_reading_the_weights(trained, tmp_path):
     (policy / "view_2.safetensors").write_bytes((policy / "view_1.safetensors").read_bytes())
     with pytest.raises(InputError, match="damaged"):
         read_views(policy)
+
+
+def test_the_validation_split_is_neither_fitted_nor_suggested(trained, tmp_path, pes):
+    episodes = [with_split(make_episode(seed=seed), seed < 2) for seed in range(4)]
+    source = write_dataset(tmp_path / "source", episodes)
+    replays = make_replay(tmp_path / "replays", source)
+    report = adapt(trained.base, source, replays, tmp_path / "out", slots=[2])
+    assert (report["episodes"], report["held_out_episodes"]) == (2, 2)
+    fitted = read_manifest(tmp_path / "out").encoders[1].fitted_on
+    assert fitted.keys() == {one.id for one in episodes[2:]}
+    assert sorted(adapt(trained.base, source)["suggested"]) == [2, 3]
+    only_valid = make_replay(tmp_path / "valid", source, failures={2: "missed", 3: "missed"})
+    options = ("--slot", 2, "--out", tmp_path / "none")
+    assert "validation split" in pes.refused("adapt", trained.base, source, only_valid, *options)
+
+
+def test_a_new_camera_that_name_and_position_disagree_on_must_be_named(trained, tmp_path, pes):
+    replays = make_replay(tmp_path / "replays", trained.source, ("front", "spare", "side"))
+    options = ("--slot", 2, "--out", tmp_path / "out")
+    assert "--cameras" in pes.refused("adapt", trained.base, trained.source, replays, *options)

@@ -8,8 +8,10 @@ import torch
 
 import pes_models.train
 from perception_stitching.operations.train import train
-from pes_models.anchors import AnchorSet, build_anchors, read_anchors
+from pes_models.anchors import AnchorSet, build_anchors, read_anchors, write_anchors
 from pes_models.dataset import episode_paths, open_dataset
+from pes_models.episode import TrialLog
+from pes_models.errors import InputError
 from pes_models.learner import Learner
 from pes_models.manifest import read_manifest
 from pes_models.policy import Policy
@@ -56,15 +58,15 @@ def test_cameras_picks_and_orders_the_slots(trained, tmp_path, pes):
 
 def test_solo_changes_what_the_encoders_learn_and_stores_nothing_more(tiny, tmp_path, pes):
     command = ("train", tiny[0], "--anchors", tiny[1], "--steps", 3, "--out")
-    pes.json(*command, tmp_path / "usual")
-    pes.json(*command, tmp_path / "solo", "--solo")
+    pes.json(*command, tmp_path / "usual", "--no-solo")
+    pes.json(*command, tmp_path / "solo")
     for name in read_manifest(tmp_path / "usual").files:
         usual, solo = ((tmp_path / one / name).read_bytes() for one in ("usual", "solo"))
         assert len(usual) == len(solo)
         assert usual != solo
 
 
-@pytest.mark.parametrize("recipe", [{}, {"decoder": "lstm"}, {"solo": True}], ids=str)
+@pytest.mark.parametrize("recipe", [{}, {"decoder": "lstm"}, {"solo": False}], ids=str)
 def test_an_interrupted_run_resumes_and_gives_the_same_policy(tiny, tmp_path, monkeypatch, recipe):
     def die(stage, done, total):
         if (stage, done) == ("Training", 4):
@@ -128,9 +130,50 @@ def test_skipped_pauses_are_never_sampled_and_windows_stay_in_their_episode(tmp_
     windows = data.sample(np.random.default_rng(0), 200, 10)
     assert set(windows.ravel() % 8) == {3, 4, 5, 6, 7}
     assert (windows // 8 == windows[:, :1] // 8).all()
-    options = ("--skip-pauses", "--steps", 1, "--out", tmp_path / "policy")
-    report = pes.json("train", path, "--anchors", tmp_path / "anchors.json", *options)
-    assert report["skipped_frames"] == 9
+    command = ("train", path, "--anchors", tmp_path / "anchors.json", "--steps", 1, "--out")
+    assert pes.json(*command, tmp_path / "usual")["skipped_frames"] == 9
+    assert pes.json(*command, tmp_path / "all", "--keep-pauses")["skipped_frames"] == 0
+
+
+def test_a_policy_records_its_recipe_which_by_default_is_the_measured_one(tiny, tmp_path):
+    train(*tiny, tmp_path / "policy", steps=1, method="l1-l2")
+    manifest = read_manifest(tmp_path / "policy")
+    recipe = {"preset": "default", "method": "l1-l2", "shift": True, "solo_weight": 1.0}
+    for part in (manifest.decoder, *manifest.encoders):
+        assert recipe.items() <= part.origin.items()
+
+
+def test_failures_cut_trials_and_gaps_are_left_out_and_counted(tmp_path, pes):
+    good = [make_episode(seed=seed) for seed in range(7)]
+    cut = TrialLog("0123", "policy", not_counted="the camera went stale")
+    flawed = [
+        replace(good[3], success=False),
+        replace(good[4], success=False),
+        replace(good[5], stamps_s=good[5].stamps_s * 2.5),
+        replace(good[6], success=None, trial=cut),
+    ]
+    one_gap = replace(good[2], stamps_s=good[2].stamps_s + 0.1 * (np.arange(8) > 3), success=None)
+    path = write_dataset(tmp_path / "data", [*good[:2], one_gap, *flawed])
+    write_anchors(AnchorSet(tuple((one.id, 0) for one in good)), tmp_path / "anchors.json")
+    command = ("train", path, "--anchors", tmp_path / "anchors.json", "--steps", 1, "--out")
+    _, out, _ = pes.run(*command, tmp_path / "usual")
+    assert "left out: 2 marked as failed, 1 mostly gaps, 1 cut short as trials." in out
+    learnt = read_manifest(tmp_path / "usual").encoders[0].fitted_on
+    assert learnt.keys() < {one.id for one in good[:3]}
+    kept = pes.json(*command, tmp_path / "kept", "--keep-failed")
+    assert kept["left_out"] == {"mostly_gaps": 1, "interrupted_trial": 1}
+    assert kept["episodes"] + kept["held_out_episodes"] == 5
+    failures = write_dataset(tmp_path / "failures", [replace(one, success=False) for one in good])
+    assert "--keep-failed" in pes.refused("train", failures, *command[2:], tmp_path / "none")
+
+
+def test_a_loss_that_is_not_finite_ends_training_at_once(tiny, tmp_path, monkeypatch):
+    monkeypatch.setitem(PRESETS, "default", replace(PRESETS["default"], solo_weight=np.nan))
+    steps = []
+    with pytest.raises(InputError, match="diverged"):
+        train(*tiny, tmp_path / "policy", steps=500, progress=lambda *at: steps.append(at[0]))
+    assert steps.count("Training") <= 10
+    assert not (tmp_path / "policy").exists()
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ from perception_stitching.cli.output import show, working
 from perception_stitching.cli.trunk_options import Backbone, Overlays, Weights, augmentation_list
 from pes_models.backbones import DEFAULT_BACKBONE
 
+_BY_PRESET = "on, but not with --preset paper"
+
 
 def command(
     dataset: Annotated[Path, typer.Argument(help="Demonstrations, or a replay of them.")],
@@ -31,13 +33,27 @@ def command(
         int | None, typer.Option(help="Training steps. Default: by the dataset's size.")
     ] = None,
     skip_pauses: Annotated[
-        bool, typer.Option("--skip-pauses", help="Leave out pauses, but not waits for the gripper.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--skip-pauses/--keep-pauses",
+            help="Leave out pauses, but not waits for the gripper.",
+            show_default=_BY_PRESET,
+        ),
+    ] = None,
     shift: Annotated[
-        bool, typer.Option("--shift", help="Move each frame a few pixels, for finer keypoints.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            help="Move each frame a few pixels, for finer keypoints.", show_default=_BY_PRESET
+        ),
+    ] = None,
     solo: Annotated[
-        bool, typer.Option("--solo", help="Make each camera learn the whole task, for stitching.")
+        bool | None,
+        typer.Option(
+            help="Make each camera learn the whole task, for stitching.", show_default=_BY_PRESET
+        ),
+    ] = None,
+    keep_failed: Annotated[
+        bool, typer.Option("--keep-failed", help="Also learn from episodes marked as failed.")
     ] = False,
     backbone: Backbone = DEFAULT_BACKBONE,
     weights: Weights = None,
@@ -59,6 +75,7 @@ def command(
     Example: pes train demos --anchors anchors.json --out policy1
     """
     from perception_stitching.operations.train import train
+    from pes_models.imitation import FLAWS
 
     with working() as progress:
         report = train(
@@ -73,6 +90,7 @@ def command(
             skip_pauses=skip_pauses,
             shift=shift,
             solo=solo,
+            keep_failed=keep_failed,
             backbone=backbone,
             weights=weights,
             augment=augmentation_list(augment),
@@ -85,4 +103,8 @@ def command(
     text = "Wrote {path} after {steps} steps on {episodes} episodes. Loss: {loss:.3f}."
     if report["held_out_episodes"]:
         text += " Action error on {held_out_episodes} held-out episodes: {action_error:.4f}."
-    show(report, as_json, text.format(**report))
+    lines = [text.format(**report)]
+    if left_out := report["left_out"]:
+        counts = ", ".join(f"{count} {FLAWS[flaw]}" for flaw, count in left_out.items())
+        lines.append(f"Episodes left out: {counts}.")
+    show(report, as_json, "\n".join(lines))

@@ -117,7 +117,7 @@ def _policies(experiment: Experiment, row: dict[str, Any], seed: int) -> list[Tr
 def _preset(experiment: Experiment, row: dict[str, Any]) -> Preset:
     preset = find_preset(experiment.preset)
     for name in experiment.recipe:
-        require_choice("recipe key", name, asdict(preset))
+        require_choice("recipe key", name, preset.settings)
     values = asdict(preset) | experiment.recipe
     if isinstance(values["augment"], str):
         values["augment"] = [values["augment"]]

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -127,5 +127,5 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Preset):
         # Without options at their defaults, so that a release with a new option keeps every key.
         defaults = {field.name: field.default for field in fields(value)}
-        return {name: one for name, one in asdict(value).items() if one != defaults[name]}
+        return {name: one for name, one in value.settings.items() if one != defaults[name]}
     return list(value) if isinstance(value, tuple) else value

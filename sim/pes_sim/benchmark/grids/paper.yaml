@@ -15,8 +15,7 @@ defaults:
   seeds: 0
   episodes: 200
   steps: 4000
-  shift_augmentation: true
-  recipe: {solo_weight: 1.0}
+  recipe: {passes: 12, skip_pauses: false}
   rollouts: 50
   placement_offset: 10
 
