@@ -7,6 +7,7 @@ import pytest
 from perception_stitching.cli.commands import calibrate
 from pes_calibration.board import DEFAULT_BOARD, parse_board
 from pes_calibration.detection import BoardFinder
+from pes_calibration.intrinsics import read_intrinsics
 from pes_models.errors import InputError
 from tests.calibration import studio
 
@@ -81,3 +82,29 @@ def test_a_bought_board_in_the_older_layout_is_found():
 def test_part_of_a_miscounted_chessboard_does_not_pass_for_the_board():
     frame = studio.shoot("chessboard")[1][0]
     assert BoardFinder(parse_board("chessboard:9x6:25")).find(frame) is None
+
+
+def chessboard_photograph(centre_m, turn_deg=(15, 10, 10)):
+    sight = studio.held(centre_m, turn_deg)
+    frame = studio.photograph(studio.LENS, sight, studio.printed("chessboard"))
+    return sight, frame[..., 0]
+
+
+def test_a_small_chessboard_against_a_plain_wall_is_found():
+    sight, frame = chessboard_photograph([0, 0, 0.5])
+    small = cv2.resize(frame, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    view = BoardFinder(parse_board("chessboard:10x7:25")).find(
+        np.pad(small, 200, constant_values=250)
+    )
+    true = studio.LENS.pixels(sight.rotation.apply(view.points_m) + sight.position)
+    assert np.abs(view.pixels - (true / 2 + 199.75)).max() < 0.4
+
+
+@pytest.mark.parametrize(("board", "x_m"), [("10x7", 0.21), ("9x6", 0.0)])
+def test_part_of_a_chessboard_serves_a_lens_but_never_a_pose(tmp_path, board, x_m):
+    _, frame = chessboard_photograph([x_m, 0, 0.5])
+    board = parse_board(f"chessboard:{board}:25")
+    assert BoardFinder(board).find(frame) is None
+    view = BoardFinder(board, any_part=True).find(frame)
+    lens = read_intrinsics(studio.LENS.write(tmp_path / "lens.yaml"))
+    assert np.abs(view.misses_px(lens, view.camera_from_board(lens))).max() < 0.4
