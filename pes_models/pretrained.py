@@ -10,6 +10,7 @@ from torch import Tensor
 
 from pes_models.backbones import BACKBONES, DEFAULT_BACKBONE
 from pes_models.errors import InputError
+from pes_models.lfs import require_fetched
 from pes_models.trunk import Trunk
 
 WEIGHTS_VARIABLE = "PES_TRUNK_WEIGHTS"
@@ -63,6 +64,7 @@ def _renamed(name: str) -> str:
 
 
 def _read(path: Path) -> dict[str, Tensor]:
+    require_fetched(path)
     # Earlier releases of torch can be made to run a file's code, even with `weights_only`.
     if path.suffix != ".safetensors" and torch.__version__ < "2.6":
         raise InputError(f"Reading {path} safely needs torch 2.6. Upgrade it, or use safetensors.")

@@ -25,9 +25,13 @@ class _Size:
 
 def read_yaml(path: Path) -> bytes:
     require_fetched(path)
-    if path.stat().st_size > MAX_YAML_BYTES:
-        raise InputError(f"{path} is larger than {MAX_YAML_BYTES >> 20} MiB. {_REMEDY}")
+    require_yaml_size(path.stat().st_size, path)
     return path.read_bytes()
+
+
+def require_yaml_size(count: int, path: Path) -> None:
+    if count > MAX_YAML_BYTES:
+        raise InputError(f"{path} is larger than {MAX_YAML_BYTES >> 20} MiB. {_REMEDY}")
 
 
 def require_bounded(content: bytes, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""A camera's lens model, and the YAML files in which ROS and OpenCV keep one."""
+"""A camera's lens model, and what the fields of a calibration say of it."""
 
 from __future__ import annotations
 
@@ -16,15 +16,20 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    NonNegativeInt,
     ValidationError,
 )
 
+from pes_calibration.calibration_file import camera_fields
 from pes_models.errors import InputError, require_choice
 from pes_models.limits import MAX_FRAME_SIDE
-from pes_models.yaml_limits import read_yaml, require_bounded
 
 COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
-_OTHER_NAMES = {"fisheye": "equidistant", "rational": "rational_polynomial"}
+_OTHER_NAMES = {
+    **dict.fromkeys(("fisheye", "equi"), "equidistant"),
+    **dict.fromkeys(("radtan", "radial-tangential", "none"), "plumb_bob"),
+    "rational": "rational_polynomial",
+}
 _UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-6)
 
 
@@ -87,41 +92,46 @@ def intrinsics_yaml(lens: Intrinsics, camera_name: str) -> str:
     return yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=200)
 
 
-def read_intrinsics(path: str | Path) -> Intrinsics:
-    """From ROS CameraInfo YAML, an echoed CameraInfo message, or OpenCV's FileStorage YAML."""
-    return intrinsics_from(_first_document(Path(path)), str(path))
+def read_intrinsics(path: str | Path, topic: str | None = None) -> Intrinsics:
+    """From a file of ROS, Kalibr or OpenCV. docs/calibration.md lists them.
+
+    Of several cameras it takes the one that `FILE#NAME` names, or else the one on `topic`.
+    """
+    return intrinsics_from(camera_fields(path, topic), str(path))
 
 
 def intrinsics_from(values: dict[str, Any], origin: str) -> Intrinsics:
     """From the fields of such a file or message. `origin` names it in a refusal."""
     try:
-        return _File.model_validate(values).intrinsics()
+        return _File.model_validate(_as_ros(values)).intrinsics()
     except ValidationError as error:
         problem = error.errors()[0]
         cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
         if isinstance(problem["input"], str):
             cause += f" (found '{problem['input']}')"
         raise InputError(
-            f"{origin}: {cause}. Give a ROS CameraInfo or OpenCV calibration file, such as "
+            f"{origin}: {cause}. Give a calibration file of ROS, Kalibr or OpenCV, such as "
             "`pes calibrate intrinsics` writes."
         ) from None
     except InputError as error:
         raise InputError(f"{origin}: {error}") from None
 
 
-def _first_document(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        raise InputError(f"There is no calibration file {path}. Check the path.")
-    # OpenCV's first line is not YAML. The base loader passes over its tags, and keeps text.
-    content = read_yaml(path).replace(b"%YAML:", b"#", 1)
-    try:
-        require_bounded(content, path)
-        document = next(yaml.load_all(content, yaml.BaseLoader), None)
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid UTF-8 YAML: {error}") from None
-    if not isinstance(document, dict):
-        raise InputError(f"{path} must hold `key: value` lines, as a CameraInfo YAML file does.")
-    return document
+def _as_ros(values: dict[str, Any]) -> dict[str, Any]:
+    """Kalibr gives a projection and its parameters in place of a matrix."""
+    if "intrinsics" not in values:
+        # camera_calibration gave the distortion model under this key in 2020.
+        older = values.get("camera_model")
+        return {"distortion_model": older} | values if older in [*COEFFICIENTS] else values
+    if (projection := str(values.get("camera_model", "pinhole")).lower()) != "pinhole":
+        raise InputError(
+            f"the camera model '{projection}' is not supported. Run Kalibr with pinhole-radtan or "
+            "pinhole-equi, or use `pes calibrate intrinsics`."
+        )
+    if not (isinstance(values["intrinsics"], list) and len(values["intrinsics"]) == 4):
+        raise InputError("the intrinsics of a pinhole camera are [fu, fv, pu, pv]. Correct them.")
+    fx, fy, cx, cy = values["intrinsics"]
+    return values | {"camera_matrix": [fx, 0, cx, 0, fy, cy, 0, 0, 1]}
 
 
 def _flat(value: Any) -> Any:
@@ -135,19 +145,25 @@ def _flat(value: Any) -> Any:
 _Numbers = Annotated[list[float], BeforeValidator(_flat)]
 
 
+def _side(name: str, index: int) -> Any:
+    pairs = (AliasPath(key, index) for key in ("cameraResolution", "resolution"))
+    return Field(
+        gt=0, le=MAX_FRAME_SIDE, validation_alias=AliasChoices(f"image_{name}", name, *pairs)
+    )
+
+
+class _Region(BaseModel):
+    x_offset: NonNegativeInt = 0
+    y_offset: NonNegativeInt = 0
+    width: NonNegativeInt = 0
+    height: NonNegativeInt = 0
+
+
 class _File(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, str_strip_whitespace=True, str_to_lower=True)
 
-    width: int = Field(
-        gt=0,
-        le=MAX_FRAME_SIDE,
-        validation_alias=AliasChoices("image_width", "width", AliasPath("cameraResolution", 0)),
-    )
-    height: int = Field(
-        gt=0,
-        le=MAX_FRAME_SIDE,
-        validation_alias=AliasChoices("image_height", "height", AliasPath("cameraResolution", 1)),
-    )
+    width: int = _side("width", 0)
+    height: int = _side("height", 1)
     matrix: _Numbers = Field(
         min_length=9,
         max_length=9,
@@ -155,11 +171,14 @@ class _File(BaseModel):
     )
     distortion: _Numbers = Field(
         validation_alias=AliasChoices(
-            "distortion_coefficients", "dist_coeffs", "distCoeffs", "d", "D"
+            "distortion_coefficients", "distortion_coeffs", "dist_coeffs", "distCoeffs", "d", "D"
         )
     )
     distortion_model: str = ""
     fisheye_model: bool | None = None
+    binning_x: NonNegativeInt = 0
+    binning_y: NonNegativeInt = 0
+    roi: _Region = _Region()
 
     def intrinsics(self) -> Intrinsics:
         fx, _, cx, below_fx, fy, cy, *last_row = self.matrix
@@ -181,9 +200,21 @@ class _File(BaseModel):
                 f"Correct distortion_model, or calibrate with one of {', '.join(COEFFICIENTS)}."
             )
         distortion = np.array([*given, *[0.0] * count][:count])
-        return Intrinsics(
-            self.width, self.height, np.reshape(self.matrix, (3, 3)), distortion, model
-        )
+        return Intrinsics(*self._published(), distortion, model)
+
+    def _published(self) -> tuple[int, int, np.ndarray]:
+        """The size and matrix of the images. A CameraInfo's own are those of the whole sensor."""
+        roi, across, down = self.roi, self.binning_x or 1, self.binning_y or 1
+        width, height = roi.width or self.width, roi.height or self.height
+        fits = roi.x_offset + width <= self.width and roi.y_offset + height <= self.height
+        if not fits or across > width or down > height:
+            raise InputError(
+                f"its roi or binning does not fit the {self.width}x{self.height} sensor. "
+                "Correct them, or set them to 0."
+            )
+        matrix = np.reshape(self.matrix, (3, 3))
+        matrix[:2, 2] -= roi.x_offset, roi.y_offset
+        return width // across, height // down, matrix / [[across], [down], [1]]
 
     def _model(self) -> str:
         if name := self.distortion_model:

@@ -15,13 +15,13 @@ from pes_calibration.views import View
 from pes_models.errors import InputError
 from pes_models.geometry import Pose
 from pes_models.image_file import decode_image
+from pes_models.limits import MAX_REACH_M
+from pes_models.output import Output
 from pes_models.progress import Progress
-from pes_models.storage import atomic_output
 from pes_models.yaml_file import read_model
 
 POSES_FILE = "poses.yaml"
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".webp")
-_MAX_REACH_M = 10
 
 
 class _Entry(BaseModel):
@@ -34,7 +34,7 @@ class _Entry(BaseModel):
     @field_validator("position_m")
     @classmethod
     def _in_metres(cls, values: tuple[float, ...]) -> tuple[float, ...]:
-        if math.hypot(*values) > _MAX_REACH_M:
+        if math.hypot(*values) > MAX_REACH_M:
             raise ValueError(f"no arm reaches {math.hypot(*values):.0f} m. Give metres")
         return values
 
@@ -72,9 +72,7 @@ def read_views(
     return views, missed
 
 
-def write_views(
-    folder: Path, views: Sequence[View], frames: Sequence[np.ndarray], force: bool
-) -> None:
+def write_views(output: Output, views: Sequence[View], frames: Sequence[np.ndarray]) -> None:
     """Save RGB frames so that `read_views` gives these views again."""
     entries = [
         {
@@ -85,7 +83,7 @@ def write_views(
         for view in views
         if (pose := view.base_from_tool)
     ]
-    with atomic_output(folder, force, marker="view_000.png") as temporary:
+    with output.writing() as temporary:
         temporary.mkdir()
         for view, frame in zip(views, frames, strict=True):
             _, png = cv2.imencode(".png", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))

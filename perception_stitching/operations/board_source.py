@@ -16,8 +16,9 @@ from pes_calibration.still_views import StillViews
 from pes_calibration.view_folder import read_views, write_views
 from pes_calibration.views import MIN_VIEWS, View
 from pes_models.errors import InputError, require_choice
+from pes_models.output import Output
+from pes_models.output_kinds import VIEWS
 from pes_models.progress import Progress
-from pes_models.storage import require_apart, require_free
 from pes_ros.network import dds_environment
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.loading import load_rig
@@ -48,8 +49,7 @@ class BoardSource:
         *,
         arm: bool,
         count: int,
-        save: Path | None,
-        force: bool,
+        save: Output | None,
     ) -> tuple[Fit, list[str]]:
         """The fit, and the images without a board. Live, a refusal asks for further views."""
         if self.folder:
@@ -82,21 +82,18 @@ class BoardSource:
         if not picker.views:
             raise InputError(f"No view was taken: {picker.hint}.")
         if save:
-            write_views(save, picker.views, picker.frames, force)
+            write_views(save, picker.views, picker.frames)
         return fit(picker.views), []
 
-    def require_usable(self, out: Path, count: int, save: Path | None, force: bool) -> None:
-        """Refuse now what would otherwise fail after the user has shown the board."""
-        require_free(out, force)
-        if out.is_dir():
-            raise InputError(f"{out} is a folder. Name a YAML file to write.")
+    def saved_views(
+        self, out: str | Path, count: int, save: str | Path | None, force: bool
+    ) -> Output | None:
+        """The output for --save. It refuses now what would fail after the board was shown."""
         if count < MIN_VIEWS:
             raise InputError(f"--views is {count}, but calibration needs at least {MIN_VIEWS}.")
         if save and self.folder:
             raise InputError("--save keeps live views. Leave it out when reading a folder.")
-        if save:
-            require_free(save, force)
-            require_apart(out, save)
+        return Output(save, VIEWS, force, [out]) if save else None
 
 
 def board_source(

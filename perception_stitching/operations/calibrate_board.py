@@ -5,7 +5,8 @@ from typing import Any
 
 from pes_calibration.board import DEFAULT_BOARD, parse_board
 from pes_calibration.board_sheet import write_sheet
-from pes_models.storage import atomic_output
+from pes_models.output import Output
+from pes_models.output_kinds import BOARD
 
 
 def calibrate_board(
@@ -13,6 +14,6 @@ def calibrate_board(
 ) -> dict[str, Any]:
     """Write the board at true scale, as PDF, SVG or PNG."""
     parsed = parse_board(board)
-    with atomic_output(Path(out), force) as temporary:
+    with Output(out, BOARD, force).writing() as temporary:
         write_sheet(parsed, paper, temporary)
     return {"path": str(out), "board": parsed.name, "paper": paper.lower()}

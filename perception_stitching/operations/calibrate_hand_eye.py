@@ -8,12 +8,14 @@ import yaml
 
 from perception_stitching.operations.board_source import BoardSource, board_source, open_feed
 from pes_calibration.board import DEFAULT_BOARD, parse_board
+from pes_calibration.calibration_file import file_and_camera
 from pes_calibration.detection import BoardFinder
 from pes_calibration.hand_eye import MOUNTS, fit_hand_eye
 from pes_calibration.intrinsics import Intrinsics, read_intrinsics
 from pes_models.errors import InputError, require_choice
+from pes_models.output import Output
+from pes_models.output_kinds import HAND_EYE
 from pes_models.progress import Progress, silent
-from pes_models.storage import atomic_output, require_apart
 from pes_ros.rig.arm import Arm
 
 FORMAT_VERSION = 1
@@ -40,21 +42,16 @@ def calibrate_hand_eye(
     require_choice("mount", mount, MOUNTS)
     parsed = parse_board(board)
     parsed.require_oriented()
-    source, kept = board_source(folder, rig, camera), Path(save) if save else None
-    source.require_usable(Path(out), views, kept, force)
+    source = board_source(folder, rig, camera)
     intrinsics = intrinsics or (source.camera.intrinsics if source.camera else None)
-    if intrinsics:
-        require_apart(Path(out), Path(intrinsics))
-    lens = read_intrinsics(intrinsics) if intrinsics else _published_lens(source)
+    lens_file = file_and_camera(intrinsics)[0] if intrinsics else None
+    output = Output(out, HAND_EYE, force, [folder, save, rig, lens_file])
+    kept = source.saved_views(out, views, save, force)
+    topic = source.camera.topic if source.camera else None
+    lens = read_intrinsics(intrinsics, topic) if intrinsics else _published_lens(source)
     fit_mount = partial(fit_hand_eye, lens=lens, board=parsed, mount=mount)
     fit, missed = source.solve(
-        BoardFinder(parsed, lens),
-        fit_mount,
-        progress,
-        arm=True,
-        count=views,
-        save=kept,
-        force=force,
+        BoardFinder(parsed, lens), fit_mount, progress, arm=True, count=views, save=kept
     )
     base_frame = (source.rig.arm if source.rig else Arm()).base_frame
     result = {
@@ -67,9 +64,8 @@ def calibrate_hand_eye(
         "error_px": round(fit.error_px, 2),
         "views": len(fit.views),
     }
-    with atomic_output(Path(out), force) as temporary:
-        content = {"format_version": FORMAT_VERSION} | result
-        temporary.write_text(yaml.safe_dump(content, sort_keys=False, default_flow_style=None))
+    content = {"format_version": FORMAT_VERSION} | result
+    output.write(yaml.safe_dump(content, sort_keys=False, default_flow_style=None))
     notes = {"without_board": missed, "outliers": fit.outliers, "warnings": fit.warnings}
     return {"path": str(out)} | result | notes
 

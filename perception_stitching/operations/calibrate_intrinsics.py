@@ -10,8 +10,9 @@ from pes_calibration.detection import BoardFinder
 from pes_calibration.intrinsics import COEFFICIENTS, intrinsics_yaml
 from pes_calibration.lens_fit import fit_lens
 from pes_models.errors import require_choice
+from pes_models.output import Output
+from pes_models.output_kinds import INTRINSICS
 from pes_models.progress import Progress, silent
-from pes_models.storage import atomic_output
 
 
 def calibrate_intrinsics(
@@ -30,15 +31,13 @@ def calibrate_intrinsics(
 ) -> dict[str, Any]:
     """Write ROS CameraInfo YAML, from a folder of images, a rig's camera or an image topic."""
     fit_model = partial(fit_lens, model=require_choice("model", model, COEFFICIENTS))
-    source, kept = board_source(folder, rig, camera, topic), Path(save) if save else None
-    source.require_usable(Path(out), views, kept, force)
-    finder = BoardFinder(parse_board(board))
-    fit, missed = source.solve(
-        finder, fit_model, progress, arm=False, count=views, save=kept, force=force
-    )
+    source = board_source(folder, rig, camera, topic)
+    output = Output(out, INTRINSICS, force, [folder, save, rig])
+    kept = source.saved_views(out, views, save, force)
+    finder = BoardFinder(parse_board(board), any_part=True)
+    fit, missed = source.solve(finder, fit_model, progress, arm=False, count=views, save=kept)
     lens, name = fit.lens, source.camera.ros_name if source.camera else "camera"
-    with atomic_output(Path(out), force) as temporary:
-        temporary.write_text(intrinsics_yaml(lens, name))
+    output.write(intrinsics_yaml(lens, name))
     return {
         "path": str(out),
         "width": lens.width,

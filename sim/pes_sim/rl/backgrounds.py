@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from pes_models.errors import InputError
+from pes_models.lfs import require_fetched
 from pes_models.limits import require_frame
 from pes_models.pictures import IMAGE_SUFFIXES, files_in, read_picture, squared
 
@@ -62,6 +63,7 @@ def _fractal(size: int, random: np.random.Generator) -> np.ndarray:
 
 
 def _looped(path: Path, size: int, start_share: float) -> Iterator[np.ndarray]:
+    require_fetched(path)
     with ExitStack() as stack:
         video = cv2.VideoCapture(str(path.resolve()))
         stack.callback(video.release)
