@@ -1,23 +1,37 @@
 """Finds the anchor sets that belong to a dataset, which does not record them itself."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from pes_models.anchors import AnchorSet, read_anchors
 from pes_models.errors import InputError
+from pes_models.output_kinds import ANCHORS
 
 
 def find_anchor_sets(datasets: Sequence[Path], named: Sequence[Path] = ()) -> dict[Path, AnchorSet]:
-    """The `named` files, and then every anchor file in or beside one of the dataset folders."""
+    """The `named` files, and every anchor file in a dataset, above it or in the present folder.
+
+    In each of these places, a folder `anchors` is searched too.
+    """
     found = {path: read_anchors(path) for path in named}
-    seen = {path.resolve() for path in named}
-    for dataset in datasets:
-        beside = dataset.parent if dataset.name not in ("", "..") else dataset / ".."
-        for path in sorted([*dataset.glob("*.json"), *beside.glob("*.json")]):
-            if path.resolve() not in seen:
-                seen.add(path.resolve())
+    seen = {os.path.realpath(path) for path in named}
+    for folder in _places(datasets):
+        for path in sorted([*folder.glob("*.json"), *folder.glob("anchors/*.json")]):
+            if (real := os.path.realpath(path)) not in seen:
+                seen.add(real)
                 # Most JSON files are something else.
                 with suppress(InputError, OSError):
-                    found[path] = read_anchors(path)
+                    if path.is_file() and ANCHORS.recognises(path):
+                        found[path] = read_anchors(path)
     return found
+
+
+def _places(datasets: Sequence[Path]) -> Iterator[Path]:
+    for dataset in datasets:
+        yield dataset
+        # Where a link leads to the dataset, the anchors may lie above either of its ends.
+        for folder in (*Path(os.path.abspath(dataset)).parents, *dataset.resolve().parents):
+            yield folder if dataset.is_absolute() else Path(os.path.relpath(folder))
+    yield Path()

@@ -26,6 +26,7 @@ from pes_models.storage import require_version
 FORMAT_VERSION = 1
 _STEP_FIELDS = ("stamps_s", "pose", "gripper_width_m", "target", "action")
 _REPLAY_FIELDS = ("source_step", "position_error_m", "rotation_error_rad")
+_BLOCK_FRAMES = 16
 _SETUP = TypeAdapter(Setup)
 _TRIAL: TypeAdapter[TrialLog | None] = TypeAdapter(TrialLog | None)
 
@@ -39,9 +40,23 @@ class StoredImages(Mapping[str, np.ndarray]):
 
     def __getitem__(self, camera: str) -> np.ndarray:
         checksum = self.checksums[camera]
+        with self._stored(camera) as (name, array):
+            return _read_array(array, name, checksum)
+
+    def frames(self, camera: str) -> Iterator[np.ndarray]:
+        with self._stored(camera) as (name, array):
+            digest = _digest_for(array)
+            for start in range(0, len(array), _BLOCK_FRAMES):
+                block = array[start : start + _BLOCK_FRAMES]
+                digest.update(block.data)
+                yield from block
+            _require_checksum(digest.hexdigest(), self.checksums[camera], name)
+
+    @contextmanager
+    def _stored(self, camera: str) -> Iterator[tuple[str, h5py.Dataset]]:
+        name = f"images/{list(self.checksums).index(camera)}"
         with _open(self.path) as file:
-            name = f"images/{list(self.checksums).index(camera)}"
-            return _read_array(declared_array(file, name, str(self.path)), name, checksum)
+            yield name, declared_array(file, name, str(self.path))
 
     def __contains__(self, camera: object) -> bool:
         return camera in self.checksums
@@ -53,8 +68,14 @@ class StoredImages(Mapping[str, np.ndarray]):
         return len(self.checksums)
 
 
+def frames_of(episode: Episode, camera: str) -> Iterator[np.ndarray]:
+    """One camera's images one at a time. Stored ones are verified after the last."""
+    images = episode.images
+    return images.frames(camera) if isinstance(images, StoredImages) else iter(images[camera])
+
+
 def array_checksum(values: np.ndarray) -> str:
-    digest = hashlib.sha256(f"{values.dtype.str}{values.shape}".encode())
+    digest = _digest_for(values)
     digest.update(np.ascontiguousarray(values).data)
     return digest.hexdigest()
 
@@ -179,9 +200,17 @@ def _read_header(file: h5py.File, path: Path) -> dict[str, Any]:
 
 def _read_array(array: h5py.Dataset, name: str, checksum: str) -> np.ndarray:
     values = array[()]
-    if array_checksum(values) != checksum:
-        raise ValueError(f"'{name}' does not match its checksum")
+    _require_checksum(array_checksum(values), checksum, name)
     return values
+
+
+def _digest_for(values: np.ndarray | h5py.Dataset) -> Any:
+    return hashlib.sha256(f"{values.dtype.str}{values.shape}".encode())
+
+
+def _require_checksum(found: str, stated: str, name: str) -> None:
+    if found != stated:
+        raise ValueError(f"'{name}' does not match its checksum")
 
 
 def _group(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, Any]:

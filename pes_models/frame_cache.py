@@ -20,7 +20,8 @@ from pes_models.episode_file import array_checksum, images_checksum
 from pes_models.preprocess import Camera
 from pes_models.progress import Progress, silent
 from pes_models.shifts import keypoint_shifts, random_shifts, shift_images
-from pes_models.storage import atomic_output, cache_folder
+from pes_models.staging import replace_file
+from pes_models.storage import cache_folder
 from pes_models.trunk import Trunk
 
 LAYOUT_VERSION = 1
@@ -139,6 +140,5 @@ def _cached_file(
         if extractor:
             frames = shift_images(frames, pixels) if shifted else frames
             frames = extractor(frames).contiguous().view(torch.uint8).numpy()
-        with atomic_output(path, force=True) as temporary:
-            temporary.write_bytes(np.ascontiguousarray(frames).data)
+        replace_file(path, np.ascontiguousarray(frames).data)
     return path, pixels

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,7 +14,8 @@ from pes_models.json_file import read_json
 from pes_models.lfs import require_fetched
 from pes_models.output import Output
 from pes_models.output_kinds import AGENT, POLICY
-from pes_models.storage import require_version
+from pes_models.staging import WriteError
+from pes_models.storage import UNSAVED_FOLDER, cache_folder, require_version
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "manifest.json"
@@ -80,23 +82,40 @@ def write_folder(
     files: Mapping[str, bytes],
     force: bool,
     marker: str = "",
+    *,
+    rescue: bool = True,
 ) -> dict[str, str]:
-    """Write a policy, or an agent if the description's `kind` says so. Returns the checksums."""
+    """Write a policy, or an agent if the description's `kind` says so. Returns the checksums.
+
+    With `rescue`, one that cannot be written goes to the cache, and the error says where.
+    """
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     manifest = {"format_version": FORMAT_VERSION, **description, "checksums": checksums}
     manifest["manifest_sha256"] = digest(manifest)
     kind = AGENT if description.get("kind") == "agent" else POLICY
-    with Output(path, kind, force).writing() as temporary:
-        temporary.mkdir()
-        for name, content in files.items():
-            (temporary / name).write_bytes(content)
-        (temporary / MANIFEST_FILE).write_text(json.dumps(manifest, indent=2) + "\n")
+    contents = {**files, MANIFEST_FILE: (json.dumps(manifest, indent=2) + "\n").encode()}
+    try:
+        _store(Output(path, kind, force), contents)
+    except WriteError as error:
+        if rescue:
+            with suppress(OSError):
+                kept = cache_folder(UNSAVED_FOLDER) / manifest["manifest_sha256"][:16]
+                _store(Output(kept, kind, force=True), contents)
+                error.kept = kept
+        raise
     return checksums
 
 
 def digest(content: Mapping[str, Any]) -> str:
     canonical = json.dumps(content, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(canonical.encode()).hexdigest()
+
+
+def _store(output: Output, contents: Mapping[str, bytes]) -> None:
+    with output.writing() as temporary:
+        temporary.mkdir()
+        for name, content in contents.items():
+            (temporary / name).write_bytes(content)
 
 
 def _damaged(file: Path) -> InputError:

@@ -3,12 +3,14 @@
 import hashlib
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 
 from pes_models.manifest import Manifest
+from pes_models.staging import WriteError, replace_file
 from pes_models.step_inputs import blank_inputs
-from pes_models.storage import atomic_output, cache_folder
+from pes_models.storage import cache_folder
 
 # ONNX Runtime reads this when it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -49,15 +51,15 @@ class OnnxBackend:
 def _graph(manifest: Manifest, weights: dict[str, bytes], blind_index: int | None) -> bytes:
     """A cache file is the graph's SHA-256 and then the graph, so that damage is noticed."""
     path = cache_folder("onnx") / f"{manifest.id}-{blind_index}-{GRAPH_VERSION}.graph"
-    if path.is_file():
-        with path.open("rb") as file:
-            checksum, graph = file.read(_CHECKSUM_BYTES), file.read()
+    with suppress(OSError), path.open("rb") as file:
+        checksum, graph = file.read(_CHECKSUM_BYTES), file.read()
         if hashlib.sha256(graph).digest() == checksum:
             return graph
     from pes_models.onnx_export import onnx_graph
     from pes_models.policy import restore_policy
 
     graph = onnx_graph(restore_policy(manifest, weights), blind_index)
-    with atomic_output(path, force=True) as temporary:
-        temporary.write_bytes(hashlib.sha256(graph).digest() + graph)
+    # A cache that cannot be written only makes the next start slower.
+    with suppress(WriteError):
+        replace_file(path, hashlib.sha256(graph).digest() + graph)
     return graph

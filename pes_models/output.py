@@ -40,12 +40,12 @@ class Output:
         self._target = followed(self.path)
         sources = [Path(source) for source in inputs if source]
         self._require_apart(sources)
-        if self._target.exists() and not force:
-            raise InputError(f"{path} already exists. Choose another name, or pass --force.")
         if self._target == Path.cwd():
             raise InputError(
                 f"{path} is the present folder, which cannot be replaced. Name a new one."
             )
+        if not force:
+            require_new(self.path)
         self._old = self._replaceable()
         if self._old:
             self._require_apart(link for source in sources for link in _links_in(source))
@@ -93,7 +93,7 @@ class Output:
         target = self._target
         clear_abandoned(target.parent)
         if not target.is_dir():
-            return Stage(target.parent, target.name)
+            return Stage(target.parent, self.path.name)
         clear_abandoned(target)
         stage = Stage(target, target.name)
         # Beside the folder it survives the folder being moved. It cannot leave a mount point.
@@ -206,6 +206,11 @@ class Output:
 
     def _failure(self, error: OSError) -> str:
         return f"Cannot put {self.path} in place: {error.strerror or error}."
+
+
+def require_new(path: Path) -> None:
+    if path.exists():
+        raise InputError(f"{path} already exists. Choose another name, or pass --force.")
 
 
 def move_all(moves: Iterable[tuple[Path, Path]]) -> None:

@@ -68,7 +68,7 @@ HAND_EYE = Kind("a hand-eye calibration", begins(rb"(.*\n)?parent_frame:"))
 RIG = Kind("a rig", begins(rb"(\xef\xbb\xbf|.*\n)?cameras *:"))
 REPORT = Kind(
     "a benchmark's report",
-    begins(rb"<!doctype html>.*Content-Security-Policy|# .*\n## [^\n]*\n\n\| [^\n]*\n\| --- "),
+    begins(rb"(<!doctype html>|# ).*Figures are success in"),
 )
 DATASET = Kind(
     "a dataset",

@@ -1,52 +1,82 @@
 """H.264 video files that play in a browser, PNG sheets, and captions for both."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+import errno
+import os
+import subprocess
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 import cv2
 import imageio_ffmpeg
 import numpy as np
 
 from pes_models.errors import InputError
-from pes_models.storage import atomic_output
+from pes_models.output import Output
+from pes_models.output_kinds import PICTURE, VIDEO
 
 SUFFIXES = (".mp4", ".mkv", ".mov")
 
 
 @contextmanager
 def video_writer(
-    path: Path, rate_hz: float, force: bool = False
+    path: Path, rate_hz: float, force: bool = False, inputs: Iterable[Path | None] = ()
 ) -> Iterator[Callable[[np.ndarray], None]]:
     """Yield a function that appends a uint8 RGB frame (H, W, 3). The file appears when whole."""
     require_video(path)
-    with atomic_output(path, force) as temporary, ExitStack() as stack:
-        encoder: Any = None
+    with Output(path, VIDEO, force, inputs).writing() as temporary, ExitStack() as stack:
+        pipe: IO[bytes] | None = None
         shape: tuple[int, ...] = ()
 
         def add(frame: np.ndarray) -> None:
-            nonlocal encoder, shape
-            if encoder is None:
+            nonlocal pipe, shape
+            if pipe is None:
                 shape = frame.shape
-                encoder = imageio_ffmpeg.write_frames(
-                    str(temporary.absolute()),
-                    (shape[1], shape[0]),
-                    fps=rate_hz,
-                    codec="libx264",
-                    quality=None,
-                    macro_block_size=2,
-                    ffmpeg_log_level="error",
-                    output_params=["-preset", "veryfast", "-crf", "20"],
-                )
-                stack.enter_context(closing(encoder)).send(None)
+                pipe = stack.enter_context(_encoder(temporary, shape[1], shape[0], rate_hz))
             if frame.shape != shape or frame.dtype != np.uint8:
                 raise ValueError(f"Expected a uint8 frame {shape}, not {frame.dtype} {frame.shape}")
-            encoder.send(np.ascontiguousarray(frame))
+            pipe.write(frame.tobytes())
 
         yield add
-        if encoder is None:
+        if pipe is None:
             raise ValueError(f"No frame was given for {path}")
+
+
+@contextmanager
+def _encoder(path: Path, width: int, height: int, rate_hz: float) -> Iterator[IO[bytes]]:
+    """A pipe for raw frames into ffmpeg. imageio's own writer never learns that ffmpeg failed."""
+    options = (
+        f"-v error -xerror -f rawvideo -pix_fmt rgb24 -s {width}x{height} "
+        f"-r {Fraction(rate_hz).limit_denominator()} -i - -an -vcodec libx264 -pix_fmt yuv420p "
+        f"-vf scale={width + width % 2}:{height + height % 2} -preset veryfast -crf 20"
+    )
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), *options.split(), f"file:{path}"]
+    process = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True
+    )
+    assert process.stdin
+    assert process.stderr
+    with process, ThreadPoolExecutor(1) as reader:
+        complaints, broken = reader.submit(process.stderr.read), None
+        try:
+            yield process.stdin
+        except BrokenPipeError as error:
+            broken = error
+        finally:
+            with suppress(BrokenPipeError):
+                process.stdin.close()
+    said = complaints.result().decode(errors="replace").strip()
+    # Some versions end with status 0 after a failure to write the file's end.
+    if process.returncode or said:
+        codes = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+        code = next((code for code in codes if os.strerror(code) in said), None)
+        reason = said.partition("\n")[0] or f"status {process.returncode}"
+        raise OSError(code, f"ffmpeg failed ({reason})", str(path))
+    if broken:
+        raise broken
 
 
 def captioned(frame: np.ndarray, text: str) -> np.ndarray:
@@ -88,5 +118,4 @@ def require_png(path: Path) -> None:
 
 def write_png(picture: np.ndarray, path: Path, force: bool = False) -> None:
     """`picture` is uint8 RGB (H, W, 3)."""
-    with atomic_output(path, force) as temporary:
-        temporary.write_bytes(cv2.imencode(".png", picture[..., ::-1])[1].tobytes())
+    Output(path, PICTURE, force).write(cv2.imencode(".png", picture[..., ::-1])[1].tobytes())

@@ -11,7 +11,7 @@ from itertools import product
 from pathlib import Path
 
 import perception_stitching as pes
-from pes_models.storage import atomic_output
+from pes_models.staging import replacing
 
 CAMERAS = ("frontview", "agentview")
 DEMONSTRATIONS = 100
@@ -57,7 +57,7 @@ def measure(folder, seeds, options, workers):
         common = {"episodes": ROLLOUTS, "seed": seed, "workers": workers}
         report = pes.evaluate(policy, **common, **CONDITIONS[condition])
         cell[str(seed)] = "".join(str(int(one)) for one in report["outcomes"])
-        with atomic_output(file, force=True) as temporary:
+        with replacing(file) as temporary:
             temporary.write_text(json.dumps(outcomes, indent=1) + "\n")
     return outcomes
 

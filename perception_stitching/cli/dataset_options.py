@@ -13,7 +13,7 @@ from pes_models.errors import InputError
 
 AnchorFiles = Annotated[
     list[Path] | None,
-    typer.Option(help="An anchor set to check, besides those in or beside a dataset. Repeatable."),
+    typer.Option(help="An anchor set to check, besides those in or above a dataset. Repeatable."),
 ]
 
 

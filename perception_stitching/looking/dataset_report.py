@@ -11,12 +11,14 @@ from perception_stitching.looking.footage import (
     write_video,
 )
 from perception_stitching.looking.health import listing, replay_error, timing
+from perception_stitching.looking.trial_table import trial_table
 from pes_models.dataset import REMOVED_FOLDER, damage_error, episode_paths, read_episodes
 from pes_models.duplicates import repeat_warnings
 from pes_models.episode import Setup
 from pes_models.errors import InputError
+from pes_models.output import Output
+from pes_models.output_kinds import PICTURE, VIDEO
 from pes_models.progress import Progress
-from pes_models.storage import require_apart, require_free
 from pes_models.video import require_png, require_video, write_png
 
 
@@ -29,11 +31,12 @@ def report_dataset(
     progress: Progress,
 ) -> tuple[Setup, dict[str, Any]]:
     """The set-up and the figures of the sound episodes, of which there must be one."""
-    for output, require_kind in ((sheet, require_png), (video, require_video)):
-        if output:
-            require_kind(output)
-            require_apart(output, path)
-            require_free(output, force)
+    if sheet:
+        require_png(sheet)
+    if video:
+        require_video(video)
+    picture = Output(sheet, PICTURE, force, [path]) if sheet else None
+    film = Output(video, VIDEO, force, [path]) if video else None
     _require_positions(path, only, sheet, video)
     by_file, damaged = read_episodes(path, with_images=True, progress=progress)
     if not by_file:
@@ -43,15 +46,19 @@ def report_dataset(
     files = [file for file in files if file in by_file or file in damaged]
     setup = episodes[0].setup
     clips = [Clip(at, files[at], by_file.get(files[at])) for at in only or range(len(files))]
-    if sheet:
-        write_png(contact_sheet(clips, setup, progress), sheet, force)
-    if video:
-        write_video(clips, setup, video, force, progress)
+    if picture:
+        with picture.writing() as temporary:
+            write_png(contact_sheet(clips, setup, progress), temporary)
+    if film:
+        with film.writing() as temporary:
+            write_video(clips, setup, temporary, progress)
+    counted = [one for one in episodes if not (one.trial and one.trial.not_counted)]
     return setup, {
         "episodes": len(episodes),
         "steps": sum(map(len, episodes)),
-        "successes": sum(episode.success is True for episode in episodes),
-        "failures": sum(episode.success is False for episode in episodes),
+        "successes": sum(episode.success is True for episode in counted),
+        "failures": sum(episode.success is False for episode in counted),
+        "trials": trial_table(episodes),
         **timing(by_file),
         **replay_error(episodes),
         "damaged": [{"file": str(file), "problem": text} for file, text in damaged.items()],

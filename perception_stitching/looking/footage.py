@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from perception_stitching.looking.health import gap_steps, outcome
+from perception_stitching.looking.health import outcome
 from pes_models.episode import Episode, Setup
+from pes_models.gaps import gap_steps
 from pes_models.progress import Progress
 from pes_models.video import captioned, resized, tiled, video_writer
 
@@ -51,11 +52,9 @@ def contact_sheet(clips: Sequence[Clip], setup: Setup, progress: Progress) -> np
     return tiled(blocks, math.ceil(math.sqrt(len(blocks) * height / width)), gap=6)
 
 
-def write_video(
-    clips: Sequence[Clip], setup: Setup, path: Path, force: bool, progress: Progress
-) -> None:
+def write_video(clips: Sequence[Clip], setup: Setup, path: Path, progress: Progress) -> None:
     """One frame for each step, with the cameras side by side."""
-    with video_writer(path, setup.actions.rate_hz, force) as add:
+    with video_writer(path, setup.actions.rate_hz) as add:
         for done, clip in enumerate(clips, start=1):
             for images, note in _steps(clip, setup):
                 named = zip(images, setup.camera_names, strict=True)

@@ -14,10 +14,11 @@ from pes_models.dataset import Dataset, open_dataset
 from pes_models.errors import InputError, require_choice
 from pes_models.latent_distances import latent_distances
 from pes_models.manifest import Manifest, read_manifest, read_weights
+from pes_models.output import Output
+from pes_models.output_kinds import ANALYSIS
 from pes_models.pairing import pair_episodes
 from pes_models.preprocess import Camera
 from pes_models.progress import Progress, silent
-from pes_models.storage import atomic_output, require_apart
 from pes_models.video import write_png
 
 REPORT_FILE = "analysis.json"
@@ -51,10 +52,7 @@ def analyze(
     anchor_set = _anchor_set(manifests[0].encoders[index].anchor_set, datasets, anchors)
     pairs = pair_episodes(*datasets)
     frames = choose_frames(pairs, episodes, anchor_set)
-    require_apart(
-        out, *policies, Path(dataset), Path(replays), *([Path(anchors)] if anchors else [])
-    )
-    with atomic_output(out, force, marker=REPORT_FILE) as folder:
+    with Output(out, ANALYSIS, force, [*policies, dataset, replays, anchors]).writing() as folder:
         # Imported last, so that a mistake is refused without the wait for torch.
         from perception_stitching.looking.comparison import compare
         from perception_stitching.looking.latent_plot import latent_plot

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from pes_models.errors import InputError
-from pes_models.storage import atomic_output, require_apart
+from pes_models.output import Output
+from pes_models.output_kinds import REPORT as REPORT_KIND
 from pes_sim.benchmark.markdown_report import markdown_report
 from pes_sim.benchmark.results import RESULTS, read_results
 
@@ -25,14 +26,12 @@ def bench_report(
     target = path.with_name(REPORT) if out is None else Path(out)
     if target.suffix not in (".html", ".md"):
         raise InputError(f"Cannot write a report as {target}. End the name in .html or .md.")
-    require_apart(target, path)
-    with atomic_output(target, force or (out is None and given.is_dir())) as temporary:
-        if target.suffix == ".md":
-            text = markdown_report(read)
-        else:
-            # Only the plots need matplotlib, which is slow to load.
-            from pes_sim.benchmark.html_report import html_report
+    output = Output(target, REPORT_KIND, force or (out is None and given.is_dir()), [path])
+    if target.suffix == ".md":
+        output.write(markdown_report(read))
+    else:
+        # Only the plots need matplotlib, which is slow to load.
+        from pes_sim.benchmark.html_report import html_report
 
-            text = html_report(read, path.parent)
-        temporary.write_text(text, encoding="utf-8")
+        output.write(html_report(read, path.parent))
     return {"path": str(target)}

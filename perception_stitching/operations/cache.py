@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pes_models.errors import InputError
+from pes_models.staging import clear_abandoned, failures_named
 from pes_models.storage import cache_folder
 
 _DAY_S = 86400
@@ -19,17 +20,19 @@ def cache(*, prune_days: float | None = None) -> dict[str, Any]:
         raise InputError(
             f"Frames read in the last {_LEAST_DAYS} days may be in use. Give {_LEAST_DAYS} or more."
         )
-    frames, freed = cache_folder("frames"), 0
+    root, freed = cache_folder(""), 0
+    folders = sorted(path for path in root.glob("*") if path.is_dir())
     if prune_days is not None:
-        for file in frames.glob("*.raw"):
-            with suppress(FileNotFoundError):
+        for folder in folders:
+            clear_abandoned(folder)
+        for file in root.glob("frames/*.raw"):
+            with failures_named(file.parent), suppress(FileNotFoundError):
                 found = file.stat()
                 if time.time() - max(found.st_atime, found.st_mtime) > prune_days * _DAY_S:
                     file.unlink()
                     freed += found.st_size
-    folders = sorted(path for path in frames.parent.iterdir() if path.is_dir())
-    sizes = {folder.name: sum(map(_bytes, folder.rglob("*"))) for folder in folders}
-    return {"path": str(frames.parent), "bytes": sizes, "freed_bytes": freed}
+    sizes = {"frames": 0} | {folder.name: sum(map(_bytes, folder.rglob("*"))) for folder in folders}
+    return {"path": str(root), "bytes": sizes, "freed_bytes": freed}
 
 
 def _bytes(path: Path) -> int:

@@ -6,8 +6,9 @@ from typing import Any
 
 from pes_models.dataset import new_dataset
 from pes_models.errors import InputError
+from pes_models.output import Output
+from pes_models.output_kinds import DATASET
 from pes_models.progress import Progress, silent
-from pes_models.storage import require_free
 from pes_sim.tasks import sim_setup
 
 
@@ -28,11 +29,11 @@ def collect(
     setup = sim_setup(task, cameras, robot, render_quality)
     if episodes < 1:
         raise InputError(f"Cannot collect {episodes} episodes. Ask for at least 1.")
-    require_free(Path(out), force)
+    output = Output(out, DATASET, force)
     from pes_sim.collect import demonstrations
 
     steps = attempts = 0
-    with new_dataset(Path(out), setup, force) as writer:
+    with new_dataset(output, setup) as writer:
         progress("Collecting", 0, episodes)
         for done, (episode, tries) in enumerate(demonstrations(setup, episodes, seed, workers), 1):
             writer.add(episode)

@@ -8,9 +8,10 @@ from pes_models.dataset import Dataset, episode_paths, open_dataset
 from pes_models.errors import InputError, require_choice
 from pes_models.extras import require_extra
 from pes_models.manifest import DECODER_FILE, read_manifest, read_weights
+from pes_models.output import Output
+from pes_models.output_kinds import BAGS, ONNX, Kind
 from pes_models.progress import Progress, silent
 from pes_models.step_inputs import blank_inputs, output_names
-from pes_models.storage import atomic_output, require_apart, require_free
 
 FORMATS = ("robomimic", "lerobot", "mcap", "onnx")
 
@@ -29,7 +30,6 @@ def export(
     """
     source, out = Path(source), Path(out)
     require_choice("format", format, FORMATS)
-    require_free(out, force)
     if format == "onnx" and episode_paths(source):
         raise InputError(f"{source} is a dataset. Use --format robomimic, lerobot or mcap.")
     if format != "onnx" and (source / DECODER_FILE).exists():
@@ -43,13 +43,12 @@ def export(
 
 def _export_policy(source: Path, out: Path, force: bool) -> dict[str, Any]:
     manifest = read_manifest(source)
-    require_apart(out, *source.iterdir())
+    output = Output(out, ONNX, force, [source])
     weights = read_weights(source, manifest)
     from pes_models.onnx_export import onnx_graph
     from pes_models.policy import restore_policy
 
-    with atomic_output(out, force) as temporary:
-        temporary.write_bytes(onnx_graph(restore_policy(manifest, weights)))
+    output.write(onnx_graph(restore_policy(manifest, weights)))
     return {
         "inputs": {name: list(values.shape) for name, values in blank_inputs(manifest).items()},
         "outputs": output_names(manifest),
@@ -59,10 +58,10 @@ def _export_policy(source: Path, out: Path, force: bool) -> dict[str, Any]:
 def _export_dataset(
     source: Path, out: Path, format: str, force: bool, progress: Progress
 ) -> dict[str, Any]:
-    write, marker = _writer(format)
+    write, kind = _writer(format)
+    output = Output(out, kind, force, [source, *episode_paths(source)])
     dataset = open_dataset(source)
-    require_apart(out, *source.iterdir())
-    with atomic_output(out, force, marker) as temporary:
+    with output.writing() as temporary:
         write(dataset, temporary, progress)
     return {
         "episodes": len(dataset.episodes),
@@ -71,17 +70,16 @@ def _export_dataset(
     }
 
 
-def _writer(format: str) -> tuple[Callable[[Dataset, Path, Progress], None], str | None]:
-    """The function, and the pattern by which `force` knows a folder for an earlier export."""
+def _writer(format: str) -> tuple[Callable[[Dataset, Path, Progress], None], Kind]:
     if format == "robomimic":
         from pes_models.exchange import robomimic_export
 
-        return robomimic_export.write, None
+        return robomimic_export.write, robomimic_export.KIND
     if format == "lerobot":
         require_extra("lerobot", "Writing a LeRobot dataset", "pyarrow")
         from pes_models.exchange import lerobot_export
 
-        return lerobot_export.write, lerobot_export.original_path(0)
+        return lerobot_export.write, lerobot_export.KIND
     from pes_ros.bags import exporting
 
-    return exporting.write, exporting.MARKER
+    return exporting.write, BAGS

@@ -78,6 +78,7 @@ def _policy(path: Path) -> dict[str, Any]:
         "kind": "policy",
         "id": manifest.id,
         **_setup(manifest.setup),
+        **{name: manifest.decoder.origin.get(name) for name in ("method", "preset")},
         "slots": describe_slots(manifest),
         "decoder": {"kind": manifest.decoder.kind, "origin": manifest.decoder.origin},
     }

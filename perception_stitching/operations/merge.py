@@ -8,7 +8,6 @@ from typing import Any
 from pes_models.anchor_search import find_anchor_sets
 from pes_models.anchors import AnchorSet, check_anchors
 from pes_models.dataset import (
-    EPISODE_PATTERN,
     Dataset,
     damage_error,
     episode_name,
@@ -18,8 +17,9 @@ from pes_models.dataset import (
 from pes_models.duplicates import content_key, repeat_warnings
 from pes_models.episode import Episode
 from pes_models.errors import InputError
+from pes_models.output import Output
+from pes_models.output_kinds import DATASET
 from pes_models.progress import Progress, silent
-from pes_models.storage import atomic_output, require_apart, require_free
 
 
 def merge(
@@ -33,19 +33,18 @@ def merge(
     """Copy the episodes of `datasets`, in order and with their ids, into a new dataset.
 
     `damaged` and `duplicates` list the files that were left out. `warnings` covers the damaged
-    ones, repeated trajectories, and the anchor sets: `anchors`, and those in or beside a dataset.
+    ones, repeated trajectories, and the anchor sets: `anchors`, and those that are found.
     """
     if isinstance(datasets, str | Path) or len(datasets) < 2:
         raise InputError("There is nothing to merge. Name at least two datasets.")
     paths, out = [Path(path) for path in datasets], Path(out)
-    require_apart(out, *paths, *map(Path, anchors))
-    require_free(out, force)
+    output = Output(out, DATASET, force, [*paths, *anchors])
     anchor_sets = find_anchor_sets(paths, [Path(path) for path in anchors])
     # A first pass without the images refuses a mistake at once.
     _read(paths, False, silent)
     episodes, damaged = _read(paths, True, progress)
     kept = _without_duplicates(episodes)
-    with atomic_output(out, force, marker=EPISODE_PATTERN) as temporary:
+    with output.writing() as temporary:
         temporary.mkdir()
         for number, file in enumerate(kept):
             shutil.copyfile(file, temporary / episode_name(number))

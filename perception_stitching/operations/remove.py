@@ -8,10 +8,10 @@ from pes_models.anchor_search import find_anchor_sets
 from pes_models.anchors import AnchorSet, check_anchors
 from pes_models.dataset import (
     EPISODE_PATTERN,
-    REMOVED_FOLDER,
     Dataset,
     episode_paths,
     read_episodes,
+    set_aside,
 )
 from pes_models.episode import Episode
 from pes_models.errors import InputError
@@ -22,22 +22,17 @@ def remove(
 ) -> dict[str, Any]:
     """Move these episode files of one dataset into its folder `removed`.
 
-    `warnings` names each anchor set that suffers, of `anchors` and those in or beside the dataset.
+    `warnings` names each anchor set that suffers, of `anchors` and those in the dataset,
+    above it or in the present folder.
     """
     named = [episodes] if isinstance(episodes, str | Path) else episodes
     dataset, files = _one_dataset([Path(file) for file in named])
     anchor_sets = find_anchor_sets([dataset], [Path(path) for path in anchors])
-    aside = dataset / REMOVED_FOLDER
-    for file in files:
-        if (aside / file.name).exists():
-            raise InputError(f"{aside / file.name} already exists. Move or rename it first.")
     before, _ = read_episodes(dataset)
-    aside.mkdir(exist_ok=True)
-    for file in files:
-        file.rename(aside / file.name)
+    removed = set_aside(*files)
     return {
         "path": str(dataset),
-        "removed": [str(aside / file.name) for file in files],
+        "removed": [str(file) for file in removed],
         "episodes": len(episode_paths(dataset)),
         "anchor_sets": [str(path) for path in anchor_sets],
         "warnings": [
@@ -79,9 +74,10 @@ def _harm(
     if lost and not _fits(anchors, rest):
         count = sum(name in lost for name, _ in anchors.frames)
         yield (
-            f"has {count} of its {len(anchors)} anchors in episodes that {dataset} now lacks, so "
-            "`pes train` will refuse the two together. Put the episodes back or replay them again, "
-            "or choose new anchors with `pes anchors` and train again every policy to be stitched."
+            f"has {count} of its {len(anchors)} anchors in episodes that {dataset} now lacks. "
+            "Those anchors are lost, so `pes train` will refuse the two together. Put the episodes "
+            "back or replay them again, or choose new anchors with `pes anchors` and train again "
+            "every policy to be stitched."
         )
     elif any(anchors.positions.get(one.id, at) != at for at, one in enumerate(rest.episodes)):
         yield (

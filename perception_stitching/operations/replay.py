@@ -10,8 +10,10 @@ import numpy as np
 from pes_models.dataset import Dataset, new_dataset, open_dataset
 from pes_models.episode import Episode
 from pes_models.errors import InputError
+from pes_models.gaps import gap_fault
+from pes_models.output import Output
+from pes_models.output_kinds import DATASET
 from pes_models.progress import Progress, silent
-from pes_models.storage import require_apart, require_free
 from pes_sim.tasks import with_cameras
 
 
@@ -31,6 +33,7 @@ def replay(
 
     Positions count from 0. The arm settles at the frames of the anchor set `anchors`. A replay
     that fails is stored too, marked so that nothing learns from it, and is listed in `failed`.
+    `left_out` lists the episodes that are mostly gaps, and so cannot be followed.
     """
     source = open_dataset(Path(dataset))
     chosen = _choose(source, episodes, only)
@@ -43,8 +46,7 @@ def replay(
             )
     setup = with_cameras(source.setup, cameras)
     settle_steps = {} if anchors is None else _anchor_steps(Path(anchors), source)
-    require_apart(Path(out), source.path, *([] if anchors is None else [Path(anchors)]))
-    require_free(Path(out), force)
+    output = Output(out, DATASET, force, [source.path, anchors])
     from pes_sim.replay import ReplayJob, replay_episodes
 
     jobs = [
@@ -52,7 +54,7 @@ def replay(
         for episode in chosen.values()
     ]
     errors_m, failed = [], []
-    with new_dataset(Path(out), setup, force) as writer:
+    with new_dataset(output, setup) as writer:
         progress("Replaying", 0, len(jobs))
         for position, episode in zip(chosen, replay_episodes(setup, jobs, workers), strict=True):
             assert episode.replay
@@ -69,12 +71,18 @@ def replay(
         "max_error_m": float(error_m.max()),
         "p95_error_m": float(np.percentile(error_m, 95)),
         "failed": failed,
+        "left_out": [
+            {"episode": position, "reason": fault}
+            for position, episode in enumerate(source.episodes)
+            if only is None and (fault := gap_fault(episode))
+        ],
     }
 
 
 def _choose(source: Dataset, count: int | None, only: Sequence[int] | None) -> dict[int, Episode]:
-    """The episodes to replay, by position. Failed replays are no sources."""
-    usable = {index: episode for index, episode in enumerate(source.episodes) if episode.usable}
+    """The episodes to replay, by position. Failed replays and those of mostly gaps are none."""
+    numbered = enumerate(source.episodes)
+    usable = {index: one for index, one in numbered if one.usable and not gap_fault(one)}
     if only is not None and count is not None:
         raise InputError("--episodes and --only both choose episodes. Give one of them.")
     for position in only or ():
@@ -82,6 +90,10 @@ def _choose(source: Dataset, count: int | None, only: Sequence[int] | None) -> d
             raise InputError(
                 f"{source.path} has no episode {position}. "
                 f"Choose from 0 to {len(source.episodes) - 1}."
+            )
+        if fault := gap_fault(source.episodes[position]):
+            raise InputError(
+                f"Episode {position} of {source.path} cannot be replayed: {fault}. Record it again."
             )
         if position not in usable:
             raise InputError(
@@ -94,7 +106,10 @@ def _choose(source: Dataset, count: int | None, only: Sequence[int] | None) -> d
         )
     positions = list(usable)[:count] if only is None else only
     if not positions:
-        raise InputError(f"No usable episode of {source.path} was chosen. Choose at least one.")
+        raise InputError(
+            f"No usable episode of {source.path} was chosen. Choose at least one that is neither "
+            "a failed replay nor mostly gaps."
+        )
     return {position: usable[position] for position in positions}
 
 

@@ -13,7 +13,6 @@ from pes_models.pictures import source_label
 from pes_models.progress import Progress, silent
 from pes_models.rl.episodes import Step, episode_seed, play, random_actions
 from pes_models.rl.record import read_agent
-from pes_models.storage import require_apart
 from pes_models.video import captioned, resized, video_writer
 from pes_sim.rl.environments import open_environment
 from pes_sim.rl.tasks import MODES_WITH_BACKGROUNDS
@@ -44,11 +43,11 @@ def rl_evaluate(
     record, parts = read_agent(path)
     if episodes < 1:
         raise InputError(f"Cannot evaluate on {episodes} episodes. Ask for at least 1.")
-    if video:
-        require_apart(Path(video), path)
     scene, folder = record.run.scene, Path(backgrounds) if backgrounds else None
     returns, verdicts = [], []
-    writer = video_writer(Path(video), FILM_RATE_HZ, force) if video else nullcontext()
+    writer = (
+        video_writer(Path(video), FILM_RATE_HZ, force, [path, folder]) if video else nullcontext()
+    )
     with writer as add_frame, closing(open_environment(scene, mode, folder)) as environment:
         from pes_models.devices import training_device
         from pes_models.rl.agent_folder import restore_agent

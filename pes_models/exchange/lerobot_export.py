@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,13 @@ import pyarrow.parquet as pq
 
 from pes_models.dataset import Dataset
 from pes_models.episode import Episode, Setup
+from pes_models.errors import InputError
 from pes_models.exchange import original
 from pes_models.exchange.lerobot_folder import INFO
 from pes_models.exchange.lerobot_stats import Stats, column_stats, image_stats, pooled
 from pes_models.exchange.recording import safe_names
+from pes_models.json_file import read_json
+from pes_models.output_kinds import Kind, any_content
 from pes_models.progress import Progress
 
 STATE = "observation.state"
@@ -36,6 +40,23 @@ _TASK_INDEX = {
         {"name": "task", "pandas_type": "unicode", "numpy_type": "object", "metadata": None},
     ],
 }
+
+
+def _is_export(root: Path) -> bool:
+    """Not once LeRobot has added episodes of its own to it."""
+    with suppress(InputError, OSError, ValueError, KeyError, TypeError):
+        last = max(read_json(root / INFO)["total_episodes"] - 1, 0)
+        return (root / original_path(last)).is_file()
+    return False
+
+
+_WRITTEN = (
+    r"data/chunk-\d+/file-\d+\.parquet",
+    r"meta/(info\.json|stats\.json|tasks\.parquet)",
+    r"meta/episodes/chunk-000/file-000\.parquet",
+    rf"meta/{original.NAME}/episode_\d+\.safetensors",
+)
+KIND = Kind("an export for LeRobot", _is_export, dict.fromkeys(_WRITTEN, any_content))
 
 
 def write(dataset: Dataset, root: Path, progress: Progress) -> None:

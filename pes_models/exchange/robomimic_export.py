@@ -1,6 +1,7 @@
 """Writes a dataset as one robomimic HDF5 file."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from pes_models.actions import ActionSpec
 from pes_models.dataset import Dataset
 from pes_models.episode import Episode, Setup
 from pes_models.exchange import original
+from pes_models.exchange.hdf5_output import hdf5_writer
 from pes_models.exchange.recording import safe_names
 from pes_models.exchange.robosuite import (
     ENVIRONMENTS,
@@ -19,6 +21,7 @@ from pes_models.exchange.robosuite import (
     ROBOSUITE_TYPE,
 )
 from pes_models.geometry import Pose
+from pes_models.output_kinds import Kind
 from pes_models.progress import Progress
 from pes_models.split import is_held_out
 
@@ -28,20 +31,21 @@ FINGERS = "obs/robot0_gripper_qpos"
 _GYM_TYPE = 2
 
 
+def _is_export(path: Path) -> bool:
+    with suppress(OSError), h5py.File(path, "r", locking=False) as file:
+        return f"data/demo_0/{original.NAME}" in file
+    return False
+
+
+KIND = Kind("a dataset that `pes export` wrote for robomimic", _is_export)
+
+
 def write(dataset: Dataset, path: Path, progress: Progress) -> None:
-    masks: dict[str, list[str]] = {}
-    # Through a Python file, a full disk is an OSError and not a crash in HDF5.
-    with path.open("w+b") as stream, h5py.File(stream, "w") as file:
-        data = file.create_group("data")
-        data.attrs.update(total=dataset.steps, env_args=json.dumps(_environment(dataset.setup)))
+    with hdf5_writer(path) as add:
         for index, episode in enumerate(dataset.episodes):
-            name = f"demo_{index}"
-            _write_demo(data.create_group(name), episode)
-            if is_held_out(episode) or episode.usable:
-                masks.setdefault("valid" if is_held_out(episode) else "train", []).append(name)
+            add(_write_demo, index, episode)
             progress("Exporting", index + 1, len(dataset.episodes))
-        for mask, names in masks.items():
-            file[f"mask/{mask}"] = np.array(names, dtype="S")
+        add(_write_summary, dataset)
 
 
 def arrays(episode: Episode) -> dict[str, np.ndarray]:
@@ -64,8 +68,20 @@ def camera_keys(setup: Setup) -> dict[str, str]:
     return {name: f"obs/{safe}_image" for name, safe in safe_names(setup.camera_names).items()}
 
 
-def _write_demo(group: h5py.Group, episode: Episode) -> None:
-    steps = len(episode)
+def _write_summary(file: h5py.File, dataset: Dataset) -> None:
+    file["data"].attrs.update(total=dataset.steps, env_args=json.dumps(_environment(dataset.setup)))
+    masks: dict[str, list[str]] = {}
+    for index, episode in enumerate(dataset.episodes):
+        if is_held_out(episode) or episode.usable:
+            masks.setdefault("valid" if is_held_out(episode) else "train", []).append(
+                f"demo_{index}"
+            )
+    for mask, names in masks.items():
+        file[f"mask/{mask}"] = np.array(names, dtype="S")
+
+
+def _write_demo(file: h5py.File, index: int, episode: Episode) -> None:
+    group, steps = file.create_group(f"data/demo_{index}"), len(episode)
     group.attrs["num_samples"] = steps
     images = {key: episode.images[name] for name, key in camera_keys(episode.setup).items()}
     for key, values in (arrays(episode) | images).items():

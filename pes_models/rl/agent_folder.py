@@ -11,8 +11,6 @@ from pes_models.rl.agent import Agent
 from pes_models.rl.curve import curve_png
 from pes_models.rl.record import CURVE_FILE, PARTS, RECORD, Record, part_file
 
-MARKER = part_file("actor")
-
 
 def new_agent(record: Record) -> Agent:
     """Its weights follow from the run's seed."""
@@ -29,12 +27,11 @@ def restore_agent(record: Record, parts: dict[str, bytes]) -> Agent:
     return agent
 
 
-def save_agent(agent: Agent, record: Record, path: Path) -> None:
-    """It replaces an agent that is there, but not what a user has put beside it."""
+def save_agent(agent: Agent, record: Record, path: Path, rescue: bool = True) -> None:
     files = {
         part_file(part): safetensors.torch.save(portable_state(agent.get_submodule(part)))
         for part in PARTS
     }
     description = {"kind": "agent", **RECORD.dump_python(record, mode="json")}
     files[CURVE_FILE] = curve_png(record)
-    write_folder(path, description, files, force=True)
+    write_folder(path, description, files, force=True, rescue=rescue)

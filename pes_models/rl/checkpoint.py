@@ -12,11 +12,13 @@ from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
 
 from pes_models.errors import InputError
+from pes_models.lfs import require_fetched
 from pes_models.model_folder import FORMAT_VERSION
 from pes_models.rl.learner import Learner
 from pes_models.rl.record import RECORD, Record
 from pes_models.rl.replay_buffer import ReplayBuffer
-from pes_models.storage import atomic_output, require_version
+from pes_models.staging import clear_abandoned, failures_named, replace_file
+from pes_models.storage import require_version
 
 STATE_FILE = "state.safetensors"
 _LOCK_FILE = "lock"
@@ -33,13 +35,15 @@ class Checkpoint:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """A run that ends before its first checkpoint leaves no folder behind."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.folder / _LOCK_FILE).acquire(timeout=0)
-        except Timeout:
-            raise InputError(
-                f"Another process is using {self.folder}. Choose another name."
-            ) from None
+        with failures_named(self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            try:
+                lock = FileLock(self.folder / _LOCK_FILE).acquire(timeout=0)
+            except Timeout:
+                raise InputError(
+                    f"Another process is using {self.folder}. Choose another name."
+                ) from None
+        clear_abandoned(self.folder)
         with lock:
             try:
                 yield
@@ -59,16 +63,16 @@ class Checkpoint:
             for file in (self.folder / STATE_FILE, *self.folder.glob(_ROWS_FILES)):
                 file.unlink(missing_ok=True)
         rows = np.arange(max(self._saved_rows, buffer.oldest), buffer.added)
-        with atomic_output(self._rows_file(rows[0]), force=True) as temporary:
-            columns = {name: buffer.read(name, rows) for name in buffer.columns}
-            safetensors.numpy.save_file(columns, temporary)
+        columns = {name: buffer.read(name, rows) for name in buffer.columns}
         notes = {
             "format_version": str(FORMAT_VERSION),
             "record": RECORD.dump_json(record).decode(),
             "rows": str(buffer.added),
         }
-        with atomic_output(self.folder / STATE_FILE, force=True) as temporary:
-            safetensors.torch.save_file(learner.state(), temporary, notes)
+        # One name for every failure, so that the warning comes once.
+        with failures_named(self.folder):
+            replace_file(self._rows_file(rows[0]), safetensors.numpy.save(columns))
+            replace_file(self.folder / STATE_FILE, safetensors.torch.save(learner.state(), notes))
         self._saved_rows = buffer.added
         for start in [start for start in self._starts() if start <= buffer.oldest][:-1]:
             self._rows_file(start).unlink()
@@ -103,6 +107,7 @@ class Checkpoint:
         try:
             yield
         except (SafetensorError, KeyError, ValueError, RuntimeError) as error:
+            require_fetched(*self.folder.iterdir())
             raise InputError(
                 f"The checkpoint {self.folder} is damaged ({error}). Restore it from a copy, or "
                 "start again with --force."

@@ -1,5 +1,6 @@
 """An agent's manifest: what it is, and how its training went. Reading it needs no torch."""
 
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +12,7 @@ from pes_models.limits import MAX_LAYER_WIDTH
 from pes_models.model_folder import read_description, read_verified
 from pes_models.pictures import overlays_label
 from pes_models.rl.settings import Run
+from pes_models.staging import locked_folder
 
 PARTS = ("encoder", "actor", "critic")
 CURVE_FILE = "curve.png"
@@ -64,12 +66,14 @@ def read_record(path: Path) -> Record:
 
 def read_agent(path: Path) -> tuple[Record, dict[str, bytes]]:
     """With the verified content of each part's file. Training may replace them meanwhile."""
-    while True:
-        record = read_record(path)
-        try:
-            return record, {
-                one: read_verified(path, part_file(one), record.checksums) for one in PARTS
-            }
-        except InputError:
-            if read_record(path) == record:
-                raise
+    with suppress(InputError):
+        return _read_agent(path)
+    with ExitStack() as stack:
+        with suppress(OSError):
+            stack.enter_context(locked_folder(path))
+        return _read_agent(path)
+
+
+def _read_agent(path: Path) -> tuple[Record, dict[str, bytes]]:
+    record = read_record(path)
+    return record, {one: read_verified(path, part_file(one), record.checksums) for one in PARTS}

@@ -6,12 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from pes_models.checkpoint_file import warn_unsaved
 from pes_models.devices import training_device
 from pes_models.errors import InputError
 from pes_models.heap import keep_freed_memory
+from pes_models.model_folder import MANIFEST_FILE
+from pes_models.output import Output, followed, require_new
+from pes_models.output_kinds import AGENT
 from pes_models.pretrained import load_pretrained
 from pes_models.progress import Progress, silent
-from pes_models.rl.agent_folder import MARKER, new_agent, save_agent
+from pes_models.rl.agent_folder import new_agent, save_agent
 from pes_models.rl.batches import PooledBatches, open_batches
 from pes_models.rl.checkpoint import Checkpoint
 from pes_models.rl.encoders import ResNetEncoder
@@ -20,7 +24,7 @@ from pes_models.rl.learner import Learner
 from pes_models.rl.record import Record, read_record
 from pes_models.rl.replay_buffer import ReplayBuffer
 from pes_models.rl.settings import Run
-from pes_models.storage import require_free, require_replaceable
+from pes_models.staging import WriteError
 
 CHECKPOINT_PERIOD_S = 60.0
 SAVING_SHARE = 0.05
@@ -40,11 +44,9 @@ def train_agent(
     `out` holds a whole agent from the first checkpoint on. `force` starts again.
     """
     # A link stays a link, and the checkpoint lies beside what it points to.
-    out = out.resolve()
-    require_replaceable(out, MARKER)
-    checkpoint = Checkpoint(out)
-    if not checkpoint.folder.exists():
-        require_free(out, force)
+    out = followed(out)
+    checkpoint, inputs = Checkpoint(out), (run.recipe.weights, run.recipe.overlays)
+    output = Output(out, AGENT, force or checkpoint.folder.exists(), inputs)
     with checkpoint.locked():
         earlier = None if force else _to_resume(checkpoint, run, steps, out)
         fresh = Record(run, environment.action_space.shape[0], steps)
@@ -55,20 +57,24 @@ def train_agent(
         due_s = time.monotonic() + CHECKPOINT_PERIOD_S
         while training.record.steps < steps:
             training.play_episode(environment, progress)
-            if (now_s := time.monotonic()) >= due_s or training.record.steps >= steps:
-                checkpoint.save(training.learner, training.buffer, training.record)
-                save_agent(training.agent, training.record, out)
+            last = training.record.steps >= steps
+            if (now_s := time.monotonic()) >= due_s or last:
+                try:
+                    checkpoint.save(training.learner, training.buffer, training.record)
+                    if not last:
+                        training.save(output, rescue=False)
+                        output = Output(out, AGENT, force=True)
+                except WriteError as error:
+                    warn_unsaved(str(error))
                 due_s = now_s + max(CHECKPOINT_PERIOD_S, (time.monotonic() - now_s) / SAVING_SHARE)
-        if record.steps >= steps:
-            # It was killed between its last checkpoint and the agent's folder.
-            save_agent(training.agent, training.record, out)
+        training.save(output, rescue=True)
     return training.record, record.steps
 
 
 def _to_resume(checkpoint: Checkpoint, run: Run, steps: int, out: Path) -> Record | None:
     earlier = checkpoint.record()
     if earlier is None:
-        require_free(out, force=False)
+        require_new(out)
         return None
     if earlier.run != run:
         old, new = (_flat(one) for one in (earlier.run, run))
@@ -77,10 +83,10 @@ def _to_resume(checkpoint: Checkpoint, run: Run, steps: int, out: Path) -> Recor
             f"{checkpoint.folder} is of another run: {changes}. Repeat its options to go on with "
             "it, choose another name, or pass --force."
         )
-    if out.exists():
+    if (out / MANIFEST_FILE).exists():
         stored = read_record(out)
         if stored.run != run or stored.steps > earlier.steps:
-            require_free(out, force=False)
+            require_new(out)
         if stored.steps >= steps:
             raise InputError(
                 f"{out} already exists, with {stored.steps} steps. Raise --steps to train it "
@@ -107,6 +113,10 @@ class _Training:
         self.buffer = ReplayBuffer(capacity, run.scene.image_size, record.actions)
         self._batches = open_batches(self.buffer, self.agent, run.recipe)
         self._warm_up = min(run.recipe.warm_up, record.planned_steps // 2)
+
+    def save(self, output: Output, rescue: bool) -> None:
+        with output.writing() as temporary:
+            save_agent(self.agent, self.record, temporary, rescue)
 
     def play_episode(self, environment: Environment, progress: Progress) -> None:
         """To its end, or to the last planned step."""

@@ -12,7 +12,8 @@ import fast_simplification
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from pes_models.storage import atomic_output, cache_folder
+from pes_models.staging import replace_file
+from pes_models.storage import cache_folder
 from pes_sim.backend import mujoco
 
 TEXTURE_SIDE = 128
@@ -74,8 +75,7 @@ def _small_texture(source: Path) -> Path:
     if not path.exists():
         image = np.asarray(cv2.imread(str(source)))
         small = cv2.resize(image, (TEXTURE_SIDE, TEXTURE_SIDE), interpolation=cv2.INTER_AREA)
-        with atomic_output(path, force=True) as temporary:
-            cv2.imwrite(str(temporary), small)
+        replace_file(path, cv2.imencode(".png", small)[1].tobytes())
     return path
 
 
@@ -90,8 +90,7 @@ def _light_mesh(mesh: ET.Element) -> Path:
         # One normal per face: smoothed across such large faces, a part looks crumpled.
         lines += [f"vn {x:.3e} {y:.3e} {z:.3e}" for x, y, z in _normals(vertices, faces)]
         lines += [f"f {a}//{n} {b}//{n} {c}//{n}" for n, (a, b, c) in enumerate(faces + 1, 1)]
-        with atomic_output(path, force=True) as temporary:
-            temporary.write_text("\n".join(lines))
+        replace_file(path, "\n".join(lines).encode())
     return path
 
 

@@ -1,6 +1,7 @@
 """`pes remove` and `pes merge`."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -47,9 +48,31 @@ def test_removing_an_anchors_episode_warns(data, pes, monkeypatch, damaged):
 def test_an_anchor_set_elsewhere_is_checked_when_named(data, tmp_path, pes):
     replay = make_replay(tmp_path / "far" / "replay", data)
     first, second = episode_paths(replay)[1:3]
+    elsewhere = (tmp_path / "anchors.json").rename(data / "anchors.json")
     assert pes.json("remove", first)["anchor_sets"] == []
-    (warning,) = pes.json("remove", second, "--anchors", tmp_path / "anchors.json")["warnings"]
+    (warning,) = pes.json("remove", second, "--anchors", elsewhere)["warnings"]
     assert "1 of its 3" in warning
+
+
+@pytest.mark.parametrize("home", [".", "anchors"])
+@pytest.mark.parametrize("linked", [False, True])
+def test_removing_finds_the_anchors_in_the_walk_throughs_layout(
+    data, tmp_path, pes, monkeypatch, home, linked
+):
+    project = tmp_path / "project"
+    (project / home).mkdir(parents=True)
+    (tmp_path / "anchors.json").rename(project / home / "anchors.json")
+    (disk := tmp_path / "disk" if linked else project / "data").mkdir()
+    data.rename(disk / "demos")
+    if linked:
+        (project / "data").symlink_to(disk)
+    (warning,) = pes.json("remove", project / "data/demos/episode_000001.h5")["warnings"]
+    assert "2 of its 3 anchors" in warning
+    assert "anchors are lost" in warning
+    monkeypatch.chdir(project)
+    report = pes.json("remove", "data/demos/episode_000002.h5")
+    assert report["anchor_sets"] == [str(Path(home, "anchors.json"))]
+    assert "anchors are lost" in report["warnings"][0]
 
 
 def test_removing_an_earlier_episode_warns_that_positions_move(data, pes):

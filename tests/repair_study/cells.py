@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 
 import perception_stitching as pes
-from pes_models.storage import atomic_output
+from pes_models.staging import replacing
 from pes_sim.evaluate import rollout
 from pes_sim.placements import unseen_placement
 from pes_sim.tasks import with_cameras
@@ -55,7 +55,7 @@ class Cell:
                         "placements": index + 1,
                         "successes": row["successes"] + success,
                     }
-                    with atomic_output(file, force=True) as temporary:
+                    with replacing(file) as temporary:
                         temporary.write_text(json.dumps(row))
         return row
 

@@ -42,7 +42,8 @@ def command(
 def _text(report: dict[str, Any], listed: bool) -> str:
     import yaml
 
-    stated = {name: value for name, value in report.items() if name not in ("files", "warnings")}
+    apart = ("files", "trials", "warnings")
+    stated = {name: value for name, value in report.items() if name not in apart}
     if report["kind"] == "dataset":
         gaps = [
             f"{1000 * gap['seconds']:.0f} ms before step {gap['step']} of {Path(gap['file']).name}"
@@ -54,7 +55,26 @@ def _text(report: dict[str, Any], listed: bool) -> str:
     stated = {name: value for name, value in stated.items() if value not in (None, [])}
     text = yaml.safe_dump(stated, sort_keys=False, default_flow_style=None, allow_unicode=True)
     rows = map(_row, report.get("files", ())) if listed else ()
-    return "\n".join([text.rstrip(), *rows])
+    return "\n".join([text.rstrip(), *_trial_lines(report.get("trials", [])), *rows])
+
+
+def _trial_lines(trials: list[dict[str, Any]]) -> list[str]:
+    table = [("policy", "id", "blind slot", "successes", "95% interval", "not counted")]
+    for row in trials:
+        rate = f" ({row['success_rate']:.0%})" if row["trials"] else ""
+        table.append(
+            (
+                row["policy"],
+                row["policy_id"],
+                str(row["blind_slot"] or "-"),
+                f"{row['successes']} of {row['trials']}{rate}",
+                "{:.0%} to {:.0%}".format(*row["interval"]) if row["trials"] else "-",
+                "; ".join(f"{count}: {why}" for why, count in row["not_counted"].items()) or "-",
+            )
+        )
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = ["  " + "  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
+    return ["trials:", *lines] if trials else []
 
 
 def _row(row: dict[str, Any]) -> str:

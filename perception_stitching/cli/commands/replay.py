@@ -48,5 +48,9 @@ def command(
         f"Wrote {report['episodes']} episodes ({report['steps']} steps) to {out}. "
         f"The largest pose error is {report['max_error_m'] * 1000:.1f} mm.",
         *(f"Episode {each['episode']} failed: {each['reason']}" for each in report["failed"]),
+        *(
+            f"Episode {each['episode']} is left out: {each['reason']}"
+            for each in report["left_out"]
+        ),
     ]
     show(report, as_json, "\n".join(lines))
