@@ -65,6 +65,9 @@ class ReplayRecording:
             failure = f"The replay stopped after {steps} of {len(source)} steps."
         if not failure and source.success and success is not None and not success:
             failure = "The source achieved the task, and the replay did not."
+        if source.success is False or (source.trial and source.trial.not_counted):
+            # Nobody judges a replay on hardware, and training would then imitate the failure.
+            success = False
         values = _stacked(self._values)
         log = ReplayLog(
             source.source_id,

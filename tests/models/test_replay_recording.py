@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pes_models.actions import ActionSpec
+from pes_models.episode import TrialLog
 from pes_models.episode_file import read_episode, write_episode
 from pes_models.errors import InputError
 from pes_models.geometry import Pose
@@ -69,3 +70,13 @@ def test_a_skipped_step_and_another_rate_are_refused(source):
         recording_of(source, [0, 2])
     with pytest.raises(InputError, match="control rates"):
         ReplayRecording(source, replace(MOVED, actions=ActionSpec(rate_hz=10)))
+
+
+@pytest.mark.parametrize(
+    "verdict",
+    [{"success": False}, {"success": None, "trial": TrialLog("id", "policy", None, "a fault")}],
+)
+def test_a_replay_of_a_failure_is_stored_as_one_though_nobody_judged_it(source, verdict):
+    episode = recording_of(replace(source, **verdict)).episode(success=None)
+    assert (episode.success, episode.trial) == (False, None)
+    assert recording_of(source).episode(success=None).success is None
