@@ -2,8 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
+from pes_models.bounds import Bounds
 from pes_models.errors import InputError
+
+_Tolerance = Annotated[float, Bounds(1e-5, 0.1, "m")]
+_Wait = Annotated[float, Bounds(0.1, 60, "s")]
 
 
 @dataclass(frozen=True)
@@ -30,22 +35,22 @@ class ReplaySettings:
         grasp_tolerance_m: How far the width of a grasp may differ from the source's.
     """
 
-    approach_speed_m_s: float = 0.05
-    approach_speed_rad_s: float = 0.4
-    lift_m: float = 0.05
-    half_rate_speed_m_s: float = 0.32
-    repeat_tolerance_m: float = 0.002
-    settle_tolerance_m: float = 0.003
-    position_tolerance_m: float = 0.005
-    rotation_tolerance_rad: float = 0.05
-    max_error_m: float = 0.01
-    max_lead_m: float = 0.04
-    max_lead_rad: float = 0.3
-    max_correction_m: float = 0.015
-    patience_s: float = 0.5
-    timeout_s: float = 3.0
-    gripper_timeout_s: float = 3.0
-    grasp_tolerance_m: float = 0.008
+    approach_speed_m_s: Annotated[float, Bounds(0.001, 0.5, "m/s")] = 0.05
+    approach_speed_rad_s: Annotated[float, Bounds(0.01, 2, "rad/s")] = 0.4
+    lift_m: Annotated[float, Bounds(0.001, 0.5, "m")] = 0.05
+    half_rate_speed_m_s: Annotated[float, Bounds(0.001, 5, "m/s")] = 0.32
+    repeat_tolerance_m: _Tolerance = 0.002
+    settle_tolerance_m: _Tolerance = 0.003
+    position_tolerance_m: _Tolerance = 0.005
+    rotation_tolerance_rad: Annotated[float, Bounds(0.001, 0.5, "rad")] = 0.05
+    max_error_m: _Tolerance = 0.01
+    max_lead_m: Annotated[float, Bounds(0.001, 0.3, "m")] = 0.04
+    max_lead_rad: Annotated[float, Bounds(0.01, 1.5, "rad")] = 0.3
+    max_correction_m: _Tolerance = 0.015
+    patience_s: Annotated[float, Bounds(0.01, 20, "s")] = 0.5
+    timeout_s: _Wait = 3.0
+    gripper_timeout_s: _Wait = 3.0
+    grasp_tolerance_m: _Tolerance = 0.008
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
