@@ -46,12 +46,18 @@ class Replay:
     """
 
     def __init__(
-        self, source: Episode, settings: ReplaySettings, settle_steps: Collection[int] = ()
+        self,
+        source: Episode,
+        settings: ReplaySettings,
+        settle_steps: Collection[int] = (),
+        delay_s: float = 0.0,
     ) -> None:
+        """`delay_s` is how far the arm trails its commands, or 0 if that was not measured."""
         self.source = source
         self.settings = settings
         self.step = 0
         self.failure: str | None = None
+        self._delay_s = delay_s
         self._settle_steps = {0, *settle_steps}
         self._period_s = source.setup.actions.period_s
         self._radius_m = settings.position_tolerance_m / settings.rotation_tolerance_rad
@@ -100,7 +106,7 @@ class Replay:
                 self._capture(width_m)
                 return
             path = Path(self.source.pose, self._radius_m)
-            self._tracker = Tracker(path, self.settings, self._period_s, self.step)
+            self._tracker = Tracker(path, self.settings, self._period_s, self.step, self._delay_s)
             if self.step == 0:
                 self._approach = Approach(pose, recorded, self.settings)
         if self._approach and not self._approach.done:

@@ -14,16 +14,23 @@ CORRECTION_GAIN_HZ = 1.2
 """Well damped on an arm whose delay and lag add up to `RESPONSE_S` or less."""
 RESPONSE_S = 0.3
 """The time that an arm is given to follow, before its distance from the target counts as error."""
+_LEAD_SHARE = 0.7
+"""Of `max_lead_m`, for an arm with a known delay. The rest is left for the correction."""
+_FEED_FORWARD = 0.3
+"""The share of a known delay that is made up. More would overshoot where it is dead time."""
 
 
 class Tracker:
     """The target slides along the path, slower where the source was fast, and the arm trails it.
 
     Each frame is taken at the tick when the arm passes closest to its pose. So nothing depends on
-    a model of the arm, nor on the arm that the source was recorded with.
+    a model of the arm, nor on the arm that the source was recorded with. A known `delay_s` sets
+    the pace, and pushes the target ahead so that the arm cuts fewer corners.
     """
 
-    def __init__(self, path: Path, settings: ReplaySettings, period_s: float, step: int) -> None:
+    def __init__(
+        self, path: Path, settings: ReplaySettings, period_s: float, step: int, delay_s: float
+    ) -> None:
         self._path = path
         self._settings = settings
         self._horizon_steps = settings.patience_s / period_s
@@ -32,8 +39,14 @@ class Tracker:
         self._stride_m = np.linalg.norm(path.strides, axis=1)
         # Slowing down early and speeding up late lets frames, of which a tick gives one, catch up.
         speed_m_s = maximum_filter1d(self._stride_m, 5) / period_s
-        self._ticks_per_step = 1 + speed_m_s / settings.half_rate_speed_m_s
-        self._response_ticks = math.ceil(RESPONSE_S / period_s)
+        self._ticks_per_step = np.maximum(
+            1 + speed_m_s / settings.half_rate_speed_m_s,
+            speed_m_s * delay_s / (_LEAD_SHARE * settings.max_lead_m),
+        )
+        self._ticks_ahead = _FEED_FORWARD * delay_s / period_s
+        response_s = max(RESPONSE_S, 1.3 * delay_s + 2 * period_s if delay_s else 0.0)
+        self._gain_hz = CORRECTION_GAIN_HZ * RESPONSE_S / response_s
+        self._response_ticks = math.ceil(response_s / period_s)
         self._recent_phases = deque([self._phase], maxlen=self._response_ticks + 1)
         self._returning = False
         self._held_off = False
@@ -81,7 +94,7 @@ class Tracker:
         self._recent_phases.append(self._phase)
         offset = path.offset(point, min(self._recent_phases), max(self._recent_phases))
         self._correction = clip_norm(
-            self._correction + CORRECTION_GAIN_HZ * dt_s * offset, settings.max_correction_m
+            self._correction + self._gain_hz * dt_s * offset, settings.max_correction_m
         )
         if self._returning:
             self._phase = max(self._phase - 2.0, float(step))
@@ -90,5 +103,14 @@ class Tracker:
             room = np.clip(4 * (1 - lead_m / settings.max_lead_m), 0.0, 1.0)
             phase = self._phase + room / self._ticks_per_step[round(self._phase)]
             self._phase = max(self._phase, min(phase, step + self._horizon_steps, reach))
-        wanted = path.pose(path.at(self._phase) + self._correction)
+        wanted = path.pose(path.at(self._phase) + self._correction + self._push(reach))
         return pose.toward(wanted, settings.max_lead_m, settings.max_lead_rad)
+
+    def _push(self, reach: int) -> np.ndarray:
+        """Along the target's velocity, but never past the place where the arm must stop."""
+        if self._returning:
+            return np.zeros(7)
+        path = self._path
+        here, stop = path.at(self._phase), path.points[min(reach, len(path.points) - 1)]
+        velocity = here - path.at(self._recent_phases[-1])
+        return clip_norm(velocity * self._ticks_ahead, math.dist(here, stop))

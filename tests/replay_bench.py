@@ -88,8 +88,8 @@ def ticks(seed, uneven):
         yield PERIOD_S * (1 + (uneven and random.random() < 0.02)) + late_s - was_late_s
 
 
-def run(source, robot, settle_steps=(), uneven=True, each_tick=None, **settings):
-    result, now_s = Run(Replay(source, ReplaySettings(**settings), settle_steps)), 0.0
+def run(source, robot, settle_steps=(), uneven=True, each_tick=None, delay_s=0.0, **settings):
+    result, now_s = Run(Replay(source, ReplaySettings(**settings), settle_steps, delay_s)), 0.0
     for dt_s in ticks(robot.seed, uneven):
         if each_tick:
             each_tick(now_s)
@@ -126,6 +126,10 @@ CASES = {
     "An ideal arm; replay sags 1 cm": (lambda: record(**IDEAL), {"sag_m": 0.01}),
     "An ideal arm; replay has 3 mm of friction": (lambda: record(**IDEAL), {"friction_m": 0.003}),
     "An ideal arm; replay lags 0.2 s": (lambda: record(**IDEAL), {"lag_s": 0.2}),
+    "The same, with its delay of 0.3 s given": (
+        lambda: record(**IDEAL),
+        {"lag_s": 0.2, "known_delay_s": 0.3},
+    ),
     "The same arm, circles": (lambda: record(circles()), {}),
     "An ideal arm, circles": (lambda: record(circles(), **IDEAL), {}),
 }
@@ -133,7 +137,9 @@ CASES = {
 if __name__ == "__main__":
     for name, (make_source, options) in CASES.items():
         source, seeds = make_source(), range(10)
-        runs = [run(source, arm(seed=seed, **options)) for seed in seeds]
+        options = dict(options)
+        known_s = options.pop("known_delay_s", 0.0)
+        runs = [run(source, arm(seed=seed, **options), delay_s=known_s) for seed in seeds]
         cells = [
             f"{max(np.percentile(each.errors_m, 95) for each in runs) * 1000:.1f}",
             f"{max(each.errors_m.max() for each in runs) * 1000:.1f}",

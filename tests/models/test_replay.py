@@ -40,6 +40,12 @@ def assert_complete(result):
     assert captures == list(range(len(result.replay.source)))
 
 
+def test_a_slow_arm_whose_delay_is_known_stays_within_5_mm(source):
+    unknown, known = (run(source, arm(lag_s=0.2), delay_s=delay_s) for delay_s in (0.0, 0.3))
+    assert_complete(known)
+    assert np.percentile(known.errors_m, 95) <= 0.005 < np.percentile(unknown.errors_m, 95)
+
+
 @pytest.mark.parametrize("recorded_on", [{}, FASTER, IDEAL], ids=["same", "faster", "ideal"])
 def test_a_lagging_noisy_arm_stays_within_5_mm_in_twice_the_time(recorded_on):
     source = record(**recorded_on)
