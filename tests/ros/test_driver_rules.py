@@ -91,6 +91,28 @@ def test_a_failed_goal_is_reported_once_and_repeated_only_on_arming(robotiq):
     assert "rejected" in robotiq.rejected(2)
 
 
+@pytest.mark.parametrize(
+    ("closed", "from_m", "to_m", "cause"),
+    [
+        (True, 0.085, 0.04, None),
+        (True, 0.085, 0.085, "failed to close"),
+        (False, 0.04, 0.085, None),
+        (False, 0.04, 0.04, "failed to open"),
+    ],
+)
+def test_a_robotiq_is_judged_by_its_width_as_any_goal_succeeds(
+    robotiq, closed, from_m, to_m, cause
+):
+    robotiq.width_m = from_m
+    robotiq.wants(closed, 0.0)
+    assert robotiq.finished(1, succeeded=True, stalled=True) is None
+    assert robotiq.overdue(0.05) is None
+    robotiq.width_m = to_m
+    assert robotiq.overdue(1.0) is None
+    fault = robotiq.overdue(GOAL_TIMEOUT_S + 0.1)
+    assert cause in fault if cause else fault is None
+
+
 def servo_faults(codes, watch=None, start_s=0.0):
     """The faults, when a status and a command alternate at 100 Hz. None is no status."""
     watch, faults = watch or ServoWatch(load_rig("ur_servo")), []
@@ -118,6 +140,15 @@ def test_a_halt_from_before_arming_does_not_count_unless_it_lasts():
     assert servo_faults([5] * 20, watch)
     watch.rearm()
     assert servo_faults([5] * 3 + [0] * 20, watch, start_s=10.0) == []
+
+
+@pytest.mark.parametrize("code", [2, 6], ids=["singularity", "joint limit"])
+def test_the_operator_can_back_away_from_a_halt_which_then_counts_again(code):
+    watch = ServoWatch(load_rig("ur_servo"))
+    assert servo_faults([code] * 20 + [0] * 300, watch)
+    watch.rearm()
+    assert servo_faults([code, 0] * 200 + [0] * 210, watch, start_s=3.2) == []
+    assert servo_faults([code], watch, start_s=9.3)
 
 
 def test_a_silent_servo_stops_the_gate():

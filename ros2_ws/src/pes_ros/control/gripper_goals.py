@@ -4,6 +4,7 @@ from pes_ros.rig.arm import Gripper
 
 GOAL_TIMEOUT_S = 5.0
 _MOVED_M = 0.002
+_OPEN_SHARE = 0.9
 
 
 class GripperGoals:
@@ -21,7 +22,7 @@ class GripperGoals:
         self._asked: bool | None = None
         self._sent_at_s: float | None = None
         self._in_doubt = True
-        self._failed = False
+        self._failed = self._answered = False
 
     def wants(self, closed: bool | None, now_s: float) -> bool:
         """Whether to send this command as a new goal now. None drops a change that is waiting."""
@@ -34,7 +35,7 @@ class GripperGoals:
         if needless:
             return False
         self.number += 1
-        self._sent_at_s, self._failed = now_s, False
+        self._sent_at_s, self._failed, self._answered = now_s, False, False
         return True
 
     def retry(self) -> None:
@@ -49,17 +50,34 @@ class GripperGoals:
         """The fault, if it is one. Fingers that close and stop on an object have grasped it."""
         if not self._awaited(number):
             return None
-        self._sent_at_s = None
         # Franka aborts such a goal without setting `stalled`, so the width has to tell.
         part_way = _MOVED_M < (self.width_m or 0.0) < self._gripper.max_width_m - _MOVED_M
-        if succeeded or (self._asked and (stalled or part_way)):
-            return None
-        return self._fault("failed to close" if self._asked else "failed to open")
+        if not (succeeded or (self._asked and (stalled or (part_way and self._one_at_a_time)))):
+            return self._failure()
+        self._answered = True
+        if self._one_at_a_time:
+            self._sent_at_s = None
+        return None
 
     def overdue(self, now_s: float) -> str | None:
+        """A Robotiq's goal succeeds as "stalled" whatever the fingers do, so they must follow."""
+        if self._answered and self._fingers_followed():
+            self._sent_at_s = None
         if self._sent_at_s is None or now_s - self._sent_at_s <= GOAL_TIMEOUT_S:
             return None
+        if self._answered:
+            return self._failure()
         return self._fault(f"did not finish its goal within {GOAL_TIMEOUT_S:g} s")
+
+    def _fingers_followed(self) -> bool:
+        if self.width_m is None:
+            return True
+        if self._asked:
+            return self.width_m < self._gripper.max_width_m - _MOVED_M
+        return self.width_m > _OPEN_SHARE * self._gripper.max_width_m
+
+    def _failure(self) -> str:
+        return self._fault("failed to close" if self._asked else "failed to open")
 
     def _is_done(self, closed: bool) -> bool:
         """Franka's server takes any goal below the present width for a new grasp."""

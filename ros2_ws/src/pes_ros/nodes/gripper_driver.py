@@ -49,10 +49,8 @@ class GripperAction:
         actions = driver_types("control_msgs.action", f"gripper.interface: {gripper.interface}")
         self._action = actions.ParallelGripperCommand if self._parallel else actions.GripperCommand
         self._client = ActionClient(node, self._action, gripper.command)
-        # A parallel gripper's result tells of a stall, which spares the gate a 500 Hz topic.
-        if not self._parallel:
-            qos = sensor_qos(node.lockstep)
-            node.create_subscription(JointState, gripper.joint_states_topic, self._on_joints, qos)
+        qos = sensor_qos(node.lockstep)
+        node.create_subscription(JointState, gripper.joint_states_topic, self._on_joints, qos)
 
     def obstacle(self) -> str | None:
         """Why the gate must not arm now. Arming also lets a failed goal be sent again."""
