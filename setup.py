@@ -38,6 +38,7 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/launch/rigs", glob("launch/rigs/*.yaml")),
+        (f"share/{NAME}/launch/controllers", glob("launch/controllers/*.*")),
         (f"share/{NAME}/launch/dds", glob("launch/dds/*.xml")),
         (f"lib/{NAME}", glob("ros2_ws/scripts/*")),
     ],

@@ -1,5 +1,5 @@
 # A Franka FR3 under CRISP's Cartesian impedance controller, with the Franka Hand.
-# See docs/drivers.md.
+# It needs the settings in launch/controllers/franka_crisp.yaml. See docs/drivers.md.
 format_version: 1
 task: my_task
 
@@ -11,10 +11,13 @@ cameras:
 arm:
   controller: pose_topic
   target_topic: /target_pose
+  controller_name: cartesian_impedance_controller
+  command_delay_s: 0.11  # From a model of the controller. `pes jog` measures yours.
   pose_topic: /current_pose
   joint_states_topic: /franka/joint_states
   joints: [fr3_joint1, fr3_joint2, fr3_joint3, fr3_joint4, fr3_joint5, fr3_joint6, fr3_joint7]
   base_frame: base
+  commanded_link: fr3_hand_tcp
   # fr3_hand_tcp lies between the fingers, which close along its y. Our tool's close along x.
   measured_to_tool: {quaternion_xyzw: [0, 0, -0.7071, 0.7071]}
   commanded_to_tool: {quaternion_xyzw: [0, 0, -0.7071, 0.7071]}

@@ -1,5 +1,5 @@
 # A Universal Robots arm under FZI's cartesian_motion_controller, with a Robotiq 2F-85.
-# See docs/drivers.md.
+# It needs the settings in launch/controllers/ur_fzi.yaml. See docs/drivers.md.
 format_version: 1
 task: my_task
 
@@ -11,13 +11,20 @@ cameras:
 arm:
   controller: pose_topic
   target_topic: /cartesian_motion_controller/target_frame
-  # Published only with the controller's solver.publish_state_feedback set to true.
-  pose_topic: /cartesian_motion_controller/current_pose
+  controller_name: cartesian_motion_controller
+  command_delay_s: 0.11  # From a model of the controller. `pes jog` measures yours.
+  # This is the pendant's TCP, while the controller moves tool0. Set that TCP to zero, or the gate
+  # will not arm. The controller's own current_pose is its command, which runs ahead of the arm.
+  pose_topic: /tcp_pose_broadcaster/pose
   joint_states_topic: /joint_states
   joints: [shoulder_pan_joint, shoulder_lift_joint, elbow_joint, wrist_1_joint, wrist_2_joint,
            wrist_3_joint]
   wrench_topic: /force_torque_sensor_broadcaster/wrench
   base_frame: base_link
+  commanded_link: tool0
+  # The driver reports in `base`, which is half a turn about z from `base_link`.
+  pose_frame: base
+  base_from_pose_frame: {quaternion_xyzw: [0, 0, 1, 0]}
   # From tool0 to the point between the finger pads. Measure it: couplings and sensors differ.
   measured_to_tool: {position_m: [0, 0, 0.145]}
   commanded_to_tool: {position_m: [0, 0, 0.145]}

@@ -1,4 +1,5 @@
 # A Universal Robots arm under MoveIt Servo, with a Robotiq 2F-85. See docs/drivers.md.
+# It needs the settings in launch/controllers/ur_servo.yaml.
 format_version: 1
 task: my_task
 
@@ -11,14 +12,17 @@ arm:
   controller: moveit_servo
   servo_node: /servo_node
   target_topic: /servo_node/pose_target_cmds
-  # This is the pendant's TCP, while Servo moves tool0. SET THE PENDANT'S TCP TO ZERO, or the
-  # arm will move by the difference as soon as the gate is armed.
+  controller_name: scaled_joint_trajectory_controller
+  command_delay_s: 0.09  # From a model of the controller. `pes jog` measures yours.
+  # This is the pendant's TCP, while Servo moves tool0. Set that TCP to zero, or the gate will
+  # not arm.
   pose_topic: /tcp_pose_broadcaster/pose
   joint_states_topic: /joint_states
   joints: [shoulder_pan_joint, shoulder_lift_joint, elbow_joint, wrist_1_joint, wrist_2_joint,
            wrist_3_joint]
   wrench_topic: /force_torque_sensor_broadcaster/wrench
   base_frame: base_link
+  commanded_link: tool0
   # The driver reports in `base`, which is half a turn about z from `base_link`.
   pose_frame: base
   base_from_pose_frame: {quaternion_xyzw: [0, 0, 1, 0]}

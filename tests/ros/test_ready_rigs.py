@@ -17,7 +17,7 @@ DOWN = np.array([1.0, 0.0, 0.0, 0.0])
 # What each driver reports for a tool at the sim rig's home, (0.458, 0, 0.1) in the base frame.
 REPORTS = {
     "ur_servo": ("base", (-0.440, 0.0, 0.244), "robotiq_85_left_knuckle_joint", 0.0),
-    "ur_fzi": ("base_link", (0.440, 0.0, 0.244), "robotiq_85_left_knuckle_joint", 0.0),
+    "ur_fzi": ("base", (-0.440, 0.0, 0.244), "robotiq_85_left_knuckle_joint", 0.0),
     "franka_crisp": ("base", (0.458, 0.0, 0.1), "fr3_finger_joint1", 0.039),
 }
 

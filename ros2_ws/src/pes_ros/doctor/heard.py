@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from pes_models.geometry import Pose
+from pes_ros.control.controller_watch import ControllerReport
+
 
 @dataclass(frozen=True)
 class Peer:
@@ -44,7 +47,8 @@ class Survey:
     """By topic, as the rig names it. `joints` are by topic and then by the joint's name.
 
     A pose's content is (pose, frame), a wrench's (force, torque), and a joint's its position.
-    `problems` tell why a topic's messages gave nothing to hear.
+    `problems` tell why a topic's messages gave nothing to hear. `link_pose` is where tf has
+    the link that the arm's controller moves.
     """
 
     publishers: dict[str, list[Peer]] = field(default_factory=dict)
@@ -54,6 +58,8 @@ class Survey:
     topics: dict[str, list[str]] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
     lockstep: bool = False
+    controller: ControllerReport | None = None
+    link_pose: Pose | None = None
 
 
 def feedback_topic(action: str) -> str:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from pes_models.errors import suggestion
+from pes_ros.control.link_check import commanded_link, link_fault
 from pes_ros.doctor.findings import Finding, fault, from_message, or_ok, warning
 from pes_ros.doctor.heard import Heard, Survey, feedback_topic
 from pes_ros.doctor.streams import absence, pace, timing
+from pes_ros.observation.poses import POSE_TYPES
 from pes_ros.rig.schema import Rig
 
 POSE = "geometry_msgs/msg/PoseStamped"
@@ -14,7 +16,6 @@ _GRIPPER_FEEDBACK = {
     "gripper_command": "control_msgs/action/GripperCommand_FeedbackMessage",
     "parallel_gripper_command": "control_msgs/action/ParallelGripperCommand_FeedbackMessage",
 }
-_WIDTH_MARGIN = 0.1
 
 
 def check_robot(rig: Rig, survey: Survey) -> list[Finding]:
@@ -23,6 +24,7 @@ def check_robot(rig: Rig, survey: Survey) -> list[Finding]:
     return [
         *_pose(rig, survey),
         *or_ok(target, "arm target", f"a controller listens on {arm.target_topic}"),
+        *_controller(rig, survey),
         *(_arm_joints(rig, survey) if arm.joints else ()),
         *(_wrench(rig, survey, arm.wrench_topic) if arm.wrench_topic else ()),
         *_width(rig, survey),
@@ -33,7 +35,7 @@ def check_robot(rig: Rig, survey: Survey) -> list[Finding]:
 
 def _pose(rig: Rig, survey: Survey) -> list[Finding]:
     subject, topic = "arm pose", rig.arm.pose_topic
-    if missing := absence(survey, subject, topic, POSE, "arm.pose_topic"):
+    if missing := absence(survey, subject, topic, POSE_TYPES, "arm.pose_topic"):
         return [missing]
     heard = survey.heard[topic]
     findings = _timing(rig, survey, subject, heard, "state_s")
@@ -46,6 +48,24 @@ def _pose(rig: Rig, survey: Survey) -> list[Finding]:
         fix = "Guide it in by hand. If it is inside, correct the arm's frames and offsets"
         findings.append(fault(subject, problem, fix))
     return or_ok(findings, subject, f"{pace(heard)}; {where} in {rig.arm.base_frame}")
+
+
+def _controller(rig: Rig, survey: Survey) -> Iterator[Finding]:
+    """The gate's own checks before it arms."""
+    arm, report = rig.arm, survey.controller
+    if report is None:
+        return
+    if problem := report.fault(arm):
+        yield from_message("fault", "controller", problem)
+    elif active := report.active(arm):
+        yield Finding("ok", "controller", f"{active[0]} is active")
+    newest = survey.heard[arm.pose_topic].newest
+    if report.missing or newest is None or arm.frames.problem(*newest):
+        return
+    if problem := link_fault(arm, arm.frames.tool_from_report(newest[0]), survey.link_pose):
+        yield from_message("fault", "arm frames", problem)
+    elif survey.link_pose:
+        yield Finding("ok", "arm frames", f"the reported pose agrees with {commanded_link(arm)}")
 
 
 def _arm_joints(rig: Rig, survey: Survey) -> list[Finding]:
@@ -69,10 +89,8 @@ def _width(rig: Rig, survey: Survey) -> list[Finding]:
         return [fault(subject, f"{topic} has no position for {gripper.joint}", fix)]
     findings = _timing(rig, survey, subject, heard, "gripper_s")
     width_m = gripper.width_m(heard.newest)
-    if not -_WIDTH_MARGIN <= width_m / gripper.max_width_m <= 1 + _WIDTH_MARGIN:
-        problem = f"the joint is at {heard.newest:.3f}, which would be a width of {width_m:.3f} m"
-        fix = "Set gripper.open_position and closed_position in the joint's own unit"
-        findings.append(fault(subject, problem, fix))
+    if problem := gripper.problem(heard.newest):
+        findings.append(from_message("fault", subject, f"the joint {problem}"))
     return or_ok(findings, subject, f"{pace(heard)}; open by {width_m * 1000:.0f} mm")
 
 

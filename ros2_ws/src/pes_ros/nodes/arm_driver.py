@@ -9,17 +9,22 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.executors import SingleThreadedExecutor
 
 from pes_ros.control.commands import Command
+from pes_ros.control.controller_watch import ControllerWatch
+from pes_ros.control.gate import Gate
+from pes_ros.control.link_check import link_fault
 from pes_ros.control.servo_watch import ServoWatch
-from pes_ros.nodes.base import RigNode
+from pes_ros.nodes.base import Every, RigNode
+from pes_ros.nodes.controller_probe import ControllerProbe
 from pes_ros.nodes.driver_types import driver_types
 from pes_ros.nodes.messages import pose_message
 from pes_ros.nodes.qos import sensor_publisher_qos, sensor_qos
 
 _SWITCH_TIMEOUT_S = 1.0
+_DISCOVER_EVERY_S = 0.5
 
 
 class PoseTopic:
-    """A controller that follows a PoseStamped topic."""
+    """The simulator, or any listener to a PoseStamped topic."""
 
     def __init__(self, node: RigNode) -> None:
         self._node = node
@@ -37,19 +42,52 @@ class PoseTopic:
             return f"no controller listens on {topic}. Start the arm's driver"
         return None
 
+    def poll(self) -> None:
+        """Call it often, whether or not the gate is armed."""
+
     def send(self, command: Command) -> None:
         pose = self._arm.frames.command_from_tool(command.pose)
         self.publisher.publish(pose_message(pose, command.stamp_s, command.frame))
 
 
-class MoveItServo(PoseTopic):
+class Controller(PoseTopic):
+    """A real arm's controller, which may be inactive, or move another link than is reported."""
+
+    def __init__(self, node: RigNode, gate: Gate) -> None:
+        super().__init__(node)
+        self._gate = gate
+        self._probe = ControllerProbe(node, node.rig)
+        self._activity = ControllerWatch(self._arm, gate)
+        self._discovery_timer = Every(_DISCOVER_EVERY_S)
+        self._overwrite_timer = Every(1 / self._arm.command_rate_hz)
+
+    def obstacle(self) -> str | None:
+        self._probe.discover()
+        obstacle = super().obstacle() or self._probe.report.fault(self._arm)
+        # Without a pose the gate itself refuses, and says why.
+        if obstacle is None and (tool := self._gate.vitals.fresh_pose(self._node.now())):
+            return link_fault(self._arm, tool, self._probe.link_pose())
+        return obstacle
+
+    def poll(self) -> None:
+        # Reading the graph is too slow to do between the commands of a moving arm.
+        if self._gate.mode != "driving" and self._discovery_timer.due():
+            self._probe.discover()
+        self._probe.poll()
+        now = self._node.now()
+        pose = self._activity.update(self._probe.report, now)
+        if pose and self._overwrite_timer.due():
+            self.send(Command(pose, None, now.stamp_s, self._arm.base_frame))
+
+
+class MoveItServo(Controller):
     """Servo ignores poses until it is switched to them, and halts of its own accord."""
 
-    def __init__(self, node: RigNode, halt: Callable[[str], None]) -> None:
+    def __init__(self, node: RigNode, gate: Gate, halt: Callable[[str], None]) -> None:
         setting, servo = "arm.controller: moveit_servo", node.rig.arm.servo_node
         status = driver_types("moveit_msgs.msg", setting).ServoStatus
         self._service = driver_types("moveit_msgs.srv", setting).ServoCommandType
-        super().__init__(node)
+        super().__init__(node, gate)
         self._halt = halt
         self._watch = ServoWatch(node.rig)
         node.create_subscription(status, f"{servo}/status", self._on_status, sensor_qos(False))
@@ -90,6 +128,7 @@ class MoveItServo(PoseTopic):
         self._watch.on_status(message.code, message.message, time.monotonic())
 
 
-def open_arm(node: RigNode, halt: Callable[[str], None]) -> PoseTopic:
-    servo = node.rig.arm.controller == "moveit_servo"
-    return MoveItServo(node, halt) if servo else PoseTopic(node)
+def open_arm(node: RigNode, gate: Gate, halt: Callable[[str], None]) -> PoseTopic:
+    if node.rig.arm.controller == "moveit_servo":
+        return MoveItServo(node, gate, halt)
+    return PoseTopic(node) if node.rig.simulated else Controller(node, gate)

@@ -30,8 +30,9 @@ class GateNode(RigNode):
         rig, sensor = self.rig, sensor_qos(self.lockstep)
         self._dry_run = self.setting("dry_run", False, "Send nothing to the arm or the gripper.")
         self._gate = Gate(rig, self._dry_run)
+        self._arm_driver = None if self._dry_run else open_arm(self, self._gate, self._stop)
         self._drivers = (
-            () if self._dry_run else (open_gripper(self, self._stop), open_arm(self, self._stop))
+            (open_gripper(self, self._stop), self._arm_driver) if self._arm_driver else ()
         )
         self._output_timer = Every(1 / rig.arm.command_rate_hz)
         self._status_timer = Every(_STATUS_PERIOD_S)
@@ -62,6 +63,8 @@ class GateNode(RigNode):
             self.offer(name, partial(self._serve, action))
 
     def poll(self) -> float:
+        if self._arm_driver:
+            self._arm_driver.poll()
         if self.lockstep:
             due = self._gate.on_route and self.now().stamp_s > self._answered_s
         else:

@@ -1,4 +1,4 @@
-"""Listens to a rig's topics for `pes doctor`. It publishes to none of them, and calls nothing."""
+"""Listens to a rig's topics for `pes doctor`. It publishes to none of them, and changes nothing."""
 
 import math
 import time
@@ -11,6 +11,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image, JointState
 
 from pes_ros.doctor.heard import Heard, Peer, Survey, feedback_topic
+from pes_ros.nodes.controller_probe import ask_about_controller
 from pes_ros.nodes.messages import joints_of, stamp_of
 from pes_ros.nodes.pose_source import PoseSource
 from pes_ros.nodes.remote import Remote
@@ -44,6 +45,8 @@ def take_survey(remote: Remote, rig: Rig, seconds: float) -> Survey:
         node.create_subscription(kind, topic, partial(hear, topic, content), _QOS)
     remote.wait(lambda: all(heard.stamps_s for heard in survey.heard.values()), _DISCOVERY_S)
     remote.wait(lambda: False, seconds)
+    if not rig.simulated:
+        survey.controller, survey.link_pose = ask_about_controller(remote, rig)
     if poses.problem:
         survey.problems[arm.pose_topic] = poses.problem
 
