@@ -83,9 +83,16 @@ class Cell:
         self.until(lambda: self.said and self.said[-1].phase == phase)
 
     def confirm(self):
-        self.until_phase("waiting")
-        self.buttons.append("start")
-        self.until(lambda: self.gate.source == self.session.source)
+        """Press start at each question, until the session drives. Gives the number of presses."""
+        for presses in range(1, 4):
+            self.until_phase("waiting")
+            self.buttons.append("start")
+            self.until(lambda: self.gate.source)
+            self.until(lambda: self.gate.source != "homing")
+            self.wait(0.1 * (self.gate.source is None))
+            if self.gate.source == self.session.source:
+                return presses
+        raise AssertionError(self.said[-1])
 
     def offer(self, source, pose, closed=None, age_s=0.0, frame="base_link"):
         now = self.now()
@@ -125,11 +132,14 @@ class Cell:
     def halt(self, reason):
         self.rules.stop(reason, self.now())
 
-    def request_home(self):
+    def request_home(self, **how):
         try:
-            self.rules.home(self.now())
+            self.rules.home(self.now(), **how)
         except Refusal as refusal:
             print(refusal)
+
+    def request_return(self):
+        self.request_home(open_gripper=False)
 
     def request_scene(self, request):
         """A person sets the scene here, so nothing answers."""

@@ -35,7 +35,6 @@ def test_a_recorded_trial_gives_the_actions_that_the_live_policy_took(lab, tiny_
     policy = lab.session("policy")
     lab.arm()
     lab.until_phase(policy, "waiting")
-    assert lab.gate.routes_finished == 1
     lab.start_trial(policy)
     lab.pass_time(1)
     lab.remote.call("policy/success")

@@ -51,5 +51,6 @@ def test_a_moved_camera_stops_the_arm_and_is_repaired_with_no_node_restarted(lab
     lab.arm()
     lab.until(lambda: running[-1].episodes >= before.episodes + 6)
     assert graph.exited() is None
-    after = open_dataset(trials).episodes[before.episodes :][:6]
+    counted = [trial for trial in open_dataset(trials).episodes if not trial.trial.not_counted]
+    after = counted[before.episodes :][:6]
     assert sum(trial.success for trial in after) >= 4

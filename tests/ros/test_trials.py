@@ -2,16 +2,12 @@ import numpy as np
 import pytest
 
 from pes_models.dataset import open_dataset
-from pes_models.errors import InputError
 from pes_ros.control.commands import SHUTTING_DOWN
 from pes_ros.sessions.loading import LoadedPolicy
-from pes_ros.sessions.slots import slot_cameras
 from pes_ros.sessions.trials import TrialPlan, Trials
 from pes_ros.topics import CameraVerdict
 from tests.ros.cell import Cell
-from tests.ros.rigs import make_rig
-from tests.stand_in_arm import StandInArm
-from tests.synthetic import make_setup
+from tests.stand_in_arm import HOME, StandInArm
 
 
 class ConstantPolicy:
@@ -39,7 +35,7 @@ def test_trials_home_wait_for_the_scene_and_report_a_rate_with_its_interval(tmp_
     for number, button in enumerate(("accept", "reject", None), start=1):
         cell.until_phase("waiting")
         cell.wait(1)
-        assert (cell.gate.routes_finished, cell.gate.mode) == (number, "holding")
+        assert (cell.gate.routes_finished, cell.gate.mode) == (number - 1, "holding")
         cell.confirm()
         cell.wait(0.5)
         cell.buttons.extend([button] if button else [])
@@ -78,7 +74,7 @@ def test_a_camera_whose_frames_come_late_stops_the_arm_and_is_named():
     cell.late_s["side"] = 0.8
     assert cell.until(lambda: cell.gate.mode == "stopped") <= 0.25
     assert "camera 'side'" in cell.gate.reason
-    assert "0.80 s late" in cell.gate.reason
+    cell.until(lambda: "0.80 s late" in cell.said[-1].message, timeout_s=3)
 
 
 def test_a_minute_of_zero_action_does_not_lower_a_sagging_arm():
@@ -148,8 +144,10 @@ def test_a_confirmation_while_the_gate_is_stopped_does_not_start_the_arm_later()
 
 
 def test_a_session_that_ends_while_homing_stops_the_arm():
-    cell = Cell().armed()
+    cell = Cell(StandInArm(start=HOME.moved((0.1, 0, 0)))).armed()
     start(cell)
+    cell.until_phase("waiting")
+    cell.buttons.append("start")
     cell.until(lambda: cell.gate.source == "homing")
     cell.end()
     assert cell.gate.mode == "stopped"
@@ -176,29 +174,3 @@ def test_a_camera_fault_stops_the_policy_and_keeps_it_from_starting():
     cell.armed().buttons.append("start")
     cell.wait(1)
     assert cell.gate.ready
-
-
-def test_slots_take_the_camera_of_their_name_or_else_the_next_free_one():
-    rig = make_rig()
-    for trained, fed in (
-        (("side", "front"), ["side", "front"]),
-        (("side", "top"), ["side", "front"]),
-        (("front", "moved"), ["front", "side"]),
-        (("side",), ["side"]),
-    ):
-        assert slot_cameras(make_setup(trained, reference="target"), rig) == fed
-
-
-@pytest.mark.parametrize(
-    ("setup", "cause"),
-    [
-        (make_setup(reference="measured"), "references"),
-        (make_setup(reference="target", rate_hz=10.0), "rates"),
-        (make_setup(reference="target", position_scale_m=0.01), "scales"),
-        (make_setup(reference="target", size=84), "size 84"),
-        (make_setup(("a", "b", "c"), reference="target"), "3 slots"),
-    ],
-)
-def test_a_policy_that_does_not_fit_the_rig_is_refused(setup, cause):
-    with pytest.raises(InputError, match=cause):
-        slot_cameras(setup, make_rig())

@@ -66,3 +66,4 @@ class SessionStatus:
     message: str = ""
     episodes: int = 0
     successes: int = 0
+    not_counted: int = 0

@@ -7,6 +7,8 @@ from pes_models.geometry import Pose
 
 Mode = Literal["disarmed", "holding", "driving", "stopped"]
 SHUTTING_DOWN = "the gate is shutting down"
+PRESS_LASTS_S = 2.0
+"""A press that cannot be acted on within this time is forgotten."""
 
 
 class Instant(NamedTuple):
@@ -31,7 +33,18 @@ class Command:
 
 @dataclass(frozen=True)
 class GateStatus:
-    """`target` is the pose being held, and `state_stamp_s` the newest robot state's stamp."""
+    """What the gate tells the other nodes.
+
+    Attributes:
+        target: The pose being commanded.
+        closed: What the gripper was last told. None if that may not be how it stands.
+        state_stamp_s: The newest robot state's stamp.
+        epoch: Changes with each stop, arming, disarming, takeover and restart, so that a node
+            that missed one still learns of it.
+        overloaded: It was armed under a force past its limit, so the arm may only back away.
+        equipment_fault: It is not armed for a cause that is neither the arm's motion nor the
+            operator's stop: a lost signal, a clock, or a restart.
+    """
 
     mode: Mode = "disarmed"
     source: str | None = None
@@ -42,6 +55,9 @@ class GateStatus:
     state_stamp_s: float = 0.0
     routes_finished: int = 0
     just_armed: bool = False
+    epoch: str = ""
+    overloaded: bool = False
+    equipment_fault: bool = False
 
     @property
     def ready(self) -> bool:

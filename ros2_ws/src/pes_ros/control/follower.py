@@ -5,27 +5,34 @@ import math
 import numpy as np
 
 from pes_models.geometry import Pose, clip_norm
+from pes_ros.control.reach import Reach, turn_between
 from pes_ros.rig.schema import Limits
-from pes_ros.rig.values import Workspace
+
+# A turn along the bound brakes on a tangent, which leaves it by less than this.
+_TANGENT_RAD = 0.01
 
 
 class Follower:
-    """A pose that chases a goal, within the box and the speed and acceleration limits."""
+    """A pose that chases a goal, within the rig's reach and the speed and acceleration limits."""
 
-    def __init__(self, start: Pose, workspace: Workspace, limits: Limits) -> None:
+    def __init__(self, start: Pose, reach: Reach, limits: Limits) -> None:
         self.pose = self._ramp = start
-        self._workspace = workspace
+        self._reach = reach
+        self._workspace = reach.workspace
+        self._max_angle_rad = max(reach.max_angle_rad, reach.angle_rad(start))
         self._limits = limits
         self._velocity = np.zeros(3)
         self._spin = np.zeros(3)
 
     def advance(self, goal: Pose, arrive_in_s: float, dt_s: float) -> Pose:
         limits = self._limits
-        inside = Pose(self._workspace.nearest(goal.position), goal.quaternion)
+        inside, ramp = self._reach.goal(goal, self._ramp), self._ramp
         # Chasing each goal itself would brake towards it, and judder at the control rate.
         share = dt_s / max(arrive_in_s, dt_s)
-        self._ramp = self._ramp.moved(*(share * part for part in self._ramp.offset_to(inside)))
-        translation, rotvec = self.pose.offset_to(self._ramp)
+        self._ramp = ramp = ramp.moved(
+            share * (inside.position - ramp.position), share * turn_between(ramp, inside)
+        )
+        translation, rotvec = ramp.position - self.pose.position, turn_between(self.pose, ramp)
         velocity = _next_velocity(
             self._velocity, translation, limits.max_speed_m_s, limits.max_acceleration_m_s2, dt_s
         )
@@ -33,10 +40,13 @@ class Follower:
             braking = clip_norm(self._velocity, limits.max_acceleration_m_s2 * dt_s)
             velocity = self._velocity - braking
         self._velocity = velocity
-        self._spin = _next_velocity(
+        spin = _next_velocity(
             self._spin, rotvec, limits.max_turn_rad_s, limits.max_turn_acceleration_rad_s2, dt_s
         )
-        self.pose = self.pose.moved(velocity * dt_s, self._spin * dt_s)
+        if not self._can_stop_within_the_angle(spin, dt_s):
+            spin = self._spin - clip_norm(self._spin, limits.max_turn_acceleration_rad_s2 * dt_s)
+        self._spin = spin
+        self.pose = self.pose.moved(velocity * dt_s, spin * dt_s)
         return self.pose
 
     def _can_stop_in_the_box(self, velocity: np.ndarray, dt_s: float) -> bool:
@@ -48,6 +58,15 @@ class Follower:
         position = self.pose.position
         outside_m = self._workspace.distance_m(position + velocity * coasting_s)
         return outside_m <= self._workspace.distance_m(position) + 1e-12
+
+    def _can_stop_within_the_angle(self, spin: np.ndarray, dt_s: float) -> bool:
+        speed = math.hypot(*spin)
+        coasting_s = dt_s + speed / (2 * self._limits.max_turn_acceleration_rad_s2)
+        limit_rad = self._max_angle_rad + _TANGENT_RAD
+        if (angle_rad := self._reach.angle_rad(self.pose)) + speed * coasting_s <= limit_rad:
+            return True
+        stop = self.pose.moved(np.zeros(3), spin * coasting_s)
+        return self._reach.angle_rad(stop) <= max(limit_rad, angle_rad)
 
 
 def _next_velocity(

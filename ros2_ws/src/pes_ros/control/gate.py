@@ -4,25 +4,28 @@ This is not a certified safety function.
 """
 
 import math
+import uuid
+from functools import cached_property
 
 from pes_models.geometry import Pose
 from pes_ros.control.commands import Command, GateStatus, Instant, Mode
+from pes_ros.control.contact import MOVED_AWAY, NOT_ARRIVED, LeadLimit, WrenchLimit, apart
 from pes_ros.control.follower import Follower
+from pes_ros.control.hold import Hold, Trail
+from pes_ros.control.reach import Reach
 from pes_ros.control.route import JOG_M, Route, jog_route, route_over
-from pes_ros.control.vitals import Vitals, clock_fault
+from pes_ros.control.vitals import Vitals
+from pes_ros.observation.stamps import clock_fault
 from pes_ros.rig.schema import Rig
 from pes_ros.rig.values import Workspace
 
 _ARMING_MARGIN_M = 0.02
-# Within this lead, a source that lets go leaves its target in place. Latching the measured pose
-# instead would lower a sagging arm a little at every pause.
-_SETTLED_LEAD_M = 0.01
-# Distances and angles from the held pose at which the arm is not where it should be.
+# Within this distance and angle, a source that lets go leaves its target in place. Latching the
+# measured pose instead would lower a sagging arm a little at every pause.
+_SETTLED_LEAD = (0.01, 0.04)
 _MOVED_BY_ARMING = (0.015, 0.1)
-_NOT_ARRIVED = (0.02, 0.15)
-_MOVED_AWAY = (0.03, 0.2)
-_SETTLE_S = 1.0
-_SLOWEST_ARM_S = 0.4
+_PROBATION_S = 1.0
+_LAST_WORD_S = 0.1
 
 
 class Refusal(Exception):
@@ -38,36 +41,46 @@ class Gate:
         self.mode: Mode = "disarmed"
         self.source: str | None = None
         self.reason = "not armed yet"
+        self.epoch = uuid.uuid4().hex
         self.late_proposals = 0
         self._rig = rig
         self._dry_run = dry_run
         self._period_s = rig.actions.spec.period_s
-        self._follower: Follower | None = None
+        # What makes the output: a follower while driving, and otherwise a hold. None if disarmed.
+        self._motion: Follower | Hold | None = None
+        self._trail = Trail()
+        self._lead_limit = LeadLimit(rig.limits, on_route=False)
+        self._wrench_limit = WrenchLimit(rig.limits)
         self._goal: Command | None = None
         self._route: Route | None = None
         self._routes_finished = 0
         self._closed: bool | None = None
         self._commands_gripper = False
-        self._stopped_at_s = 0.0
+        self._equipment_fault = True
         self._goal_at_s = 0.0
         self._probation_ends_s = -math.inf
+        self._state_lost_s: float | None = None
         self._late_by_s: float | None = None
         self._last_tick = Instant(0.0, 0.0)
         # Sources that lost the arm. Their targets are out of date until they let go and start anew.
         self._dismissed: set[str] = set()
 
     def status(self, now: Instant) -> GateStatus:
+        on_probation = now.steady_s < self._probation_ends_s
         return GateStatus(
             mode=self.mode,
             source=self.source,
             reason=self.reason,
             deadman_ok=self.vitals.deadman_fault(now) is None,
-            target=tuple(self._follower.pose.as_array().tolist()) if self._follower else None,
+            target=tuple(self._motion.pose.as_array().tolist()) if self._motion else None,
             closed=self._closed,
             state_stamp_s=self.vitals.state_stamp_s,
             routes_finished=self._routes_finished,
-            # A simulated arm is armed anew for each scene, and in lockstep no second would pass.
-            just_armed=now.steady_s < self._probation_ends_s and not self._rig.simulated,
+            # The simulator arms the gate anew for each scene, and in lockstep no second would pass.
+            just_armed=on_probation and not self._rig.stands_in_for_operator,
+            epoch=self.epoch,
+            overloaded=self._wrench_limit.overloaded,
+            equipment_fault=self._equipment_fault,
         )
 
     @property
@@ -82,62 +95,63 @@ class Gate:
     def on_deadman(self, held: bool, now: Instant) -> None:
         """Letting go of the dead-man is how teleop pauses. For any other source it is a fault."""
         self.vitals.on_deadman(held, now)
-        if self.source == "teleop" and self.vitals.deadman_fault(now):
-            self.release("teleop", now)
+        if self.source and (fault := self.vitals.deadman_fault(now)):
+            self.release("teleop", now) if self.source == "teleop" else self.stop(fault, now)
 
     def arm(self, now: Instant) -> None:
+        """After a stop it arms under any force and at any place, so that there is a way out."""
         workspace = self.require_taught()
         if self.mode in ("holding", "driving"):
             return
         pose = self.vitals.fresh_pose(now)
         if pose is None or self.vitals.wrench_fault(now):
             raise Refusal(self.vitals.state_fault(now) or self.vitals.wrench_fault(now))
-        if (outside_m := workspace.distance_m(pose.position)) > _ARMING_MARGIN_M:
-            raise Refusal(
-                f"the tool is {outside_m * 100:.0f} cm outside the workspace. Disarm the gate "
-                "and guide it in by hand, or teach the workspace again"
-            )
-        self._last_tick = now
         if self.mode == "disarmed":
-            self._probation_ends_s = now.steady_s + _SETTLE_S
-        self._hold(pose, "holding", "armed")
+            if (outside_m := workspace.distance_m(pose.position)) > _ARMING_MARGIN_M:
+                raise Refusal(
+                    f"the tool is {outside_m * 100:.0f} cm outside the workspace. "
+                    "Guide it in by hand, or teach the workspace again"
+                )
+            self._probation_ends_s = now.steady_s + _PROBATION_S
+        self._last_tick, self._state_lost_s = now, None
+        self._wrench_limit.on_arming(self.vitals.wrench, pose)
+        self._latch(pose, now)
+        overloaded = self._wrench_limit.overloaded
+        self._interrupt(
+            "holding", "armed under too much force: back away" if overloaded else "armed"
+        )
 
     def disarm(self) -> None:
         """Fall silent, so that the arm can be guided by hand or by another program."""
         if self.mode == "driving":
             raise Refusal(f"{self.source} is driving. Stop first")
-        self.mode, self.reason, self._follower, self._closed = "disarmed", "disarmed", None, None
+        self._fall_silent("disarmed", self._equipment_fault or self.mode == "holding")
 
     def abandon(self, reason: str, now: Instant) -> None:
         """Fall silent at once, whoever drives: the controller is not following."""
         if self.mode != "disarmed":
-            self.stop(reason, now)
-            self.disarm()
-            self.reason = reason
+            self._fall_silent(reason, self._equipment_fault)
 
-    def stop(self, reason: str, now: Instant) -> None:
-        """Latch the measured pose, or the last output if that is stale, until armed again."""
-        if self._follower and self.mode != "stopped":
-            self._dismiss_source()
-            self._stopped_at_s, self._commands_gripper = now.steady_s, False
-            self._hold(self.vitals.fresh_pose(now) or self._follower.pose, "stopped", reason)
+    def stop(self, reason: str, now: Instant, equipment_fault: bool = False) -> None:
+        """End all motion where the arm was last measured, until armed again."""
+        if self._motion is None or self.mode == "stopped":
+            return
+        if self.mode == "driving":
+            self._latch(self.vitals.pose or self._motion.pose, now)
+        self._interrupt("stopped", reason, equipment_fault)
 
-    def home(self, now: Instant) -> None:
-        """Open the gripper, lift, and go slowly to the home pose."""
-        start = self._route_start(now)
-        assert self._rig.home, "arming needs a home pose"
-        self._drive("homing", now)
-        self._route = route_over(
-            start, self._rig.home.pose, self.require_taught(), self._rig.limits
-        )
-        self._closed, self._commands_gripper = False, True
+    def home(self, now: Instant, open_gripper: bool = True) -> None:
+        """Open the gripper or leave it as it is, lift, and go slowly to the home pose."""
+        start, reach = self._route_start(now), self._reach
+        self._drive("homing", now, route_over(start, reach.home, reach.workspace, self._rig.limits))
+        if open_gripper:
+            self._closed, self._commands_gripper = False, True
 
     def jog(self, axis: int, now: Instant) -> None:
         start = self._route_start(now)
         if start.position[axis] + JOG_M > self.require_taught().max_m[axis]:
             raise Refusal("the jog would leave the workspace. Start nearer its middle")
-        self._drive("jog", now)
-        self._route = jog_route(start, axis, self._rig.limits)
+        self._drive("jog", now, jog_route(start, axis, self._rig.limits))
 
     def propose(self, source: str, command: Command, now: Instant) -> bool:
         """Whether the command became the goal."""
@@ -145,9 +159,11 @@ class Gate:
             self._dismissed.add(source)
             return False
         age_s = now.stamp_s - command.stamp_s
-        fault = self._fault_in(source, command) or clock_fault(source, age_s, self._rig)
-        if fault:
+        if fault := self._fault_in(source, command):
             self.stop(fault, now)
+            return False
+        if fault := clock_fault(source, age_s, self._rig):
+            self.stop(fault, now, equipment_fault=True)
             return False
         if age_s > self._rig.timeouts.action_age_s:
             self.late_proposals += 1
@@ -159,93 +175,128 @@ class Gate:
     def release(self, source: str, now: Instant) -> None:
         """A source lets go. That is no fault, so the gate stays armed."""
         self._dismissed.discard(source)
-        if self._follower and self.source == source:
-            held, measured = self._follower.pose, self.vitals.fresh_pose(now)
-            if measured and measured.distance_m(held) > _SETTLED_LEAD_M:
-                held = measured
-            self._hold(held, "holding", f"{source} let go")
+        if self._motion and self.source == source:
+            self._latch(self._without_lead(self._motion.pose), now)
+            self._rest(f"{source} let go")
 
     def tick(self, now: Instant) -> Command | None:
         """What to send to the arm now. None means nothing."""
         last, self._last_tick = self._last_tick, now
         on_probation = self.mode == "holding" and now.steady_s <= self._probation_ends_s
-        if on_probation and self._arm_is_off(*_MOVED_BY_ARMING):
-            # A stop would command the measured pose, and so move the arm by the offset again.
-            self.disarm()
-            self.reason = (
+        if on_probation and self._arm_is_off(_MOVED_BY_ARMING):
+            self._fall_silent(
                 "commanding the measured pose moved the arm: the driver reports one link and "
-                "moves another. Check arm.measured_to_tool and arm.commanded_to_tool"
+                "moves another. Check arm.measured_to_tool and arm.commanded_to_tool",
+                equipment_fault=True,
             )
-        if self._follower is None:
-            return None
-        if self.mode == "stopped" and (last_word := self._let_go_of_a_moved_arm(now)):
-            return last_word
-        if self.mode != "stopped" and (fault := self._fault(self._follower.pose, last, now)):
-            self.stop(fault, now)
+        if self._motion and self.mode != "stopped":
+            self._stop_for_faults(self._motion.pose, last, now)
         # After a stall, the time that was lost must not become one long step.
         dt_s = min(now.steady_s - last.steady_s, self._period_s)
-        if dt_s > 0 and self._route:
-            self._follower.advance(self._route.advance(dt_s), dt_s, dt_s)
-            if self._route.done and self._arm_is_off(*_NOT_ARRIVED):
-                self.stop(f"contact: {self.source} did not arrive. Is the arm blocked?", now)
-            elif self._route.done:
-                self._routes_finished += 1
-                self._hold(self._follower.pose, "holding", f"{self.source} finished")
-        elif dt_s > 0 and self._goal:
-            arrive_in_s = self._goal_at_s + self._period_s - now.steady_s
-            self._follower.advance(self._goal.pose, arrive_in_s, dt_s)
-        if self._goal and self._goal.closed is not None:
-            self._closed, self._commands_gripper = self._goal.closed, True
+        if isinstance(self._motion, Follower):
+            self._follow(self._motion, dt_s, now)
+        elif self._motion and not on_probation:
+            self._hold(self._motion, now)
+        lost_s = math.inf if self._state_lost_s is None else self._state_lost_s
+        if self._motion is None or now.steady_s > lost_s + _LAST_WORD_S:
+            return None
+        self._trail.add(self._motion.pose, now.steady_s)
         closed = self._closed if self._commands_gripper else None
-        return Command(self._follower.pose, closed, now.stamp_s, self._rig.arm.base_frame)
+        return Command(self._motion.pose, closed, now.stamp_s, self._rig.arm.base_frame)
+
+    @cached_property
+    def _reach(self) -> Reach:
+        return Reach(self._rig)
+
+    def _follow(self, follower: Follower, dt_s: float, now: Instant) -> None:
+        route, goal = self._route, self._goal
+        if dt_s > 0 and (pose := route.advance(dt_s) if route else goal and goal.pose):
+            if self._wrench_limit.pushes_further(pose):
+                self.stop("contact: that way pushes further. Arm the gate, and back away", now)
+                return
+            arrive_in_s = dt_s if route else self._goal_at_s + self._period_s - now.steady_s
+            follower.advance(pose, arrive_in_s, dt_s)
+        if goal and goal.closed is not None:
+            self._closed, self._commands_gripper = goal.closed, True
+        if route and route.done and self._arm_is_off(NOT_ARRIVED):
+            self.stop(f"contact: {self.source} did not arrive. Is the arm blocked?", now)
+        elif route and route.done:
+            self._routes_finished += 1
+            self._latch(follower.pose, now)
+            self._rest(f"{self.source} finished")
+
+    def _hold(self, hold: Hold, now: Instant) -> None:
+        """Without a state, it takes back any lead and falls silent: the arm may be moved unseen."""
+        measured = self.vitals.fresh_pose(now)
+        if (measured is None) != (self._state_lost_s is not None):
+            self._state_lost_s = None if measured else now.steady_s
+            self._latch(self._without_lead(hold.pose), now)
+        elif measured and not self._dry_run:
+            hold.update(measured, self.vitals.state_at_s, grasping=bool(self._closed))
+            if hold.gave_way(*MOVED_AWAY):
+                self.stop("the arm was moved by hand, or pushed. It stays where it is put", now)
 
     def _claim(self, source: str, now: Instant) -> bool:
-        free = self.mode == "holding" or (self.mode == "driving" and source == "teleop")
+        if source == "teleop":
+            free = self.mode in ("holding", "driving")
+        else:
+            free = self.mode == "holding" and not self._wrench_limit.overloaded
         if self.source != source and free and not self.vitals.deadman_fault(now):
-            self._dismiss_source()
+            if self.source:
+                self._dismissed.add(self.source)
+            if source == "teleop":
+                self.epoch = uuid.uuid4().hex
             self._drive(source, now)
         return self.source == source
 
-    def _drive(self, source: str, now: Instant) -> None:
+    def _drive(self, source: str, now: Instant, route: Route | None = None) -> None:
+        assert self._motion, "only an armed gate is driven"
+        if isinstance(self._motion, Hold):
+            self._motion = Follower(self._motion.pose, self._reach, self._rig.limits)
         self.mode, self.source, self.reason = "driving", source, f"{source} is driving"
-        self._goal = self._route = self._late_by_s = None
+        self._goal, self._route, self._late_by_s = None, route, None
+        self._lead_limit = LeadLimit(self._rig.limits, on_route=route is not None)
         self._goal_at_s, self._probation_ends_s = now.steady_s, -math.inf
 
-    def _arm_is_off(self, distance_m: float, angle_rad: float) -> bool:
-        measured = self.vitals.pose
-        if measured is None or self._follower is None or self._dry_run:
-            return False
-        held = self._follower.pose
-        return measured.distance_m(held) > distance_m or measured.angle_rad(held) > angle_rad
+    def _latch(self, pose: Pose, now: Instant) -> None:
+        self._motion = Hold(pose, self.require_taught(), self._trail, now.steady_s)
 
-    def _let_go_of_a_moved_arm(self, now: Instant) -> Command | None:
-        """An arm that was moved clear after an emergency stop must not spring back on resuming."""
-        measured, settled = (
-            self.vitals.fresh_pose(now),
-            now.steady_s > self._stopped_at_s + _SETTLE_S,
+    def _without_lead(self, target: Pose) -> Pose:
+        measured = self.vitals.pose or target
+        too_far, too_turned = apart(target, measured) > _SETTLED_LEAD
+        return Pose(
+            (measured if too_far else target).position,
+            (measured if too_turned else target).quaternion,
         )
-        if not (measured and settled and self._arm_is_off(*_MOVED_AWAY)):
-            return None
-        cause = self.reason
-        self.disarm()
-        self.reason = f"disarmed, as the arm was moved away after this stop: {cause}"
-        return Command(measured, None, now.stamp_s, self._rig.arm.base_frame)
 
-    def _hold(self, pose: Pose, mode: Mode, reason: str) -> None:
+    def _rest(self, reason: str, mode: Mode = "holding") -> None:
         self.mode, self.source, self.reason = mode, None, reason
         self._goal = self._route = None
-        self._follower = Follower(pose, self.require_taught(), self._rig.limits)
 
-    def _dismiss_source(self) -> None:
+    def _interrupt(self, mode: Mode, reason: str, equipment_fault: bool = False) -> None:
+        """Nothing that was proposed or confirmed before this can move the arm or the fingers."""
         if self.source:
             self._dismissed.add(self.source)
+        self.epoch, self._equipment_fault = uuid.uuid4().hex, equipment_fault
+        # An order to open may not have reached the gripper.
+        self._closed, self._commands_gripper = self._closed or None, False
+        self._rest(reason, mode)
+
+    def _fall_silent(self, reason: str, equipment_fault: bool) -> None:
+        self._interrupt("disarmed", reason, equipment_fault)
+        self._motion = self._closed = None
+
+    def _arm_is_off(self, tolerance: tuple[float, float]) -> bool:
+        if self.vitals.pose is None or self._motion is None or self._dry_run:
+            return False
+        return bool((apart(self._motion.pose, self.vitals.pose) > tolerance).any())
 
     def _route_start(self, now: Instant) -> Pose:
-        if self._follower is None or self.mode != "holding":
+        if self._motion is None or self.mode != "holding":
             raise Refusal(f"the gate is {self.mode} ({self.reason})")
         if fault := self.vitals.deadman_fault(now):
             raise Refusal(fault)
-        return self._follower.pose
+        return self._motion.pose
 
     def _fault_in(self, source: str, command: Command) -> str | None:
         if not command.pose.is_valid():
@@ -256,28 +307,21 @@ class Gate:
             )
         return None
 
-    def _fault(self, output: Pose, last: Instant, now: Instant) -> str | None:
-        step_s = (now.stamp_s - last.stamp_s) - (now.steady_s - last.steady_s)
-        if not abs(step_s) <= self._rig.timeouts.clock_step_s:
-            return f"the clock stepped by {step_s:+.2f} s. Let chrony slew it, not step it"
-        fault = self.vitals.state_fault(now) or self.vitals.wrench_fault(now)
-        fault = fault or (None if self._dry_run else self._contact_fault(output))
-        if self.mode != "driving":
-            return fault
-        return fault or self.vitals.deadman_fault(now) or self._source_fault(now)
-
-    def _contact_fault(self, output: Pose) -> str | None:
-        measured, limits = self.vitals.pose or output, self._rig.limits
-        lead_m, lead_rad = output.distance_m(measured), output.angle_rad(measured)
-        # A slow route needs little lead, and more would be set free at once if the arm came loose.
-        route_lead_m = _NOT_ARRIVED[0] + limits.homing_speed_m_s * _SLOWEST_ARM_S
-        max_lead_m = min(limits.max_lead_m, route_lead_m if self._route else math.inf)
-        if lead_m > max_lead_m or lead_rad > limits.max_lead_rad:
-            return (
-                f"contact: the target leads the arm by {lead_m * 100:.1f} cm and "
-                f"{lead_rad:.2f} rad. The arm is blocked, or its controller is not following"
-            )
-        return None
+    def _stop_for_faults(self, output: Pose, last: Instant, now: Instant) -> None:
+        vitals, driving = self.vitals, self.mode == "driving"
+        measured = vitals.pose or output
+        fault = vitals.clock_step(last, now) or vitals.state_fault(now) or vitals.wrench_fault(now)
+        if fault:
+            self.stop(fault, now, equipment_fault=True)
+        elif fault := self._wrench_limit.fault(vitals.wrench, output, measured):
+            self.stop(fault, now)
+            self._latch(measured, now)
+        elif driving and not self._dry_run and (fault := self._lead_limit.fault(output, measured)):
+            self.stop(fault, now)
+        elif driving and (fault := vitals.deadman_fault(now)):
+            self.stop(fault, now, equipment_fault=True)
+        elif driving and (fault := self._source_fault(now)):
+            self.stop(fault, now)
 
     def _source_fault(self, now: Instant) -> str | None:
         if self._route or now.steady_s - self._goal_at_s <= self._rig.timeouts.source_s:

@@ -8,6 +8,13 @@ import numpy as np
 from pes_ros.rig.teleop import Buttons, Teleop
 
 
+def silence_of(teleop: Teleop, what: str) -> str:
+    """The message for a device that has stopped sending."""
+    # That driver stops repeating itself while a stick trembles inside its own dead zone.
+    remedy = ". If the pad is connected, start game_controller_node with -p deadzone:=0.0"
+    return f"{what}: no Joy comes on {teleop.topic}{remedy * (teleop.device == 'gamepad')}"
+
+
 @dataclass(frozen=True, eq=False)
 class Reading:
     """`sticks` (6,) are in [-1, 1]. `presses` name the buttons that have just gone down."""

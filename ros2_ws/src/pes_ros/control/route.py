@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pes_models.geometry import Pose
+from pes_models.geometry import Pose, clip_norm
+from pes_ros.control.reach import turn_between
 from pes_ros.rig.schema import Limits
 from pes_ros.rig.values import Workspace
 
@@ -22,7 +23,10 @@ class Waypoint:
 
 
 class Route:
-    """A goal that travels through the waypoints at the homing speed."""
+    """A goal that travels through the waypoints at the homing speed.
+
+    Their quaternions' signs say which way round it turns, as in `reach`.
+    """
 
     def __init__(self, start: Pose, waypoints: Iterable[Waypoint], limits: Limits) -> None:
         self.goal = start
@@ -36,8 +40,9 @@ class Route:
 
     def advance(self, dt_s: float) -> Pose:
         waypoint, limits = self._waypoints[0], self._limits
-        self.goal = self.goal.toward(
-            waypoint.pose, limits.homing_speed_m_s * dt_s, limits.homing_turn_rad_s * dt_s
+        self.goal = self.goal.moved(
+            clip_norm(waypoint.pose.position - self.goal.position, limits.homing_speed_m_s * dt_s),
+            clip_norm(turn_between(self.goal, waypoint.pose), limits.homing_turn_rad_s * dt_s),
         )
         if self.goal.distance_m(waypoint.pose) < 1e-6 and self.goal.angle_rad(waypoint.pose) < 1e-5:
             self._waited_s += dt_s
@@ -52,7 +57,7 @@ def route_over(start: Pose, end: Pose, workspace: Workspace, limits: Limits) -> 
     waypoints = [Waypoint(start, _GRIPPER_S)]
     if start.distance_m(end) > 0.01:
         lifted_m = max(start.position[2] + limits.homing_lift_m, end.position[2])
-        height_m = min(lifted_m, workspace.max_m[2])
+        height_m = min(lifted_m, max(workspace.max_m[2], start.position[2]))
         for pose in (start, end):
             above = np.array([*pose.position[:2], height_m])
             waypoints.append(Waypoint(Pose(above, pose.quaternion)))

@@ -4,23 +4,28 @@ import numpy as np
 
 from pes_models.actions import gripper_closes
 from pes_models.geometry import Pose
+from pes_ros.control.reach import Reach
 from pes_ros.rig.schema import Rig
 
 
 class Steering:
-    """Keeps the last target and the gripper command from one action to the next."""
+    """Keeps the last target and the gripper command from one action to the next.
+
+    `target` is signed as the gate's is, which tells how far the wrist is wound.
+    """
 
     def __init__(self, rig: Rig, target: Pose, closed: bool) -> None:
         self.target = target
         self.closed = closed
         self._rig = rig
         self._actions = rig.actions.spec
+        self._reach = Reach(rig) if rig.workspace and rig.home else None
 
     def apply(self, action: np.ndarray, measured: Pose) -> Pose:
         rig, period_s = self._rig, self._actions.period_s
         target = self._actions.target(action, measured, self.target)
-        if rig.workspace:
-            target = Pose(rig.workspace.nearest(target.position), target.quaternion)
+        if self._reach:
+            target = self._reach.step(target, self.target)
         if self._actions.reference == "target":
             # Deltas add up, so a target that outran the gate's limits would stay ahead for good.
             target = self.target.toward(

@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol, get_args
 
 import numpy as np
 
 from pes_models.geometry import Pose
-from pes_ros.control.commands import GateStatus
-from pes_ros.control.pad import Pad, Reading
+from pes_ros.control.commands import PRESS_LASTS_S, GateStatus
+from pes_ros.control.deadman import StuckDeadman
+from pes_ros.control.pad import Pad, Reading, silence_of
+from pes_ros.control.reach import signed_like
 from pes_ros.control.steering import Steering
 from pes_ros.rig.schema import Rig
 from pes_ros.rig.teleop import Teleop
@@ -47,12 +50,13 @@ class Teleoperation:
         self._rig = rig
         self._outlet = outlet
         self._device = Pad(rig.teleop)
+        self._stuck = StuckDeadman(rig.teleop)
         is_keyboard = rig.teleop.device == "keyboard"
         self._keyboard = self._device if is_keyboard else Pad(Teleop(device="keyboard"))
         # In simulation the keyboard stands in until the rig's own device is heard.
         self._keyboard_steers = is_keyboard or rig.simulated
         self._reading = Reading()
-        self._heard_s = -math.inf
+        self._heard_s = self._pressed_s = -math.inf
         self._steering: Steering | None = None
         self._closed: bool | None = None
         self._had_the_arm = False
@@ -75,18 +79,30 @@ class Teleoperation:
         """Beside another device, the keyboard only lends its buttons."""
         pad = self._keyboard if keyboard else self._device
         reading = pad.read(axes, buttons)
+        if "stop" in reading.presses:
+            # Ahead of the news of the dead-man, which would be given as the reason.
+            self._outlet.ask_gate("stop")
         if pad is not self._keyboard:
             self._keyboard_steers = False
+            if self._stuck.suspects(reading.deadman, axes, buttons, now_s):
+                if self._reading.deadman and self.gate.source not in (None, "teleop"):
+                    self._outlet.halt(self._stuck.reason)
+                reading = replace(reading, deadman=False)
+        if now_s > self._pressed_s + PRESS_LASTS_S:
+            self._wants_gripper = self._wants_home = False
+        if reading.presses & {"gripper", "home"}:
+            self._pressed_s = now_s
         if pad is self._device or self._keyboard_steers:
             self._steer_by(reading, now_s)
         self._press(reading.presses)
 
     def on_gate(self, gate: GateStatus) -> None:
+        interrupted = gate.epoch != self.gate.epoch and gate.source != "teleop"
         self.gate = gate
         lost = self._had_the_arm and gate.source != "teleop"
         self._had_the_arm = self.driving and gate.source == "teleop"
-        if not self._armed:
-            self._wants_home = False
+        if interrupted or not self._armed:
+            self._wants_gripper = self._wants_home = False
         if not self._armed or (self.driving and (lost or not gate.deadman_ok)):
             self._stand_down()
         self._home_when_free()
@@ -94,7 +110,7 @@ class Teleoperation:
     def tick(self, measured: Pose, now_s: float) -> bool:
         """Call it once per control period. Returns whether it proposed a pose."""
         if now_s - self._heard_s > self._rig.timeouts.deadman_s:
-            self.abandon(f"the teleop device on {self._rig.teleop.topic} went silent")
+            self.abandon(silence_of(self._rig.teleop, "the teleop device went silent"))
             return False
         self._steering = self._steering or self._take_over(measured)
         if self._steering is None:
@@ -128,9 +144,7 @@ class Teleoperation:
             self._wants_gripper = not self._wants_gripper
 
     def _press(self, presses: frozenset[str]) -> None:
-        if "stop" in presses:
-            self._outlet.ask_gate("stop")
-        elif "arm" in presses:
+        if "arm" in presses:
             self._outlet.ask_gate("arm")
         if presses & _LETS_GO:
             self._stand_down()
@@ -161,7 +175,8 @@ class Teleoperation:
         self._outlet.release()
         self._wants_home = False
         # The reported target of a moving arm is out of date.
-        start = Pose.from_array(gate.target) if gate.target and gate.source is None else measured
+        held = Pose.from_array(gate.target) if gate.target else measured
+        start = held if gate.source is None else signed_like(measured, held)
         return Steering(self._rig, start, closed=False)
 
     def _stand_down(self) -> None:

@@ -2,33 +2,35 @@
 
 import math
 
+import numpy as np
+
 from pes_models.geometry import Pose
 from pes_ros.control.commands import Instant
+from pes_ros.control.pad import silence_of
+from pes_ros.control.reach import Reach
+from pes_ros.observation.stamps import clock_fault
 from pes_ros.rig.schema import Rig
 
-_CLOCK_ADVICE = "Synchronise the clocks of all machines (chrony), and stamp with ROS time"
-
-
-def clock_fault(what: str, age_s: float, rig: Rig) -> str | None:
-    """A stamp too far from now for delay to explain it."""
-    if -rig.timeouts.clock_step_s <= age_s <= rig.timeouts.clock_skew_s:
-        return None
-    direction = "behind" if age_s > 0 else "ahead of"
-    return (
-        f"clock skew: {what} is stamped {abs(age_s):.2f} s {direction} this clock. {_CLOCK_ADVICE}"
-    )
+# In a longer silence the wrist may have been turned either way round.
+_WINDING_KEPT_S = 1.0
 
 
 class Vitals:
-    """The newest robot state, wrench and dead-man signal, each with its time of receipt."""
+    """The newest robot state, wrench and dead-man signal, each with its time of receipt.
+
+    `pose` is signed as in `reach`. `wrench` is the size of the force and of the torque. The node
+    sets `no_state_cause` if it knows why no poses come.
+    """
 
     def __init__(self, rig: Rig) -> None:
         self.pose: Pose | None = None
         self.state_stamp_s = 0.0
+        self.wrench = np.zeros(2)
+        self.no_state_cause: str | None = None
         self._rig = rig
-        self._state_at_s = self._wrench_at_s = self._deadman_at_s = -math.inf
+        self.state_at_s = self._wrench_at_s = self._deadman_at_s = -math.inf
         self._state_problem: str | None = None
-        self._wrench = (0.0, 0.0)
+        self._reach = Reach(rig) if rig.workspace and rig.home else None
         self._deadman_held = False
 
     def on_state(self, reported: Pose, frame: str, stamp_s: float, now: Instant) -> None:
@@ -42,14 +44,20 @@ class Vitals:
             # Latching such a pose would pull a moving arm backwards.
             problem = f"the robot state arrives {age_s:.2f} s late, or its clock is off"
         self._state_problem = problem
+        went_back_s = self.state_stamp_s - stamp_s
+        if problem or 0 < went_back_s <= self._rig.timeouts.clock_step_s:
+            return
+        pose = frames.tool_from_report(reported)
+        if self._reach:
+            unbroken = now.steady_s - self.state_at_s <= _WINDING_KEPT_S
+            pose = self._reach.measured(pose, self.pose if unbroken else None)
         # A driver that repeats one stamp is not reporting.
-        if self._state_problem is None and stamp_s != self.state_stamp_s:
-            self._state_at_s = now.steady_s
-        if self._state_problem is None:
-            self.pose, self.state_stamp_s = frames.tool_from_report(reported), stamp_s
+        if went_back_s:
+            self.state_at_s = now.steady_s
+        self.pose, self.state_stamp_s = pose, stamp_s
 
     def on_wrench(self, force_n: float, torque_nm: float, now: Instant) -> None:
-        self._wrench, self._wrench_at_s = (force_n, torque_nm), now.steady_s
+        self.wrench, self._wrench_at_s = np.array([force_n, torque_nm]), now.steady_s
 
     def on_deadman(self, held: bool, now: Instant) -> None:
         self._deadman_held, self._deadman_at_s = held, now.steady_s
@@ -62,25 +70,28 @@ class Vitals:
         if self._state_problem:
             return self._state_problem
         if self.pose is None:
-            return f"no robot state has arrived on {topic}"
-        if not 0 <= now.steady_s - self._state_at_s <= self._rig.timeouts.state_s:
-            return f"the robot state on {topic} went stale"
+            return self.no_state_cause or f"no robot state has arrived on {topic}"
+        if not 0 <= now.steady_s - self.state_at_s <= self._rig.timeouts.state_s:
+            return self.no_state_cause or f"the robot state on {topic} went stale"
         return None
 
     def wrench_fault(self, now: Instant) -> str | None:
-        topic, limits = self._rig.arm.wrench_topic, self._rig.limits
-        if topic is None:
+        if (topic := self._rig.arm.wrench_topic) is None:
             return None
         if now.steady_s - self._wrench_at_s > self._rig.timeouts.state_s:
             return f"the wrench on {topic} is stale"
-        force_n, torque_nm = self._wrench
-        if not (force_n <= limits.max_force_n and torque_nm <= limits.max_torque_nm):
-            return f"contact: {force_n:.0f} N and {torque_nm:.1f} Nm pass the rig's limits"
-        return None
+        return None if np.isfinite(self.wrench).all() else f"the wrench on {topic} is not finite"
+
+    def clock_step(self, last: Instant, now: Instant) -> str | None:
+        step_s = (now.stamp_s - last.stamp_s) - (now.steady_s - last.steady_s)
+        if abs(step_s) <= self._rig.timeouts.clock_step_s:
+            return None
+        who = "chrony" if self._rig.network.spans_machines else "whatever sets the time"
+        return f"the clock stepped by {step_s:+.2f} s. Let {who} slew it, not step it"
 
     def deadman_fault(self, now: Instant) -> str | None:
         if not self._rig.deadman:
             return None
         if now.steady_s - self._deadman_at_s > self._rig.timeouts.deadman_s:
-            return f"the dead-man signal from {self._rig.teleop.topic} is stale"
+            return silence_of(self._rig.teleop, "the dead-man signal is stale")
         return None if self._deadman_held else "the dead-man is not held"

@@ -18,7 +18,9 @@ from pes_ros.nodes import messages
 from pes_ros.nodes.arm_driver import open_arm
 from pes_ros.nodes.base import ERROR, OK, WARN, Every, RigNode
 from pes_ros.nodes.gripper_driver import open_gripper
+from pes_ros.nodes.pose_source import PoseSource
 from pes_ros.nodes.qos import EVENTS, LATEST, sensor_qos
+from pes_ros.observation.poses import PoseReport
 
 _STATUS_PERIOD_S = 0.1
 _LAST_WORDS = 10
@@ -43,7 +45,7 @@ class GateNode(RigNode):
         self._early: dict[str, Command] = {}
         self._answered_s = -math.inf
 
-        self.create_subscription(PoseStamped, rig.arm.pose_topic, self._on_pose, sensor)
+        self._poses = PoseSource(self, rig.arm, self._on_pose, sensor, rig.simulated)
         if rig.arm.wrench_topic:
             self.create_subscription(WrenchStamped, rig.arm.wrench_topic, self._on_wrench, sensor)
         self.create_subscription(Bool, topics.DEADMAN, self._on_deadman, EVENTS)
@@ -56,6 +58,7 @@ class GateNode(RigNode):
             "disarm": self._gate.disarm,
             "stop": lambda: self._stop("the operator stopped it"),
             "home": lambda: self._gate.home(self.now()),
+            "return": lambda: self._gate.home(self.now(), open_gripper=False),
             "jog_x": lambda: self._gate.jog(0, self.now()),
             "jog_y": lambda: self._gate.jog(1, self.now()),
             "jog_z": lambda: self._gate.jog(2, self.now()),
@@ -107,9 +110,8 @@ class GateNode(RigNode):
     def _on_halt(self, message: String) -> None:
         self._stop(message.data)
 
-    def _on_pose(self, message: PoseStamped) -> None:
-        stamp_s, frame = messages.stamp_of(message), message.header.frame_id
-        self._gate.vitals.on_state(messages.pose_of(message), frame, stamp_s, self.now(stamp_s))
+    def _on_pose(self, report: PoseReport) -> None:
+        self._gate.vitals.on_state(*report, self.now(report.stamp_s))
         while self._early:
             self._propose(*self._early.popitem())
 
@@ -120,12 +122,19 @@ class GateNode(RigNode):
         self._gate.vitals.on_wrench(force, torque, self.now())
 
     def _on_deadman(self, message: Bool) -> None:
-        self._gate.on_deadman(message.data, self.now())
+        self._end_motion_by(partial(self._gate.on_deadman, message.data))
+
+    def _end_motion_by(self, event: Callable[[Instant], None]) -> None:
+        """The pose that it latches is sent at once, so that not even a disarming can come first."""
+        source = self._gate.source
+        event(self.now())
+        if self._gate.source != source and not self.lockstep:
+            self._send()
 
     def _on_proposal(self, source: str, message: JointState) -> None:
         command = messages.command_of(message)
         if command is None:
-            self._gate.release(source, self.now())
+            self._end_motion_by(partial(self._gate.release, source))
         elif self.lockstep and command.stamp_s > self.now().stamp_s:
             self._early[source] = command
         else:
@@ -158,10 +167,11 @@ class GateNode(RigNode):
 
     def _publish_status(self, always: bool = False) -> None:
         gate, last, now = self._gate, self._status, self.now()
-        state = (gate.mode, gate.reason, gate.vitals.deadman_fault(now) is None)
-        changed = last is None or state != (last.mode, last.reason, last.deadman_ok)
+        state = (gate.mode, gate.reason, gate.epoch, gate.vitals.deadman_fault(now) is None)
+        changed = last is None or state != (last.mode, last.reason, last.epoch, last.deadman_ok)
         if not (self._status_timer.due() or changed or always):
             return
+        gate.vitals.no_state_cause = self._poses.problem
         self._status = gate.status(now)
         self._status_publisher.publish(messages.json_message(self._status))
         if gate.mode == "stopped":

@@ -119,7 +119,7 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
     def _announce(self, policy: LoadedPolicy) -> None:
         for trained, live in zip(policy.runtime.setup.camera_names, policy.cameras, strict=True):
             if trained != live:
-                self.get_logger().warning(f"The slot trained on '{trained}' gets camera '{live}'.")
+                self.get_logger().info(f"The slot trained on '{trained}' gets camera '{live}'.")
         self._active.publish(String(data=policy.path))
         self.report(OK, f"Using {policy.path} ({policy.runtime.backend})")
 

@@ -20,7 +20,7 @@ class RecorderNode(SessionNode):
         self.create_subscription(JointState, topics.GATE_COMMAND, self._on_command, EVENTS)
         self.offer("start", self._start)
         self.offer("save", self._save)
-        self.offer("discard", lambda: self.press("reject", "running", "ended"))
+        self.offer("discard", self._discard)
         self.begin(self._recording)
 
     def _start(self) -> str:
@@ -34,6 +34,13 @@ class RecorderNode(SessionNode):
         self.press("accept", "running", "ended")
         if self._recording.episodes == episodes:
             raise InputError(self._recording.outcome)
+        return self._recording.outcome
+
+    def _discard(self) -> str:
+        if self.status.phase in ("running", "ended"):
+            self.press("reject", "running", "ended")
+        else:
+            self._recording.take_back()
         return self._recording.outcome
 
     def _on_command(self, message: JointState) -> None:

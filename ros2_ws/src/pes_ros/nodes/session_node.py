@@ -44,6 +44,7 @@ class SessionNode(RigNode):
         self._scene_request = self.create_publisher(String, topics.SCENE_REQUEST, LATCHED)
         self._guide = self.create_publisher(Image, "~/guide", 1) if source == "replay" else None
         self._home = self.create_client(Trigger, "gate/home")
+        self._return = self.create_client(Trigger, "gate/return")
         self._proposals = source and self.create_publisher(
             JointState, topics.proposal_topic(source), EVENTS
         )
@@ -132,6 +133,9 @@ class SessionNode(RigNode):
 
     def request_home(self) -> None:
         self._home.call_async(Trigger.Request())
+
+    def request_return(self) -> None:
+        self._return.call_async(Trigger.Request())
 
     def request_scene(self, request: SceneRequest) -> None:
         self._scene_request.publish(messages.json_message(request))

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import Bool, String
 from std_srvs.srv import Trigger
@@ -15,7 +14,9 @@ from pes_ros.control.keyboard import KEYBOARD_FRAME
 from pes_ros.control.teleop import Teleoperation
 from pes_ros.nodes import messages
 from pes_ros.nodes.base import OK, WARN, Every, RigNode
+from pes_ros.nodes.pose_source import PoseSource
 from pes_ros.nodes.qos import EVENTS, sensor_qos
+from pes_ros.observation.poses import PoseReport
 from pes_ros.topics import Button
 
 _IDLE_POLL_S = 1.0
@@ -26,7 +27,7 @@ class TeleopNode(RigNode):
         super().__init__("teleop")
         self._teleop = Teleoperation(self.rig, self)
         self._timer = Every(self.rig.actions.spec.period_s)
-        self._state: PoseStamped | None = None
+        self._state: PoseReport | None = None
         self._heard_s: float | None = None
         self._joy_stamp_s = self._answered_s = -math.inf
         self._deadman = self.create_publisher(Bool, topics.DEADMAN, EVENTS)
@@ -94,8 +95,8 @@ class TeleopNode(RigNode):
     def _tick(self) -> bool:
         if self._state is None or not self._proposals.get_subscription_count():
             return False
-        frames, reported = self.rig.arm.frames, messages.pose_of(self._state)
-        if problem := frames.problem(reported, self._state.header.frame_id):
+        frames, reported = self.rig.arm.frames, self._state.pose
+        if problem := frames.problem(reported, self._state.frame):
             self._teleop.abandon(problem)
             return False
         return self._teleop.tick(frames.tool_from_report(reported), self.now().steady_s)
@@ -112,17 +113,17 @@ class TeleopNode(RigNode):
         if self._heard_s is None:
             # Subscribing only now spares an unused node the cost of every robot state.
             qos = sensor_qos(self.lockstep)
-            self.create_subscription(PoseStamped, self.rig.arm.pose_topic, self._on_pose, qos)
+            PoseSource(self, self.rig.arm, self._on_pose, qos, self.rig.simulated)
             self.follow(topics.GATE_STATUS, GateStatus, self._teleop.on_gate)
         self._heard_s, self._joy_stamp_s = self.now().steady_s, messages.stamp_of(message)
         self.report(OK, f"Reading {self.rig.teleop.topic}", log=not self.lockstep)
         keyboard = message.header.frame_id == KEYBOARD_FRAME
         self._teleop.on_joy(message.axes, message.buttons, self._heard_s, keyboard)
 
-    def _on_pose(self, message: PoseStamped) -> None:
-        self._state = message
+    def _on_pose(self, report: PoseReport) -> None:
+        self._state = report
         if self.lockstep:
-            self.now(messages.stamp_of(message))
+            self.now(report.stamp_s)
 
 
 NODE = TeleopNode

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pes_models.gaps import GAP_PERIODS
 from pes_models.geometry import Pose
 from pes_ros.control.commands import Command, GateStatus
 from pes_ros.observation.assembler import Snapshot
 from pes_ros.rig.schema import Rig
-from pes_ros.sessions.take import GAP_PERIODS
 
 _RUN_BREAK_PERIODS = 4
 _BEAT_GAIN = 0.05

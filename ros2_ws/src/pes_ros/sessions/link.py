@@ -16,7 +16,14 @@ Steps = Generator[None, None, Result]
 
 
 class Interrupted(Exception):
-    """The present episode cannot go on. The message says why."""
+    """The present episode cannot go on. The message says why.
+
+    An `equipment_fault` is one that says nothing of whoever drove, such as a camera's.
+    """
+
+    def __init__(self, reason: str, equipment_fault: bool = False) -> None:
+        super().__init__(reason)
+        self.equipment_fault = equipment_fault
 
 
 class Link(Protocol):
@@ -45,7 +52,11 @@ class Link(Protocol):
     def halt(self, reason: str) -> None:
         """Make the gate stop."""
 
-    def request_home(self) -> None: ...
+    def request_home(self) -> None:
+        """Make the gate open the gripper and go home."""
+
+    def request_return(self) -> None:
+        """Make the gate go home with the gripper as it is."""
 
     def request_scene(self, request: SceneRequest) -> None: ...
 

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from pes_models.dataset import DatasetWriter, episode_paths
+from pes_models.blank_frames import camera_fault
+from pes_models.dataset import DatasetWriter, episode_paths, set_aside
+from pes_models.episode import Episode
 from pes_models.errors import InputError
 from pes_ros.control.commands import Command, GateStatus
 from pes_ros.sessions.labels import label_steps
@@ -32,6 +34,7 @@ class Recording(Session):
         self._earlier_episodes = len(episode_paths(out))
         self._takes = 0
         self._take: Take | None = None
+        self._just_saved: Path | None = None
         self._gate_states: list[GateStatus] = []
         self._commands: list[Command] = []
 
@@ -43,45 +46,77 @@ class Recording(Session):
         self._commands.append(command)
 
     def run(self) -> Steps[None]:
-        while True:
-            yield from self._wait_for_start()
-            self._take, self._gate_states = Take(self.link.rig), []
-            verdict = yield from self._record(self._take)
-            while verdict != "reject" and not (verdict == "accept" and self._save(self._take)):
-                yield
-                verdict = self.link.take_button()
-            if verdict == "reject":
-                self.say("judged", "Discarded")
-            self._take = None
+        """A take that has no verdict when the session ends is kept aside."""
+        try:
+            while True:
+                yield from self._wait_for_start()
+                self._take, self._gate_states, self._just_saved = Take(self.link.rig), [], None
+                verdict = yield from self._record(self._take)
+                while verdict != "reject" and not (verdict == "accept" and self._save(self._take)):
+                    yield
+                    verdict = self.link.take_button()
+                if verdict == "reject":
+                    self.say("judged", "Discarded")
+                self._take = None
+        finally:
+            if self._take and self._take.snapshots:
+                self.keep_aside(self._writer, self._episode(self._take), "The take was not saved")
+
+    def take_back(self) -> None:
+        """Set the episode that was just saved aside. It works until the next take starts."""
+        if self._just_saved is None:
+            raise InputError("There is no take to discard.")
+        (path,) = set_aside(self._just_saved)
+        self._just_saved = None
+        self.episodes -= 1
+        self.say("judged", f"Set the last episode aside as {path}", warning=True)
 
     def _wait_for_start(self) -> Steps[None]:
         link = self.link
-        yield from self.wait_for_sensors()
+        yield from self._wait_for_sensors()
         self.ask_for_scene(self._earlier_episodes + self._takes)
         self._takes += 1
         if link.rig.simulated:
             while not self.scene:
-                self.say("blocked", "The simulator sets the scene once nobody drives")
+                self._start_is_pressed()
+                self.say("blocked", "Waiting for the simulator")
                 yield
             self._commands.clear()
-        prompt = f"Set the scene, then start episode {self._earlier_episodes + self.episodes}"
         while True:
             if link.fault():
-                yield from self.wait_for_sensors()
-                self.forget_buttons()
-            obstacle = gate_problem(self.link.gate)
-            if link.take_button() == "start" and not obstacle:
+                yield from self._wait_for_sensors()
+            obstacle = gate_problem(link.gate)
+            if self._start_is_pressed() and not obstacle:
                 return
+            prompt = f"Set the scene, then start episode {self._earlier_episodes + self.episodes}"
             self.say("waiting", f"{prompt}. Not yet: {obstacle}" if obstacle else prompt)
             self.look()
             yield
+
+    def _wait_for_sensors(self) -> Steps[None]:
+        while True:
+            self._start_is_pressed()
+            if not (fault := self.link.fault()):
+                return
+            self.say("blocked", f"Waiting: {fault}", warning=True)
+            yield
+
+    def _start_is_pressed(self) -> bool:
+        """Takes the presses between two takes, where reject undoes a mistaken accept."""
+        while (button := self.link.take_button()) not in (None, "start"):
+            if button == "reject" and self._just_saved:
+                try:
+                    self.take_back()
+                except (OSError, InputError) as error:
+                    self.say("judged", f"The last episode stays: {error}", warning=True)
+        return button == "start"
 
     def _record(self, take: Take) -> Steps[Button | None]:
         """Until the operator's verdict, or until a fault ends the take without one."""
         link = self.link
         link.catch_up()
         self.say("running", "Recording")
-        while not (problem := self._problem(take) or self._take_steps(take)):
+        while not (problem := self._problem() or self._take_steps(take)):
             if (button := link.take_button()) in ("accept", "reject"):
                 return button
             yield
@@ -93,36 +128,45 @@ class Recording(Session):
             while snapshot := self.link.snapshot(self._scene_stamp_s()):
                 take.add(snapshot)
                 self._gate_states.append(self.link.gate)
+                if limit := take.limit_reached(MAX_STEPS):
+                    return limit
         except InputError as error:
             self.link.halt(str(error))
             return str(error).rstrip(".")
         return None
 
-    def _problem(self, take: Take) -> str | None:
+    def _problem(self) -> str | None:
         if fault := self.link.fault():
             self.link.halt(fault)
             return fault
-        if len(take.snapshots) >= MAX_STEPS:
-            return f"it reached {MAX_STEPS} steps"
         return gate_problem(self.link.gate)
+
+    def _episode(self, take: Take) -> Episode:
+        labels = label_steps(self.link.rig, take.snapshots, self._gate_states, self._commands)
+        scene, judge = self.scene, self.judge
+        return take.episode(
+            *labels, judge.success if judge else None, scene.scene if scene else None
+        )
 
     def _save(self, take: Take) -> bool:
         """False if the disk refused it. The take is then kept for another try."""
         if not take.snapshots:
             self.say("judged", "Nothing was recorded", warning=True)
             return True
-        scene = self.scene
-        labels = label_steps(self.link.rig, take.snapshots, self._gate_states, self._commands)
-        success, start = (scene.success, scene.scene) if scene else (None, None)
-        episode = take.episode(*labels, success, start)
+        episode = self._episode(take)
         try:
-            path = self._writer.add(episode)
+            self._just_saved = path = self._writer.add(episode)
         except (OSError, InputError) as error:
             self.say("ended", f"Not saved: {error}. Put that right and save again", warning=True)
             return False
         self.episodes += 1
         message = f"Saved {len(take.snapshots)} steps as {path.name}"
+        faults = [
+            f". Camera '{name}' {fault}"
+            for name in episode.setup.camera_names
+            if (fault := camera_fault(episode, name))
+        ]
         if len(gaps_s := take.gaps_s()):
-            message += f". Gaps: {len(gaps_s)}, the longest {gaps_s.max() * 1000:.0f} ms"
-        self.say("judged", message, warning=len(gaps_s) > 0)
+            faults.append(f". Gaps: {len(gaps_s)}, the longest {gaps_s.max() * 1000:.0f} ms")
+        self.say("judged", message + "".join(faults), warning=bool(faults))
         return True

@@ -1,6 +1,7 @@
 """Replays a dataset's episodes one by one under the rig's cameras."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,13 +13,17 @@ from pes_models.dataset import DatasetWriter, episode_paths, open_dataset
 from pes_models.episode import Episode
 from pes_models.episode_file import read_episode, write_episode
 from pes_models.errors import InputError, require_choice
+from pes_models.gaps import gap_fault
 from pes_models.geometry import Pose
+from pes_models.limits import require_episode
 from pes_models.replay import Replay
 from pes_models.replay_recording import ReplayRecording
 from pes_ros.control.commands import SHUTTING_DOWN
+from pes_ros.control.reach import Reach
 from pes_ros.control.route import route_over
+from pes_ros.observation.assembler import Snapshot
+from pes_ros.sessions.driving import DrivingSession, Scene
 from pes_ros.sessions.link import Interrupted, Link, Steps
-from pes_ros.sessions.session import Session
 from pes_ros.sessions.take import first_frame, guide_view
 
 _REJECTED = "The operator rejected it."
@@ -38,11 +43,11 @@ class ReplayPlan:
     home_first: bool = True
 
 
-class Replaying(Session):
+class Replaying(DrivingSession):
     source = "replay"
 
     def __init__(self, link: Link, plan: ReplayPlan) -> None:
-        super().__init__(link)
+        super().__init__(link, plan.home_first)
         self._plan = plan
         if plan.source.resolve() == plan.out.resolve():
             raise InputError("A replay cannot go into its own source. Choose another `out`.")
@@ -55,23 +60,41 @@ class Replaying(Session):
             self._settle_steps[source_id].add(step)
         if plan.anchors and not self._settle_steps.keys() & dataset.by_source().keys():
             raise InputError(f"{plan.anchors} was not chosen from {plan.source}. Give its anchors.")
+        self._skipped = ""
         self._todo = self._choose_episodes()
+        for number in self._todo:
+            self._require_possible(number)
+        self._source: Episode | None = None
+        self._first_frame: np.ndarray | None = None
         self._writer = DatasetWriter(plan.out, self._setup)
         self._failed: list[int] = []
         self._last: tuple[int, Path] | None = None
 
-    def run(self) -> Steps[None]:
+    def episodes_in_turn(self) -> Steps[None]:
+        if self._skipped:
+            self.say("judged", self._skipped, warning=True)
+        camera = self._guide_camera
+        aid = f"replay/guide shows where ({camera})" if camera else "replay/point shows where"
         for number in self._todo:
-            source = self._dataset.episodes[number]
-            yield from self.wait_for_sensors()
-            while True:
-                if self._plan.home_first:
-                    yield from self.go_home()
-                yield from self._set_scene(number, source)
-                if (yield from self.wait_to_start()):
-                    break
+            self._source = source = self._dataset.episodes[number]
+            self._first_frame = self.other_start = None
+            prompt = f"Put the objects as in episode {number}, then confirm. {aid}"
+            objects = dict(source.scene) if source.scene else None
+            scene = Scene(number, prompt, objects=objects, answers=("start", "accept"))
+            while (yield from self.get_ready(scene)) == "accept":
+                yield from self._point(source)
             yield from self._replay(number, source)
         self._say_finished()
+
+    def guide(self, snapshot: Snapshot) -> None:
+        if not ((camera := self._guide_camera) and self._source):
+            return
+        if self._first_frame is None:
+            self._first_frame = first_frame(self._source, camera)
+        live = guide_view(self.link.rig, camera, snapshot)
+        self.link.show_guide(
+            cv2.addWeighted(self._first_frame, 0.5, live, 0.5, 0), snapshot.stamp_s
+        )
 
     def reject_last(self) -> None:
         """Mark the last replay as failed. Its file stays, but feeds nothing."""
@@ -92,7 +115,8 @@ class Replaying(Session):
     def _say_finished(self) -> None:
         redo = f". Redo the rest with only:={','.join(map(str, self._failed))}" * bool(self._failed)
         summary = f"Finished: {self.successes} of {self.episodes} replays are good{redo}"
-        self.say("finished", summary, warning=bool(self._failed))
+        message = ". ".join(filter(None, (summary, self._skipped)))
+        self.say("finished", message, warning=bool(self._failed or self._skipped))
 
     def _choose_episodes(self) -> list[int]:
         plan, episodes = self._plan, self._dataset.episodes
@@ -101,11 +125,35 @@ class Replaying(Session):
         done = open_dataset(plan.out).by_source() if episode_paths(plan.out) else {}
         if done.keys() - {episode.source_id for episode in episodes}:
             raise InputError(f"{plan.out} is not a replay of {plan.source}. Choose another `out`.")
-        return list(plan.only) or [
-            number
+        if plan.only:
+            return list(plan.only)
+        faults = {
+            number: gap_fault(episode)
             for number, episode in enumerate(episodes[: plan.count or None])
             if episode.usable and episode.source_id not in done
-        ]
+        }
+        if skipped := [number for number, fault in faults.items() if fault]:
+            self._skipped = (
+                f"Skipped {len(skipped)} that cannot be replayed, such as episode {skipped[0]}, "
+                f"as {faults[skipped[0]]}"
+            )
+        return [number for number, fault in faults.items() if not fault]
+
+    def _require_possible(self, number: int) -> None:
+        """Found out on the way, each of these would look like an obstacle, or lose the replay."""
+        source, rig = self._dataset.episodes[number], self.link.rig
+        name = f"Episode {number} of {self._plan.source}"
+        if fault := gap_fault(source):
+            raise InputError(f"{name} cannot be replayed, as {fault}. Record it again.")
+        require_episode(len(source), (camera.size for camera in self._setup.cameras), name)
+        if rig.home:
+            cosine = np.abs(source.pose[:, 3:] @ rig.home.pose.quaternion).min()
+            angle_rad = 2 * np.arccos(min(cosine, 1.0))
+            if angle_rad > rig.limits.max_angle_from_home_rad + rig.replay.rotation_tolerance_rad:
+                raise InputError(
+                    f"{name} turns the tool {angle_rad:.2f} rad from home. Raise the rig's "
+                    "limits.max_angle_from_home_rad, or teach a home nearer to the task."
+                )
 
     def _choose_guide_camera(self) -> str | None:
         unchanged = [cam.name for cam in self._setup.cameras if cam in self._dataset.setup.cameras]
@@ -113,54 +161,41 @@ class Replaying(Session):
             return require_choice("guide camera", self._plan.guide_camera, unchanged)
         return unchanged[0] if unchanged else None
 
-    def _set_scene(self, number: int, source: Episode) -> Steps[None]:
-        link, camera = self.link, self._guide_camera
-        self.ask_for_scene(number, scene=dict(source.scene) if source.scene else None)
-        aid = f"replay/guide shows where ({camera})" if camera else "replay/point shows where"
-        first = None
-        while not self.scene and (button := link.take_button()) != "start":
-            self.say("waiting", f"Put the objects as in episode {number}, then confirm. {aid}")
-            if button == "accept":
-                yield from self._point(source)
-            if (snapshot := self.look()) and camera:
-                first = first_frame(source, camera) if first is None else first
-                live = guide_view(link.rig, camera, snapshot)
-                link.show_guide(cv2.addWeighted(first, 0.5, live, 0.5, 0), snapshot.stamp_s)
-            yield
-
     def _point(self, source: Episode) -> Steps[None]:
-        """Hold the open fingers just above where the source first grasped."""
+        """Hold the fingers just above where the source first grasped."""
         link, rig = self.link, self.link.rig
         grasps = np.flatnonzero(source.gripper_commands > 0)
         step = grasps[0] if len(grasps) else np.argmin(source.pose[:, 2])
         spot = Pose.from_array(source.pose[step]).moved((0, 0, _POINTING_HEIGHT_M))
-        if not (yield from self.wait_to_start()):
-            return
-        assert rig.workspace, "an armed gate has a workspace"
+        reach = Reach(rig)
         self.say("pointing", "Pointing to the first grasp")
         try:
             with self.driving() as held:
-                route = route_over(held, spot, rig.workspace, rig.limits)
+                self.other_start = spot = reach.goal(spot, held)
+                route = route_over(held, spot, reach.workspace, rig.limits)
                 while not route.done:
                     snapshot = yield from self.next_snapshot()
-                    link.propose(route.advance(rig.actions.spec.period_s), False, snapshot.stamp_s)
+                    link.propose(route.advance(rig.actions.spec.period_s), None, snapshot.stamp_s)
         except Interrupted as error:
             self.say("pointing", f"Pointing was interrupted: {error}", warning=True)
 
     def _replay(self, number: int, source: Episode) -> Steps[None]:
         self.say("running", f"Replaying episode {number}")
         recording = ReplayRecording(source, self._setup)
+        way_home: Iterable[None] = ()
         try:
             with self.driving():
                 failure = yield from self._drive(source, recording)
+            if not failure and self.episodes + 1 < len(self._todo):
+                way_home = self.head_home()
         except Interrupted as error:
             failure = str(error)
         if failure == SHUTTING_DOWN:
             return
-        episode = recording.episode(self.scene.success if self.scene else None, failure)
-        path = self._writer.add(episode) if episode else None
-        self.episodes += 1
+        episode = recording.episode(self.judge.success if self.judge else None, failure)
         self._last = None
+        path = (yield from self.store(self._writer, episode, way_home)) if episode else None
+        self.episodes += 1
         if path and episode and episode.replay and episode.usable:
             self.successes += 1
             self._last = number, path
@@ -169,6 +204,7 @@ class Replaying(Session):
         else:
             self._failed.append(number)
             why = episode.replay.failure if episode and episode.replay else failure
+            why = why or self.outcome
             self.say("judged", f"Episode {number} failed: {why}", warning=True)
 
     def _drive(self, source: Episode, recording: ReplayRecording) -> Steps[str | None]:

@@ -1,21 +1,27 @@
-"""The steps that all sessions share: waiting for the gate, homing, setting the scene, driving."""
+"""The steps that all sessions share: reporting, asking for a scene, and storing an episode."""
 
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, Literal
 
+from pes_models.dataset import DatasetWriter
+from pes_models.episode import Episode
 from pes_models.errors import InputError
-from pes_models.geometry import Pose
 from pes_ros.observation.assembler import Snapshot
-from pes_ros.sessions.link import Interrupted, Link, Steps
+from pes_ros.sessions.link import Link, Steps
 from pes_ros.topics import SceneRequest, SceneStatus, SessionStatus, Source
 
-_ANSWER_S = 2.0
+_RETRY_S = 1.0
+# In lockstep no time passes while a session waits.
+_RETRY_POLLS = 1000
 
 
 class Session:
-    """`episodes` and `successes` count what this run has finished. `outcome` tells of the last."""
+    """`episodes` and `successes` count what this run has finished. `outcome` tells of the last.
+
+    `not_counted` are the trials that a fault ended, which are in neither number.
+    """
 
     source: Source
 
@@ -23,10 +29,10 @@ class Session:
         self.link = link
         self.episodes = 0
         self.successes = 0
+        self.not_counted = 0
         self.outcome = ""
+        self.unreadable: str | None = None
         self._request_id: str | None = None
-        self._had_the_arm = False
-        self._disturbed = False
 
     def run(self) -> Steps[None]:
         raise NotImplementedError
@@ -34,13 +40,19 @@ class Session:
     def say(self, phase: str, message: str, warning: bool = False) -> None:
         if phase in ("judged", "ended"):
             self.outcome = message
-        self.link.say(SessionStatus(phase, message, self.episodes, self.successes), warning)
+        counts = (self.episodes, self.successes, self.not_counted)
+        self.link.say(SessionStatus(phase, message, *counts), warning)
 
     @property
     def scene(self) -> SceneStatus | None:
         """The answer to the last scene request. With a person at the table there is none."""
         scene = self.link.scene
         return scene if scene and scene.request_id == self._request_id else None
+
+    @property
+    def judge(self) -> SceneStatus | None:
+        """That answer, if it also says whether the task is done."""
+        return self.scene if self.scene and self.scene.confirmed else None
 
     def ask_for_scene(
         self,
@@ -60,118 +72,53 @@ class Session:
     def look(self) -> Snapshot | None:
         """Keep the previews alive while nothing is driven or recorded."""
         try:
-            return self.link.snapshot()
-        except InputError:
+            snapshot = self.link.snapshot()
+        except InputError as error:
+            self.unreadable = str(error)
             return None
+        if snapshot:
+            self.unreadable = None
+        return snapshot
 
-    def wait_for_sensors(self) -> Steps[None]:
-        while fault := self.link.fault():
-            self.say("blocked", f"Waiting: {fault}", warning=True)
-            yield
+    def store(
+        self, writer: DatasetWriter, episode: Episode, first: Iterable[None] = ()
+    ) -> Steps[Path | None]:
+        """Take the steps in `first`, then add the episode, for as long as the disk refuses it.
 
-    def obstacle(self) -> str | None:
-        """Why this session must not move the arm now, apart from the gate and the sensors."""
-        return None
-
-    def wait_to_start(self) -> Steps[bool]:
-        """After the scene is confirmed. False if that no longer holds, and must be asked again.
-
-        A person's confirmation lasts only while the gate holds the arm. Otherwise arming it,
-        minutes later, would set the arm off.
+        None if it cannot belong to the dataset, and was kept aside.
         """
-        while not self.obstacle():
-            if not self.scene and self.link.gate.mode != "holding":
-                self.say("blocked", "Arm the gate, then confirm again", warning=True)
-                return False
-            if self._may_drive():
-                return True
-            yield
-        return False
-
-    def go_home(self) -> Steps[None]:
-        """Homing opens the gripper, so after anything out of the ordinary it asks first."""
-        link, finished = self.link, self.link.gate.routes_finished
-        self.forget_buttons()
-        while link.gate.routes_finished == finished:
-            if self.obstacle():
-                return
-            self._disturbed |= link.gate.source == "teleop"
-            if self._disturbed and not self.scene:
-                self.say("waiting", "Confirm, or press home, to open the gripper and go home")
-                self._disturbed = link.take_button() != "start" or link.gate.mode != "holding"
-            elif self._may_drive():
-                yield from self._home(finished)
-            yield
-        self._disturbed = False
-
-    def _home(self, finished: int) -> Steps[None]:
-        link = self.link
-        self.say("homing", "Going home")
-        link.request_home()
-        deadline_s = link.now().steady_s + _ANSWER_S
         try:
-            while link.gate.ready and link.gate.routes_finished == finished:
-                if link.now().steady_s > deadline_s:
-                    return
-                yield
-            # This stands only if the arm does not arrive.
-            self._disturbed = link.gate.source == "homing"
-            while link.gate.source == "homing":
-                yield
+            yield from first
+            while True:
+                try:
+                    return writer.add(episode)
+                except OSError as error:
+                    self.say("blocked", f"Not saved yet, but kept: {error}", warning=True)
+                yield from self._pause()
+        except InputError as error:
+            self.keep_aside(writer, episode, str(error).rstrip("."))
+            return None
         except GeneratorExit:
-            link.halt(f"{self.source} was shut down while homing")
+            try:
+                writer.add(episode)
+            except (OSError, InputError) as error:
+                self.keep_aside(writer, episode, str(error).rstrip("."))
             raise
 
-    def _may_drive(self) -> bool:
-        """Whether the sensors work and the gate is free and has seen the scene. Says why not."""
-        gate = self.link.gate
-        if fault := self.link.fault():
-            self.say("blocked", f"Waiting: {fault}", warning=True)
-        elif gate.mode in ("disarmed", "stopped"):
-            self.say("blocked", f"Arm the gate to go on ({gate.reason})")
-        elif not gate.deadman_ok:
-            self.say("blocked", "Hold the dead-man to go on")
-        return not fault and gate.ready and gate.state_stamp_s >= self._scene_stamp_s()
-
-    @contextmanager
-    def driving(self) -> Iterator[Pose]:
-        """Give the pose that the gate holds. Any failure within stops the arm and says why."""
-        self._had_the_arm = False
-        self.forget_buttons()
-        self.link.release()
-        self.link.catch_up()
-        assert self.link.gate.target, "a gate that is ready holds a pose"
+    def keep_aside(self, writer: DatasetWriter, episode: Episode, why: str) -> None:
         try:
-            yield Pose.from_array(self.link.gate.target)
-        except (Interrupted, InputError) as error:
-            self._disturbed = True
-            # After a takeover the operator drives, and must not be stopped in turn.
-            if self.link.gate.source in (None, self.source):
-                self.link.halt(str(error))
-            raise Interrupted(str(error)) from None
-        except BaseException:
-            self.link.halt(f"{self.source} was shut down while driving")
-            raise
-        finally:
-            self.link.release()
+            path = writer.keep_aside(episode)
+        except (OSError, InputError) as error:
+            self.say("judged", f"{why}. The episode is lost: {error}", warning=True)
+        else:
+            message = f"{why}. It is kept as {path}. To use it, move it into {writer.path}"
+            self.say("judged", message, warning=True)
 
-    def next_snapshot(self) -> Steps[Snapshot]:
-        """The next control tick while driving. Raises Interrupted if it cannot go on."""
-        link = self.link
-        while True:
-            gate = link.gate
-            if gate.mode in ("stopped", "disarmed"):
-                raise Interrupted(gate.reason)
-            if gate.source != self.source and (gate.source or self._had_the_arm):
-                raise Interrupted(f"{gate.source or 'the operator'} took over")
-            if not gate.deadman_ok:
-                raise Interrupted("the dead-man is not held")
-            self._had_the_arm |= gate.source == self.source
-            if fault := link.fault():
-                raise Interrupted(fault)
-            if snapshot := link.snapshot(self._scene_stamp_s()):
-                return snapshot
-            yield
+    def _pause(self) -> Steps[None]:
+        until_s = self.link.now().steady_s + _RETRY_S
+        for _ in range(_RETRY_POLLS):
+            if self.link.now().steady_s < until_s:
+                yield
 
     def _scene_stamp_s(self) -> float:
         return self.scene.ready_stamp_s - 1e-3 if self.scene else 0.0

@@ -8,13 +8,15 @@ import cv2
 import numpy as np
 
 from pes_models.episode import Episode
+from pes_models.gaps import GAP_PERIODS
 from pes_models.geometry import Pose
+from pes_models.limits import MAX_EPISODE_BYTES, MAX_STEPS
 from pes_ros.observation.assembler import Snapshot
 from pes_ros.rig.schema import Rig
 
 GUIDE_SIZE = 480
-GAP_PERIODS = 1.9
-"""An interval between steps that is longer than this is more than jitter."""
+# The stamp, the pose, the width, the target and the action.
+_STATE_BYTES = 8 * (1 + 7 + 1 + 7 + 7)
 
 
 class Take:
@@ -33,6 +35,17 @@ class Take:
                     view = guide_view(self._rig, camera.name, snapshot)
                     self._guides[f"first_frame_{slot}"] = view
         self.snapshots.append(replace(snapshot, frames={}))
+
+    def limit_reached(self, max_steps: int = MAX_STEPS) -> str | None:
+        """Why it must end here: with one more step it could not be stored."""
+        if not (steps := len(self.snapshots)):
+            return None
+        arrays = [*self.snapshots[0].images.values(), *self.snapshots[0].extras.values()]
+        step_bytes = _STATE_BYTES + sum(array.nbytes for array in arrays)
+        guide_bytes = sum(guide.nbytes for guide in self._guides.values())
+        if (steps + 1) * step_bytes + guide_bytes > MAX_EPISODE_BYTES:
+            return f"it reached an episode's limit of {MAX_EPISODE_BYTES / 2**30:g} GiB"
+        return f"it reached {max_steps} steps" if steps >= max_steps else None
 
     def gaps_s(self) -> np.ndarray:
         intervals = np.diff([snapshot.stamp_s for snapshot in self.snapshots])

@@ -1,24 +1,29 @@
 """Trials of a policy: home, confirm the scene, run, judge, record."""
 
 import math
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from pes_models.dataset import DatasetWriter, episode_paths
+from pes_models.episode import TrialLog
 from pes_models.geometry import Pose
-from pes_models.rates import SuccessRate
 from pes_ros.control.commands import SHUTTING_DOWN
 from pes_ros.control.steering import Steering
+from pes_ros.observation.assembler import Snapshot
+from pes_ros.sessions.driving import DrivingSession, Scene
 from pes_ros.sessions.link import Interrupted, Link, Steps
 from pes_ros.sessions.loading import LoadedPolicy
-from pes_ros.sessions.session import Session
 from pes_ros.sessions.take import Take
-from pes_ros.topics import CameraVerdict
+from pes_ros.sessions.tally import Tally
+from pes_ros.topics import Button, CameraVerdict
 
 DEFAULT_TIMEOUT_S = 30.0
 _LATE_IN_A_ROW = 3
+# An arm presses on something if, over so many steps, its target leads and it hardly moves.
+_PRESSING_STEPS, _PRESSING_LEAD_M, _PRESSING_MOTION_M = 4, 0.015, 0.005
 
 
 @dataclass(frozen=True)
@@ -35,31 +40,43 @@ class TrialPlan:
     monitored: bool = False
 
 
-class Trials(Session):
+@dataclass(frozen=True)
+class _End:
+    """How a trial ended. `success` is None if that says nothing of the policy."""
+
+    success: bool | None
+    why: str
+    ran_its_course: bool = True
+    accepted: bool = False
+
+
+class Trials(DrivingSession):
     source = "policy"
 
     def __init__(self, link: Link, policy: LoadedPolicy, plan: TrialPlan) -> None:
-        super().__init__(link)
+        super().__init__(link, plan.home_first)
         self.ticks = 0
         self.late_actions = 0
         self.policy = policy
         self.swapping = False
         self.replay_under_way = False
         self.verdict: CameraVerdict | None = None
-        self._tally = (0, 0)
+        self._tally = Tally()
+        self._last_steps: deque[tuple[Pose, Pose]] = deque(maxlen=_PRESSING_STEPS)
         self._plan = plan
         self._writer = DatasetWriter(plan.out, link.rig.setup) if plan.out else None
         self._earlier_trials = len(episode_paths(plan.out)) if plan.out else 0
 
-    def run(self) -> Steps[None]:
+    def episodes_in_turn(self) -> Steps[None]:
         while not self._plan.count or self.episodes < self._plan.count:
-            yield from self._prepare()
+            prompt = f"Set the scene for trial {self.episodes + 1}, then confirm"
+            yield from self.get_ready(Scene(self._earlier_trials + self.episodes, prompt, "trial"))
             yield from self._trial()
         self.say("finished", f"Finished. {self.outcome}")
 
     def switch_to(self, policy: LoadedPolicy) -> None:
         """Only between trials. The new policy starts a success rate of its own."""
-        self.policy, self._tally = policy, (0, 0)
+        self.policy, self._tally = policy, Tally()
 
     def obstacle(self) -> str | None:
         if self.replay_under_way:
@@ -73,89 +90,101 @@ class Trials(Session):
             return "the camera monitor has not judged the cameras, or has fallen silent"
         return self.verdict.fault
 
-    def _prepare(self) -> Steps[None]:
-        """An obstacle starts it over, since a repair moves the arm and the objects."""
-        while True:
-            yield from self._wait_until_clear()
-            if self._plan.home_first:
-                yield from self.go_home()
-            if self.obstacle():
-                continue
-            yield from self._set_scene()
-            if (yield from self.wait_to_start()):
-                return
-
-    def _wait_until_clear(self) -> Steps[None]:
-        yield from self.wait_for_sensors()
-        while fault := self.obstacle():
-            self.say("blocked", f"Waiting: {fault}", warning=True)
-            self.look()
-            yield
-
-    def _set_scene(self) -> Steps[None]:
-        self.ask_for_scene(self._earlier_trials + self.episodes, "trial")
-        self.say("waiting", f"Set the scene for trial {self.episodes + 1}, then confirm")
-        while not (self.scene or self.obstacle() or self.link.take_button() == "start"):
-            self.look()
-            yield
-
     def _trial(self) -> Steps[None]:
         take, steps = Take(self.link.rig), list[tuple[Pose, np.ndarray]]()
-        self.policy.runtime.reset()
-        self.say("running", f"Trial {self.episodes + 1} is running")
-        try:
-            with self.driving() as held:
-                success, why = yield from self._drive(held, take, steps)
-        except Interrupted as error:
-            success, why = False, f"interrupted: {error}"
-        if not steps or why.endswith(SHUTTING_DOWN):
-            self.say("judged", f"The trial does not count: {why}", warning=True)
+        policy, tally, number = self.policy, self._tally, self.episodes + 1
+        policy.runtime.reset()
+        self._last_steps.clear()
+        lets_go = self._plan.home_first and not self.link.rig.stands_in_for_operator
+        self.say("running", f"Trial {number} is running" + ". Accept opens the gripper" * lets_go)
+        end = yield from self._drive_to_the_end(take, steps)
+        if not steps or end.why.endswith(SHUTTING_DOWN):
+            self.say("judged", f"The trial does not count: {end.why}", warning=True)
             return
-        self.episodes += 1
-        self.successes += success
-        self._tally = (self._tally[0] + success, self._tally[1] + 1)
+        goes_home = end.ran_its_course and number != self._plan.count
+        way_home = self.head_home(end.accepted) if goes_home else iter(())
         if self._writer:
             targets, actions = zip(*steps, strict=True)
-            self._writer.add(
-                take.episode(targets, actions, success, self.scene.scene if self.scene else None)
+            episode = take.episode(
+                targets, actions, end.success, self.scene.scene if self.scene else None
             )
-        rate = SuccessRate(*self._tally)
-        self.say("judged", f"Trial {self.episodes}: {why}. So far {rate}")
+            not_counted = end.why if end.success is None else None
+            log = TrialLog(policy.id, Path(policy.path).name, policy.blind_slot, not_counted)
+            yield from self.store(self._writer, replace(episode, trial=log), way_home)
+        else:
+            yield from way_home
+        tally.add(end.success)
+        if end.success is None:
+            self.not_counted += 1
+            self.say("judged", f"The trial does not count: {end.why}. So far {tally}", warning=True)
+        else:
+            self.episodes, self.successes = number, self.successes + end.success
+            self.say("judged", f"Trial {number}: {end.why}. So far {tally}")
 
-    def _drive(
-        self, held: Pose, take: Take, steps: list[tuple[Pose, np.ndarray]]
-    ) -> Steps[tuple[bool, str]]:
+    def _drive_to_the_end(self, take: Take, steps: list[tuple[Pose, np.ndarray]]) -> Steps[_End]:
+        try:
+            with self.driving() as held:
+                return (yield from self._drive(held, take, steps))
+        except Interrupted as error:
+            # On a keyboard, the key of a verdict also lets go of the dead-man.
+            if end := self._verdict_of(self.link.take_button()):
+                return replace(end, ran_its_course=False)
+            # A collision can also silence a driver, or knock a camera.
+            excused = error.equipment_fault and not self._was_pressing()
+            return _End(None if excused else False, f"interrupted: {error}", ran_its_course=False)
+
+    def _drive(self, held: Pose, take: Take, steps: list[tuple[Pose, np.ndarray]]) -> Steps[_End]:
         link = self.link
-        steering = Steering(link.rig, held, closed=bool(link.gate.closed))
+        steering = Steering(link.rig, held, closed=self.fingers_are_closed())
         period_s = link.rig.actions.spec.period_s
-        timeout_s = self._plan.timeout_s or (self.scene and self.scene.time_limit_s)
+        timeout_s = self._plan.timeout_s or (self.judge and self.judge.time_limit_s)
         end_s, late = math.inf, 0
         while True:
             snapshot = yield from self.next_snapshot()
             if fault := self._camera_fault():
-                raise Interrupted(fault)
-            button = link.take_button()
-            if button == "accept" or (self.scene and self.scene.success):
-                return True, "success"
-            if button == "reject":
-                return False, "failure"
+                raise Interrupted(fault, equipment_fault=True)
+            if end := self._verdict_of(link.take_button()):
+                return end
+            if self.judge and self.judge.success:
+                return _End(True, "success")
             end_s = min(end_s, snapshot.stamp_s + (timeout_s or DEFAULT_TIMEOUT_S) - period_s / 2)
             if snapshot.stamp_s > end_s:
-                return False, "timed out"
-            started_s = link.now().steady_s
-            action = self.policy.runtime.act(snapshot.observation(self.policy.cameras))
-            took_s = link.now().steady_s - started_s
-            self.ticks += 1
-            if not np.isfinite(action).all():
-                raise Interrupted("the policy gave a non-finite action")
+                return _End(False, "timed out")
+            if limit := take.limit_reached():
+                return _End(False, f"timed out, as {limit}")
+            action, took_s = self._act(snapshot)
             late = late + 1 if took_s > period_s else 0
             if late:
                 self._drop(late, took_s, period_s)
                 continue
             link.propose(steering.apply(action, snapshot.pose), steering.closed, snapshot.stamp_s)
+            self._last_steps.append((snapshot.pose, steering.target))
             if self._writer or not steps:
                 take.add(snapshot)
                 steps.append((steering.target, action))
+
+    def _act(self, snapshot: Snapshot) -> tuple[np.ndarray, float]:
+        """The policy's action, and the time that it took."""
+        started_s = self.link.now().steady_s
+        action = self.policy.runtime.act(snapshot.observation(self.policy.cameras))
+        self.ticks += 1
+        if not np.isfinite(action).all():
+            raise Interrupted("the policy gave a non-finite action")
+        return action, self.link.now().steady_s - started_s
+
+    @staticmethod
+    def _verdict_of(button: Button | None) -> _End | None:
+        if button == "accept":
+            return _End(True, "success", accepted=True)
+        return _End(False, "failure") if button == "reject" else None
+
+    def _was_pressing(self) -> bool:
+        steps = self._last_steps
+        return (
+            len(steps) == _PRESSING_STEPS
+            and all(pose.distance_m(target) > _PRESSING_LEAD_M for pose, target in steps)
+            and steps[0][0].distance_m(steps[-1][0]) < _PRESSING_MOTION_M
+        )
 
     def _drop(self, late_in_a_row: int, took_s: float, period_s: float) -> None:
         self.late_actions += 1

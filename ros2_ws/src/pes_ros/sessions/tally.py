@@ -1,0 +1,24 @@
+"""A policy's success rate over its trials."""
+
+from pes_models.rates import SuccessRate
+
+
+class Tally:
+    """Trials that a fault ended are told apart, with the rate that counting them would give."""
+
+    def __init__(self) -> None:
+        self._successes = self._trials = self._not_counted = 0
+
+    def add(self, success: bool | None) -> None:
+        self._successes += bool(success)
+        self._trials += success is not None
+        self._not_counted += success is None
+
+    def __str__(self) -> str:
+        rate = str(SuccessRate(self._successes, self._trials)) if self._trials else "none counts"
+        if not self._not_counted:
+            return rate
+        return (
+            f"{rate}, and {self._not_counted} ended by a fault. "
+            f"With those as failures, {self._successes} of {self._trials + self._not_counted}"
+        )
