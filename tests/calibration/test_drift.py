@@ -196,7 +196,9 @@ def test_a_view_without_edges_is_still_watched_for_exposure():
 
 def test_the_overlay_draws_the_outlines_where_they_were_in_training(bench):
     live = np.zeros((OVERLAY_SIDE, OVERLAY_SIDE, 3), np.uint8)
-    drawn = overlay(bench.watch.slots[0].reference, "front", live, "moved")[-OVERLAY_SIDE:].any(-1)
+    drawn = overlay(bench.watch.slots[0].reference.viewpoint, "front", live, "moved")[
+        -OVERLAY_SIDE:
+    ].any(-1)
 
     def on_edges(nudge_px):
         image = cv2.resize(see("front", nudge_px=nudge_px), drawn.shape)

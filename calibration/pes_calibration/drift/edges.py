@@ -1,40 +1,23 @@
-"""The edges that stood still in training, and where they are in a new picture.
-
-The arm, an object or a hand hides edges. Only a move of the camera makes them turn up, unchanged,
-a little to one side, all over the picture. So that is the evidence, and not that pixels differ.
-"""
+"""The edges that stood still in training, and where each could be in a new picture."""
 
 import functools
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.spatial.distance import cdist
 
-SIDE = 84
-"""Pictures are judged at this size, in which all distances here are given."""
+from pes_models.views import SIDE
 
-_MOST_EDGES = 160
-_LEAST_CONTRAST = 24.0
+STEP_PX = 0.5
+REACH_PX = 24
+"""How far an edge is sought along its normal. All distances are in a picture of `SIDE` pixels."""
+
+_MOST_EDGES = 240
+_LEAST_CONTRAST = 16.0
 _LEAST_STEADINESS = 0.7
-_STEP_PX = 0.5
-_REACH_PX = 12
-_SHIFTED_PX = 1.0
+_NEIGHBOURHOOD_PX = 12
 _PROFILE_PX = np.array([-2.0, -1.0, 1.0, 2.0])
-_OFFSETS_PX = np.arange(-_REACH_PX, _REACH_PX + _STEP_PX, _STEP_PX, dtype=np.float32)
-_IN_PLACE = len(_OFFSETS_PX) // 2
-
-
-@dataclass(frozen=True)
-class EdgeReport:
-    """The shares of the edges that are in place, found nearby, and missing with nothing in front.
-
-    `spread` is how widely the shifted ones lie, as a share of how widely all do.
-    """
-
-    held: float
-    shifted: float
-    gone: float
-    spread: float
+_SHADE = 1.25
 
 
 def smoothed(image: np.ndarray) -> np.ndarray:
@@ -49,58 +32,62 @@ def colour_gap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 class Edges:
-    """N points on the edges of a smoothed background, each with the colours across its edge."""
+    """N points on the edges of a smoothed background, each with the colours across its edge.
+
+    Attributes:
+        points, normals: (N, 2) as (x, y).
+        weights: (N,) that add up to 1, and favour edges of a rare place or direction.
+    """
 
     def __init__(self, background: np.ndarray, steadiness: np.ndarray) -> None:
-        self.points, normals = _edge_points(background, steadiness)
-        weights = _crowding(normals) ** -0.5
-        self._weights = weights / weights.sum()
-        reach_px = _REACH_PX + _PROFILE_PX[-1]
-        along = np.arange(-reach_px, reach_px + _STEP_PX, _STEP_PX)[:, None]
-        self._lines = (self.points.T[:, None] + along * normals.T[:, None]).astype(np.float32)
+        self.points, self.normals = _edge_points(background, steadiness)
+        weights = _crowding(self.points, self.normals) ** -0.5
+        self.weights = weights / weights.sum()
+        reach_px = REACH_PX + _PROFILE_PX[-1]
+        along = np.arange(-reach_px, reach_px + STEP_PX, STEP_PX)[:, None]
+        lines = self.points.T[:, None] + along * self.normals.T[:, None]
+        self._lines = lines.astype(np.float32)
         self._background = background
 
-    def find(self, picture: np.ndarray, gain: np.ndarray) -> EdgeReport:
-        """Look for each edge along its normal, in a smoothed picture lit by `gain` (3,)."""
-        seen = self._read(picture)
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def misfit(self, picture: np.ndarray, gain: np.ndarray, reach_px: int) -> np.ndarray:
+        """(offsets, N): how unlike each edge a smoothed picture is, from -reach to +reach.
+
+        Under 1 is a match. The picture is lit by `gain` (3,), and each edge may be in some shade.
+        """
+        seen = self._read(picture, reach_px)
         expected = np.minimum(self._profile * gain.astype(np.float32)[:, None, None], 255)
-        tolerance = 0.2 * colour_gap(expected[0], expected[-1])[0] + 4
-        cost = functools.reduce(np.maximum, map(colour_gap, seen, expected)) / tolerance
-        # Of two matches, the nearer is the likelier.
-        best = (cost + 0.05 * np.abs(_OFFSETS_PX)[:, None]).argmin(axis=0)
-        found = cost[best, np.arange(len(best))] < 1
-        shifted = found & (np.abs(_OFFSETS_PX[best]) >= _SHIFTED_PX)
-        # Where an edge has gone far, the colour of one side now lies on both.
-        sides = np.stack([seen[0][:, _IN_PLACE], seen[-1][:, _IN_PLACE]], axis=1)
-        bare = np.minimum(*(colour_gap(sides, expected[end]).max(axis=0) for end in (0, -1)))
-        return EdgeReport(
-            held=float(self._weights @ (found & ~shifted)),
-            shifted=float(self._weights @ shifted),
-            gone=float(self._weights @ (~found & (bare < tolerance))),
-            spread=_radius(self.points[shifted]) / max(_radius(self.points), 1.0),
-        )
+        level = functools.reduce(np.add, seen).sum(axis=0)
+        shade = (level / (expected.sum(axis=(0, 1)) + 1e-3)).clip(1 / _SHADE, _SHADE)
+        tolerance = 0.2 * colour_gap(expected[0], expected[-1])[0] + 3
+        gaps = (colour_gap(one, shade * other) for one, other in zip(seen, expected, strict=True))
+        return functools.reduce(np.maximum, gaps) / tolerance
 
     @functools.cached_property
     def _profile(self) -> np.ndarray:
         """(places, 3, 1, N)"""
-        return np.stack([colours[:, [_IN_PLACE]] for colours in self._read(self._background)])
+        return np.stack(self._read(self._background, 0))
 
-    def _read(self, picture: np.ndarray) -> list[np.ndarray]:
+    def _read(self, picture: np.ndarray, reach_px: int) -> list[np.ndarray]:
         """For each place in the profile, its colour at every offset: (3, offsets, N)."""
-        x, y = self._lines
+        spare = round((REACH_PX - reach_px) / STEP_PX)
+        x, y = self._lines[:, spare : self._lines.shape[1] - spare]
         lines = cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         planes = np.ascontiguousarray(lines.transpose(2, 0, 1))
-        starts = ((_PROFILE_PX - _PROFILE_PX[0]) / _STEP_PX).astype(int)
-        return [planes[:, start : start + len(_OFFSETS_PX)] for start in starts]
+        starts = ((_PROFILE_PX - _PROFILE_PX[0]) / STEP_PX).astype(int)
+        return [planes[:, start : start + len(x) - starts[-1]] for start in starts]
 
 
-def _radius(points: np.ndarray) -> float:
-    return float(np.sqrt(points.var(axis=0).sum())) if len(points) else 0.0
+def _crowding(points: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """How many edges run the way of each, times how many lie near it.
 
-
-def _crowding(normals: np.ndarray) -> np.ndarray:
-    """How many edges run the way of each. None shows a shift along itself, so rare ones matter."""
-    return (np.abs(normals @ normals.T) > np.cos(np.pi / 8)).sum(axis=1)
+    No edge shows a shift along itself, and a heap of objects must not outvote the room.
+    """
+    alike = np.abs(normals @ normals.T) > np.cos(np.pi / 8)
+    near = cdist(points, points) < _NEIGHBOURHOOD_PX
+    return alike.sum(axis=1) * near.sum(axis=1)
 
 
 def _edge_points(background: np.ndarray, steadiness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -117,9 +104,8 @@ def _edge_points(background: np.ndarray, steadiness: np.ndarray) -> tuple[np.nda
     ends = np.stack([points + side * _PROFILE_PX[-1] * normals for side in (-1, 1)]).round()
     inside = ((ends >= 0) & (ends < SIDE)).all(axis=(0, 2))
     x, y = np.moveaxis(np.clip(ends, 0, SIDE - 1).astype(int), -1, 0)
-    usable = np.flatnonzero(
-        inside & (colour_gap(*background[y, x].swapaxes(1, 2)) >= _LEAST_CONTRAST)
-    )
-    turn = np.random.default_rng(0).random(len(usable)) * _crowding(normals[usable])
-    kept = usable[np.argsort(turn)[:_MOST_EDGES]]
+    usable = inside & (colour_gap(*background[y, x].swapaxes(1, 2)) >= _LEAST_CONTRAST)
+    points, normals = points[usable], normals[usable]
+    turn = np.random.default_rng(0).random(len(points)) * _crowding(points, normals)
+    kept = np.argsort(turn)[:_MOST_EDGES]
     return points[kept], normals[kept]

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from pes_calibration.drift.reference import Finding, Reference
+from pes_calibration.drift.viewpoint import Finding, Viewpoint
 from pes_models.video import captioned
 
 OVERLAY_SIDE = 504
@@ -11,13 +11,13 @@ _GREEN, _MAGENTA = (0, 200, 60), (255, 0, 200)
 _CAPTIONS = {"right": "in place", "unknown": "send the arm home to compare"}
 
 
-def overlay(reference: Reference, camera: str, image: np.ndarray, finding: Finding) -> np.ndarray:
+def overlay(viewpoint: Viewpoint, camera: str, image: np.ndarray, finding: Finding) -> np.ndarray:
     """The live image (OVERLAY_SIDE, OVERLAY_SIDE, 3) under the steady outlines of training."""
     size = (OVERLAY_SIDE, OVERLAY_SIDE)
-    background = cv2.resize(reference.background, size, interpolation=cv2.INTER_CUBIC)
+    background = cv2.resize(viewpoint.background, size, interpolation=cv2.INTER_CUBIC)
     smooth = cv2.GaussianBlur(cv2.cvtColor(background, cv2.COLOR_RGB2GRAY), (0, 0), 3)
     outlines = cv2.dilate(cv2.Canny(smooth, 12, 20, L2gradient=True), np.ones((2, 2), np.uint8))
-    steady = cv2.erode(reference.steadiness, np.ones((3, 3), np.uint8)) > 160
+    steady = cv2.erode(viewpoint.steadiness, np.ones((3, 3), np.uint8)) > 160
     shown = image.copy()
     drawn = outlines * cv2.resize(steady.astype(np.uint8), size) > 0
     shown[drawn] = _GREEN if finding == "right" else _MAGENTA

@@ -9,13 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pes_calibration.drift.reference import Finding, Reference
+from pes_calibration.drift.reference import Reference
+from pes_calibration.drift.viewpoint import Finding
 from pes_models.geometry import Pose
+from pes_models.mount import Mount
 from pes_models.views import ViewSummary
 
 LOOK_PERIOD_S = 0.2
 
-_RECENT_LOOKS = 5
+RECENT_LOOKS = 5
 _LOOKS_NEEDED = {"frozen": 2, "moved": 3, "swapped": 3, "covered": 4, "dark": 4, "bright": 4}
 _LOOKS_BLOCKED = 25
 _LOOKS_TO_CLEAR = 3
@@ -48,11 +50,19 @@ class Fault:
 
 
 class CameraWatch:
-    """`cameras` and `views` are in slot order."""
+    """`cameras` and `views` are in slot order. `mounts` overrule what the views' pictures tell."""
 
-    def __init__(self, cameras: Sequence[str], views: Sequence[ViewSummary]) -> None:
+    def __init__(
+        self,
+        cameras: Sequence[str],
+        views: Sequence[ViewSummary],
+        mounts: Mapping[str, Mount | None] | None = None,
+    ) -> None:
         pairs = enumerate(zip(cameras, views, strict=True), start=1)
-        self.slots = [SlotWatch(slot, camera, view) for slot, (camera, view) in pairs]
+        self.slots = [
+            SlotWatch(slot, camera, Reference(view, (mounts or {}).get(camera)))
+            for slot, (camera, view) in pairs
+        ]
 
     @property
     def decided(self) -> bool:
@@ -75,19 +85,22 @@ class CameraWatch:
 
 
 class SlotWatch:
-    def __init__(self, slot: int, camera: str, view: ViewSummary) -> None:
+    """One camera's latest finding, and its fault once findings agree."""
+
+    def __init__(self, slot: int, camera: str, reference: Reference) -> None:
         self.slot, self.camera = slot, camera
-        self.reference = Reference(view)
+        self.reference = reference
         self.finding: Finding = "unknown"
+        self.shift_px: float | None = None
         self.fault: Fault | None = None
         self.seen_right = False
         self._findings: deque[Finding] = deque(maxlen=_LOOKS_BLOCKED)
-        self._freeze = _Freeze(view)
+        self._freeze = _Freeze(reference.summary)
 
     def look(self, images: Mapping[str, np.ndarray], pose: Pose, gripper_width_m: float) -> None:
         reference, image = self.reference, images[self.camera]
         at_home = reference.summary.at_home(pose, gripper_width_m)
-        finding, other = reference.judge(image, at_home), None
+        (finding, self.shift_px), other = reference.judge(image, at_home), None
         if finding not in ("right", "unknown"):
             others = (name for name in images if name != self.camera)
             other = next((name for name in others if reference.fits(images[name], at_home)), None)
@@ -104,8 +117,8 @@ class SlotWatch:
 
     def _weigh(self, finding: Finding, other: str | None) -> None:
         self._findings.append(finding)
-        recent = list(self._findings)[-_RECENT_LOOKS:]
-        until_home = self.reference.summary.on_wrist and finding not in ("covered", "frozen")
+        recent = list(self._findings)[-RECENT_LOOKS:]
+        until_home = self.reference.on_wrist and finding not in ("covered", "frozen")
         if finding == "right":
             self.seen_right = True
             if recent[-_LOOKS_TO_CLEAR:].count("right") == _LOOKS_TO_CLEAR:

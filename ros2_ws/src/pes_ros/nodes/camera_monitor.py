@@ -93,7 +93,8 @@ class CameraMonitorNode(RigNode):
     def _load(self, policy: str) -> None:
         self._manifest = read_manifest(Path(policy))
         cameras = slot_cameras(self._manifest.setup, self.rig)
-        self._watch = CameraWatch(cameras, read_views(Path(policy)))
+        mounts = {camera.name: camera.mount for camera in self.rig.cameras}
+        self._watch = CameraWatch(cameras, read_views(Path(policy)), mounts)
         self._policy, self._verdict, self._advice = policy, None, {}
 
     def _look(self, watch: CameraWatch, stamp_s: float) -> None:
@@ -111,7 +112,7 @@ class CameraMonitorNode(RigNode):
             if self._overlays[slot.camera].get_subscription_count():
                 (camera,) = (one.input for one in self.rig.cameras if one.name == slot.camera)
                 live = replace(camera, size=OVERLAY_SIDE).prepare(snapshot.frames[slot.camera])
-                picture = overlay(slot.reference, slot.camera, live, slot.finding)
+                picture = overlay(slot.reference.viewpoint, slot.camera, live, slot.finding)
                 self._overlays[slot.camera].publish(image_message(picture, stamp_s, slot.camera))
 
     def _seek_encoders(self, watch: CameraWatch, snapshot: Snapshot) -> None:

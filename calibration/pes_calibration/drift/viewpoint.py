@@ -1,0 +1,116 @@
+"""What a camera saw from one place, and what a new picture says beside that."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+import cv2
+import numpy as np
+
+from pes_calibration.drift.edges import Edges, colour_gap, smoothed
+from pes_calibration.drift.motion import Motion, MotionFit
+from pes_models.views import SIDE
+
+Finding = Literal[
+    "right", "unknown", "moved", "covered", "blocked", "dark", "bright", "frozen", "swapped"
+]
+
+_GAINS = 1.06 ** np.array(sorted(range(-36, 31), key=abs), dtype=np.float32)
+_SAMPLES = 400
+_SAME_COLOUR = 25
+_RIM_PX = 10
+_LEAST_EDGES = 20
+_MOST_STRAY_IF_RIGID = 0.04
+_SHADOW = 1.5
+
+
+class Sight(NamedTuple):
+    """A finding. For `moved`, `shift_px` is how far, in `SIDE` pixels, if one shift fits."""
+
+    finding: Finding
+    shift_px: float | None = None
+
+
+class Viewpoint:
+    """A background (size, size, 3) and its steadiness (size, size), as `ViewSummary` has them.
+
+    `witnesses` are pictures from many episodes. If no edge strayed in those, the scene and the
+    tripod are `rigid`, and a smaller move can be told.
+    """
+
+    def __init__(
+        self, background: np.ndarray, steadiness: np.ndarray, witnesses: Iterable[np.ndarray] = ()
+    ) -> None:
+        self.background, self.steadiness = background, steadiness
+        smooth = smoothed(background)
+        share = cv2.resize(steadiness / 255, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+        edges = Edges(smooth, share)
+        self._fit = MotionFit(edges) if len(edges) >= _LEAST_EDGES else None
+        steady = np.flatnonzero(share >= min(0.9, np.quantile(share, 0.8)))
+        self._pixels = np.random.default_rng(0).choice(steady, _SAMPLES)
+        self._colours = smooth.reshape(-1, 3)[self._pixels]
+        places = np.array(np.divmod(self._pixels, SIDE))
+        self._on_rim = np.minimum(places, SIDE - 1 - places).min(axis=0) < _RIM_PX
+        strays = [self._motion(picture).displaced for picture in map(smoothed, witnesses)]
+        self.rigid = bool(strays) and max(strays) < _MOST_STRAY_IF_RIGID
+
+    @property
+    def has_edges(self) -> bool:
+        """Without enough edges that stand still, a small move cannot be seen."""
+        return self._fit is not None
+
+    def judge(self, image: np.ndarray) -> Sight:
+        """`blocked` means that too much is hidden to tell, which is what a passing hand does."""
+        picture = smoothed(image)
+        gain, changed = self._light(picture, _GAINS[_usual(_GAINS)])
+        if changed > 0.1 or not _usual(gain.mean()):
+            other_gain, still_changed = self._light(picture, _GAINS[~_usual(_GAINS)])
+            most_changed = min(0.4 * changed, 0.25) if _usual(gain.mean()) else 0.15
+            if still_changed < most_changed and not _usual(other_gain.mean()):
+                return Sight("dark" if other_gain.mean() < 1 else "bright")
+        motion = self._motion(picture, gain)
+        # The evidence for a move is weighed against the edges that are still in place.
+        gain_per_held, displaced_per_held = (0.2, 0.35) if self.rigid else (0.35, 1.0)
+        recognised = motion.held > 0.25
+        least = 0.12 if recognised else 0.07
+        if motion.gained > max(gain_per_held * motion.held, least):
+            return Sight("moved", motion.shift_px)
+        displaced = motion.displaced > max(displaced_per_held * motion.held, 1.5 * least)
+        if displaced or motion.held < 0.1:
+            return Sight("moved")
+        clear = recognised and self._hidden(picture, gain) < 0.3
+        return Sight("right" if clear else "blocked")
+
+    def _hidden(self, picture: np.ndarray, gain: np.ndarray) -> float:
+        """The share of the steady pixels that differ by more than a shadow, or of those on the rim.
+
+        What stands before a lens reaches in from the rim. What lies on the table does not.
+        """
+        colours = picture.reshape(-1, 3)[self._pixels].T
+        expected = np.minimum(self._colours * gain, 255).T
+        shade = (colours.sum(axis=0) / (expected.sum(axis=0) + 1e-3)).clip(1 / _SHADOW, _SHADOW)
+        changed = colour_gap(colours, shade * expected) > _SAME_COLOUR
+        return min(changed.mean(), changed[self._on_rim].sum() / max(self._on_rim.sum(), 1))
+
+    def _motion(self, picture: np.ndarray, gain: np.ndarray | None = None) -> Motion:
+        if self._fit is None:
+            return Motion(held=1.0)
+        return self._fit(picture, self._light(picture, _GAINS)[0] if gain is None else gain)
+
+    def _light(self, picture: np.ndarray, gains: np.ndarray) -> tuple[np.ndarray, float]:
+        """The gain (3,) that explains most of the sampled colours, and the share that it leaves."""
+        colours = picture.reshape(-1, 3)[self._pixels]
+        green = np.minimum(gains[:, None] * self._colours[:, 1], 255)
+        misfit = np.minimum(np.abs(green - colours[:, 1]) / (0.08 * green + 2), 1)
+        best = misfit.sum(axis=1).argmin()
+        unclipped = (colours < 250).all(axis=1) & (self._colours > 20).all(axis=1)
+        telling = unclipped & (misfit[best] < 1)
+        gain = np.full(3, gains[best])
+        if telling.sum() >= 10:
+            gain = np.median(colours[telling] / self._colours[telling], axis=0)
+        gaps = colour_gap(colours.T, np.minimum(self._colours * gain, 255).T)
+        return gain, float((gaps > _SAME_COLOUR * min(gain.mean(), 1)).mean())
+
+
+def _usual(gain: float | np.ndarray) -> np.ndarray:
+    """Whether the light is near enough to that of training."""
+    return np.logical_and(gain > 0.7, gain < 1.4)
