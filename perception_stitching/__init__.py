@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from perception_stitching.operations.import_dataset import import_dataset
     from perception_stitching.operations.info import info
     from perception_stitching.operations.merge import merge
+    from perception_stitching.operations.monitor import monitor
     from perception_stitching.operations.remove import remove
     from perception_stitching.operations.replay import replay
     from perception_stitching.operations.rl_evaluate import rl_evaluate
@@ -47,6 +48,7 @@ __all__ = [
     "import_dataset",
     "info",
     "merge",
+    "monitor",
     "open_runtime",
     "remove",
     "replay",

@@ -7,6 +7,7 @@ from typing import Literal
 from pes_models.dataset import Dataset
 from pes_models.episode import Episode
 from pes_models.errors import InputError
+from pes_models.imitation import FLAWS, flaw
 from pes_models.manifest import Manifest
 from pes_models.pairing import frame_weights
 
@@ -38,18 +39,32 @@ class Figures:
     blind_motion_errors: tuple[float, ...]
 
 
+def judged_slots(manifest: Manifest) -> list[int]:
+    """The slots that a verdict is on: a repair's new ones, or else all."""
+    slots = dict(enumerate(manifest.encoders, start=1))
+    return [slot for slot, spec in slots.items() if spec.replaced] or list(slots)
+
+
 def judging_episodes(manifest: Manifest, dataset: Dataset) -> tuple[list[Episode], bool]:
     """The episodes to measure on, and whether they are held out.
 
     A repair is judged on what its new encoders did not learn from: every replay is of an episode
     that the rest of the policy may know.
     """
-    usable = [episode for episode in dataset.by_source().values() if frame_weights(episode).any()]
+    latest = dataset.by_source().values()
+    sound = [episode for episode in latest if not flaw(episode)]
+    if latest and not sound:
+        flaws = " or ".join(dict.fromkeys(FLAWS[kind] for kind in map(flaw, latest) if kind))
+        raise InputError(
+            f"The episodes in {dataset.path} are all {flaws}, so their actions cannot judge a "
+            "policy. Record or replay some sound ones."
+        )
+    usable = [episode for episode in sound if frame_weights(episode).any()]
     if not usable:
         raise InputError(
             f"Every replay in {dataset.path} failed or is too far off. Replay some episodes again."
         )
-    judged = [spec for spec in manifest.encoders if spec.replaced] or manifest.encoders
+    judged = [manifest.encoders[slot - 1] for slot in judged_slots(manifest)]
     held_out = [
         episode
         for episode in usable

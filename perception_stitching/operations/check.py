@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from pes_models.check_record import record_verdict
 from pes_models.dataset import open_dataset
+from pes_models.errors import InputError
 from pes_models.manifest import read_manifest, read_weights
 from pes_models.progress import Progress, silent
 from pes_models.slots import assign_cameras
@@ -20,7 +22,8 @@ def check(
 ) -> dict[str, Any]:
     """`verdict` is `ok`, `doubtful` or `bad`, and `reasons` says why it is not `ok`.
 
-    `cameras` fill the slots. Without them, `dataset` must have each slot's own camera.
+    `cameras` fill the slots. Without them, `dataset` must have each slot's own camera. The
+    verdict is kept in the policy's folder, for the camera monitor, or `not_kept` says why not.
     """
     manifest, replays = read_manifest(Path(policy)), open_dataset(Path(dataset))
     manifest.setup.actions.require_same(replays.setup.actions, str(policy), str(dataset))
@@ -34,6 +37,11 @@ def check(
     figures = measure_policy(loaded, episodes, cameras, progress)
     held_out_episodes = len(episodes) if held_out else 0
     verdict, reasons = judge(figures, held_out_episodes)
+    not_kept = None
+    try:
+        record_verdict(Path(policy), manifest, verdict, Path(dataset))
+    except (InputError, OSError) as error:
+        not_kept = str(error)
     slots = enumerate(zip(cameras, figures.blind_motion_errors, strict=True), start=1)
     return {
         "verdict": verdict,
@@ -48,4 +56,5 @@ def check(
         ],
         "episodes": len(episodes),
         "held_out_episodes": held_out_episodes,
+        "not_kept": not_kept,
     }

@@ -37,4 +37,6 @@ def command(
         lines.append(f"Agreement between the encoders: {report['agreement']:.2f}.")
     blinding = "Blinding slot {slot} ({camera}) changes the motion error by {importance:+.2f}."
     lines += [blinding.format(**slot) for slot in report["slots"]]
+    if report["not_kept"]:
+        lines.append(f"The camera monitor will not know this verdict. {report['not_kept']}")
     show(report, as_json, "\n".join(lines))
