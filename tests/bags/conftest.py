@@ -1,6 +1,6 @@
 import pytest
 
-from tests.bags.recordings import demonstration, episode_of, write_mcap, write_rig
+from tests.bags.recordings import demonstration, episode_of, read, write_mcap, write_rig
 
 
 @pytest.fixture(scope="session")
@@ -18,3 +18,14 @@ def sent():
 def plain(tmp_path_factory, sent, rig):
     """The episode of `sent`."""
     return episode_of(write_mcap(tmp_path_factory.mktemp("plain") / "plain.mcap", sent), rig)
+
+
+@pytest.fixture
+def load(tmp_path, rig):
+    """The episode or the damage that these messages give, and the notes."""
+
+    def load(sent, rig=rig, **options):
+        (result,), notes = read(write_mcap(tmp_path / "take.mcap", sent), rig, **options)
+        return result, notes
+
+    return load

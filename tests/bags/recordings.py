@@ -34,7 +34,18 @@ class Sent:
     message: Any
 
     @property
+    def data(self):
+        if not hasattr(self.message, "transforms"):
+            return serialize_message(self.message)
+        # The wheels lack tf2_msgs, so rosbags packs the transforms that rclpy has serialised.
+        store, one = typestore(), "geometry_msgs/msg/TransformStamped"
+        parts = [store.deserialize_cdr(serialize_message(x), one) for x in self.message.transforms]
+        return bytes(store.serialize_cdr(store.types[self.kind](parts), self.kind))
+
+    @property
     def kind(self):
+        if hasattr(self.message, "transforms"):
+            return "tf2_msgs/msg/TFMessage"
         return f"{type(self.message).__module__.split('.')[0]}/msg/{type(self.message).__name__}"
 
     @property
@@ -85,6 +96,12 @@ def on(topic, sent):
     return [one.message for one in sent if one.topic == topic]
 
 
+def changed(sent, topic, change):
+    return [
+        replace(one, message=change(one.message)) if one.topic == topic else one for one in sent
+    ]
+
+
 def without(sent, topic, from_s=-np.inf, until_s=np.inf):
     gone = (START_S + from_s, START_S + until_s)
     return [one for one in sent if not (one.topic == topic and gone[0] < one.arrival_s < gone[1])]
@@ -106,7 +123,7 @@ def write_bag(path, sent, storage="MCAP", compression="NONE"):
             one: writer.add_connection(one, kinds[one], typestore=typestore()) for one in kinds
         }
         for one in sent:
-            writer.write(topics[one.topic], one.arrival_ns, serialize_message(one.message))
+            writer.write(topics[one.topic], one.arrival_ns, one.data)
     return path
 
 
@@ -120,8 +137,7 @@ def write_mcap(path, sent, **options):
             if one.topic not in channels:
                 schema = writer.register_schema(one.kind, "ros2msg", b"")
                 channels[one.topic] = writer.register_channel(one.topic, "cdr", schema)
-            data = serialize_message(one.message)
-            writer.add_message(channels[one.topic], one.arrival_ns, data, one.arrival_ns)
+            writer.add_message(channels[one.topic], one.arrival_ns, one.data, one.arrival_ns)
         writer.finish()
     return path
 

@@ -20,6 +20,7 @@ from tests.bags.recordings import (
     START_S,
     TARGET,
     assert_same,
+    changed,
     delayed,
     demonstration,
     episode_of,
@@ -36,23 +37,6 @@ from tests.bags.recordings import (
 TIMES_S = np.arange(20) / 20
 MOTION = [0.1, 0, 0, 0, 0, 0.04]
 CLOSED = [-1] * 10 + [1] * 10
-
-
-@pytest.fixture
-def load(tmp_path, rig):
-    """The episode or the damage that these messages give, and the notes."""
-
-    def load(sent, rig=rig, **options):
-        (result,), notes = read(write_mcap(tmp_path / "take.mcap", sent), rig, **options)
-        return result, notes
-
-    return load
-
-
-def changed(sent, topic, change):
-    return [
-        replace(one, message=change(one.message)) if one.topic == topic else one for one in sent
-    ]
 
 
 def test_every_step_has_the_pixels_poses_and_actions_that_were_sent(plain):
@@ -195,8 +179,7 @@ def _nan_joint(message):
         (_set(TARGET, lambda one: setattr(one.header, "frame_id", "tool")), TARGET, "'tool'"),
         (_set(SIDE, lambda one: setattr(one, "height", 31)), SIDE, "cannot have 4608 bytes"),
         (_set(SIDE, lambda one: setattr(one, "height", 100_000)), SIDE, "limit is 1 to 8192"),
-        (_set(SIDE, lambda one: setattr(one, "encoding", "16UC1")), SIDE, "Unknown encoding"),
-        (_set(POSE, lambda one: stamped(one, 5.0, "base_link")), POSE, "goes back in time"),
+        (_set(SIDE, lambda one: setattr(one, "encoding", "16UC1")), SIDE, "depth"),
         (lambda sent: without(sent, SIDE), "side/image_raw", f"Valid choices: {FRONT}"),
         (lambda sent: without(sent, POSE), "arm/current_pose", "arm.pose_topic"),
         (lambda _: without(demonstration(2), SIDE, 0.31, 1.59), SIDE, "1.30 s from second 0.3"),

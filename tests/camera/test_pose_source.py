@@ -7,8 +7,12 @@ import pytest
 
 from pes_models.geometry import Pose
 from pes_ros.rig.arm import Arm
-from tests.camera.pose_messages import fill_pose
+from pes_ros.rig.loading import load_rig
+from pes_ros.scenarios import NodeSpec
+from pes_ros.supervisor import Graph
+from tests.camera.pose_messages import fill_pose, transforms
 from tests.ros.conftest import lab  # noqa: F401
+from tests.ros.rigs import write_rig
 
 TOOL = Pose().moved((0.4, -0.1, 0.3), (0.3, 2.0, -0.5))
 
@@ -44,3 +48,31 @@ def test_a_topic_of_another_type_is_named(lab):  # noqa: F811
     lab.until(lambda: source.problem, 20)
     assert "/joints" in source.problem
     assert "JointState is no pose" in source.problem
+
+
+def test_the_gate_and_doctor_follow_an_arm_that_publishes_only_tf(lab, tmp_path):  # noqa: F811
+    tf = pytest.importorskip("tf2_msgs.msg").TFMessage
+    from pes_ros.doctor.robot import check_robot
+    from pes_ros.nodes.pose_source import listen_to_tf
+    from pes_ros.nodes.qos import LATEST
+    from pes_ros.nodes.survey import take_survey
+
+    node, hand = lab.remote.node, Pose().moved((0, 0, 0.1), (0, 0, 0.7))
+    tool = Pose.from_array([0.4, 0, 0.3, 1, 0, 0, 0])
+    fixed = transforms(0, ("flange", "tool0", hand))
+    node.create_publisher(tf, "/tf_static", LATEST).publish(tf(**vars(fixed)))
+    moving, link = (
+        node.create_publisher(tf, "/tf", 10),
+        ("base_link", "flange", tool @ hand.inverse()),
+    )
+    node.create_timer(0.02, lambda: moving.publish(tf(**vars(transforms(time.time(), link)))))
+
+    rig_file = write_rig(tmp_path, arm={"pose_topic": "/tf"})
+    rig = load_rig(rig_file)
+    lab.enter_context(Graph([NodeSpec("gate", "gate", {"rig": str(rig_file)})]))
+    tree = listen_to_tf(node, rig.arm)
+    lab.until(lambda: lab.gate.state_stamp_s and tree.lookup("base_link", "tool0"))
+    assert tree.lookup("base_link", "tool0").distance_m(tool) < 1e-9
+    survey = take_survey(lab.remote, rig, 0.3)
+    survey.lockstep = True  # The timing of a test's own timer is no driver's.
+    assert "(0.400, 0.000, 0.300)" in check_robot(rig, survey)[0].message.replace("-0.", "0.")

@@ -3,6 +3,7 @@
 import math
 import struct
 import tempfile
+import zlib
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,13 +14,14 @@ from typing import Any
 import numpy as np
 
 from pes_models.exchange.source import FieldError, reading
+from pes_models.lfs import require_fetched
 from pes_ros.bags import kinds, storage
 from pes_ros.bags.mcap_file import McapFile
 from pes_ros.bags.sqlite_file import SqliteFile
 
 MAX_MESSAGES = 10_000_000
 _STAMP_END = 12
-_COLUMNS = 5
+_COLUMNS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,7 @@ class Topic:
     Attributes:
         log_ns: (N,) when the recorder received each.
         stamp_ns: (N,) its header's stamp, or 0.
+        checksums: (N,) equal for messages with equal content.
         places: (N, 3) its file's number, and its place there.
     """
 
@@ -36,11 +39,22 @@ class Topic:
     kind: str
     log_ns: np.ndarray
     stamp_ns: np.ndarray
+    checksums: np.ndarray
     places: np.ndarray
 
     @property
     def count(self) -> int:
         return len(self.log_ns)
+
+    @property
+    def written_order(self) -> np.ndarray:
+        """(N,) its messages' indexes, in the order of the files."""
+        return np.lexsort(self.places.T[::-1])
+
+    def part(self, indexes: Sequence[int] | np.ndarray) -> "Topic":
+        """Only these of its messages."""
+        columns = (self.log_ns, self.stamp_ns, self.checksums, self.places)
+        return Topic(self.name, self.kind, *(column[np.asarray(indexes)] for column in columns))
 
 
 @dataclass
@@ -90,7 +104,9 @@ def open_bag(paths: Sequence[Path]) -> Iterator[Bag]:
         for (name, kind), values in sorted(rows.items(), key=lambda item: len(item[1])):
             table = np.frombuffer(values, np.int64).reshape(-1, _COLUMNS)
             table = table[np.argsort(table[:, 0], kind="stable")]
-            bag.topics[name] = Topic(name, kind, table[:, 0], table[:, 1], table[:, 2:])
+            bag.topics[name] = Topic(
+                name, kind, table[:, 0], table[:, 1], table[:, 2], table[:, 3:]
+            )
         yield bag
 
 
@@ -98,6 +114,7 @@ def _open_file(path: Path, scratch: Path) -> storage.Storage:
     name = path.name
     if not path.is_file():
         raise FieldError(name, "is listed in metadata.yaml, but is missing. Copy the whole bag")
+    require_fetched(path)
     if storage.first_bytes(path).startswith(storage.ZSTD):
         storage.unpack_file(path, scratch.with_suffix(".unpacked"))
         path = scratch.with_suffix(".unpacked")
@@ -121,7 +138,9 @@ def _add(bag: Bag, rows: array, entry: storage.Entry) -> None:
     bag.first_ns, bag.last_ns = min(bag.first_ns, entry.log_ns), max(bag.last_ns, entry.log_ns)
     if entry.kind in kinds.READ:
         stamp_ns = _stamp_ns(entry) if entry.kind in kinds.STAMPED else 0
-        rows.extend((entry.log_ns, stamp_ns, len(bag.files) - 1, *entry.place))
+        rows.extend(
+            (entry.log_ns, stamp_ns, zlib.crc32(entry.data), len(bag.files) - 1, *entry.place)
+        )
 
 
 def _stamp_ns(entry: storage.Entry) -> int:

@@ -11,13 +11,16 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from pes_models.exchange.source import FieldError
+from pes_models.geometry import Pose
 from pes_ros import topics
 from pes_ros.bags import kinds
 from pes_ros.bags.bag import Bag, Topic
+from pes_ros.bags.poses import PoseTrack
 from pes_ros.bags.rig_topics import find_topic
 from pes_ros.bags.timing import Clock
 from pes_ros.control.commands import Command, GateStatus
-from pes_ros.message_fields import command_of, pose_of
+from pes_ros.message_fields import command_of, frame_name, pose_of
+from pes_ros.rig.arm import reach_problem
 from pes_ros.rig.schema import Rig
 from pes_ros.sessions.recording import gate_problem
 
@@ -47,27 +50,28 @@ def recorded_commands(bag: Bag, rig: Rig, clock: Clock, remarks: list[str]) -> C
         return _gate_commands(bag, accepted, rig, clock, remarks)
     name = rig.arm.target_topic
     topic = find_topic(bag, name)
-    if topic is None or topic.kind != kinds.POSE:
+    if topic is None or topic.kind not in kinds.SINGLE_POSES:
         problem = "has no messages" if topic is None else f"is a {topic.kind}, not a pose"
         remedy = f"Set arm.target_topic in the rig to the commanded PoseStamped, {_MOTION}"
         raise FieldError(name, f"{problem}, so there are no actions. {remedy}")
     commands = []
     for index, (time_s, message) in enumerate(timed_messages(bag, topic, clock)):
-        command = Command(pose_of(message), None, time_s, message.header.frame_id)
+        frame = message.header.frame_id if topic.kind in kinds.STAMPED else ""
+        command = Command(pose_of(message), None, time_s, frame_name(frame))
         _require_usable(command, rig, topic, index)
         commands.append(replace(command, pose=rig.arm.frames.tool_from_command(command.pose)))
     return Commands(topic.name, commands, stand=rig.arm.controller == "pose_topic")
 
 
-def measured_motion(bag: Bag, poses: Topic, rig: Rig, clock: Clock) -> Commands:
+def measured_motion(track: PoseTrack, rig: Rig) -> Commands:
     """Commands for the pose that the arm had reached one period later."""
     early_s = rig.actions.spec.period_s + (0.0 if rig.simulated else rig.arm.latency_s)
     frames, frame = rig.arm.frames, rig.arm.base_frame
     commands = [
-        Command(frames.tool_from_report(pose_of(message)), None, time_s - early_s, frame)
-        for time_s, message in timed_messages(bag, poses, clock)
+        Command(frames.tool_from_report(Pose.from_array(pose)), None, time_s - early_s, frame)
+        for time_s, pose in zip(track.times_s.tolist(), track.poses, strict=True)
     ]
-    return Commands(poses.name, commands)
+    return Commands(track.name, commands)
 
 
 def timed_messages(bag: Bag, topic: Topic, clock: Clock) -> Iterator[tuple[float, Any]]:
@@ -98,7 +102,8 @@ def _topic_of(bag: Bag, name: str, kind: str) -> Topic | None:
 
 def _gate_commands(bag: Bag, topic: Topic, rig: Rig, clock: Clock, remarks: list[str]) -> Commands:
     commands = []
-    for index, (time_s, message) in enumerate(timed_messages(bag, topic, clock)):
+    times_s = clock.times_s(topic, may_lag=True).tolist()
+    for index, (time_s, message) in enumerate(zip(times_s, bag.messages(topic), strict=True)):
         if command := command_of(message):
             _require_usable(command, rig, topic, index)
             commands.append(replace(command, stamp_s=time_s))
@@ -131,8 +136,10 @@ def _require_usable(command: Command, rig: Rig, topic: Topic, index: int) -> Non
     if not command.pose.is_valid():
         problem = f"holds a NaN, an infinity or a non-unit quaternion at message {index + 1}"
         raise FieldError(topic.name, problem)
+    if far := reach_problem("the target", command.pose):
+        raise FieldError(topic.name, f"cannot be used at message {index + 1}: {far}")
     # Some controllers ignore the frame, so their senders leave it empty.
-    if command.frame not in ("", rig.arm.base_frame):
+    if command.frame not in ("", frame_name(rig.arm.base_frame)):
         raise FieldError(
             topic.name,
             f"is in frame '{command.frame}', not '{rig.arm.base_frame}'. "

@@ -7,16 +7,16 @@ import numpy as np
 
 from pes_models.episode import Episode
 from pes_models.exchange.source import FieldError, trajectory_id
+from pes_models.gaps import GAP_PERIODS
 from pes_ros.bags.bag import Bag
 from pes_ros.bags.commands import Commands, latest, measured_motion, recorded_commands, statuses
 from pes_ros.bags.fingers import closing_steps, gripper_commands
-from pes_ros.bags.rig_topics import sensor_topics
+from pes_ros.bags.sensors import read_sensors
 from pes_ros.bags.steps import Playback
 from pes_ros.bags.timing import Clock
 from pes_ros.control.commands import Command, GateStatus
 from pes_ros.rig.schema import Rig
 from pes_ros.sessions.labels import label_steps
-from pes_ros.sessions.take import GAP_PERIODS
 from pes_ros.topics import SCENE_STATUS, SceneStatus
 
 _NO_GATE = GateStatus(mode="driving")
@@ -25,11 +25,10 @@ _CLIPPED_SHARE = 0.1
 
 def convert(bag: Bag, rig: Rig, whole_rig: Rig, motion: bool, remarks: list[str]) -> Episode:
     """`rig` is `whole_rig` with only the cameras to keep. `motion` labels without commands."""
-    topics = sensor_topics(bag, whole_rig, [camera.name for camera in rig.cameras])
-    clock = Clock(topics.pose, rig.timeouts, remarks)
-    playback = Playback(bag, topics, clock, rig, whole_rig)
+    sensors = read_sensors(bag, whole_rig, [camera.name for camera in rig.cameras], remarks)
+    clock, playback = sensors.clock, Playback(bag, sensors, rig, whole_rig)
     if motion:
-        told = measured_motion(bag, topics.pose, rig, clock)
+        told = measured_motion(sensors.poses, rig)
         if rig.actions.reference == "measured":
             remarks.append(
                 "its labels are motion, which falls short when added to a pose that lags. "

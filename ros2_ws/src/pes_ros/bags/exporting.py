@@ -13,7 +13,6 @@ from pes_models.extras import require_extra
 from pes_models.progress import Progress
 from pes_ros.bags import kinds, layout
 
-MARKER = "episode_*/episode_*.mcap"
 _FRAME = "base_link"
 _ACTION_NAMES = ("x", "y", "z", "rx", "ry", "rz", "gripper")
 # Version 9 writes its QoS in a form that releases before Jazzy refuse.

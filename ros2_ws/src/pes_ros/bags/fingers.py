@@ -29,6 +29,8 @@ def gripper_commands(bag: Bag, rig: Rig, clock: Clock) -> Timed[bool]:
             continue
         if not math.isfinite(position):
             raise FieldError(topic.name, f"holds a NaN or an infinity at message {index + 1}")
+        if problem := gripper.problem(position):
+            raise FieldError(topic.name, f"cannot be used at message {index + 1}: it {problem}")
         commands.append((time_s, bool(gripper.width_m(position) < gripper.max_width_m / 2)))
     return sorted(commands, key=lambda command: command[0])
 

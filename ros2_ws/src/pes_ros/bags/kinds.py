@@ -3,14 +3,20 @@
 import functools
 from typing import Any
 
+from pes_ros.observation.poses import BARE_POSE_TYPES, STAMPED_POSE_TYPES, TF
+
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 POSE = "geometry_msgs/msg/PoseStamped"
 JOINTS = "sensor_msgs/msg/JointState"
 TEXT = "std_msgs/msg/String"
 BYTES = "std_msgs/msg/UInt8MultiArray"
-STAMPED = (IMAGE, COMPRESSED_IMAGE, POSE, JOINTS)
-READ = (*STAMPED, TEXT, BYTES)
+IMAGES = (IMAGE, COMPRESSED_IMAGE)
+SINGLE_POSES = (*STAMPED_POSE_TYPES, *BARE_POSE_TYPES)
+POSES = (*SINGLE_POSES, TF)
+STAMPED = (*IMAGES, *STAMPED_POSE_TYPES, JOINTS)
+UNTIMED = (TEXT, BYTES)
+READ = (*IMAGES, *POSES, JOINTS, *UNTIMED)
 _MOST_PADDING = 12
 
 

@@ -8,8 +8,6 @@ from pes_ros.bags import kinds
 from pes_ros.bags.bag import Bag, Topic
 from pes_ros.rig.schema import Rig
 
-_IMAGES = (kinds.IMAGE, kinds.COMPRESSED_IMAGE)
-
 
 @dataclass(frozen=True)
 class SensorTopics:
@@ -25,19 +23,21 @@ def sensor_topics(bag: Bag, rig: Rig, needed_cameras: list[str]) -> SensorTopics
     """Any other camera of the rig may be missing."""
     cameras = {}
     for camera in rig.cameras:
-        raw = camera.image_topic.removesuffix("/compressed")
+        raw = camera.raw_topic
         # Labs often record only the compressed twin of the topic that they use live.
-        names = (camera.image_topic, f"{raw}/compressed", raw)
+        names = (camera.image_topic, f"{raw}/compressed", raw, f"{raw}/zstd")
         name = next((name for name in names if find_topic(bag, name)), None)
         if name or camera.name in needed_cameras:
             key = f"the topic of camera '{camera.name}'"
-            cameras[camera.name] = _require(bag, name or names[0], key, *_IMAGES)
+            cameras[camera.name] = _require(bag, name or names[0], key, kinds.IMAGES)
     arm, gripper = rig.arm, rig.gripper
-    pose = _require(bag, arm.pose_topic, "arm.pose_topic", kinds.POSE)
-    fingers = _require(bag, gripper.joint_states_topic, "gripper.joint_states_topic", kinds.JOINTS)
+    pose = _require(bag, arm.pose_topic, "arm.pose_topic", kinds.POSES, arm.target_topic)
+    fingers = _require(
+        bag, gripper.joint_states_topic, "gripper.joint_states_topic", (kinds.JOINTS,)
+    )
     joints = None
     if arm.joints:
-        joints = _require(bag, arm.joint_states_topic, "arm.joint_states_topic", kinds.JOINTS)
+        joints = _require(bag, arm.joint_states_topic, "arm.joint_states_topic", (kinds.JOINTS,))
     return SensorTopics(cameras, pose, fingers, joints)
 
 
@@ -53,12 +53,17 @@ def find_topic(bag: Bag, name: str) -> Topic | None:
     return bag.topics[found[0]] if found else None
 
 
-def _require(bag: Bag, name: str, key: str, *usable: str) -> Topic:
+def _require(bag: Bag, name: str, key: str, usable: tuple[str, ...], commands: str = "") -> Topic:
+    """The topic `commands` has the right type, but is never offered as a measurement."""
     topic = find_topic(bag, name)
     if topic is not None and topic.kind in usable:
         return topic
     problem = "has no messages" if topic is None else f"is a {topic.kind}, not a {usable[0]}"
-    choices = sorted(one.name for one in bag.topics.values() if one.kind in usable)
+    unfit = ("/tf_static", f"/{commands.lstrip('/')}")
+    names = (one.name for one in bag.topics.values() if one.kind in usable)
+    choices = sorted(name for name in names if not name.endswith(unfit))
     if not choices:
-        raise FieldError(name, f"{problem}, and the bag has no {usable[0]} at all. Record {key}")
+        raise FieldError(
+            name, f"{problem}, and the bag has no {usable[0]} to take instead. Record {key}"
+        )
     raise FieldError(name, f"{problem}. Set {key} in the rig. {suggestion(name, choices)[:-1]}")

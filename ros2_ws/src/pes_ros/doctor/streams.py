@@ -3,6 +3,8 @@
 import statistics
 from collections.abc import Iterator
 
+import numpy as np
+
 from pes_ros.control.commands import Instant
 from pes_ros.doctor.findings import Finding, fault, from_message
 from pes_ros.doctor.heard import Heard, Survey
@@ -46,6 +48,8 @@ def timing(rig: Rig, subject: str, heard: Heard, timeout_key: str) -> Iterator[F
     elif not heard.rate_hz:
         problem = "only one stamp was seen, so it counts as stale"
         yield fault(subject, problem, "Make its driver publish steadily, with new stamps")
+    elif unsteady := _unsteady_stamps(heard, timeout_s):
+        yield fault(subject, unsteady, "Make its driver stamp each message with ROS time")
     elif heard.longest_gap_s > timeout_s:
         yield fault(
             subject,
@@ -61,6 +65,18 @@ def timing(rig: Rig, subject: str, heard: Heard, timeout_key: str) -> Iterator[F
             f"it arrives {age_s * 1000:.0f} ms after its stamp, so actions would come too late",
             f"{remedy}, shorten the driver's queue, or correct its stamps",
         )
+
+
+def _unsteady_stamps(heard: Heard, timeout_s: float) -> str | None:
+    """Stamps that stand still or leap while the messages keep coming."""
+    stamps_s = np.array(heard.stamps_s)
+    arrivals_s = stamps_s + heard.ages_s
+    _, firsts, groups = np.unique(stamps_s, return_index=True, return_inverse=True)
+    if (repeated_s := (arrivals_s - arrivals_s[firsts[groups]]).max()) > timeout_s:
+        return f"it repeated one stamp for {repeated_s * 1000:.0f} ms, which would stop the arm"
+    if heard.longest_gap_s > np.diff(arrivals_s).max() + timeout_s:
+        return f"its stamps jump by {heard.longest_gap_s:.2f} s"
+    return None
 
 
 def _stamp_fault(rig: Rig, heard: Heard, timeout_key: str) -> str | None:

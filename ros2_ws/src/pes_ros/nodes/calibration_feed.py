@@ -49,7 +49,9 @@ class Feed(Remote):
                 f"Nothing arrived on {camera.info_topic}. Start the camera, or pass --intrinsics."
             )
         info = heard.pop()
-        values = {key: getattr(info, key) for key in ("width", "height", "distortion_model")}
+        keys = ("width", "height", "distortion_model", "binning_x", "binning_y")
+        roi = {key: getattr(info.roi, key) for key in ("x_offset", "y_offset", "width", "height")}
+        values = {key: getattr(info, key) for key in keys} | {"roi": roi}
         return intrinsics_from(values | {"k": list(info.k), "d": list(info.d)}, camera.info_topic)
 
     def watch(

@@ -21,7 +21,9 @@ class RealSenseNode(RigNode):
         cameras = {camera.name: camera for camera in self.rig.cameras}
         name = self.setting("camera", "", "The camera's name in the rig.")
         self._camera = camera = cameras[require_choice("camera", name, cameras)]
-        self._calibrated = read_intrinsics(camera.intrinsics) if camera.intrinsics else None
+        self._calibrated = (
+            read_intrinsics(camera.intrinsics, camera.image_topic) if camera.intrinsics else None
+        )
         if self._calibrated:
             self._calibrated.require_size(camera.width, camera.height)
         self._frames = 0

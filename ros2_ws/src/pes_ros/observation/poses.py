@@ -81,7 +81,7 @@ class PoseReader:
     def _from_tree(self) -> list[PoseReport]:
         """A report for each new stamp of a link, as soon as all other links have reached it."""
         if self._shape != self.tree.shape:
-            self._shape, self._chain = self.tree.shape, self._find_chain()
+            self._shape, self._chain = self.tree.shape, self.find_chain()
         if (chain := self._chain) is None:
             return []
         self.problem = _out_of_step(chain)
@@ -95,11 +95,15 @@ class PoseReader:
         poses = ((chain.at(stamp_s), stamp_s) for stamp_s in sorted(stamps_s))
         return [PoseReport(pose, frame, stamp_s) for pose, stamp_s in poses if pose]
 
-    def _find_chain(self) -> Chain | None:
+    def find_chain(self) -> Chain | None:
+        """The links between the rig's frame and the tool. Without them, `problem` says why."""
         base, frames = self._arm.frames.pose_frame, self.tree.frames
         if base not in frames:
             hint = suggestion(base, frames).rstrip(".")
-            self.problem = f"tf has no frame '{base}'. Set arm.base_frame or arm.pose_frame. {hint}"
+            self.problem = (
+                f"tf has no frame '{base}'. Check arm.base_frame, and that the static transforms "
+                f"are there. {hint}"
+            )
             return None
         if not self._arm.tool_frame:
             tips = self.tree.tips(base)

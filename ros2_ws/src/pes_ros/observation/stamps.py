@@ -9,9 +9,9 @@ OVERTAKEN_S = 0.1
 """A stamp this little behind the newest was overtaken. One further back is from a clock step."""
 JITTER_S = 0.02
 """By this much the stamps of a sound driver may be out of order."""
-CRAWL = 0.01
-"""Stamps that advance by less than this share of the time that passes are in another unit."""
 
+# Stamps that advance by less than this share of the time that passes are in another unit.
+_CRAWL = 0.01
 # Such faults come and go with each second, and the moments in between prove nothing.
 _REMEMBERED_S = 2.0
 _CRAWLS_IN_A_ROW = 3
@@ -67,7 +67,7 @@ class StampWatch:
         advance_s, passed_s = stamp_s - newest_s, now.steady_s - then.steady_s
         if now.stamp_s - then.stamp_s < passed_s - timeouts.clock_step_s:
             return None  # This machine's own clock was set back.
-        self._crawls = self._crawls + 1 if 0 < advance_s < CRAWL * passed_s else 0
+        self._crawls = self._crawls + 1 if 0 < advance_s < _CRAWL * passed_s else 0
         if self._crawls >= _CRAWLS_IN_A_ROW:
             return f"{what} has stamps that hardly advance, as if in another unit. {_REMEDY}"
         if advance_s > -(JITTER_S if self._one_sender else OVERTAKEN_S):

@@ -51,7 +51,9 @@ class View:
 def _lens_remap(camera: RigCamera) -> LensRemap | None:
     if not (camera.intrinsics and camera.look_like):
         return None
-    new, old = read_intrinsics(camera.intrinsics), read_intrinsics(camera.look_like)
+    new, old = (
+        read_intrinsics(one, camera.raw_topic) for one in (camera.intrinsics, camera.look_like)
+    )
     remap = LensRemap(new, old)
     if shortfall := remap.shortfall(camera.input.region(old.height, old.width)):
         raise InputError(f"Camera '{camera.name}' cannot look like the old one: {shortfall}.")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pes_models.errors import InputError
+from pes_models.lfs import require_fetched
 from pes_ros.realsense.sdk import ColourStream, Frame, colour_streams, device_info, load_sdk
 from pes_ros.rig.camera import RigCamera
 
@@ -56,6 +57,7 @@ class Playback:
         camera = self._camera
         if not Path(str(camera.file)).is_file():
             raise self._refusal("does not exist. Correct the camera's `file` in the rig")
+        require_fetched(Path(str(camera.file)))
         try:
             device = self._context.load_device(camera.file)
         except RuntimeError as error:
