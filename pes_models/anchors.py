@@ -7,20 +7,27 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
 from pes_models.clustering import representative_frames
 from pes_models.dataset import Dataset, open_dataset
+from pes_models.episode import Episode
+from pes_models.episode_file import frames_of
 from pes_models.errors import InputError
+from pes_models.gaps import gap_fault
 from pes_models.json_file import read_json
 from pes_models.limits import MAX_ANCHORS
+from pes_models.output import Output
+from pes_models.output_kinds import ANCHORS
 from pes_models.progress import Progress, silent
-from pes_models.storage import atomic_output, require_apart, require_free, require_version
+from pes_models.storage import require_version
 
 FORMAT_VERSION = 1
 DEFAULT_COUNT = 256
 MAX_ERROR_M = 0.01
+_CLUSTERED_SIDE = 84
 _FRAMES = TypeAdapter(tuple[tuple[str, NonNegativeInt], ...])
 _POSITIONS = TypeAdapter(dict[str, NonNegativeInt])
 
@@ -64,7 +71,8 @@ def choose_anchors(
     replays: Sequence[Dataset] = (),
 ) -> AnchorSet:
     """Cluster the first camera's frames, in the episodes that all `replays` hold in usable form."""
-    episodes = dataset.by_source()
+    # An episode that is mostly gaps is never replayed, so its anchors could not be shown.
+    episodes = {name: one for name, one in dataset.by_source().items() if not gap_fault(one)}
     for replay in replays:
         _require_related(dataset, replay)
         usable = replay.by_source()
@@ -81,7 +89,7 @@ def choose_anchors(
             f"{len(frames)} usable frames{shared}. Lower --count, or add episodes."
         )
     camera = dataset.setup.camera_names[0]
-    clips = [partial(episode.images.__getitem__, camera) for episode in episodes.values()]
+    clips = [partial(_clustered_frames, episode, camera) for episode in episodes.values()]
     numbers, _ = representative_frames(clips, count, seed, progress)
     chosen = tuple(frames[number] for number in numbers)
     used = {name for name, _ in chosen}
@@ -89,6 +97,15 @@ def choose_anchors(
         chosen,
         {episode.id: index for index, episode in enumerate(dataset.episodes) if episode.id in used},
     )
+
+
+def _clustered_frames(episode: Episode, camera: str) -> np.ndarray:
+    """Large frames are shrunk one by one. The main components have no finer detail."""
+    side = min(episode.setup.cameras[0].size, _CLUSTERED_SIDE)
+    frames = np.empty((len(episode), side, side, 3), np.uint8)
+    for step, frame in enumerate(frames_of(episode, camera)):
+        frames[step] = cv2.resize(frame, (side, side), interpolation=cv2.INTER_AREA)
+    return frames
 
 
 def check_anchors(anchors: AnchorSet, dataset: Dataset) -> None:
@@ -131,25 +148,29 @@ def build_anchors(
     """Choose anchors in the first dataset, check them in all, and write them to `out`."""
     if not dataset_paths:
         raise InputError("No dataset was named. Name the one to choose anchors in.")
-    require_free(out, force)
-    require_apart(out, *dataset_paths)
     source, *replays = map(open_dataset, dataset_paths)
+    for replay in replays:
+        _require_related(source, replay)
+    output = Output(out, ANCHORS, force, dataset_paths)
     anchors = choose_anchors(source, count, seed, progress, replays)
     for dataset in (source, *replays):
         check_anchors(anchors, dataset)
-    write_anchors(anchors, out, force)
+    output.write(_as_json(anchors))
     return anchors
 
 
 def write_anchors(anchors: AnchorSet, path: Path, force: bool = False) -> None:
+    Output(path, ANCHORS, force).write(_as_json(anchors))
+
+
+def _as_json(anchors: AnchorSet) -> str:
     content = {
         "format_version": FORMAT_VERSION,
         "id": anchors.id,
         "frames": anchors.frames,
         "positions": dict(anchors.positions),
     }
-    with atomic_output(path, force) as temporary:
-        temporary.write_text(json.dumps(content) + "\n")
+    return json.dumps(content) + "\n"
 
 
 def read_anchors(path: Path) -> AnchorSet:

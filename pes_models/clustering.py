@@ -28,7 +28,9 @@ def representative_frames(
     basis = _principal_axes(_sample(clips, random), seed)
     projected = []
     for done, load in enumerate(clips, start=1):
-        projected.append(_flat(load()).astype(np.float32) @ basis)
+        frames = _flat(load())
+        for start in range(0, len(frames), PCA_FRAMES):
+            projected.append(frames[start : start + PCA_FRAMES].astype(np.float32) @ basis)
         progress("Reading frames", done, len(clips))
     points = np.concatenate(projected)
     points -= points.mean(axis=0)

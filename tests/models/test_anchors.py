@@ -1,6 +1,8 @@
 import json
 import subprocess
 import sys
+import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +12,14 @@ from pes_models.anchors import AnchorSet, check_anchors, choose_anchors, read_an
 from pes_models.clustering import representative_frames
 from pes_models.dataset import DatasetWriter, episode_paths, open_dataset
 from pes_models.errors import InputError
-from tests.synthetic import make_dataset, make_episode, make_replay, replay_episode
+from tests.synthetic import (
+    make_dataset,
+    make_episode,
+    make_replay,
+    make_setup,
+    replay_episode,
+    write_dataset,
+)
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +62,26 @@ def test_the_clusters_are_as_tight_as_kmeans_on_raw_pixels():
     groups = [pixels[labels == label] for label in set(labels)]
     inertia = sum(((group - group.mean(axis=0)) ** 2).sum() for group in groups)
     assert inertia <= 1.05 * KMeans(32, n_init=1, random_state=0).fit(pixels).inertia_
+
+
+def test_large_images_take_no_more_memory_and_give_the_same_anchors(tmp_path):
+    small = make_episode(make_setup(["front"], 84), steps=150)
+    images = {"front": small.images["front"].repeat(4, axis=1).repeat(4, axis=2)}
+    large = replace(small, setup=make_setup(["front"], 336), images=images)
+    expected = choose_anchors(open_dataset(write_dataset(tmp_path / "small", [small])), 8)
+    dataset = open_dataset(write_dataset(tmp_path / "large", [large]))
+    tracemalloc.start()
+    chosen = choose_anchors(dataset, 8)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert chosen == expected
+    assert peak < 2 * images["front"].nbytes
+
+
+def test_an_episode_that_is_mostly_gaps_feeds_no_anchors(tmp_path):
+    sound, gappy = make_episode(seed=0), make_episode(seed=1)
+    dataset = write_dataset(tmp_path / "data", [sound, replace(gappy, stamps_s=np.arange(8.0))])
+    assert list(choose_anchors(open_dataset(dataset), 8).steps_by_episode()) == [sound.id]
 
 
 def test_more_anchors_than_frames_are_refused(source, tmp_path, pes):
