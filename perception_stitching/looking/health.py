@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from pes_models.episode import Episode
-from pes_ros.sessions.take import GAP_PERIODS
+from pes_models.gaps import gap_steps
+from pes_models.imitation import flaw
+
+_OUTCOMES = {
+    "failed": "failure",
+    "mostly_gaps": "mostly gaps",
+    "interrupted_trial": "cut short",
+    "failed_replay": "failed replay",
+}
 
 
 def timing(episodes: Mapping[Path, Episode]) -> dict[str, Any]:
@@ -23,12 +31,6 @@ def timing(episodes: Mapping[Path, Episode]) -> dict[str, Any]:
         "camera_rates_hz": _camera_rates_hz(list(timed.values())),
         "gaps": sorted(gaps, key=lambda gap: -gap["seconds"]),
     }
-
-
-def gap_steps(episode: Episode) -> np.ndarray:
-    """The steps after which the recording paused."""
-    late = _intervals_s(episode) > GAP_PERIODS * episode.setup.actions.period_s
-    return np.flatnonzero(late & (episode.replay is None))
 
 
 def replay_error(episodes: Sequence[Episode]) -> dict[str, Any]:
@@ -50,9 +52,9 @@ def replay_error(episodes: Sequence[Episode]) -> dict[str, Any]:
 def outcome(episode: Episode | None) -> str:
     if episode is None:
         return "damaged"
-    if not episode.usable:
-        return "failed replay"
-    return {True: "success", False: "failure", None: "unjudged"}[episode.success]
+    if found := flaw(episode):
+        return _OUTCOMES[found]
+    return "success" if episode.success else "unjudged"
 
 
 def listing(files: Sequence[Path], episodes: Mapping[Path, Episode]) -> list[dict[str, Any]]:

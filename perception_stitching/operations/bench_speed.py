@@ -12,7 +12,7 @@ from pes_models.hardware import cpu_name
 from pes_models.progress import Progress, silent
 
 RATIO_PARTS = ("inference", "anchors", "training", "sim")
-PARTS = (*RATIO_PARTS, "gpu", "loop", "rate", "scale")
+PARTS = (*RATIO_PARTS, "gpu", "loop", "rate", "scale", "scale_data")
 
 
 def bench_speed(

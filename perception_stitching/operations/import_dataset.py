@@ -16,14 +16,17 @@ from pes_models.exchange.demo_file import DemoFile, has_demos
 from pes_models.exchange.robomimic import needs_rendering, read_images
 from pes_models.exchange.source import Damaged, Format, ImportOptions, Source
 from pes_models.extras import require_extra
+from pes_models.imitation import Flaw, flaw
 from pes_models.lfs import require_fetched
+from pes_models.output import Output
+from pes_models.output_kinds import DATASET
 from pes_models.progress import Progress, silent
 from pes_models.split import is_held_out
-from pes_models.storage import require_apart, require_free
 from pes_ros.bags.importing import FORMAT as BAGS
 from pes_sim.robosuite_file import draw_states
 
 _FAULTS_SHOWN = 5
+_NOTED_FLAWS: dict[Flaw, str] = {"failed": "end without success", "mostly_gaps": "are mostly gaps"}
 _ARRAY_OPTIONS = (
     *("cameras", "size", "task", "actions", "action_scale", "reference"),
     *("state", "rotation", "opening", "gripper"),
@@ -80,11 +83,10 @@ def import_dataset(
     if not file.exists():
         raise InputError(f"{file} does not exist. Check the path.")
     require_fetched(file)
-    require_free(out, force)
-    require_apart(out, file)
+    output = Output(out, DATASET, force, [file, rig])
     name = _format_of(file)
     source = _FORMATS[name].open(file, options)
-    with new_dataset(out, source.setup, force) as writer:
+    with new_dataset(output, source.setup) as writer:
         report = _write(file, source, writer, progress)
     if report["skipped"]:
         messages = "\n".join(fault["message"] for fault in report["skipped"])
@@ -96,7 +98,8 @@ def _write(file: Path, source: Source, writer: DatasetWriter, progress: Progress
     counts = dict.fromkeys(("episodes", "steps", "successes", "held_out"), 0)
     skipped: list[Damaged] = []
     ids: Counter[str] = Counter()
-    failures, blank = 0, BlankCameras()
+    flaws: Counter[Flaw | None] = Counter()
+    blank = BlankCameras()
     progress("Importing", 0, source.count)
     for done, episode in enumerate(source.episodes, 1):
         if isinstance(episode, Damaged):
@@ -109,7 +112,7 @@ def _write(file: Path, source: Source, writer: DatasetWriter, progress: Progress
             counts["steps"] += len(episode)
             counts["successes"] += bool(episode.success)
             counts["held_out"] += is_held_out(episode)
-            failures += episode.usable and episode.success is False
+            flaws[flaw(episode)] += 1
         progress("Importing", done, source.count)
     if not ids:
         listed = "".join(f"\n- {fault}." for fault in skipped[:_FAULTS_SHOWN])
@@ -118,11 +121,11 @@ def _write(file: Path, source: Source, writer: DatasetWriter, progress: Progress
     notes = [*source.notes, *blank.notes()]
     if repeats := ids.total() - len(ids):
         notes.append(f"{repeats} episodes repeat another's trajectory. Only the last one is used.")
-    if failures:
-        notes.append(
-            f"{failures} episodes end without success, and are trained on like the others. "
-            "`pes info --list` shows them, and `pes remove` sets them aside."
-        )
+    notes += [
+        f"{flaws[kind]} episodes {what}, so `pes train` leaves them out. See `pes info --list`."
+        for kind, what in _NOTED_FLAWS.items()
+        if flaws[kind]
+    ]
     return counts | {
         "cameras": list(source.setup.camera_names),
         "skipped": [asdict(fault) | {"message": f"{fault}."} for fault in skipped],

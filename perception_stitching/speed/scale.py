@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from joblib.externals.loky import ProcessPoolExecutor
 
 from perception_stitching.operations.anchors import anchors
 from perception_stitching.operations.train import train
+from perception_stitching.speed.fresh_process import in_fresh_process, peak_resident_gb
 from pes_models.dataset import new_dataset
 from pes_models.episode import Episode
 from pes_models.presets import PRESETS
@@ -27,9 +27,8 @@ def measure_scale(episodes: Sequence[Episode], folder: Path, threads: int) -> di
         work = folder / name
         _write_copies(episodes, copies, work / "dataset")
         frames = copies * sum(map(len, episodes))
-        variables = {"PES_CACHE": str(work / "cache"), "OMP_NUM_THREADS": str(threads)}
-        with ProcessPoolExecutor(1, env=variables) as process:
-            measured = process.submit(_anchors_and_one_pass, work, frames).result()
+        cache = str(work / "cache")
+        measured = in_fresh_process(threads, _anchors_and_one_pass, work, frames, PES_CACHE=cache)
         figures[name] = {"episodes": copies * len(episodes), "frames": frames, **measured}
     keys = ("anchors_s", "training_pass_s")
     return figures | {
@@ -59,10 +58,8 @@ def _anchors_and_one_pass(folder: Path, frames: int) -> dict[str, float]:
     chosen_s = time.perf_counter()
     steps = math.ceil(frames / PRESETS["default"].batch)
     train(dataset, anchor_file, folder / "policy", steps=steps)
-    # getrusage would report the parent's peak, which a child inherits.
-    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     return {
         "anchors_s": chosen_s - started_s,
         "training_pass_s": time.perf_counter() - chosen_s,
-        "peak_resident_gb": int(status["VmHWM"].split()[0]) * 1024 / 1e9,
+        "peak_resident_gb": peak_resident_gb(),
     }

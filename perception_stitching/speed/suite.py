@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import tempfile
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from perception_stitching.speed.training import measure_training
 from pes_models.dataset import open_dataset
 from pes_models.episode import Episode
 from pes_models.errors import InputError
+from pes_models.extras import require_extra
 from pes_models.policy import save_policy
 from pes_models.progress import Progress
 
@@ -49,8 +51,16 @@ class Suite:
         return measure_gpu(self._folder)
 
     def scale(self) -> dict[str, Any]:
+        of_data = self.scale_data()
         episodes = self._demonstrations(20 if self._quick else _USUAL_EPISODES)
-        return measure_scale(episodes, self._folder, self._threads)
+        return measure_scale(episodes, self._folder, self._threads) | of_data
+
+    def scale_data(self) -> dict[str, Any]:
+        require_extra("lerobot", "Measuring an import", "pyarrow", "av")
+        from perception_stitching.speed.data_scale import measure_data_scale
+
+        with tempfile.TemporaryDirectory(dir=self._folder) as folder:
+            return measure_data_scale(Path(folder), self._threads, self._quick)
 
     def loop(self) -> dict[str, Any]:
         from pes_ros.loop_benchmark import measure_loop

@@ -10,14 +10,14 @@ import numpy as np
 from pes_models.actions import ACTION_SIZE, ActionSpec
 from pes_models.errors import InputError, require_choice
 from pes_models.exchange.audit import REVERSED_M, opened_by_closing_m
-from pes_models.exchange.labels import KINDS, Labeller
+from pes_models.exchange.labels import KINDS, MAX_LEAD_M, Labeller
+from pes_models.exchange.rotations import ROTATIONS, width_of
 from pes_models.exchange.source import ImportOptions
-from pes_models.exchange.state_columns import ROTATIONS, StateColumns, parse_columns
-from pes_models.limits import require_cameras, require_input_size
+from pes_models.exchange.state_columns import StateColumns, parse_columns
+from pes_models.limits import MAX_OPENING_M, MAX_REACH_M, require_cameras, require_input_size
 
-MAX_OPENING_M = 0.3
-MAX_REACH_M = 10.0
-_MAX_ANGLE_RAD = 2 * math.pi + 0.01
+_POSE_WIDTHS = {4 + width for width, _ in ROTATIONS.values()}
+_SHUT_M = -0.02
 _MOTION = "--actions motion labels each step with the tool's measured motion, whatever they are"
 
 
@@ -86,7 +86,8 @@ def state_questions(options: ImportOptions, described: Mapping[str, str]) -> lis
     if options.rotation is None:
         questions.append(
             "How is the rotation written? Give --rotation xyzw or wxyz for a quaternion, rotvec "
-            "for axis times angle, or rpy for roll, pitch and yaw about fixed axes."
+            "for axis times angle, rpy for roll, pitch and yaw about fixed axes, or rot6d or "
+            "rot6d_rows for two columns or two rows of its matrix. docs/data.md has more forms."
         )
     return questions
 
@@ -94,10 +95,10 @@ def state_questions(options: ImportOptions, described: Mapping[str, str]) -> lis
 def action_questions(options: ImportOptions, key: str, width: int, doubt: str | None) -> list[str]:
     """`doubt` is what the file says about actions that are no pose commands."""
     questions = []
-    fitting = {"absolute": (7, 8), "motion": (width,)}.get(options.actions or "", (ACTION_SIZE,))
+    fitting = {"delta": {ACTION_SIZE}, "motion": {width}}.get(options.actions or "", _POSE_WIDTHS)
     if options.actions is None and doubt:
         questions.append(f"{doubt} {_MOTION}.")
-    elif options.actions is None and width in (7, 8):
+    elif options.actions is None and width in _POSE_WIDTHS:
         questions.append(
             f"What does '{key}' command? Give --actions delta for pose changes in [-1, 1] (with "
             "--action-scale M,RAD), metric for changes in metres and radians, or absolute for "
@@ -131,31 +132,19 @@ def labeller(options: ImportOptions, key: str, width: int) -> Labeller:
     if options.action_scale:
         position_m, rotation_rad = map(float, options.action_scale)
         spec = replace(spec, position_scale_m=position_m, rotation_scale_rad=rotation_rad)
-    rotation = (options.rotation or "rotvec").split(",")[-1]
-    if options.actions == "absolute" and width != 4 + ROTATIONS[rotation]:
+    *of_state, rotation = (options.rotation or "rotvec").split(",")
+    # A change of three values is a rotation vector, unless it is given a form of its own.
+    own_form = options.actions == "metric" and of_state and width_of(rotation) == 3
+    if options.actions != "absolute" and width == ACTION_SIZE and not own_form:
+        rotation = "rotvec"
+    if options.actions != "motion" and width != 4 + width_of(rotation):
         raise InputError(
-            f"'{key}' has {width} columns, which do not fit a target with a rotation as "
-            f"{rotation}. Give the state's form and then the action's: --rotation xyzw,rotvec."
+            f"'{key}' has {width} columns, which do not fit a pose with a rotation as {rotation}. "
+            "Give the state's form and then the action's, as in --rotation xyzw,rotvec. If they "
+            f"are joint commands, {_MOTION}."
         )
     opens, closes = options.gripper or (-1.0, 1.0)
     return Labeller(key, str(options.actions), spec, (opens, closes), rotation)
-
-
-def rotation_questions(state: StateColumns, values: np.ndarray, named: bool) -> list[str]:
-    """`values` are the state's. `named` is whether the file, and not the user, gave their form."""
-    key, turn = state.columns[3][0], np.abs(values[:, 3:6])
-    if ROTATIONS[state.rotation] == 3 and np.percentile(turn.max(axis=1), 90) > _MAX_ANGLE_RAD:
-        return [
-            f"The rotation in '{key}' reaches {turn.max():.3g}, so it is not in radians. "
-            "Correct --state."
-        ]
-    # Converted LIBERO data has rotation vectors under these names.
-    if named and state.rotation == "rpy" and (turn > np.pi * np.array([1, 0.5, 1]) + 0.01).any():
-        return [
-            f"'{key}' names roll, pitch and yaw, but goes beyond their usual range. Is it axis "
-            "times angle? Give --rotation rotvec or --rotation rpy."
-        ]
-    return []
 
 
 def unit_questions(
@@ -166,12 +155,23 @@ def unit_questions(
 ) -> list[str]:
     """What the (state, action) values of a few episodes show to be wrong with the defaults."""
     questions = []
-    if np.median([np.abs(values[:, :3]).max() for values, _ in sample]) > MAX_REACH_M:
+    if (farthest := np.median([np.abs(values[:, :3]).max() for values, _ in sample])) > MAX_REACH_M:
         questions.append(
-            f"The position in '{state.columns[0][0]}' is not in metres. Correct --state."
+            f"The position in '{state.columns[0][0]}' reaches {farthest:.4g}, so it is not in "
+            "metres. Convert millimetres or another unit first, or correct --state."
+        )
+    steps = np.linalg.norm(np.concatenate([actions[:, :3] for _, actions in sample]), axis=1)
+    if labels.kind == "metric" and (step := np.percentile(steps, 90)) > MAX_LEAD_M:
+        questions.append(
+            f"The changes of position in '{labels.key}' reach {step:.3g} a step, so they are not "
+            "in metres. For a range of -1 to 1 give --actions delta, and for targets --actions "
+            f"absolute. For another unit, such as millimetres, {_MOTION}."
         )
     widths_m = [state.width_m(values) for values, _ in sample]
-    if (widest := np.median([one.max() for one in widths_m])) > MAX_OPENING_M:
+    openings_m = [state.opening_m(values) for values, _ in sample]
+    least, most = np.median([(one.min(), one.max()) for one in openings_m], axis=0)
+    if most > MAX_OPENING_M or least < _SHUT_M:
+        widest = most if most > MAX_OPENING_M else least
         questions.append(
             f"The gripper's opening in '{state.columns[-1][0]}' reaches {widest:.3g}, so it is not "
             "in metres. Give --opening SCALE,OFFSET, for metres = SCALE x value + OFFSET."

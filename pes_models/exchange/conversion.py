@@ -1,6 +1,6 @@
 """Makes episodes of a recording that has its own images."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,10 +12,12 @@ from pes_models.episode import Episode, Setup
 from pes_models.errors import InputError, require_choice
 from pes_models.exchange import conventions
 from pes_models.exchange.audit import Audit
+from pes_models.exchange.depth import named_as_depth
 from pes_models.exchange.labels import Labeller
 from pes_models.exchange.pixels import stored_images
 from pes_models.exchange.recording import Recording, Take, numbers
 from pes_models.exchange.restoring import Restorer, find_restorer
+from pes_models.exchange.rotation_evidence import rotation_question
 from pes_models.exchange.source import (
     Damaged,
     FieldError,
@@ -35,12 +37,14 @@ SAMPLED_EPISODES = 20
 
 def convert(recording: Recording, options: ImportOptions) -> Source:
     """Settle the conventions now, and convert each episode when it is taken."""
-    if not recording.cameras:
+    restorer = find_restorer(recording, options)
+    chosen = restorer or options.cameras or not all(map(named_as_depth, recording.cameras))
+    if not (recording.cameras and chosen):
         raise InputError(
             f"{recording.path} has no colour images, which a policy needs, and no robosuite "
-            "states to draw them from. Import a recording that has either."
+            "states to draw them from. Import a recording that has either. Depth cannot stand in."
         )
-    conversion = _Conversion(recording, options, find_restorer(recording, options))
+    conversion = _Conversion(recording, options, restorer)
     report = conversion.audit.report
     return Source(conversion.setup, len(recording.takes), conversion, report, conversion.notes)
 
@@ -60,7 +64,7 @@ class _Conversion:
             self._labeller = replace(self._labeller, spec=self.setup.actions)
         else:
             self.setup, self._keys = self._new_setup(options), recording.cameras
-            self._check_units(options, named=given.rotation is None)
+            self._check_sample(options, given)
         self.audit = Audit(self._labeller.kind)
 
     def __iter__(self) -> Iterator[Episode | Damaged]:
@@ -84,27 +88,44 @@ class _Conversion:
 
     def _new_setup(self, options: ImportOptions) -> Setup:
         recording, size = self._recording, options.size or DEFAULT_IMAGE_SIZE
-        by_key = {key: name for name, key in recording.cameras.items()}
-        names = [
-            require_choice("camera", by_key.get(name, name), recording.cameras)
-            for name in options.cameras or recording.cameras
-        ]
+        names = self._camera_names(options.cameras)
         require_episode(1, [size] * len(names), str(recording.path))
         cameras = tuple(Camera(name, size) for name in dict.fromkeys(names))
         quality = "full" if recording.robot else None
         task = options.task or "imported"
         return Setup(task, cameras, self._labeller.spec, recording.robot, quality)
 
-    def _check_units(self, options: ImportOptions, named: bool) -> None:
+    def _camera_names(self, asked: Sequence[str] | None) -> list[str]:
+        cameras = self._recording.cameras
+        if asked is None:
+            self.notes += [
+                f"'{key}' is named as depth, and was left out. If it is colour, give --cameras."
+                for key in filter(named_as_depth, cameras.values())
+            ]
+            return [name for name, key in cameras.items() if not named_as_depth(key)]
+        by_key = {key: name for name, key in cameras.items()}
+        names = [name if name in cameras else by_key.get(name, name) for name in asked]
+        for name in names:
+            if name not in cameras and (named_as_depth(name) or name in self._recording.not_colour):
+                raise InputError(
+                    f"'{name}' is depth, or has one channel, and a policy needs colour. "
+                    f"Choose among these cameras: {', '.join(cameras)}."
+                )
+        return [require_choice("camera", name, cameras) for name in names]
+
+    def _check_sample(self, options: ImportOptions, given: ImportOptions) -> None:
         def readable() -> Iterator[tuple[np.ndarray, np.ndarray]]:
             for take in self._recording.takes:
                 with suppress(FieldError):
                     yield self._values(take)
 
         if sample := list(islice(readable(), SAMPLED_EPISODES)):
-            states = np.concatenate([values for values, _ in sample])
-            questions = conventions.rotation_questions(self._state, states, named)
-            questions += conventions.unit_questions(options, self._state, self._labeller, sample)
+            state, labeller, named = self._state, self._labeller, given.rotation is None
+            questions = conventions.unit_questions(options, state, labeller, sample)
+            # robosuite's own arrays have the form that its source gives them.
+            certain = self._recording.robot and named and given.state is None
+            if not certain and (doubt := rotation_question(state, labeller, sample, named)):
+                questions.append(doubt)
             conventions.ask(str(self._recording.path), questions)
 
     def _values(self, take: Take) -> tuple[np.ndarray, np.ndarray]:

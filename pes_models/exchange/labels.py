@@ -1,13 +1,19 @@
 """Turns another tool's actions into labels and targets in the action convention."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pes_models.actions import ActionSpec, gripper_closes
+from pes_models.exchange.rotations import poses_of, rotations_of
 from pes_models.exchange.source import FieldError
-from pes_models.exchange.state_columns import poses_of
 from pes_models.geometry import Pose
+
+if TYPE_CHECKING:
+    from scipy.spatial.transform import Rotation
 
 KINDS = ("delta", "metric", "absolute", "motion")
 MAX_LEAD_M = 0.2
@@ -23,7 +29,7 @@ class Labeller:
         kind: `delta` is in units of the scale, `metric` in metres and radians, and `absolute` is
             a target pose. `motion` ignores the other columns, and labels the measured motion.
         gripper: The commands that open and that close.
-        rotation: How an absolute target's is written.
+        rotation: How the rotation of an absolute target, or of a metric change, is written.
         keeps_orientation: Whether a delta that does not turn keeps the last target's
             orientation, as in robosuite 1.4, and not the measured one.
     """
@@ -43,6 +49,11 @@ class Labeller:
             states.append(gripper_closes(value, states[-1]))
         return np.array(states[1:])
 
+    def turns(self, actions: np.ndarray) -> Rotation:
+        """The orientations or the changes of orientation that are asked for."""
+        scale = self.spec.rotation_scale_rad if self.kind == "delta" else 1.0
+        return rotations_of(scale * actions, self.rotation, self.key)
+
     def label(
         self, actions: np.ndarray, pose: np.ndarray, base_m: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -54,7 +65,12 @@ class Labeller:
         scale = np.repeat([self.spec.position_scale_m, self.spec.rotation_scale_rad], 3)
         if self.kind in ("delta", "metric"):
             self._require_changes(actions[:, :3], pose[:, :3] + base_m)
-            deltas = actions[:, :6] / (scale if self.kind == "metric" else 1)
+            turns = (
+                actions[:, 3:6] if self.rotation == "rotvec" else self.turns(actions).as_rotvec()
+            )
+            deltas = np.column_stack([actions[:, :3], turns]) / (
+                scale if self.kind == "metric" else 1
+            )
             targets = self._add_up(deltas, measured)
         else:
             if self.kind == "motion":

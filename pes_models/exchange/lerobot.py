@@ -1,33 +1,38 @@
 """Reads a LeRobot dataset, v2.1 or v3, without LeRobot."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import closing
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from pes_models.actions import ACTION_SIZE
+from pes_models.episode import Episode
 from pes_models.errors import InputError
 from pes_models.exchange import lerobot_export
 from pes_models.exchange.conversion import convert
-from pes_models.exchange.lerobot_episode import LeRobotEpisode
+from pes_models.exchange.lerobot_episode import LeRobotEpisode, OpenFiles
 from pes_models.exchange.lerobot_folder import INFO, Folder, open_folder
 from pes_models.exchange.lerobot_names import (
     column_names,
     gripper_column,
+    named_rotation,
     named_state,
     names_joints,
 )
 from pes_models.exchange.pixels import frame_size
 from pes_models.exchange.recording import Recording
-from pes_models.exchange.source import FieldError, ImportOptions, Source, reading
+from pes_models.exchange.source import Damaged, FieldError, ImportOptions, Source, reading
 from pes_models.limits import require_frame
 
 _HELD_OUT_SPLITS = ("val", "valid", "validation", "test")
+_DEPTH_MARKS = ("video.is_depth_map", "is_depth_map")
 _BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index")
 
 
 def read_lerobot(root: Path, options: ImportOptions) -> Source:
+    files = OpenFiles()
     try:
         folder = open_folder(root)
         listed = list(folder.episode_rows())
@@ -36,7 +41,8 @@ def read_lerobot(root: Path, options: ImportOptions) -> Source:
         if not rows:
             raise faults[0] if faults else FieldError("meta/episodes", "lists no episode")
         with reading(INFO):
-            recording = _recording(folder, sorted(rows, key=lambda row: row["episode_index"]))
+            rows.sort(key=lambda row: row["episode_index"])
+            recording = _recording(folder, files, rows, options)
     except FieldError as error:
         raise InputError(
             f"{root} is damaged, or its recording was never finalised: {error}. "
@@ -47,19 +53,35 @@ def read_lerobot(root: Path, options: ImportOptions) -> Source:
             height, width = frame_size(tuple(folder.info["features"][key]["shape"])) or (0, 0)
             require_frame(height, width, f"{root / INFO}, '{key}'")
     source = convert(recording, options)
-    unlisted = [one.in_episode(root, "the list of episodes") for one in faults]
-    episodes = chain(unlisted, source.episodes)
-    return replace(source, count=source.count + len(unlisted), episodes=episodes)
+
+    def episodes() -> Iterator[Episode | Damaged]:
+        yield from (one.in_episode(root, "the list of episodes") for one in faults)
+        with closing(files):
+            yield from source.episodes
+
+    return replace(source, count=source.count + len(faults), episodes=episodes())
 
 
-def _recording(folder: Folder, rows: list[Mapping[str, Any]]) -> Recording:
-    info, cameras, widths, names = folder.info, {}, {}, {}
+def _is_colour(feature: Mapping[str, Any], shape: tuple[int, ...]) -> bool:
+    video = feature.get("info") or feature.get("video_info") or {}
+    marks = (one.get(key) for one in (feature, video) for key in _DEPTH_MARKS)
+    return frame_size(shape) is not None and not any(marks)
+
+
+def _recording(
+    folder: Folder, files: OpenFiles, rows: list[Mapping[str, Any]], options: ImportOptions
+) -> Recording:
+    info, widths, names = folder.info, {}, {}
+    cameras: dict[str, str] = {}
+    not_colour: list[str] = []
     for key, feature in sorted(info["features"].items()):
         shape = tuple(map(int, feature["shape"]))
         if feature["dtype"] in ("image", "video"):
-            video = feature.get("info") or feature.get("video_info") or {}
-            if frame_size(shape) and not video.get("video.is_depth_map"):
-                cameras[key.removeprefix("observation.").removeprefix("images.")] = key
+            name = key.removeprefix("observation.").removeprefix("images.")
+            if _is_colour(feature, shape):
+                cameras[key if name in cameras else name] = key
+            else:
+                not_colour += [name, key]
         elif len(shape) == 1 and feature["dtype"] != "string" and key not in _BOOKKEEPING:
             widths[key], names[key] = shape[0], column_names(feature.get("names"), shape[0])
     action_key = "actions" if "actions" in widths else lerobot_export.ACTION
@@ -72,6 +94,11 @@ def _recording(folder: Folder, rows: list[Mapping[str, Any]]) -> Recording:
     if state.state is None:
         # DROID's state is its joints, and its pose and gripper are features beside it.
         state = named_state({key: names[key] for key in names if key.startswith(f"{state_key}.")})
+    commanded = named_rotation(names[action_key])
+    # A change of three values is a rotation vector, whatever its columns are called.
+    is_pose = options.actions == "absolute" or widths[action_key] != ACTION_SIZE
+    if state.rotation and commanded and is_pose:
+        state = replace(state, rotation=f"{state.rotation},{commanded}")
     joints = names_joints(names[action_key])
     tasks = sorted({str(task) for row in rows for task in row.get("tasks") or ()})
     known = ImportOptions(task=tasks[0] if len(tasks) == 1 else None, rate_hz=info["fps"])
@@ -96,13 +123,14 @@ def _recording(folder: Folder, rows: list[Mapping[str, Any]]) -> Recording:
 
     return Recording(
         path=folder.root,
-        takes=[LeRobotEpisode(folder, row, held_out(row)) for row in rows],
+        takes=[LeRobotEpisode(folder, files, row, held_out(row)) for row in rows],
         cameras=cameras,
         widths=widths,
         action_key=action_key,
         known=state.over(known),
         exported=lerobot_export.arrays,
         camera_keys=lerobot_export.camera_keys,
+        not_colour=not_colour,
         column_names=names,
         doubt=f"The columns of '{action_key}' are named as joints." if joints else None,
         gripper_column=gripper_column(names[action_key]),

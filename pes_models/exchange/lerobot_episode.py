@@ -2,24 +2,54 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import av
+import cv2
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pes_models.exchange import original
+from pes_models.exchange.depth import depth_error, is_grey
 from pes_models.exchange.lerobot_export import original_path
-from pes_models.exchange.lerobot_folder import Folder, open_table, require_groups
+from pes_models.exchange.lerobot_folder import Folder
+from pes_models.exchange.lerobot_table import EpisodeTable
+from pes_models.exchange.lerobot_video import EpisodeVideo
 from pes_models.exchange.recording import numbers
 from pes_models.exchange.source import FieldError, limited, reading
 from pes_models.image_file import decode_image
-from pes_models.limits import require_bytes, require_frame, require_steps
+from pes_models.limits import require_bytes, require_steps
 
-_PICTURE_ROWS = 256
+_PICTURE_ROWS = 32
 _NUMBER_ROWS = 1 << 16
+_KEEPING_DEPTH = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
 _SUCCESS_KEYS = ("next.success", "is_episode_successful")
+
+
+class OpenFiles:
+    """The table and the videos that were read last, which the next episode is likely to share."""
+
+    def __init__(self) -> None:
+        self._table: EpisodeTable | None = None
+        self._videos: dict[str, EpisodeVideo] = {}
+
+    def table(self, path: Path, where: str) -> EpisodeTable:
+        if self._table is None or self._table.path != path:
+            self._table = EpisodeTable(path, where)
+        return self._table
+
+    def video(self, path: Path, key: str, where: str) -> EpisodeVideo:
+        if key in self._videos and self._videos[key].path != path:
+            self._videos.pop(key).close()
+        if key not in self._videos:
+            self._videos[key] = EpisodeVideo(path, key, where)
+        return self._videos[key]
+
+    def close(self) -> None:
+        self._table = None
+        while self._videos:
+            self._videos.popitem()[1].close()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +57,7 @@ class LeRobotEpisode:
     """A `Take`. `row` is what `meta` lists about it."""
 
     folder: Folder
+    files: OpenFiles
     row: Mapping[str, Any]
     held_out: bool | None
 
@@ -73,21 +104,10 @@ class LeRobotEpisode:
         return np.zeros(3)
 
     def _column(self, key: str, batch_rows: int) -> Iterator[pa.Array]:
-        """This episode's part of the column, in pieces. In v3, one file holds many episodes."""
-        index, count = self.row["episode_index"], 0
         with reading(key), limited(key) as where:
             require_steps(self.row["length"], where)
-            with open_table(self.folder.episode_file(self.row)) as table:
-                if key not in table.schema_arrow.names:
-                    raise FieldError(key, "is missing")
-                groups = _groups_with(table.metadata, index)
-                require_groups(table, groups, where)
-                columns = ["episode_index", key]
-                for batch in table.iter_batches(batch_rows, groups, columns, use_threads=False):
-                    part = batch[key].filter(pc.equal(batch["episode_index"], index))
-                    count += len(part)
-                    require_steps(count, where)
-                    yield part
+            table = self.files.table(self.folder.episode_file(self.row), where)
+            yield from table.column(key, self.row["episode_index"], batch_rows, where)
 
     def _pictures(self, key: str, where: str) -> Iterator[np.ndarray]:
         cells = (cell for part in self._column(key, _PICTURE_ROWS) for cell in part.to_pylist())
@@ -97,46 +117,20 @@ class LeRobotEpisode:
                 file = self.folder.file(cell["path"], key)
                 require_bytes(file.stat().st_size, where)
                 content = file.read_bytes()
-            picture = decode_image(np.frombuffer(content, np.uint8), where)
+            picture = decode_image(np.frombuffer(content, np.uint8), where, _KEEPING_DEPTH)
             if picture is None:
                 raise FieldError(key, f"holds no readable picture at step {step}")
+            if picture.dtype != np.uint8 and is_grey(picture):
+                raise depth_error(key)
+            if picture.dtype == np.uint16:
+                picture = (picture >> 8).astype(np.uint8)
             yield picture[..., ::-1]
 
     def _video(self, key: str, where: str) -> Iterator[np.ndarray]:
         """The frame at each step's time, which is how LeRobot itself finds them."""
         times_s = self.stamps_s() + self.row.get(f"videos/{key}/from_timestamp", 0.0)
-        tolerance_s, step = 0.5 / self.folder.info["fps"], 0
         try:
-            # Held to MP4, FFmpeg cannot take the file for a playlist of other files or addresses.
-            with (
-                self.folder.episode_file(self.row, key).open("rb") as file,
-                av.open(file, "r", format="mp4") as container,
-            ):
-                stream = container.streams.video[0]
-                require_frame(stream.height, stream.width, where)
-                container.seek(int(times_s[0] / stream.time_base), stream=stream)
-                for frame in container.decode(stream):
-                    if frame.time >= times_s[step] + tolerance_s:
-                        break
-                    if frame.time >= times_s[step] - tolerance_s:
-                        require_frame(frame.height, frame.width, where)
-                        yield frame.to_ndarray(format="rgb24")
-                        step += 1
-                        if step == len(times_s):
-                            return
+            video = self.files.video(self.folder.episode_file(self.row, key), key, where)
+            yield from video.frames(times_s, 0.5 / self.folder.info["fps"])
         except av.FFmpegError as error:
             raise ValueError(error) from error
-        raise FieldError(
-            key, f"has no frame for step {step}, at {times_s[step]:.3f} s of its video"
-        )
-
-
-def _groups_with(metadata: Any, episode_index: int) -> list[int]:
-    """The row groups that may hold the episode."""
-    paths = [metadata.schema.column(index).path for index in range(metadata.num_columns)]
-    column, groups = paths.index("episode_index"), []
-    for group in range(metadata.num_row_groups):
-        span = metadata.row_group(group).column(column).statistics
-        if not (span and span.has_min_max) or span.min <= episode_index <= span.max:
-            groups.append(group)
-    return groups

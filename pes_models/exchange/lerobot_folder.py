@@ -10,12 +10,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pes_models.errors import InputError
-from pes_models.exchange.source import FieldError, reading
+from pes_models.exchange.source import FieldError, limited, reading
 from pes_models.json_file import parse_json, read_json
+from pes_models.lfs import require_fetched
 from pes_models.limits import MAX_JSON_BYTES, require_bytes
 
 INFO = "meta/info.json"
 VERSIONS = ("v2.0", "v2.1", "v3.0")
+# Without a buffer, a column's whole row group is read at once.
+_BUFFER_BYTES = 1 << 20
 _PLACEHOLDER = re.compile(r"\{(\w+)(?::(0?\d?d))?\}")
 
 
@@ -34,6 +37,7 @@ class Folder:
                 raise FieldError(field, f"is at {relative}, outside the dataset, so was not opened")
             if not path.is_file():
                 raise FieldError(field, f"is missing: there is no file {relative}")
+        require_fetched(path)
         return path
 
     def episode_file(self, row: Mapping[str, Any], video_key: str | None = None) -> Path:
@@ -52,7 +56,8 @@ class Folder:
                 lambda found: format(values[found[1]], found[2] or ""),
                 self.info["video_path" if video_key else "data_path"],
             )
-        return self.file(relative, video_key or "data_path")
+        with limited(None):
+            return self.file(relative, video_key or "data_path")
 
     def episode_rows(self) -> Iterator[Mapping[str, Any] | FieldError]:
         """What `meta` lists about each episode, or why a part of the list cannot be read."""
@@ -94,7 +99,7 @@ def open_folder(root: Path) -> Folder:
 def open_table(path: Path) -> pq.ParquetFile:
     """Raises ValueError for a file that is none."""
     try:
-        return pq.ParquetFile(path)
+        return pq.ParquetFile(path, buffer_size=_BUFFER_BYTES, pre_buffer=False)
     except pa.ArrowException as error:
         raise ValueError(f"{path.name}: {error}") from error
 

@@ -15,6 +15,11 @@ _ROTATIONS = (
     ("rpy", ("roll", "pitch", "yaw")),
     ("rotvec", ("wx", "wy", "wz")),
     ("rotvec", ("axis_angle1", "axis_angle2", "axis_angle3")),
+    *(
+        ("rot6d", tuple(f"{stem}{index}" for index in range(first, first + 6)))
+        for stem in ("rot6d_", "rot6d", "rot_6d_", "rotation_6d_", "r6d_")
+        for first in (0, 1)
+    ),
     # Some tools mean a rotation vector by these, and others Euler angles.
     (None, ("rx", "ry", "rz")),
 )
@@ -52,3 +57,11 @@ def named_state(features: Mapping[str, Sequence[str]]) -> ImportOptions:
             state = [columns[index] for index in order]
             return ImportOptions(state=state, rotation="wxyz" if scalar_first else rotation)
     return ImportOptions()
+
+
+def named_rotation(names: Sequence[str]) -> str | None:
+    """The form of an action whose columns are named as a position and then a rotation."""
+    command = [name for name in names if "gripper" not in name.lower()]
+    found = named_state({"": [*command, "gripper"]})
+    in_order = found.state == [f"[{index}]" for index in range(len(command) + 1)]
+    return found.rotation if in_order else None

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import safetensors.numpy
 from pydantic import TypeAdapter
 from safetensors import SafetensorError
 
-from pes_models.episode import Episode, ReplayLog, Setup
+from pes_models.episode import Episode, ReplayLog, Setup, TrialLog
 from pes_models.episode_file import FORMAT_VERSION
 from pes_models.exchange.source import FieldError, reading
 from pes_models.json_file import parse_json
@@ -19,12 +19,15 @@ NAME = "perception_stitching"
 """What the bytes are called in an export."""
 
 _SETUP = TypeAdapter(Setup)
+_TRIAL: TypeAdapter[TrialLog | None] = TypeAdapter(TrialLog | None)
 _PLAIN: TypeAdapter[Any] = TypeAdapter(tuple[str, bool | None, dict[str, Any] | None])
 
 
 def pack(episode: Episode) -> bytes:
     """A safetensors file of the arrays, with the other fields as JSON in the array `header`."""
     header, arrays = _split(replace(episode, images={}, extras={}, replay=None), "")
+    if trial := header.pop("trial"):
+        header["trial"] = asdict(trial)
     arrays |= {f"extras/{name}": values for name, values in episode.extras.items()}
     if episode.replay:
         header["replay"], errors = _split(episode.replay, "replay/")
@@ -47,6 +50,7 @@ def unpack(content: bytes) -> Episode:
             raise FieldError(NAME, "is from a newer release. Upgrade perception_stitching")
         header["setup"] = _SETUP.validate_python(header["setup"])
         _PLAIN.validate_python((header["id"], header["success"], header["scene"]), strict=True)
+        header["trial"] = _TRIAL.validate_python(header.get("trial"))
         header["extras"] = _under(arrays, "extras/")
         if header["replay"]:
             header["replay"] = ReplayLog(**header["replay"], **_under(arrays, "replay/"))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from pes_models.exchange.depth import depth_error, is_grey
 from pes_models.exchange.source import FieldError
 from pes_models.preprocess import Camera
 
@@ -11,6 +12,7 @@ from pes_models.preprocess import Camera
 _LEAST_SIDE = 8
 # Resizing with a sharp filter overshoots the range 0 to 1.
 _OVERSHOOT = 0.3
+_ROUNDING_LEVELS = 0.1
 
 
 def frame_size(shape: tuple[int, ...]) -> tuple[int, int] | None:
@@ -41,9 +43,14 @@ def _rgb8(frame: np.ndarray, key: str, step: int) -> np.ndarray:
     if not np.isfinite(frame).all():
         raise FieldError(key, f"holds a NaN or an infinity at step {step}")
     low, high = float(frame.min()), float(frame.max())
+    scale = 255 if frame.dtype.kind == "f" and high <= 1 + _OVERSHOOT else 1
+    levels = frame.astype(np.float32, order="C") * scale
+    rounded = np.rint(levels).clip(0, 255)
+    # A grey camera's values are whole levels, and depth's are not.
+    if high > low and is_grey(frame) and np.abs(levels - rounded).max() > _ROUNDING_LEVELS:
+        raise depth_error(key)
     if low < -_OVERSHOOT or high > 255.01:
         raise FieldError(
             key, f"runs from {low:.3g} to {high:.3g} at step {step}, not within 0 to 1 or 0 to 255"
         )
-    scale = 255 if frame.dtype.kind == "f" and high <= 1 + _OVERSHOOT else 1
-    return np.rint(frame.astype(np.float32, order="C") * scale).clip(0, 255).astype(np.uint8)
+    return rounded.astype(np.uint8)

@@ -52,6 +52,7 @@ class Recording:
         known: What the file itself says.
         exported: For an episode, the arrays that an export in this format holds.
         camera_keys: For a set-up, the keys that an export gives to the frames, by camera name.
+        not_colour: The names and keys of the pictures that are declared as depth or as grey.
         column_names: Where the file has them.
         doubt: A sentence on why the actions are not known to be pose commands.
         gripper_column: The actions' column for the gripper, if the file names it.
@@ -67,6 +68,7 @@ class Recording:
     known: ImportOptions
     exported: Callable[[Episode], Mapping[str, np.ndarray]]
     camera_keys: Callable[[Setup], Mapping[str, str]]
+    not_colour: Sequence[str] = ()
     column_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     doubt: str | None = None
     gripper_column: int | None = None

@@ -106,6 +106,7 @@ def attempt(file: Path, name: str, convert: Callable[[], Episode]) -> Episode | 
         episode = convert()
         try:
             episode.validate()
+            episode.require_metres()
         except InputError as error:
             raise FieldError(None, str(error).rstrip(".")) from error
     except FieldError as error:

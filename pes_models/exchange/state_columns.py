@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pes_models.errors import InputError, require_choice
-from pes_models.exchange.source import FieldError
+from pes_models.exchange.rotations import poses_of, width_of
 
-ROTATIONS = {"xyzw": 4, "wxyz": 4, "rotvec": 3, "rpy": 3}
+_MOST_COLUMNS = 14
 _SLICE = re.compile(r"(.+)\[(\d{1,6})(?::(\d{1,6}))?\]")
 
 Column = tuple[str, int]
@@ -28,10 +28,10 @@ class StateColumns:
     opening: tuple[float, float] = (1.0, 0.0)
 
     def __post_init__(self) -> None:
-        if len(self.columns) - 3 - ROTATIONS[self.rotation] not in (1, 2):
+        if len(self.columns) - 3 - width_of(self.rotation) not in (1, 2):
             raise InputError(
                 f"--state names {len(self.columns)} columns. Name 3 for the position, "
-                f"{ROTATIONS[self.rotation]} for a rotation as {self.rotation}, and 1 for the "
+                f"{width_of(self.rotation)} for a rotation as {self.rotation}, and 1 for the "
                 "gripper's opening (or 2 for its fingers)."
             )
 
@@ -49,10 +49,14 @@ class StateColumns:
         return poses_of(values, self.rotation, self.columns[3][0])
 
     def width_m(self, values: np.ndarray) -> np.ndarray:
-        """(T,)."""
-        grip = values[:, 3 + ROTATIONS[self.rotation] :]
+        """(T,). A shut gripper may read a little below 0, which becomes 0."""
+        return np.maximum(self.opening_m(values), 0.0)
+
+    def opening_m(self, values: np.ndarray) -> np.ndarray:
+        """(T,), as it was read."""
+        grip = values[:, 3 + width_of(self.rotation) :]
         value = grip[:, 0] if grip.shape[1] == 1 else np.abs(grip).sum(axis=1)
-        return np.maximum(self.opening[0] * value + self.opening[1], 0.0)
+        return self.opening[0] * value + self.opening[1]
 
 
 def parse_columns(names: Sequence[str], widths: Mapping[str, int]) -> tuple[Column, ...]:
@@ -63,31 +67,10 @@ def parse_columns(names: Sequence[str], widths: Mapping[str, int]) -> tuple[Colu
         key = require_choice("column", part[1] if part else name, widths)
         start = int(part[2]) if part else 0
         stop = int(part[3] or start + 1) if part else widths[key]
-        if not start < stop <= min(widths[key], start + 9):
+        if not start < stop <= min(widths[key], start + _MOST_COLUMNS):
             raise InputError(
                 f"--state {name} is no part of a pose: '{key}' has {widths[key]} columns. "
                 f"Name those of the position, rotation and opening, as in {key}[0:3]."
             )
         columns += [(key, index) for index in range(start, stop)]
     return tuple(columns)
-
-
-def poses_of(values: np.ndarray, rotation: str, field: str) -> np.ndarray:
-    """(T, 7) from rows that start with a position and a rotation."""
-    from scipy.spatial.transform import Rotation
-
-    turn = values[:, 3 : 3 + ROTATIONS[rotation]]
-    if rotation == "rotvec":
-        quaternion = Rotation.from_rotvec(turn).as_quat()
-    elif rotation == "rpy":
-        quaternion = Rotation.from_euler("xyz", turn).as_quat()
-    else:
-        length = np.linalg.norm(turn, axis=1, keepdims=True)
-        if (wrong := np.flatnonzero(np.abs(length - 1) > 0.01)).size:
-            raise FieldError(
-                field,
-                f"is no unit quaternion at step {wrong[0]}. If it never is one, "
-                "correct --state or --rotation",
-            )
-        quaternion = (np.roll(turn, -1, axis=1) if rotation == "wxyz" else turn) / length
-    return np.column_stack([values[:, :3], quaternion])

@@ -107,7 +107,7 @@ def rich_dataset(path, setup=None):
         for name, one in first.images.items()
     }
     episodes = [
-        replace(first, images=noise, extras=extras, stamps_s=1.7e9 + np.cumsum(random.random(4))),
+        replace(first, images=noise, extras=extras, stamps_s=1.7e9 + random.random(4).cumsum() / 9),
         with_split(replace(second, success=None, scene=None), held_out=True),
         replace(replay_episode(third, setup, 0.003, failure="It slipped."), success=False),
     ]

@@ -57,11 +57,12 @@ def test_a_gripper_with_linkages_is_not_taken_for_the_pandas_slide(pes, samples)
 
 def test_images_need_no_simulator(samples):
     code = (
-        "import sys; sys.modules.update(mujoco=None, robosuite=None, torch=None);"
-        "from perception_stitching import import_dataset as run; print(run(*sys.argv[1:])['steps'])"
+        "import sys; sys.modules.update(mujoco=None, robosuite=None);"
+        "from perception_stitching import import_dataset as run;"
+        "print(run(*sys.argv[1:])['steps'], 'torch' in sys.modules)"
     )
     arguments = [samples / "robomimic/images.hdf5", samples / "out"]
-    assert subprocess.check_output([sys.executable, "-c", code, *arguments]) == b"12\n"
+    assert subprocess.check_output([sys.executable, "-c", code, *arguments]) == b"12 False\n"
 
 
 def test_a_camera_that_the_file_lacks_is_drawn_from_its_states(pes, samples):

@@ -56,7 +56,12 @@ def command(
         _open_question("The columns of the position, rotation and opening.", "KEY[0:7],KEY"),
     ] = None,
     rotation: Annotated[
-        str | None, _open_question("xyzw, wxyz, rotvec or rpy. Two, if actions differ.", "FORM")
+        str | None,
+        _open_question(
+            "xyzw, wxyz, rotvec, rpy, rpy_deg, rot6d, rot6d_rows or another of docs/data.md. "
+            "Two, if the actions differ.",
+            "FORM",
+        ),
     ] = None,
     opening: Annotated[
         str | None, _open_question("Turns the measured opening into metres.", "SCALE,OFFSET")
