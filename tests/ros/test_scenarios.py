@@ -1,8 +1,12 @@
 import pytest
 
+from pes_models.errors import InputError
+from pes_models.manifest import read_manifest
+from pes_ros.rig.loading import load_rig
 from pes_ros.scenarios import plan
+from pes_ros.sessions.slots import slot_cameras
 from pes_ros.share import launch_folder
-from tests.ros.rigs import write_rig
+from tests.ros.rigs import CAMERA, write_rig
 
 
 def names(scenario, **arguments):
@@ -57,3 +61,40 @@ def test_every_node_has_an_executable_and_every_scenario_a_launch_file(tmp_path)
 def test_bad_arguments_start_nothing_and_name_the_cause(pes, tmp_path, arguments, cause):
     rig = str(write_rig(tmp_path))
     assert cause in pes.refused("up", *(argument.replace("RIG", rig) for argument in arguments))
+
+
+def test_a_policy_that_does_not_fit_starts_nothing(tmp_path, tiny_policy):
+    cameras = [CAMERA | {"name": "front"}, CAMERA | {"name": "top"}]
+    rig = write_rig(tmp_path, cameras=cameras)
+    with pytest.raises(InputError, match="replaces"):
+        names("deploy", rig=str(rig), policy=str(tiny_policy))
+    cameras[1]["replaces"] = "side"
+    rig = write_rig(tmp_path, cameras=cameras)
+    assert "policy" in names("deploy", rig=str(rig), policy=str(tiny_policy))
+
+
+@pytest.mark.parametrize(
+    ("typed", "slots"),
+    [
+        ("top,front", ["front", "top"]),
+        ("a,b", ["a", "b"]),
+        ("a,b=front", ["b", "a"]),
+    ],
+)
+def test_typed_views_replace_the_policys_missing_cameras(tmp_path, tiny_policy, typed, slots):
+    setup = read_manifest(tiny_policy).setup
+    path = write_rig(tmp_path, simulated=True, sim={"task": setup.task})
+    given = plan("sim", {"rig": str(path), "policy": str(tiny_policy), "cameras": typed})[-1]
+    rig = load_rig(path, views=given.parameters["cameras"].split(","))
+    assert slot_cameras(setup, rig) == slots
+
+
+def test_only_nodes_that_write_episodes_get_minutes_to_end():
+    nodes = plan("record", {"out": "d"})
+    assert [node.name for node in nodes if node.grace_s > 60] == ["recorder"]
+
+
+def test_old_and_new_releases_of_fast_dds_both_get_the_loopback_profile():
+    environment = plan("sim", {})[0].environment
+    for name in ("FASTRTPS", "FASTDDS"):
+        assert environment[f"{name}_DEFAULT_PROFILES_FILE"].endswith("loopback.xml")

@@ -17,6 +17,7 @@ class Arguments(Section):
     lockstep: bool = Field(False, description="Simulation: run as fast as possible, repeatably.")
     cameras: str = Field("", description="Simulation: views in place of the rig's cameras.")
     task: str = Field("", description="Simulation: the task, in place of the rig's.")
+    robot: str = Field("", description="Simulation: the robot, in place of the rig's.")
     seed: int = Field(0, ge=0, description="Simulation: chooses the placements.")
     arm: bool = Field(False, description="Simulation: arm the gate at start and for each scene.")
     teleop: bool = Field(True, description="Start the teleop node.")
@@ -53,7 +54,9 @@ class DeployArguments(Arguments):
 
 
 class SimArguments(DeployArguments):
-    policy: str = Field("", description="A policy to run. Task and cameras default to its own.")
+    policy: str = Field(
+        "", description="A policy to run. Task, robot and cameras default to its own."
+    )
     out: str = Field("", description="A dataset in which to record each trial.")
     sim: bool = Field(True, description="Rehearse a hardware rig against the simulator.")
     home: bool = Field(False, description="Go home before each trial.")

@@ -15,6 +15,7 @@ from typing import Any
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, EmitEvent, OpaqueFunction, Shutdown
 from launch.events.process import SignalProcess
+from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
 from pes_models.errors import InputError
@@ -88,6 +89,7 @@ def _action(kind: type[Node], node: dict[str, Any], prefix: str, on_exit: list[A
         remappings=[tuple(pair) for pair in node["remappings"]],
         additional_env=node["environment"],
         prefix=prefix,
+        sigkill_timeout=LaunchConfiguration("sigkill_timeout", default=str(node["grace_s"])),
         output="screen",
         on_exit=on_exit,
     )

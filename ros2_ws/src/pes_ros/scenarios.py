@@ -1,10 +1,11 @@
 """Each scenario is a pure function from a rig and its arguments to the nodes to start."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from pes_models.episode import Setup
 from pes_models.errors import InputError, require_choice
 from pes_models.manifest import read_manifest
 from pes_ros.arguments import (
@@ -19,7 +20,11 @@ from pes_ros.network import dds_environment
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.loading import load_rig, rig_path
 from pes_ros.rig.schema import Rig
+from pes_ros.sessions.slots import slot_cameras
 
+# Before they end, these may have an episode of several GiB to write.
+_WRITERS = ("recorder", "replay", "policy")
+_WRITING_GRACE_S = 300.0
 _TUNING = {
     # Thread pools that spin would take the cores from the other nodes.
     "OMP_NUM_THREADS": "1",
@@ -33,7 +38,10 @@ _TUNING = {
 
 @dataclass(frozen=True)
 class NodeSpec:
-    """One process. Where there is a gate it comes first, as it is stopped first."""
+    """One process. Where there is a gate it comes first, as it is stopped first.
+
+    Once told to stop, it has `grace_s` to end before it is killed.
+    """
 
     executable: str
     name: str
@@ -41,6 +49,7 @@ class NodeSpec:
     remappings: tuple[tuple[str, str], ...] = ()
     environment: Mapping[str, str] = field(default_factory=dict)
     namespace: str = ""
+    grace_s: float = 10.0
 
 
 def sim(rig: Rig, arguments: SimArguments) -> list[NodeSpec]:
@@ -94,9 +103,36 @@ def plan(scenario: str, values: Mapping[str, object]) -> list[NodeSpec]:
         arguments = arguments.changed(
             cameras=arguments.cameras or ",".join(setup.camera_names),
             task=arguments.task or setup.task,
+            robot=arguments.robot or setup.robot or "",
         )
-    views = arguments.cameras.split(",") if arguments.cameras else ()
-    return nodes(load_rig(arguments.rig, arguments.sim, views, arguments.task), arguments)
+    trained = _trained_setup(arguments)
+    views = arguments.cameras.split(",") if arguments.cameras else []
+    if trained and views:
+        views = _in_place_of(trained.camera_names, views)
+        arguments = arguments.changed(cameras=",".join(views))
+    rig = load_rig(arguments.rig, arguments.sim, views, arguments.task, arguments.robot)
+    planned = nodes(rig, arguments)
+    if trained:
+        slot_cameras(trained, rig)
+    return planned
+
+
+def _trained_setup(arguments: Arguments) -> Setup | None:
+    """What the policy was trained with, if this machine is to run one and has it."""
+    if not isinstance(arguments, DeployArguments) or arguments.machine == "robot":
+        return None
+    folder = Path(arguments.policy).expanduser()
+    return read_manifest(folder).setup if arguments.policy and folder.is_dir() else None
+
+
+def _in_place_of(trained: Sequence[str], views: Sequence[str]) -> list[str]:
+    """Typed views that a policy does not know replace, in order, its cameras that are left out."""
+    mentioned = {name for view in views for name in view.split("=")}
+    missing = [name for name in trained if name not in mentioned]
+    return [
+        f"{view}={missing.pop(0)}" if missing and "=" not in view and view not in trained else view
+        for view in views
+    ]
 
 
 def _robot(rig: Rig, arguments: Arguments) -> list[NodeSpec]:
@@ -128,7 +164,7 @@ def _policy(rig: Rig, arguments: DeployArguments) -> NodeSpec:
 
 def _node(executable: str, rig: Rig, arguments: Arguments, *own: str) -> NodeSpec:
     """A node that reads the rig, and gets the arguments in `own` as parameters."""
-    names = ("rig", "sim", "lockstep", "cameras", "task", "arm", *own)
+    names = ("rig", "sim", "lockstep", "cameras", "task", "robot", "arm", *own)
     return _process(executable, rig, arguments, {name: getattr(arguments, name) for name in names})
 
 
@@ -136,4 +172,5 @@ def _process(
     executable: str, rig: Rig, arguments: Arguments, parameters: Mapping[str, Any]
 ) -> NodeSpec:
     environment = dds_environment(rig.network) | _TUNING
-    return NodeSpec(executable, executable, parameters, (), environment, arguments.namespace)
+    node = NodeSpec(executable, executable, parameters, (), environment, arguments.namespace)
+    return replace(node, grace_s=_WRITING_GRACE_S) if executable in _WRITERS else node

@@ -7,13 +7,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import IO, Self
 
 from pes_models.errors import InputError
 from pes_models.extras import install_command
 from pes_ros.scenarios import NodeSpec
 
-_GRACE_S = 10.0
+_QUIET_WAIT_S = 5.0
 
 
 def require_ros() -> None:
@@ -40,6 +41,7 @@ class Graph:
     def __init__(self, nodes: Sequence[NodeSpec], log: IO[bytes] | None = None) -> None:
         require_ros()
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._nodes = nodes
         try:
             for node in nodes:
                 self.processes[node.name] = subprocess.Popen(
@@ -74,13 +76,19 @@ class Graph:
         return ended
 
     def stop(self) -> None:
-        processes = list(self.processes.values())
-        for group in (processes[:1], processes[1:]):
-            for process in group:
+        started = list(zip(self._nodes, self.processes.values(), strict=False))
+        for group in (started[:1], started[1:]):
+            for _, process in group:
                 process.terminate()
-            for process in group:
-                try:
-                    process.wait(_GRACE_S)
-                except subprocess.TimeoutExpired:
+            for node, process in group:
+                if not _ends_within(process, _QUIET_WAIT_S):
+                    print(f"Waiting for {node.name} to finish.", file=sys.stderr, flush=True)
+                if not _ends_within(process, node.grace_s - _QUIET_WAIT_S):
                     process.kill()
                     process.wait()
+
+
+def _ends_within(process: subprocess.Popen[bytes], seconds: float) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    return process.returncode is not None

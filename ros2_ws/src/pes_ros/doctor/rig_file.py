@@ -41,8 +41,8 @@ def check_policy(rig: Rig, policy: Path) -> list[Finding]:
     findings = [
         warning(
             "policy",
-            f"slot {slot} was trained on '{trained}', but gets camera '{live}'",
-            "If that is another view, repair the policy with `pes adapt` or `pes stitch`",
+            f"slot {slot} was trained on '{trained}', but gets camera '{live}' in its place",
+            "Unless that gives the same view, repair the policy with `pes adapt` or `pes stitch`",
         )
         for slot, (trained, live) in enumerate(
             zip(manifest.setup.camera_names, names, strict=True), start=1
@@ -63,7 +63,8 @@ def _camera(rig: Rig, camera: RigCamera) -> Iterator[Finding]:
     subject, timeouts = camera_subject(camera), rig.timeouts
     try:
         if camera.intrinsics:
-            read_intrinsics(camera.intrinsics).require_size(camera.width, camera.height)
+            lens = read_intrinsics(camera.intrinsics, camera.topic)
+            lens.require_size(camera.width, camera.height)
         View(camera)
         if not camera.look_like:
             camera.input.region(camera.height, camera.width)

@@ -145,6 +145,7 @@ class RigNode(StackNode):
             sim=self.setting("sim", False, "Rehearse a hardware rig against the simulator."),
             views=views.split(",") if views else (),
             task=self.setting("task", "", "The simulated task, in place of the rig's."),
+            robot=self.setting("robot", "", "The simulated robot, in place of the rig's."),
             unattended=self.lockstep or self.auto_arm,
         )
         if self.lockstep and not self.rig.simulated:

@@ -37,11 +37,13 @@ def load_rig(
     sim: bool = False,
     views: Sequence[str] = (),
     task: str | None = None,
+    robot: str | None = None,
     unattended: bool = False,
 ) -> Rig:
-    """Read a rig. `sim` rehearses it; `views` and `task` replace a simulated rig's own.
+    """Read a rig. `sim` rehearses it; `views`, `task` and `robot` replace a simulated rig's own.
 
-    If it is `unattended`, the simulator stands in for the operator too.
+    A view written `NEW=OLD` replaces the camera OLD. If the rig is `unattended`, the simulator
+    stands in for the operator too.
     """
     path = rig_path(name)
     rig = read_model(path, Rig)
@@ -49,18 +51,28 @@ def load_rig(
     if sim and not rig.simulated:
         rig = _rehearsal(rig)
     if not rig.simulated:
-        if views or task:
-            raise InputError("cameras:= and task:= apply only in simulation. Edit the rig file.")
-        return rig
+        if views or task or robot:
+            raise InputError(
+                "cameras:=, task:= and robot:= apply only in simulation. Edit the rig file."
+            )
+        rehearsed = rig.workspace and rig.workspace.rehearsed
+        return rig.changed(workspace=None, home=None) if rehearsed else rig
     try:
         if views:
-            pairs = zip(views, cycle(rig.cameras))
-            cameras = [one.changed(name=view, sim_view=None, shifts=()) for view, one in pairs]
-            rig = rig.changed(cameras=cameras)
-        operator = rig.sim.operator and not unattended
-        return rig.changed(sim=rig.sim.changed(task=task or rig.sim.task, operator=operator))
+            rig = rig.changed(cameras=list(map(_with_view, cycle(rig.cameras), views)))
+        world = rig.sim.changed(
+            task=task or rig.sim.task,
+            robot=robot or rig.sim.robot,
+            operator=rig.sim.operator and not unattended,
+        )
+        return rig.changed(sim=world)
     except ValidationError as error:
         raise InputError(f"cameras:={','.join(views)}: {error.errors()[0]['msg']}.") from None
+
+
+def _with_view(camera: RigCamera, view: str) -> RigCamera:
+    new, _, old = view.partition("=")
+    return camera.changed(name=new, sim_view=None, shifts=(), replaces=old or None)
 
 
 def _rehearsal(rig: Rig) -> Rig:
@@ -75,6 +87,7 @@ def _rehearsal(rig: Rig) -> Rig:
         joints=(),
         wrench_topic=None,
         latency_s=0.0,
+        command_delay_s=0.0,
     )
     gripper = rig.gripper.changed(
         interface="topic", command="rehearsal/gripper", joint_states_topic=arm.joint_states_topic

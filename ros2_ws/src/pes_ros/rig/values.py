@@ -10,7 +10,6 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
-    Field,
     field_validator,
     model_validator,
 )
@@ -26,9 +25,7 @@ def _ros_name(name: str) -> str:
     return name
 
 
-Positive = Annotated[float, Field(gt=0)]
-NonNegative = Annotated[float, Field(ge=0)]
-Pixels = Annotated[int, Field(gt=0, le=MAX_FRAME_SIDE)]
+Pixels = Annotated[int, Bounds(1, MAX_FRAME_SIDE, "pixels")]
 RosName = Annotated[str, AfterValidator(_ros_name)]
 Vector = tuple[float, float, float]
 Position = Annotated[Vector, Bounds(-5, 5, "m")]
@@ -87,10 +84,14 @@ class Home(Placement):
 
 
 class Workspace(Section):
-    """The box, in the base frame, that the tool may be commanded in."""
+    """The box, in the base frame, that the tool may be commanded in.
+
+    One that was `rehearsed` was taught in the simulator, and says nothing of the real table.
+    """
 
     min_m: Position
     max_m: Position
+    rehearsed: bool = False
 
     @model_validator(mode="after")
     def _has_volume(self) -> Self:
