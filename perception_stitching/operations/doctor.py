@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from pes_models.errors import InputError
+from pes_models.output import Output
+from pes_models.output_kinds import PICTURE
 from pes_models.progress import Progress, silent
-from pes_models.storage import require_free
 from pes_models.video import require_png, write_png
 from pes_ros.doctor.cameras import check_camera
-from pes_ros.doctor.findings import Finding
+from pes_ros.doctor.findings import Finding, fault
 from pes_ros.doctor.picture import contact_sheet
 from pes_ros.doctor.rig_file import check_policy, check_rig_file
 from pes_ros.doctor.robot import check_robot
@@ -24,6 +25,7 @@ def doctor(
     rig: str | Path,
     *,
     offline: bool = False,
+    sim: bool = False,
     policy: str | Path | None = None,
     picture: str | Path | None = None,
     namespace: str = "",
@@ -34,21 +36,22 @@ def doctor(
     """`ok` is false if any of the `findings` is a fault. It only listens, and never moves the arm.
 
     `picture` names a PNG file for what the policy sees. It is written if any camera gave a frame.
+    With `sim`, the file is checked as it is written, and the rest against its rehearsal.
     """
-    understood = load_rig(rig)
+    understood = load_rig(rig, sim)
     if not 0.5 <= seconds <= 600:
         raise InputError(f"It cannot listen for {seconds:g} seconds. Choose from 0.5 to 600.")
-    if picture:
-        _require_picture(Path(picture), offline, force)
-    findings = check_rig_file(understood)
+    output = _picture_output(Path(picture), offline, force) if picture else None
+    findings = check_rig_file(load_rig(rig))
     if policy:
         findings += check_policy(understood, Path(policy))
     sheet = None
     if not offline:
         live, sheet = _check_live(understood, namespace, seconds, progress)
         findings += live
-    if picture and sheet is not None:
-        write_png(sheet, Path(picture), force)
+    if output and sheet is not None:
+        with output.writing() as temporary:
+            write_png(sheet, temporary)
     return {
         "ok": all(finding.level != "fault" for finding in findings),
         "findings": [asdict(finding) for finding in dict.fromkeys(findings)],
@@ -57,11 +60,11 @@ def doctor(
     }
 
 
-def _require_picture(picture: Path, offline: bool, force: bool) -> None:
+def _picture_output(picture: Path, offline: bool, force: bool) -> Output:
     if offline:
         raise InputError("A picture needs the live cameras. Leave out --offline.")
     require_png(picture)
-    require_free(picture, force)
+    return Output(picture, PICTURE, force)
 
 
 def _check_live(
@@ -73,6 +76,9 @@ def _check_live(
         from pes_ros.nodes.survey import take_survey
 
         survey = take_survey(remote, rig, seconds)
+    if rig.sim.operator and not any(survey.publishers.values()):
+        fix = "Start it with `pes up sim rig:=RIG`, in the same namespace"
+        return [fault("rehearsal", "no simulator is running", fix)], None
     findings, seen = [], {}
     for done, camera in enumerate(rig.cameras, start=1):
         progress(stage, done, steps)

@@ -6,12 +6,17 @@ from typing import Any
 
 from pes_models.errors import InputError
 from pes_models.geometry import Pose
-from pes_models.storage import require_free
+from pes_models.output import Output
+from pes_models.output_kinds import RIG
 from pes_ros.joining import join
 from pes_ros.rig.loading import is_shipped, load_rig, rig_path
 from pes_ros.rig.teaching import home_at, swept_box, write_taught
 
 _START = "Put the arm in its hand-guiding mode, with the tool over the table. Then press Enter."
+_REHEARSED_START = (
+    "On hardware you would now guide the arm by hand. Here, arm the gate and steer by teleop "
+    "instead. Put the tool over the table. Then press Enter."
+)
 _SWEEP = (
     "Guide the tool to every side of the space that it may use: near, far, left, right, as high "
     "as it may go, and down to the table. Then press Enter."
@@ -23,6 +28,7 @@ def teach(
     rig: str | Path,
     out: str | Path | None = None,
     *,
+    sim: bool = False,
     namespace: str = "",
     force: bool = False,
     ask: Callable[[str], str] = input,
@@ -30,17 +36,18 @@ def teach(
     """Write the box that the tool is guided through, and its last pose, to `rig` or to `out`.
 
     It only listens to the arm's driver. `ask` shows an instruction, and returns when it is done.
+    With `sim` it listens to a rehearsal and writes only `out`, whose workspace hardware ignores.
     """
-    source, settings = rig_path(rig), load_rig(rig)
-    if settings.simulated:
+    if load_rig(rig).simulated:
         raise InputError(f"{rig} is simulated, so nobody can guide its arm. Edit the file instead.")
+    source, settings = rig_path(rig), load_rig(rig, sim)
     path = Path(out).expanduser().resolve() if out else source
-    if is_shipped(path):
+    if sim and out and path == source:
+        raise InputError("A rehearsal must not replace what the real rig was taught. Name a copy.")
+    writes = bool(out) or not sim
+    if writes and is_shipped(path):
         raise InputError(f"{path.stem} is a shipped rig. Teach a copy: add --out my_rig.yaml.")
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file, such as my_rig.yaml.")
-    force = force or path == source
-    require_free(path, force)
+    copy = Output(path, RIG, force) if path != source else None
 
     with join(settings.network, namespace) as remote:
         from pes_ros.nodes.arm_watch import ArmWatch
@@ -49,12 +56,12 @@ def teach(
 
         def pose_after(instruction: str) -> Pose:
             arm.ask(ask, instruction)
-            if arm.gate.mode != "disarmed":
+            if arm.gate.mode != "disarmed" and not sim:
                 raise InputError("The gate is commanding the arm. Run `pes call gate/disarm`.")
             return arm.next_pose()
 
         arm.next_pose()
-        pose_after(_START)
+        pose_after(_REHEARSED_START if sim else _START)
         del arm.poses[:-1]
         question = _SWEEP
         while True:
@@ -66,10 +73,11 @@ def teach(
                 question = f"{error} Then press Enter."
         swept = list(arm.poses)
         pose = pose_after(_HOME)
-    workspace, home = swept_box([*swept, pose]), home_at(pose)
-    write_taught(source, path, workspace, home, force)
+    workspace, home = swept_box([*swept, pose]).changed(rehearsed=sim), home_at(pose)
+    if writes:
+        write_taught(source, workspace, home, copy)
     return {
-        "path": str(path),
-        "workspace": workspace.model_dump(mode="json"),
+        "path": str(path) if writes else None,
+        "workspace": workspace.model_dump(mode="json", exclude_defaults=True),
         "home": home.model_dump(mode="json"),
     }

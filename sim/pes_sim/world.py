@@ -117,6 +117,14 @@ class World:
         self._arm.gripper.current_action = np.array(scene["fingers"])
         mujoco.mj_step1(model, data)
 
+    def restore_robot(self, scene: Mapping[str, Any]) -> None:
+        """Put the arm and the fingers as they were in `scene`, and leave the objects."""
+        # The robot's joints come first in a robosuite model.
+        own, count = self.scene(), len(self._arm.joints)
+        for key in ("qpos", "qvel", "warm_start"):
+            own[key][:count] = scene[key][:count]
+        self.restore(own | {key: scene[key] for key in ("posture", "fingers")})
+
     def displace_objects(self, offset_m: ArrayLike) -> None:
         """Shift every object by (x, y) or (x, y, z), as a careless reset of a real table would."""
         offset = np.asarray(offset_m, dtype=np.float64)

@@ -85,8 +85,8 @@ def test_teaching_twice_changes_only_the_workspace_and_home(tmp_path, spelling):
     path = saved(tmp_path, SPELLINGS[spelling])
     path.chmod(0o640)
     before, source = load_rig(path), path.read_bytes()
-    write_taught(path, path, BOX.changed(max_m=(1, 1, 1)), HOME, force=True)
-    write_taught(path, path, BOX, HOME, force=True)
+    write_taught(path, BOX.changed(max_m=(1, 1, 1)), HOME)
+    write_taught(path, BOX, HOME)
 
     assert load_rig(path) == before.changed(workspace=BOX, home=HOME)
     assert path.stat().st_mode & 0o777 == 0o640
@@ -104,7 +104,7 @@ def test_teaching_keeps_the_comments_in_and_after_a_section(tmp_path):
         "  quaternion_xyzw: [0, 0, 0, 1]\n"
     )
     path = saved(tmp_path, taught + CLEAN)
-    write_taught(path, path, BOX, HOME, force=True)
+    write_taught(path, BOX, HOME)
 
     assert re.findall("#.*", path.read_text()) == re.findall("#.*", taught + CLEAN)
     assert (load_rig(path).workspace, load_rig(path).home) == (BOX, HOME)
@@ -117,7 +117,7 @@ def test_a_file_that_an_edit_would_break_is_left_alone_and_the_values_are_shown(
     )
     path = saved(tmp_path, text)
     with pytest.raises(InputError, match=r"by hand:\nworkspace: \{min_m: \[0.2, -0.3"):
-        write_taught(path, path, BOX, HOME, force=True)
+        write_taught(path, BOX, HOME)
     assert path.read_text() == text
 
 

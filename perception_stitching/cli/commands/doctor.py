@@ -11,6 +11,9 @@ from perception_stitching.cli.output import show, working
 def command(
     rig: Annotated[str, typer.Argument(help="A rig file, or the name of a shipped rig.")],
     offline: Annotated[bool, typer.Option("--offline", help="Check only the files.")] = False,
+    sim: Annotated[
+        bool, typer.Option("--sim", help="Rehearse it, beside `pes up sim rig:=RIG`.")
+    ] = False,
     policy: Annotated[Path | None, typer.Option(help="A policy that must fit the rig.")] = None,
     picture: Annotated[Path | None, typer.Option(help="A PNG of what the policy sees.")] = None,
     namespace: Annotated[str, typer.Option(help="The namespace that the nodes run in.")] = "",
@@ -30,6 +33,7 @@ def command(
         report = doctor(
             rig,
             offline=offline,
+            sim=sim,
             policy=policy,
             picture=picture,
             namespace=namespace,

@@ -13,6 +13,9 @@ def command(
     out: Annotated[
         Path | None, typer.Option(help="Write a copy, and leave RIG alone. A shipped rig needs it.")
     ] = None,
+    sim: Annotated[
+        bool, typer.Option("--sim", help="Rehearse it, beside `pes up sim rig:=RIG`.")
+    ] = False,
     namespace: Namespace = "",
     force: Force = False,
     as_json: Json = False,
@@ -25,11 +28,17 @@ def command(
     """
     from perception_stitching.operations.teach import teach
 
-    report = teach(rig, out, namespace=namespace, force=force, ask=ask)
+    report = teach(rig, out, sim=sim, namespace=namespace, force=force, ask=ask)
     box, path = report["workspace"], report["path"]
+    written = f"Wrote {path}." if path else "Wrote nothing."
+    next_step = (
+        "That holds only in rehearsal. Teach the real arm without --sim."
+        if sim
+        else f"Next, start a scenario and run `pes jog {path}`."
+    )
     show(
         report,
         as_json,
-        f"Wrote {path}. The workspace runs from {box['min_m']} to {box['max_m']} m, and home is at "
-        f"{report['home']['position_m']} m.\nNext, start a scenario and run `pes jog {path}`.",
+        f"{written} The workspace runs from {box['min_m']} to {box['max_m']} m, and home is at "
+        f"{report['home']['position_m']} m.\n{next_step}",
     )

@@ -9,6 +9,7 @@ import numpy as np
 from geometry_msgs.msg import PoseStamped
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
+from rclpy.task import Task
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, JointState
 
@@ -44,6 +45,7 @@ class SimBridgeNode(RigNode):
             self._base_offset_m = rig.home.pose.position - self._world.pose().position
         self._period_s = rig.actions.spec.period_s
         self._timer = Every(_REPEAT_PERIOD_S if self.lockstep else self._period_s)
+        self._end_of_queue: Task | None = None
         self._steps = 0
         self._stamp_s = 0.0
         self._advance_time()
@@ -64,9 +66,14 @@ class SimBridgeNode(RigNode):
         self._stagehand.poll()
         if self.lockstep and min(self._target_stamp_s, self._gripper_stamp_s) >= self._stamp_s:
             self._step()
+        elif self._end_of_queue and not self._end_of_queue.done():
+            return self._period_s
         elif self._timer.due():
             # In lockstep the same instant is repeated, for nodes that joined late.
             self._publish() if self.lockstep else self._step()
+            # The executor hands over one message a poll. Were steps slower than the period, each
+            # poll would step, and the queue would grow for ever. So first hear all that has come.
+            self._end_of_queue = self.executor.create_task(lambda: None)
         return self._timer.remaining_s()
 
     def close(self) -> None:
@@ -93,16 +100,22 @@ class SimBridgeNode(RigNode):
         self._in_transit = deque([(self._target, False)] * length, maxlen=length)
 
     def _set_scene(self, request: SceneRequest) -> SceneStatus:
+        """With an operator, only the objects are set out, as at a real table."""
+        robot, confirmed = self._world.scene(), self.rig.stands_in_for_operator
         if request.scene:
             self._world.restore(request.scene)
         else:
             placement = unseen_placement if request.purpose == "trial" else training_placement
             self._world.reset(placement(self._seed, request.number))
+        scene = self._world.scene()
         self._advance_time()
-        self._rest()
+        if confirmed:
+            self._rest()
+        else:
+            self._world.restore_robot(robot)
         self._publish()
-        limit_s = self._world.horizon * self._period_s
-        return SceneStatus(request.id, self._stamp_s, self._world.scene(), limit_s)
+        limit_s = self._world.horizon * self._period_s if confirmed else None
+        return SceneStatus(request.id, self._stamp_s, scene, limit_s, confirmed=confirmed)
 
     def _publish(self) -> None:
         rig, world, stamp_s = self.rig, self._world, self._stamp_s
@@ -131,6 +144,8 @@ class SimBridgeNode(RigNode):
         self._views, self._camera_infos = names, []
         for camera, view in zip(self.rig.cameras, names, strict=True):
             self._world.frame_size = size = (camera.height, camera.width)
+            # The first drawing is slow, and must not make the first frame late.
+            self._world.picture(view, size)
             matrix = self._world.intrinsics(view)
             self._camera_infos.append(messages.camera_info_message(matrix, *size))
 

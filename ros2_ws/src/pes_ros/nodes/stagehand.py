@@ -20,7 +20,10 @@ _ANSWER_S = 2.0
 
 
 class Stagehand:
-    """Setting a scene makes the arm jump, so the gate is disarmed for that moment."""
+    """Setting a scene makes the arm jump, so the gate is disarmed for that moment.
+
+    With an operator, as in a rehearsal, it only sets out the objects, and leaves the gate alone.
+    """
 
     def __init__(self, node: RigNode, set_scene: Callable[[SceneRequest], SceneStatus]) -> None:
         self._node = node
@@ -34,15 +37,22 @@ class Stagehand:
         self._publisher = node.create_publisher(String, topics.SCENE_STATUS, LATCHED)
         node.follow(topics.GATE_STATUS, GateStatus, lambda gate: setattr(self, "_gate", gate))
         node.follow(topics.SCENE_REQUEST, SceneRequest, lambda new: setattr(self, "_request", new))
-        self._steps = self._work()
+        self._steps = self._work() if node.rig.stands_in_for_operator else self._assist()
 
     def poll(self) -> None:
         next(self._steps)
 
     def judge(self, success: bool) -> None:
         """Success stands until the next scene."""
-        if success and self._status and not self._status.success:
+        if success and self._status and self._status.confirmed and not self._status.success:
             self._announce(replace(self._status, success=True))
+
+    def _assist(self) -> Steps[None]:
+        while True:
+            request, self._request = self._request, None
+            if request:
+                self._announce(self._set_scene(request))
+            yield
 
     def _work(self) -> Steps[None]:
         while self._gate is None or not self._gate.state_stamp_s:

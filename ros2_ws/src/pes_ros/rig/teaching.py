@@ -8,7 +8,8 @@ import numpy as np
 
 from pes_models.errors import InputError
 from pes_models.geometry import Pose
-from pes_models.storage import atomic_output
+from pes_models.output import Output
+from pes_models.output_kinds import Kind, any_content
 from pes_models.yaml_edit import with_sections
 from pes_models.yaml_file import read_model
 from pes_ros.rig.schema import Rig
@@ -36,14 +37,17 @@ def home_at(pose: Pose) -> Home:
     return Home(position_m=values[:3], quaternion_xyzw=values[3:])
 
 
-def write_taught(source: Path, out: Path, workspace: Workspace, home: Home, force: bool) -> None:
-    """`out`, which may be `source`, appears only once it reads back as intended."""
+def write_taught(
+    source: Path, workspace: Workspace, home: Home, copy: Output | None = None
+) -> None:
+    """Edit `source`, or write its `copy`. Either appears only once it reads back as intended."""
+    output = copy or Output(source, Kind("a rig", any_content), force=True)
     intended = read_model(source, Rig).changed(workspace=workspace, home=home)
-    sections = {"workspace": workspace.model_dump(), "home": home.model_dump()}
-    with atomic_output(out, force) as temporary:
+    sections = {"workspace": workspace.model_dump(exclude_defaults=True), "home": home.model_dump()}
+    with output.writing() as temporary:
         temporary.write_bytes(with_sections(source.read_bytes(), sections))
-        if out.is_file():
-            shutil.copymode(out, temporary)
+        if output.path.is_file():
+            shutil.copymode(output.path, temporary)
         if not _reads_as(temporary, intended):
             lines = with_sections(b"format_version: 1\n", sections).decode().partition("\n")[2]
             raise InputError(f"{source} cannot be edited safely. Put these in by hand:\n{lines}")
