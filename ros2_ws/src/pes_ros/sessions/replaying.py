@@ -209,7 +209,8 @@ class Replaying(DrivingSession):
 
     def _drive(self, source: Episode, recording: ReplayRecording) -> Steps[str | None]:
         link = self.link
-        replay = Replay(source, link.rig.replay, self._settle_steps[source.source_id])
+        settle_steps, delay_s = self._settle_steps[source.source_id], link.rig.arm.command_delay_s
+        replay = Replay(source, link.rig.replay, settle_steps, delay_s)
         while True:
             # One more snapshot follows the last command, so that its outcome can be judged.
             snapshot = yield from self.next_snapshot()
