@@ -80,9 +80,9 @@ def test_a_policy_must_fit_the_rig(pes, tmp_path, tiny_policy):
 
     for changes, expected, said in [
         ({}, 0, "it fits, with its slots on front, side"),
-        ({"cameras": [ONE_CAMERA]}, 1, "Fix: Add the missing camera"),
+        ({"cameras": [ONE_CAMERA]}, 1, "Slot 2 was trained on camera 'side'"),
         ({"actions": {"rate_hz": 10}}, 1, "the rig has 10.0 Hz"),
-        ({"cameras": [ONE_CAMERA, CAMERA | {"name": "top"}]}, 0, "'side', but gets camera 'top'"),
+        ({"cameras": [ONE_CAMERA, CAMERA | {"name": "top"}]}, 1, "`replaces: side`"),
     ]:
         status, out = check(**changes)
         assert (status, said in out) == (expected, True), out

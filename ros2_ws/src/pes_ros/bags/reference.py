@@ -12,6 +12,8 @@ from pes_ros.bags.lags import Lags, back_s, crawls, is_stamped
 from pes_ros.observation.stamps import JITTER_S
 from pes_ros.rig.schema import Timeouts
 
+_SAME_INSTANT_NS = 5_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Reference:
@@ -68,6 +70,16 @@ class Reference:
         leads_ns, start_ns = own.stamp_ns - own.log_ns, own.log_ns[0]
         drift_ns = np.interp(topic.log_ns - start_ns, own.log_ns - start_ns, leads_ns - leads_ns[0])
         return topic.log_ns + leads_ns[0] + drift_ns.round().astype(np.int64)
+
+    def snapped(self, times_ns: np.ndarray) -> np.ndarray:
+        """Estimates that lie close to one of its stamps take it: such topics share a trigger."""
+        if self.topic is None:
+            return times_ns
+        stamps_ns = np.sort(self.topic.stamp_ns)
+        after = np.searchsorted(stamps_ns, times_ns).clip(max=len(stamps_ns) - 1)
+        moves_ns = stamps_ns[[after, (after - 1).clip(0)]] - times_ns
+        move_ns = np.where(abs(moves_ns[0]) < abs(moves_ns[1]), *moves_ns)
+        return times_ns + move_ns * (abs(move_ns) <= _SAME_INSTANT_NS)
 
     def lags(self, topic: Topic) -> Lags:
         """Beyond this topic's own least lag."""

@@ -39,8 +39,13 @@ class Clock:
             return _seconds(self._by_arrival(topic, why))
         if not (reference.was_heard_live and reference.heard_beside(topic)):
             return _seconds(topic.stamp_ns)
-        late_s = self._timeouts.clock_skew_s if may_lag else self._timeouts.action_age_s
+        late_s = getattr(self._timeouts, "clock_skew_s" if may_lag else self._delay_key(topic))
         return _seconds(self._without_offset(lags, late_s + reference.slack_s))
+
+    def _delay_key(self, topic: Topic) -> str:
+        """The timeout for the delay that is believed of it. A robot's state travels quickly."""
+        is_state = topic in self._sensors and topic.kind not in kinds.IMAGES
+        return "clock_step_s" if is_state else "action_age_s"
 
     def _disorder(self, lags: Lags) -> str | None:
         topic = lags.topic
@@ -76,7 +81,7 @@ class Clock:
             problem = f"is stamped {first_s:.2f} s before it arrives"
             remedy = (
                 "If the stamps are wrong, set timeouts.clock_skew_s below that to time it by its "
-                "arrival. If they are right, set timeouts.action_age_s above it"
+                f"arrival. If they are right, set timeouts.{self._delay_key(topic)} above it"
             )
         raise FieldError(topic.name, f"{problem}: its clock is off, or it is delayed. {remedy}")
 
@@ -92,7 +97,7 @@ class Clock:
     def _was_delayed(self, lags: Lags, late_s: float) -> bool:
         """A delayed topic begins and ends after the others. One with a wrong clock does not."""
         reference, topic = self._reference, lags.topic
-        punctual = [one for one in self._sensors if reference.agrees_with(one)]
+        punctual = [one for one in self._sensors if one is not topic and reference.agrees_with(one)]
         if not punctual:
             return False
         first_s, last_s = lags.ends_s
@@ -111,7 +116,7 @@ class Clock:
                 "are timed by their arrival"
             )
             usual_ns = round(np.median(lags.each_s[count:]) * 1e9)
-            stamps_ns[:count] = lags.arrival_ns[:count] - usual_ns
+            stamps_ns[:count] = self._reference.snapped(lags.arrival_ns[:count] - usual_ns)
         elif topic in self._sensors and min(lags.ends_s) > OVERTAKEN_S + self._reference.slack_s:
             self._remarks.append(
                 f"'{topic.name}' arrives {min(lags.ends_s):.1f} s after its stamps, which are "
@@ -123,7 +128,7 @@ class Clock:
         """Moved as a whole, so the jitter of its arrival stays out."""
         self._remarks.append(f"'{topic.name}' {why}, so it is timed by its arrival")
         offsets_ns = np.sort(self._reference.arrival_ns(topic) - topic.stamp_ns)
-        return topic.stamp_ns + offsets_ns[len(offsets_ns) // 2]
+        return self._reference.snapped(topic.stamp_ns + offsets_ns[len(offsets_ns) // 2])
 
     def _by_arrival(self, topic: Topic, why: str) -> np.ndarray:
         arrival_ns = self._reference.arrival_ns(topic)
@@ -133,7 +138,7 @@ class Clock:
             problem = f"{why}, and did not arrive evenly enough to be timed by that"
             raise FieldError(topic.name, f"{problem}. {_RECORD_AGAIN}")
         self._remarks.append(f"'{topic.name}' {why}, so it is timed by its arrival")
-        return arrival_ns
+        return self._reference.snapped(arrival_ns)
 
 
 def _require_one_run(sensors: Sequence[Topic], timeouts: Timeouts) -> None:
