@@ -10,7 +10,7 @@ from pes_models.replay import Replay
 from pes_ros.control.commands import Command, Instant
 from pes_ros.control.controller_watch import ASK_EVERY_S, ControllerReport, ControllerWatch
 from pes_ros.control.gate import Gate
-from pes_ros.control.speed_check import Stroke, response
+from pes_ros.control.speed_check import STROKE_M, TURN_RAD, Stroke, advice, response
 from pes_ros.rig.loading import rig_path
 from pes_ros.rig.schema import Rig
 from tests.ros.rigs import STAND_IN
@@ -67,8 +67,13 @@ class ControllerCell:
         self.gate.propose(source, command, self.now)
         self.wait(PERIOD_S)
 
-    def stroke(self, end):
-        """As `pes jog` measures it."""
+    def measure(self):
+        """As `pes jog` does."""
+        moving = self._stroke(HOME.moved((0, 0, STROKE_M)))
+        self._stroke(HOME)
+        return advice(self.rig, moving, self._stroke(HOME.moved((0, 0, 0), (0, 0, TURN_RAD))))
+
+    def _stroke(self, end):
         stroke = Stroke(self.commanded[-1][1], end, self.rig.limits)
         self.commanded, self.measured = self.commanded[-1:], self.measured[-1:]
         while not stroke.done:
@@ -127,3 +132,11 @@ class ControllerCell:
             return self.tool
         link = self.model.current_pose
         return link and self.frames.tool_from_command(link)
+
+
+def replay_errors_m(name, commands):
+    source, cell = ControllerCell(name).record(commands), ControllerCell(name)
+    # From the very same start, a model would only repeat itself.
+    for _ in range(10):
+        cell.step("replay", HOME.moved((0, 0.03, 0)))
+    return cell.replay(source)

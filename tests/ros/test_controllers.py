@@ -3,14 +3,13 @@
 import numpy as np
 import pytest
 
-from pes_ros.control.speed_check import advice
+from pes_ros.control.controller_watch import ControllerReport
 from tests.replay_bench import circles, pick_and_place
-from tests.ros.controller_cell import CONTROLLERS, PERIOD_S, ControllerCell
+from tests.ros.controller_cell import CONTROLLERS, PERIOD_S, ControllerCell, replay_errors_m
 from tests.stand_in_arm import HOME
 from tests.stand_in_controllers import Fzi, shipped, stock
 
 each_rig = pytest.mark.parametrize("name", CONTROLLERS)
-TURNED, RAISED = HOME.moved((0, 0, 0), (0, 0, 0.6)), HOME.moved((0, 0, 0.15))
 
 
 def drive_flat_out(cell, seconds, source="teleop"):
@@ -22,12 +21,6 @@ def drive_flat_out(cell, seconds, source="teleop"):
         )
         cell.step(source, target)
     return target
-
-
-def measure(cell):
-    moving = cell.stroke(RAISED)
-    cell.stroke(HOME)
-    return advice(cell.rig, moving, cell.stroke(TURNED))
 
 
 @each_rig
@@ -60,13 +53,7 @@ def test_a_ur_with_upstreams_settings_would_stop_for_contact(name):
 @each_rig
 @pytest.mark.parametrize("path", [lambda: pick_and_place(0.8, 0.25), circles], ids=["pick", "laps"])
 def test_a_rig_replays_within_5_mm(name, path):
-    source, cell = ControllerCell(name).record(path()), ControllerCell(name)
-    # From the very same start, a model would only repeat itself.
-    for _ in range(10):
-        cell.step("replay", HOME.moved((0, 0.03, 0)))
-    errors_m = cell.replay(source)
-    assert len(errors_m) == len(source)
-    assert 0.0005 < np.percentile(errors_m, 95) <= 0.005
+    assert 0.0005 < np.percentile(replay_errors_m(name, path()), 95) <= 0.005
 
 
 @each_rig
@@ -79,6 +66,16 @@ def test_the_arm_stays_still_when_its_controller_is_stopped_and_resumed(name, dr
 def test_fzi_stays_still_also_for_a_rig_that_reads_its_own_pose():
     arm = {"pose_topic": "/cartesian_motion_controller/current_pose", "controller_name": None}
     assert_stays_still(ControllerCell("ur_fzi", arm=arm), 0.5, 0.1)
+
+
+def test_a_manager_that_falls_silent_stops_the_gate_with_no_lead_left():
+    cell = ControllerCell("franka_crisp")
+    drive_flat_out(cell, 0.5, "policy")
+    cell.watch.update(ControllerReport(problem="it does not answer"), cell.now)
+    there = cell.tool
+    cell.wait(0.01)
+    assert (cell.gate.mode, cell.gate.reason) == ("stopped", "it does not answer")
+    assert cell.commanded[-1][1].distance_m(there) < 0.005
 
 
 def assert_stays_still(cell, driven_s, guided_m):
@@ -107,14 +104,14 @@ def assert_stays_still(cell, driven_s, guided_m):
 @each_rig
 def test_the_jog_finds_the_delay_that_a_rig_states_and_keeps_its_limits(name):
     cell = ControllerCell(name)
-    found = measure(cell)
+    found = cell.measure()
     assert found["keeps_up"]
     assert found["delay_s"] == pytest.approx(cell.rig.arm.command_delay_s, abs=0.01)
 
 
 @each_rig
 def test_the_limits_that_the_jog_gives_a_slow_controller_hold(name):
-    found = measure(ControllerCell(name, stock(name)))
+    found = ControllerCell(name, stock(name)).measure()
     assert not found["keeps_up"]
     cell = ControllerCell(name, stock(name), **found["rig"])
     drive_flat_out(cell, min(0.25 / cell.rig.limits.max_speed_m_s, 6.0))

@@ -90,10 +90,12 @@ class ControllerWatch:
         if (fault := report.fault(self._arm)) is None:
             self._holds_old_target = False
             return None
+        if report.states is None and report.program_running is not False:
+            # The controller may well be active, and must not be left with a target that leads.
+            self._gate.stop(fault, now)
+            return None
         self._gate.abandon(fault, now)
         self._holds_old_target |= now.steady_s - self._armed_at_s < _IN_DOUBT_S
-        # Without word that it is inactive, an arm that is told its own pose could drift.
-        inactive = report.states is not None and report.program_running is not False
-        if self._holds_old_target and inactive and self._arm.controller != "moveit_servo":
+        if self._holds_old_target and self._arm.controller != "moveit_servo":
             return self._gate.vitals.fresh_pose(now)
         return None
