@@ -68,6 +68,14 @@ def test_fzi_stays_still_also_for_a_rig_that_reads_its_own_pose():
     assert_stays_still(ControllerCell("ur_fzi", arm=arm), 0.5, 0.1)
 
 
+@pytest.mark.parametrize("name", ["ur_servo", "ur_fzi"])
+def test_a_stopped_ur_is_sent_nothing_as_its_tcp_may_be_changed(name):
+    cell = ControllerCell(name)
+    stopped = ControllerReport(states={CONTROLLERS[name]: "active"}, program_running=False)
+    assert cell.watch.update(stopped, cell.now) is None
+    assert cell.gate.mode == "disarmed"
+
+
 def test_a_manager_that_falls_silent_stops_the_gate_with_no_lead_left():
     cell = ControllerCell("franka_crisp")
     drive_flat_out(cell, 0.5, "policy")

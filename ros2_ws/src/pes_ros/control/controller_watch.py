@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pes_models.geometry import Pose
 from pes_ros.control.commands import Instant
 from pes_ros.control.gate import Gate
+from pes_ros.control.link_check import is_pendant_tcp
 from pes_ros.rig.arm import Arm
 
 ASK_EVERY_S = 0.1
@@ -75,6 +76,8 @@ class ControllerWatch:
     def __init__(self, arm: Arm, gate: Gate) -> None:
         self._arm = arm
         self._gate = gate
+        # Servo and FZI keep no target, and a pendant's TCP may be changed while they are stopped.
+        self._may_overwrite = arm.controller != "moveit_servo" and not is_pendant_tcp(arm)
         self._armed_at_s = -math.inf
         self._holds_old_target = False
 
@@ -83,7 +86,7 @@ class ControllerWatch:
 
         CRISP keeps the last target that arrived while it was inactive, and goes there when it
         resumes, wherever the arm has been moved meanwhile. Silence would leave that target in
-        place, so the measured pose overwrites it. Servo's targets expire by themselves.
+        place, so the measured pose overwrites it.
         """
         if self._gate.mode != "disarmed":
             self._armed_at_s = now.steady_s
@@ -96,6 +99,6 @@ class ControllerWatch:
             return None
         self._gate.abandon(fault, now)
         self._holds_old_target |= now.steady_s - self._armed_at_s < _IN_DOUBT_S
-        if self._holds_old_target and self._arm.controller != "moveit_servo":
+        if self._holds_old_target and self._may_overwrite:
             return self._gate.vitals.fresh_pose(now)
         return None

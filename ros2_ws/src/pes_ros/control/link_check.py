@@ -11,7 +11,7 @@ _SAME_RAD = 0.01
 
 def commanded_link(arm: Arm) -> str | None:
     """The tf frame that the controller moves, where it is known."""
-    if arm.commanded_link is None and _is_pendant_tcp(arm):
+    if arm.commanded_link is None and is_pendant_tcp(arm):
         prefix, found, _ = arm.base_frame.rpartition("base")
         return f"{prefix if found else ''}tool0"
     return arm.commanded_link
@@ -38,10 +38,10 @@ def link_fault(arm: Arm, tool: Pose, link_from_tf: Pose | None) -> str | None:
     return (
         f"arming would move the arm by {off_m * 1000:.0f} mm and {math.degrees(off_rad):.1f} "
         f"degrees, as the pose on {arm.pose_topic} does not agree with {name}. If the arm stands "
-        f"still, {pendant if _is_pendant_tcp(arm) else ''}correct arm.measured_to_tool and "
+        f"still, {pendant if is_pendant_tcp(arm) else ''}correct arm.measured_to_tool and "
         "arm.commanded_to_tool"
     )
 
 
-def _is_pendant_tcp(arm: Arm) -> bool:
+def is_pendant_tcp(arm: Arm) -> bool:
     return arm.pose_topic.endswith("tcp_pose_broadcaster/pose")
