@@ -134,6 +134,7 @@ def _rig_lines(report: dict[str, Any]) -> str:
         ]
         lines["arm"] = {"latency_s": report["state_latency_s"]}
     if report["command"]:
+        lines.setdefault("arm", {})["command_delay_s"] = report["command"]["delay_s"]
         lines["sim"] = {"delay_s": report["command"]["dead_time_s"]}
     return yaml.safe_dump(lines, sort_keys=False, default_flow_style=None)
 

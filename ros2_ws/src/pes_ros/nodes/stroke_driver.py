@@ -1,5 +1,7 @@
 """Proposes `pes jog`'s strokes to the gate, and keeps what was commanded and measured."""
 
+from typing import Final
+
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import JointState
 
@@ -13,7 +15,7 @@ from pes_ros.nodes.messages import command_message, pose_of, stamp_of
 from pes_ros.nodes.qos import EVENTS
 from pes_ros.rig.schema import Rig
 
-_SOURCE = "jog"
+_SOURCE: Final = "jog"
 _ANSWER_S = 3.0
 
 
