@@ -1,9 +1,6 @@
-import errno
 import multiprocessing
-import os
 import random
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +8,9 @@ import pytest
 from pes_models.dataset import episode_paths, open_dataset
 from pes_models.errors import InputError
 from pes_models.geometry import Pose
+from pes_ros.control.commands import SHUTTING_DOWN
 from pes_ros.sessions.recording import Recording
+from tests.ros.full_disk import full_disk
 from tests.ros.teleop_cell import HARDWARE_ACTIONS, TeleopCell
 from tests.stand_in_arm import HOME
 
@@ -108,17 +107,10 @@ def test_a_stall_of_200_ms_keeps_real_stamps_and_true_labels_and_is_reported(tmp
     assert episode.action[:, 0].max() == pytest.approx(0.3, abs=0.03)
 
 
-def test_a_full_disk_loses_nothing_and_saving_can_be_retried(tmp_path, monkeypatch):
+def test_a_full_disk_loses_nothing_and_saving_can_be_retried(tmp_path):
     cell = recording(tmp_path)
     demonstrate(cell)
-    write_bytes = Path.write_bytes
-
-    def fill_up(path, content):
-        write_bytes(path, content[:1000])
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", fill_up)
+    with full_disk(tmp_path):
         demonstrate(cell, seconds=1)
         cell.tap("accept")
     assert "No space left" in cell.said[-1].message
@@ -197,3 +189,42 @@ def test_fifty_sigkills_lose_no_finished_episode(tmp_path):
     assert set(saved) < {path.name for path in episode_paths(tmp_path)}
     assert sorted(tmp_path.iterdir()) == episode_paths(tmp_path)
     assert all(episode.observations() for episode in open_dataset(tmp_path).episodes)
+
+
+@pytest.mark.parametrize("stopped_first", [True, False])
+def test_ctrl_c_keeps_a_take_aside_and_says_where(tmp_path, stopped_first):
+    cell = recording(tmp_path)
+    cell.tap("start")
+    cell.hold(0.5, "deadman", x=0.5)
+    if stopped_first:
+        cell.halt(SHUTTING_DOWN)
+        cell.until_phase("ended")
+    cell.end()
+    (kept,) = episode_paths(tmp_path / "removed")
+    assert str(kept) in cell.said[-1].message
+    assert len(open_dataset(kept.parent).episodes[0]) >= 10
+    assert episode_paths(tmp_path) == []
+
+
+def test_reject_after_a_mistaken_accept_sets_that_episode_aside_and_no_other(tmp_path):
+    cell = recording(tmp_path)
+    demonstrate(cell)
+    demonstrate(cell, verdict="reject")
+    cell.tap("reject")
+    demonstrate(cell)
+    first, second = episode_paths(tmp_path)
+    cell.tap("reject")
+    cell.tap("reject")
+    assert episode_paths(tmp_path) == [first]
+    assert [path.name for path in episode_paths(tmp_path / "removed")] == [second.name]
+    assert cell.said[-1].episodes == 1
+
+
+def test_a_take_ends_while_it_can_still_be_saved(tmp_path, monkeypatch):
+    for module in ("pes_models.limits", "pes_ros.sessions.take"):
+        monkeypatch.setattr(f"{module}.MAX_EPISODE_BYTES", 1_500_000, raising=False)
+    cell = recording(tmp_path)
+    demonstrate(cell, seconds=1.5)
+    (episode,) = open_dataset(tmp_path).episodes
+    arrays = [*episode.images.values(), *episode.extras.values()]
+    assert sum(array.nbytes for array in arrays) > 1_485_000

@@ -1,14 +1,17 @@
 """The replay session, through the gate, on the stand-in arm."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from pes_models.anchors import build_anchors, check_anchors
 from pes_models.dataset import open_dataset
-from pes_models.episode import Episode
 from pes_models.errors import InputError
 from pes_ros.sessions.replaying import Replaying, ReplayPlan
 from tests.ros.cell import Cell
+from tests.ros.demonstrations import demonstrate
+from tests.ros.full_disk import full_disk
 from tests.stand_in_arm import HOME, Cube, StandInArm
 from tests.synthetic import make_setup, write_dataset
 
@@ -17,23 +20,9 @@ CUBE = np.array([0.48, 0.03, 0.2])
 
 def demonstration(number):
     """Reach, grasp and lift, on the same kind of arm."""
-    arm, rows = StandInArm(cube=Cube(CUBE.copy()), seed=number), []
-    grasp, target = HOME.moved(CUBE - HOME.position), HOME
-    for goal, closed, steps in ((grasp, False, 28), (grasp, True, 16), (HOME, True, 10)):
-        for _ in range(steps):
-            target = target.toward(goal, 0.008, 0.1)
-            rows.append((arm.pose().as_array(), arm.gripper_width_m(), target.as_array(), closed))
-            arm.command(target, closed)
-            arm.advance(0.05)
-    pose, width, targets, closed = map(np.array, zip(*rows, strict=True))
-    action = np.zeros((len(rows), 7), np.float32)
-    action[:, 6] = 2.0 * closed - 1
-    setup = make_setup(("front", "old"), reference="target")
-    images = np.random.default_rng(number).integers(190, 211, (len(rows), 32, 32, 3), np.uint8)
-    stamps = 0.05 * np.arange(len(rows))
-    return Episode(
-        setup, dict.fromkeys(setup.camera_names, images), stamps, pose, width, targets, action
-    )
+    arm, grasp = StandInArm(cube=Cube(CUBE.copy()), seed=number), HOME.moved(CUBE - HOME.position)
+    legs = ((grasp, False, 28), (grasp, True, 16), (HOME, True, 10))
+    return demonstrate(make_setup(("front", "old"), reference="target"), arm, legs, number)
 
 
 @pytest.fixture(scope="module")
@@ -105,3 +94,32 @@ def test_wrong_inputs_are_refused_before_anything_moves(source, tmp_path):
         with pytest.raises(InputError, match=cause):
             Replaying(Cell(), plan)
     assert not (tmp_path / "new").exists()
+
+
+def test_a_replay_survives_a_full_disk(source, tmp_path):
+    cell = Cell(StandInArm(cube=Cube(CUBE.copy()))).armed()
+    cell.begin(Replaying(cell, ReplayPlan(source, tmp_path, count=1)))
+    with full_disk(tmp_path):
+        cell.confirm()
+        cell.until(lambda: "Not saved yet" in cell.said[-1].message)
+    cell.until_phase("finished")
+    assert len(open_dataset(tmp_path).by_source()) == 1
+
+
+def test_an_episode_that_is_mostly_gaps_is_skipped_and_no_obstacle_is_blamed(tmp_path):
+    sound = demonstration(0)
+    gappy = replace(sound, stamps_s=sound.stamps_s * 3)
+    source = write_dataset(tmp_path / "source", [gappy])
+    cell = Cell().armed()
+    cell.begin(Replaying(cell, ReplayPlan(source, tmp_path / "out")))
+    cell.wait(0.1)
+    assert cell.said[-1].phase == "finished"
+    assert "Skipped 1" in cell.said[-1].message
+    with pytest.raises(InputError, match="mostly gaps"):
+        Replaying(cell, ReplayPlan(source, tmp_path / "out", only=(0,)))
+
+
+def test_an_episode_that_turns_past_the_rigs_bound_is_refused_by_name(source, tmp_path):
+    turned = {"position_m": [0.4, 0, 0.3], "quaternion_xyzw": [0, 1, 0, 0]}
+    with pytest.raises(InputError, match="max_angle_from_home_rad"):
+        Replaying(Cell(home=turned), ReplayPlan(source, tmp_path))

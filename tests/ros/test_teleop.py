@@ -230,3 +230,42 @@ def test_beside_a_gamepad_the_keyboard_presses_buttons_but_is_no_deadman():
     assert cell.gate.mode == "holding"
     statuses = hold_key(cell, "w", 1) + hold_key(cell, " ", 1)
     assert not any(status.deadman_ok or status.source for status in statuses)
+
+
+def test_a_gripper_press_that_could_not_be_used_does_not_open_it_later():
+    cell = ready()
+    cell.hold(1, "deadman", "gripper")
+    cell.hold(0.1, "deadman", "reject", x=1)
+    cell.hold(3, "deadman", "gripper", x=1)
+    cell.hold(0.5, "deadman")
+    assert cell.gate.closed
+
+
+def test_a_spacemouse_that_is_lost_while_held_is_no_deadman_until_it_is_pressed_anew():
+    cell = TeleopCell(teleop={"device": "spacemouse"}).armed()
+
+    def supervise(seconds, trembles):
+        for step in range(round(seconds / 0.05)):
+            cell.joy = ([0.01 * (step % 2) * trembles] + [0.0] * 5, [1, 0])
+            cell.wait(0.02)
+            cell.drive("policy", HOME, 0.05)
+
+    supervise(1.5, trembles=True)
+    assert cell.gate.source == "policy"
+    supervise(1, trembles=False)
+    assert (cell.gate.mode, "may be stuck" in cell.gate.reason) == ("stopped", True)
+    supervise(0.2, trembles=True)
+    assert not cell.gate.deadman_ok
+    cell.hold(0.05)
+    cell.hold(0.05, "deadman")
+    assert cell.gate.deadman_ok
+
+
+def test_a_gamepad_that_comes_back_with_its_old_buttons_is_no_deadman():
+    cell = ready()
+    cell.hold(0.3, "deadman", x=1)
+    cell.joy = None
+    cell.wait(2)
+    assert "deadzone:=0.0" in cell.gate.reason
+    cell.hold(0.3, "deadman")
+    assert not cell.gate.deadman_ok

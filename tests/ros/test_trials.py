@@ -1,3 +1,7 @@
+import re
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -7,6 +11,8 @@ from pes_ros.sessions.loading import LoadedPolicy
 from pes_ros.sessions.trials import TrialPlan, Trials
 from pes_ros.topics import CameraVerdict
 from tests.ros.cell import Cell
+from tests.ros.full_disk import full_disk
+from tests.ros.rigs import CAMERA
 from tests.stand_in_arm import HOME, StandInArm
 
 
@@ -174,3 +180,58 @@ def test_a_camera_fault_stops_the_policy_and_keeps_it_from_starting():
     cell.armed().buttons.append("start")
     cell.wait(1)
     assert cell.gate.ready
+
+
+@pytest.mark.parametrize(
+    ("fault", "counts"),
+    [("side", False), ("state", False), ("deadman", False), ("let go", True), ("collision", True)],
+)
+def test_only_a_fault_that_is_not_the_policys_leaves_a_trial_out(tmp_path, fault, counts):
+    cell = Cell(deadman=True).armed()
+    trials, _ = start(cell, x=0.05, home_first=False, out=tmp_path)
+    cell.confirm()
+    cell.wait(0.5)
+    if fault == "collision":
+        cell.arm.blocked = True
+        cell.wait(0.4)
+    cell.deadman_held = fault != "let go"
+    cell.dead.add("state" if fault == "collision" else fault)
+    cell.wait(0.5)
+    (episode,) = open_dataset(tmp_path).episodes
+    assert (trials.episodes, episode.success) == ((1, False) if counts else (0, None))
+    assert (episode.trial.not_counted is None) == counts
+    assert ("With those as failures, 0 of 1" in trials.outcome) != counts
+
+
+def test_a_trial_names_its_policy_and_blind_slot(tmp_path):
+    cell = Cell().armed()
+    trials, _ = start(cell, out=tmp_path, timeout_s=0.2)
+    trials.switch_to(replace(trials.policy, id="abc", blind_slot=2))
+    cell.confirm()
+    cell.until(lambda: trials.episodes)
+    log = open_dataset(tmp_path).episodes[0].trial
+    assert (log.policy_id, log.policy, log.blind_slot) == ("abc", "policy", 2)
+
+
+def test_start_does_not_begin_a_trial_before_the_simulator_has_set_the_scene():
+    cell = Cell(simulated=True, cameras=[{"name": name, **CAMERA} for name in ("front", "side")])
+    start(cell.armed(), home_first=False)
+    cell.wait(0.2)
+    cell.buttons.append("start")
+    cell.wait(0.5)
+    assert cell.gate.source is None
+
+
+@pytest.mark.parametrize("then", ["room is made", "Ctrl-C"])
+def test_a_trial_survives_a_full_disk(tmp_path, then):
+    cell, out = Cell().armed(), tmp_path / "trials"
+    trials, _ = start(cell, out=out, timeout_s=0.2)
+    with full_disk(out):
+        cell.confirm()
+        cell.wait(2)
+        assert "Not saved yet" in cell.said[-1].message
+        if then == "Ctrl-C":
+            cell.end()
+            out = Path(re.search(r"kept as (\S+\.h5)", trials.outcome)[1]).parent
+    cell.wait(1.1)
+    assert [trial.success for trial in open_dataset(out).episodes] == [False]

@@ -50,7 +50,7 @@ class WrenchLimit:
     def __init__(self, limits: Limits) -> None:
         self._limit = self._allowed = np.array([limits.max_force_n, limits.max_torque_nm])
         self._inwards: np.ndarray | None = None
-        self._armed_at = np.zeros(3)
+        self._armed_at = self._unloaded_at = np.zeros(3)
 
     @property
     def overloaded(self) -> bool:
@@ -63,12 +63,16 @@ class WrenchLimit:
     def fault(self, wrench: np.ndarray, target: Pose, measured: Pose) -> str | None:
         if (wrench > self._allowed).any():
             lead = target.position - measured.position
-            if (length_m := math.hypot(*lead)) > 2 * _FURTHER_M:
-                self._inwards = lead / length_m
+            # An arm that went against its lead was pushed, and met nothing on its own way.
+            led = lead @ (measured.position - self._unloaded_at) >= 0
+            length_m = math.hypot(*lead)
+            self._inwards = lead / length_m if led and length_m > 2 * _FURTHER_M else None
             return (
                 f"contact: {wrench[0]:.0f} N and {wrench[1]:.1f} Nm pass the rig's limits. "
                 "Arm the gate, and back away"
             )
+        if (wrench < self._limit / 2).all():
+            self._unloaded_at = measured.position
         lower = np.minimum(self._allowed, wrench + _RISE * self._limit)
         self._allowed = np.where(wrench > _RELIEVED * self._limit, lower, self._limit)
         if not self.overloaded:
@@ -76,11 +80,16 @@ class WrenchLimit:
         return None
 
     def pushes_further(self, goal: Pose) -> bool:
-        """Whether the goal lies within 60 degrees of the way that led to the present overload."""
+        """Whether the goal lies within 60 degrees of the way that led to the present overload.
+
+        That way is only a guess, so it is refused only once.
+        """
         if self._inwards is None or not self.overloaded:
             return False
         step = goal.position - self._armed_at
-        return bool(step @ self._inwards > max(_FURTHER_M, math.hypot(*step) / 2))
+        if step @ self._inwards > max(_FURTHER_M, math.hypot(*step) / 2):
+            self._inwards = None
+        return self._inwards is None
 
 
 def apart(first: Pose, second: Pose) -> np.ndarray:

@@ -51,4 +51,4 @@ class Pad:
         """It rises from zero at the dead zone's edge, so that slow motion stays possible."""
         value = axes[index] if index is not None and index < len(axes) else 0.0
         dead_zone = self._layout.dead_zone
-        return float(value - np.clip(value, -dead_zone, dead_zone)) / (1 - dead_zone)
+        return float(value - min(max(value, -dead_zone), dead_zone)) / (1 - dead_zone)
