@@ -15,7 +15,7 @@ from pes_ros.bags.rig_topics import find_topic
 from pes_ros.bags.timing import Clock
 from pes_ros.message_fields import frame_name, pose_of
 from pes_ros.observation.poses import PoseReader
-from pes_ros.observation.transforms import Chain, Link, static_topic
+from pes_ros.observation.transforms import Link, static_topic
 from pes_ros.rig.arm import Arm
 from pes_ros.rig.schema import Rig
 
@@ -102,11 +102,11 @@ class TransformPoses:
         if not len(times_s):
             names = " and ".join(link.child for link in self._links)
             raise FieldError(self._name, f"has no instant with transforms to all of {names}")
-        poses = [self._pose_at(self._chain, time_s).as_array() for time_s in times_s.tolist()]
-        return PoseTrack(self._name, times_s, np.array(poses))
+        composed = [self._pose_at(time_s).as_array() for time_s in times_s.tolist()]
+        return PoseTrack(self._name, times_s, np.array(composed))
 
-    def _pose_at(self, chain: Chain, time_s: float) -> Pose:
-        pose = chain.at(time_s)
+    def _pose_at(self, time_s: float) -> Pose:
+        pose = self._chain.at(time_s)
         assert pose, "every link covers this time"
         if problem := self._rig.arm.frames.problem(pose, ""):
             raise FieldError(self._name, f"cannot be used at stamp {time_s:.3f}: {problem}")

@@ -25,7 +25,7 @@ class Reference:
     @cached_property
     def own(self) -> Lags | None:
         """Its topic's lags on the recorder's clock."""
-        return self.topic and Lags(self.topic, self.topic.log_ns)
+        return Lags(self.topic, self.topic.log_ns) if self.topic else None
 
     @cached_property
     def is_steady(self) -> bool:
@@ -77,8 +77,8 @@ class Reference:
             return times_ns
         stamps_ns = np.sort(self.topic.stamp_ns)
         after = np.searchsorted(stamps_ns, times_ns).clip(max=len(stamps_ns) - 1)
-        moves_ns = stamps_ns[[after, (after - 1).clip(0)]] - times_ns
-        move_ns = np.where(abs(moves_ns[0]) < abs(moves_ns[1]), *moves_ns)
+        up_ns, down_ns = stamps_ns[[after, (after - 1).clip(0)]] - times_ns
+        move_ns = np.where(abs(up_ns) < abs(down_ns), up_ns, down_ns)
         return times_ns + move_ns * (abs(move_ns) <= _SAME_INSTANT_NS)
 
     def lags(self, topic: Topic) -> Lags:

@@ -42,9 +42,8 @@ class Link:
             return None
         if self.stamps_s[after] == stamp_s:
             return self.poses[after]
-        (old_s, new_s), (old, new) = (
-            values[after - 1 : after + 1] for values in (self.stamps_s, self.poses)
-        )
+        old_s, new_s = self.stamps_s[after - 1 : after + 1]
+        old, new = self.poses[after - 1 : after + 1]
         if not (old.is_valid() and new.is_valid()):
             return new if old.is_valid() else old
         share = (stamp_s - old_s) / (new_s - old_s)
