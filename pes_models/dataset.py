@@ -15,6 +15,7 @@ from pathlib import Path
 from pes_models.episode import Episode, Setup
 from pes_models.episode_file import episode_bytes, read_episode
 from pes_models.errors import InputError
+from pes_models.lfs import require_fetched
 from pes_models.output import Output, followed, move_all
 from pes_models.output_kinds import DATASET, REMOVED_FOLDER
 from pes_models.progress import Progress, silent
@@ -86,6 +87,8 @@ def read_episodes(
                 episode.validate()
             episodes[file] = episode
         except InputError as error:
+            # A pointer is no damage, and setting it aside is no remedy.
+            require_fetched(file)
             damaged[file] = str(error) if str(file) in str(error) else f"{file}: {error}"
         progress(f"Verifying {path.name}", done, len(files))
     counts = Counter(episode.setup for episode in episodes.values())

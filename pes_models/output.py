@@ -11,6 +11,7 @@ from pathlib import Path
 from pes_models.errors import InputError
 from pes_models.output_kinds import Kind
 from pes_models.staging import (
+    FOLDER_LOCK,
     Stage,
     clear_abandoned,
     failures_named,
@@ -58,26 +59,23 @@ class Output:
         """
         with failures_named(self.path):
             stage = self._stage()
-        whole = False
         try:
             with failures_named(self.path, stage):
                 yield stage.temporary
                 stage.sync()
-            whole = True
             try:
                 stage.protect()
                 self._place(stage)
             except (InputError, OSError) as error:
-                kept = self._keep(stage)
-                whole = kept == stage.temporary
                 cause = error if isinstance(error, InputError) else self._failure(error)
-                raise InputError(
-                    f"{cause} Nothing was replaced, and the finished work is kept as {kept}."
-                ) from error
-            whole = False
+                raise InputError(f"{cause} {self._keep(stage)}") from error
+            except KeyboardInterrupt:
+                if not _files_in(stage.replaced):
+                    stage.release()
+                raise
             stage.release()
         finally:
-            stage.close(keep=whole)
+            stage.close()
 
     def write(self, content: bytes | memoryview | str) -> None:
         """Write a file whose content is in memory. Text becomes UTF-8."""
@@ -171,15 +169,14 @@ class Output:
     def _place(self, stage: Stage) -> None:
         target, new = self._target, stage.temporary
         merging = target.is_dir()
-        lock = locked_folder(target) if merging else locked(_beside(target, ".", ".lock"))
+        lock = locked_folder(target) if merging else locked(_lock_beside(target))
         with lock:
             old = self._replaceable()
             if appeared := [file for file in old if old[file] != self._old.get(file)]:
                 raise InputError(f"Something else wrote {appeared[0]} in the meantime.")
             if merging:
-                files = sorted(path for path in new.rglob("*") if not path.is_dir())
-                arriving = [(file, target / file.relative_to(new)) for file in files]
-                leaving = [(file, stage.folder / "old" / file.relative_to(target)) for file in old]
+                arriving = [(file, target / file.relative_to(new)) for file in _files_in(new)]
+                leaving = [(file, stage.replaced / file.relative_to(target)) for file in old]
                 move_all([*reversed(leaving), *arriving])
             else:
                 if old and new.is_dir():
@@ -189,20 +186,21 @@ class Output:
             _tidy(target, old)
             sync(target if merging else target.parent)
 
-    def _keep(self, stage: Stage) -> Path:
+    def _keep(self, stage: Stage) -> str:
         """Give the finished work a visible name if that can be done, and say where it is."""
-        name = self._target if self._kind.files else self._target.with_suffix("")
-        suffix = self._target.name.removeprefix(name.name)
-        homes = (
-            stage.folder.parent / f"{name.name}.kept{n or ''}{suffix}" for n in itertools.count()
-        )
-        with suppress(OSError), locked(_beside(stage.folder.parent / name.name, ".", ".kept.lock")):
-            kept = stage.temporary.rename(next(path for path in homes if not os.path.lexists(path)))
-            # Old files are still there only if they could not be moved back.
-            if not any(path.is_file() for path in (stage.folder / "old").rglob("*")):
-                stage.release()
-            return kept
-        return stage.temporary
+        suffix = "" if self._kind.files else self._target.suffix
+        stem = stage.folder.parent / self._target.name.removesuffix(suffix)
+        names = (Path(f"{stem}.kept{number or ''}{suffix}") for number in itertools.count())
+        if _files_in(stage.replaced):
+            return (
+                f"The files of both are spread over {self.path} and {stage.folder}, where `old` "
+                "has those of the earlier one and `new` those of the finished work."
+            )
+        kept = stage.temporary
+        with suppress(OSError), locked(_lock_beside(stem)):
+            kept = kept.rename(next(name for name in names if not os.path.lexists(name)))
+            stage.release()
+        return f"Nothing was replaced, and the finished work is kept as {kept}."
 
     def _failure(self, error: OSError) -> str:
         return f"Cannot put {self.path} in place: {error.strerror or error}."
@@ -266,8 +264,12 @@ def _tidy(folder: Path, replaced: Iterable[Path]) -> None:
             parent.rmdir()
 
 
-def _beside(path: Path, prefix: str, suffix: str) -> Path:
-    return path.with_name(f"{prefix}{path.name[:40]}{suffix}")
+def _lock_beside(path: Path) -> Path:
+    return path.with_name(f".{path.name[:40]}{FOLDER_LOCK}")
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if not path.is_dir())
 
 
 def _is_empty(file: Path) -> bool:

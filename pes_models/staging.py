@@ -1,7 +1,7 @@
 """Stages: the hidden folders in which files are written until they are whole.
 
 A stage's file `lock` is locked for as long as its writer lives, which tells a later run whether
-the stage was abandoned. While that file is called `whole`, nothing clears the stage.
+the stage was abandoned. While it also has a file `whole`, nothing clears the stage.
 """
 
 import errno
@@ -19,7 +19,7 @@ from pathlib import Path
 from pes_models.storage import cache_folder
 
 FOLDER_LOCK = ".pes.lock"
-_STAGE_NAME = re.compile(r"\..*\.[0-9a-f]{8}\.partial(\.[^.]+)?", re.DOTALL)
+_STAGE_NAME = re.compile(r"\..*\.[0-9a-f]{8}\.partial(?!\.replaced)(\.[^.]+)?", re.DOTALL)
 _LOCK, _WHOLE = "lock", "whole"
 _UNLOCKED_LIFE_S = 86400
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -44,7 +44,8 @@ class Stage:
 
     def __init__(self, home: Path, name: str) -> None:
         home.mkdir(parents=True, exist_ok=True)
-        self._name, self._descriptor = name, None
+        self._name, self._protected = name, False
+        self._descriptor: int | None = None
         while self._descriptor is None:
             self.folder = home / f".{name[:40]}.{uuid.uuid4().hex[:8]}.partial"
             self.folder.mkdir()
@@ -59,6 +60,11 @@ class Stage:
     def temporary(self) -> Path:
         return self.folder / "new" / self._name
 
+    @property
+    def replaced(self) -> Path:
+        """For the files that make way, until all of the new ones are in place."""
+        return self.folder / "old"
+
     def move_to(self, home: Path) -> None:
         self.folder = self.folder.rename(home / self.folder.name)
 
@@ -69,14 +75,18 @@ class Stage:
 
     def protect(self) -> None:
         """From now on it holds work that must survive, even a kill."""
-        (self.folder / _LOCK).rename(self.folder / _WHOLE)
+        self._protected = True
+        # On a full disk, the work can still be put in place.
+        with suppress(OSError):
+            (self.folder / _WHOLE).touch()
 
     def release(self) -> None:
-        with suppress(FileNotFoundError):
-            (self.folder / _WHOLE).rename(self.folder / _LOCK)
+        self._protected = False
+        with suppress(OSError):
+            (self.folder / _WHOLE).unlink()
 
-    def close(self, keep: bool = False) -> None:
-        if not keep and not (self.folder / _WHOLE).exists():
+    def close(self) -> None:
+        if not self._protected:
             shutil.rmtree(self.folder, ignore_errors=True)
         if self._descriptor is not None:
             os.close(self._descriptor)
@@ -131,25 +141,25 @@ def failures_named(path: Path, stage: Stage | None = None) -> Iterator[None]:
 def clear_abandoned(home: Path) -> None:
     """Delete the stages in the folder `home` whose writers were killed."""
     for stage in home.glob(".*.partial*"):
-        if not is_stage(stage) or stage.is_symlink():
+        if not _STAGE_NAME.fullmatch(stage.name) or stage.is_symlink():
             continue
         with suppress(OSError):
-            if (stage / _LOCK).exists():
-                if (descriptor := _lock(stage / _LOCK, 0, fcntl.LOCK_NB)) is not None:
-                    shutil.rmtree(stage, ignore_errors=True)
-                    os.close(descriptor)
-            elif time.time() - stage.stat().st_mtime > _UNLOCKED_LIFE_S:
-                if stage.is_file():
-                    stage.unlink()
-                elif not (stage / _WHOLE).exists():
-                    shutil.rmtree(stage)
+            if not (stage / _LOCK).exists():
+                if time.time() - stage.stat().st_mtime > _UNLOCKED_LIFE_S:
+                    _delete(stage)
+            elif (descriptor := _lock(stage / _LOCK, 0, fcntl.LOCK_NB)) is not None:
+                with open(descriptor, "rb"):
+                    _delete(stage)
+
+
+def _delete(stage: Path) -> None:
+    if stage.is_file():
+        stage.unlink()
+    elif not (stage / _WHOLE).exists():
+        shutil.rmtree(stage)
 
 
 _clear_once = cache(clear_abandoned)
-
-
-def is_stage(path: Path) -> bool:
-    return bool(_STAGE_NAME.fullmatch(path.name)) and path.suffix != ".replaced"
 
 
 def locked_folder(folder: Path) -> AbstractContextManager[None]:

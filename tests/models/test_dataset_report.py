@@ -13,6 +13,7 @@ import pytest
 
 from pes_models.anchors import build_anchors
 from pes_models.dataset import episode_paths, open_dataset
+from pes_models.episode import TrialLog
 from pes_models.episode_file import write_episode
 from tests.synthetic import make_dataset, make_episode, make_replay, make_setup, write_dataset
 
@@ -102,3 +103,43 @@ def test_a_wrong_request_for_pictures_writes_nothing(tmp_path, monkeypatch, pes,
     path = make_dataset(tmp_path / "data", episodes=2)
     assert cause in pes.refused("info", path, *options.split())
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_trials_are_tabled_by_policy_and_blind_slot(tmp_path, pes):
+    first, blind, other = (
+        TrialLog("a1", "first"),
+        TrialLog("a1", "first", 2),
+        TrialLog("b2", "second"),
+    )
+    cut_short = replace(first, not_counted="a camera's fault")
+    trials = [(first, True), (blind, False), (first, False), (cut_short, False), (other, None)]
+    episodes = [
+        replace(make_episode(seed=seed), trial=trial, success=success)
+        for seed, (trial, success) in enumerate(trials)
+    ]
+    path = write_dataset(tmp_path / "trials", episodes)
+    report = pes.json("info", path)
+    keys = ("policy", "blind_slot", "successes", "trials", "not_counted")
+    assert [[row[key] for key in keys] for row in report["trials"]] == [
+        ["first", None, 1, 2, {"a camera's fault": 1}],
+        ["first", 2, 0, 1, {}],
+        ["second", None, 0, 0, {"nobody judged it": 1}],
+    ]
+    assert (report["successes"], report["failures"]) == (1, 2)
+    assert re.search(
+        r"first +a1 +- +1 of 2 \(50%\) +9% to 91% +1: a camera's fault", pes.run("info", path)[1]
+    )
+
+
+def test_a_policys_method_and_preset_are_shown(tiny_policy, pes):
+    assert "method: pes\npreset: default\n" in pes.run("info", tiny_policy)[1]
+
+
+def test_git_lfs_pointers_are_called_that(tiny_policy, tmp_path, pes):
+    policy = shutil.copytree(tiny_policy, tmp_path / "policy")
+    for file in (policy / "decoder.safetensors", *episode_paths(make_dataset(tmp_path / "data"))):
+        file.write_text("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n")
+    for folder in (policy, tmp_path / "data"):
+        message = pes.refused("info", folder)
+        assert "Git LFS pointer" in message
+        assert "pes remove" not in message

@@ -109,3 +109,11 @@ def test_an_imported_human_demonstration_replays_under_another_camera(pes, tmp_p
     assert report["failed"] == []
     assert report["max_error_m"] < 0.01
     assert open_dataset(out).episodes[0].success
+
+
+def test_an_episode_of_mostly_gaps_is_left_out_and_named(sources, tmp_path, pes):
+    gappy = replace(sources[0], stamps_s=sources[0].stamps_s * 3)
+    command = ("replay", write(tmp_path / "source", [gappy, sources[1]]), "--cameras", "sideview")
+    assert "mostly gaps" in pes.refused(*command, "--only", 0, "--out", tmp_path / "out")
+    report = pes.json(*command, "--workers", 1, "--out", tmp_path / "out")
+    assert (report["episodes"], [one["episode"] for one in report["left_out"]]) == (1, [0])
