@@ -7,7 +7,9 @@ from pathlib import Path
 
 from pes_models.anchors import AnchorSet, read_anchors
 from pes_models.errors import InputError
-from pes_models.output_kinds import ANCHORS
+from pes_models.output_kinds import begins
+
+_MAY_BE_ANCHORS = begins(rb'.*"frames"')
 
 
 def find_anchor_sets(datasets: Sequence[Path], named: Sequence[Path] = ()) -> dict[Path, AnchorSet]:
@@ -23,7 +25,7 @@ def find_anchor_sets(datasets: Sequence[Path], named: Sequence[Path] = ()) -> di
                 seen.add(real)
                 # Most JSON files are something else.
                 with suppress(InputError, OSError):
-                    if path.is_file() and ANCHORS.recognises(path):
+                    if path.is_file() and _MAY_BE_ANCHORS(path):
                         found[path] = read_anchors(path)
     return found
 

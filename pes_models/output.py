@@ -1,13 +1,12 @@
 """The one way in which a command's output is written. docs/formats.md has the rules."""
 
-import fcntl
 import itertools
 import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from pes_models.earlier_output import replaceable_files
 from pes_models.errors import InputError
 from pes_models.output_kinds import Kind
 from pes_models.staging import (
@@ -19,8 +18,6 @@ from pes_models.staging import (
     locked_folder,
     sync,
 )
-
-_ANOTHER_NAME = "Choose another name."
 
 
 class Output:
@@ -85,7 +82,9 @@ class Output:
     def _require_apart(self, sources: Iterable[Path]) -> None:
         for source in sources:
             if Path(os.path.realpath(source)).is_relative_to(self._target):
-                raise InputError(f"Writing {self.path} would destroy {source}. {_ANOTHER_NAME}")
+                raise InputError(
+                    f"Writing {self.path} would destroy {source}. Choose another name."
+                )
 
     def _stage(self) -> Stage:
         target = self._target
@@ -101,70 +100,8 @@ class Output:
 
     def _replaceable(self) -> dict[Path, tuple[int, int, int]]:
         """The files that may be replaced, each with what changes if anyone else writes it."""
-        target, kind = self._target, self._kind
-        if not target.exists():
-            return {}
-        if kind.files and target.is_dir():
-            files = self._own_files()
-        elif target.is_dir():
-            raise InputError(f"{self.path} is a folder. Name a file.")
-        elif target.is_file() and (
-            _is_empty(target) or (not kind.files and kind.recognises(target))
-        ):
-            files = [target]
-        else:
-            raise InputError(
-                f"{self.path} is not {kind.name}, so --force does not replace it. {_ANOTHER_NAME}"
-            )
-        found = {file: file.stat() for file in files}
+        found = {file: file.stat() for file in replaceable_files(self._target, self._kind)}
         return {file: (one.st_ino, one.st_size, one.st_mtime_ns) for file, one in found.items()}
-
-    def _own_files(self) -> list[Path]:
-        folder, kind = self._target, self._kind
-        if _is_recorded_into(folder):
-            raise InputError(
-                f"Another process is adding episodes to {self.path}. Let it end first."
-            )
-        own, others = [], []
-        for path, ours in self._entries(folder):
-            if ours:
-                own.append(path)
-            elif not path.name.startswith(".") and path.name != "lost+found":
-                others.append(path)
-        if (own or others) and not kind.recognises(folder):
-            raise InputError(f"{self.path} is a folder with other contents. {_ANOTHER_NAME}")
-        if others and kind.exclusive:
-            raise InputError(
-                f"{self.path} is a folder with other contents than {kind.name}, such as "
-                f"{others[0].name}, so --force does not replace it. Move those, or choose "
-                "another name."
-            )
-        return own
-
-    def _entries(self, folder: Path) -> Iterator[tuple[Path, bool]]:
-        """What is in `folder`, and whether it is ours. Only folders that we make are entered."""
-        for path in sorted(folder.iterdir()):
-            names = path.relative_to(self._target).parts
-            matches = [
-                (len(parts) > len(names), test)
-                for pattern, test in self._kind.files.items()
-                if len(parts := pattern.split("/")) >= len(names)
-                and all(map(re.fullmatch, parts, names))
-            ]
-            if not matches:
-                yield path, False
-                continue
-            is_folder, test = matches[0]
-            if not path.is_symlink() and is_folder and path.is_dir():
-                yield from self._entries(path)
-            elif not path.is_symlink() and path.is_file() and (_is_empty(path) or test(path)):
-                yield path, True
-            else:
-                what = "a link" if path.is_symlink() else f"not part of {self._kind.name}"
-                raise InputError(
-                    f"{self.path} is a folder with other contents: {'/'.join(names)} is {what}, "
-                    "so --force does not replace it. Move that, or choose another name."
-                )
 
     def _place(self, stage: Stage) -> None:
         target, new = self._target, stage.temporary
@@ -245,18 +182,6 @@ def _links_in(source: Path) -> Iterator[Path]:
     return (path for path in source.rglob("*") if path.is_symlink())
 
 
-def _is_recorded_into(folder: Path) -> bool:
-    """A `DatasetWriter` holds a shared lock on its folder."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    finally:
-        os.close(descriptor)
-    return False
-
-
 def _tidy(folder: Path, replaced: Iterable[Path]) -> None:
     """Remove the folders that the replaced files leave empty."""
     for parent in sorted({one for file in replaced for one in file.parents}, reverse=True):
@@ -270,7 +195,3 @@ def _lock_beside(path: Path) -> Path:
 
 def _files_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if not path.is_dir())
-
-
-def _is_empty(file: Path) -> bool:
-    return file.stat().st_size == 0

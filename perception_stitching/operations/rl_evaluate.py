@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from contextlib import closing, nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -45,9 +46,8 @@ def rl_evaluate(
         raise InputError(f"Cannot evaluate on {episodes} episodes. Ask for at least 1.")
     scene, folder = record.run.scene, Path(backgrounds) if backgrounds else None
     returns, verdicts = [], []
-    writer = (
-        video_writer(Path(video), FILM_RATE_HZ, force, [path, folder]) if video else nullcontext()
-    )
+    inputs = chain([path], folder.rglob("*") if folder else ())
+    writer = video_writer(Path(video), FILM_RATE_HZ, force, inputs) if video else nullcontext()
     with writer as add_frame, closing(open_environment(scene, mode, folder)) as environment:
         from pes_models.devices import training_device
         from pes_models.rl.agent_folder import restore_agent

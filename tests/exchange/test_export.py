@@ -7,7 +7,7 @@ import pytest
 from pes_models.dataset import open_dataset
 from pes_models.split import is_held_out
 from tests.exchange.files import assert_same, imported, refusal, rich_dataset
-from tests.synthetic import make_setup
+from tests.synthetic import make_dataset, make_setup
 
 FORMATS = pytest.mark.parametrize("format", ["robomimic", "lerobot"])
 
@@ -31,6 +31,14 @@ def test_a_round_trip_keeps_every_value_and_writes_nowhere_else(pes, dataset, tm
     assert all(path.is_relative_to(out) for path in set(tmp_path.rglob("*")) - before)
     report, episodes = imported(pes, out)
     assert (report["format"], report["notes"]) == (format, [])
+    assert_same(episodes, open_dataset(dataset).episodes)
+
+
+@FORMATS
+def test_cameras_with_alike_or_reserved_names_stay_apart(pes, tmp_path, format):
+    names = ("слева", "справа", "Top", "top", "action", "state", "robot0_eef_pos")
+    dataset = make_dataset(tmp_path / "data", make_setup(names, size=16), episodes=3, steps=2)
+    _, episodes = imported(pes, exported(pes, dataset, format))
     assert_same(episodes, open_dataset(dataset).episodes)
 
 

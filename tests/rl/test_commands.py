@@ -52,6 +52,8 @@ def test_train_then_eval_gives_a_return_a_curve_and_a_video(pes, small, tmp_path
     assert result["returns"] == [result["mean_return"]]
     assert result["backgrounds"] == "generated"
     assert imageio_ffmpeg.count_frames_and_secs(video)[0] == 125
+    over_an_input = ("--mode", "video_hard", "--backgrounds", tmp_path, "--video", video, "--force")
+    assert "would destroy" in pes.refused("rl", "eval", agent, *over_an_input)
 
 
 @pytest.mark.parametrize(

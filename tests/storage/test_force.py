@@ -1,6 +1,9 @@
 """What `--force` replaces, and what it never does."""
 
 import shutil
+import tarfile
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -8,7 +11,7 @@ from perception_stitching import export, merge
 from pes_models.dataset import episode_paths, open_dataset
 from pes_models.errors import InputError
 from tests.storage.trees import files_in, hidden_in, note
-from tests.synthetic import make_dataset
+from tests.synthetic import make_dataset, make_episode, write_dataset
 
 
 def refused_unchanged(pes, folder, *arguments):
@@ -49,6 +52,14 @@ def test_a_folder_with_a_stray_episode_is_no_dataset(data, more, tmp_path, pes):
     assert "chapter.tex" in refused_unchanged(pes, tmp_path, *command)
 
 
+def test_a_dataset_with_large_headers_or_from_version_1_is_replaced(data, more, tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "compatibility/version_1.tar.xz") as archive:
+        archive.extractall(tmp_path / "old", filter="data")
+    large = write_dataset(tmp_path / "large", [replace(make_episode(), scene={"xml": "x" * 10**6})])
+    for out in (large, next((tmp_path / "old").rglob("episode_000000.h5")).parent):
+        assert merge([data, more], out, force=True)["episodes"] == len(episode_paths(out)) == 3
+
+
 @pytest.mark.parametrize("inside", [".", "removed"])
 def test_removed_episodes_are_never_replaced(data, more, tmp_path, pes, inside):
     out = make_dataset(tmp_path / "out", seed=2)
@@ -64,7 +75,8 @@ def test_removed_episodes_are_never_replaced(data, more, tmp_path, pes, inside):
 def test_a_file_of_another_kind_is_never_replaced(data, more, tmp_path, pes, command):
     name, *options = command.split()
     settings = note(tmp_path / "settings.json", '{"lr": 0.1}')
-    for out in (episode_paths(data)[1], episode_paths(more)[0], settings):
+    results = note(tmp_path / "results.json", '{"format_version": 1, "run": {"frames": 9}}')
+    for out in (episode_paths(data)[1], episode_paths(more)[0], settings, results):
         assert str(out) in refused_unchanged(pes, tmp_path, name, data, *options, "--out", out)
 
 
