@@ -34,7 +34,7 @@ def _compose(path: Path) -> yaml.Node:
         require_bounded(content, path)
         root = yaml.compose(content, Loader=yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
-        raise InputError(_describe_syntax(error, path)) from None
+        raise InputError(describe_syntax(error, path)) from None
     except yaml.YAMLError:
         raise InputError(f"{path} is not UTF-8 text. Save it as that.") from None
     if not isinstance(root, yaml.MappingNode):
@@ -42,7 +42,7 @@ def _compose(path: Path) -> yaml.Node:
     return root
 
 
-def _describe_syntax(error: yaml.MarkedYAMLError, path: Path) -> str:
+def describe_syntax(error: yaml.MarkedYAMLError, path: Path) -> str:
     """The mistake often lies where the construct began, not where the parser gave up."""
     marks = [mark for mark in (error.context_mark, error.problem_mark) if mark]
     lines = " or ".join(map(str, sorted({mark.line + 1 for mark in marks})))

@@ -1,5 +1,6 @@
 """Draws a board on a sheet of paper, at true scale."""
 
+import io
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,10 @@ def write_sheet(board: Board, paper: str, path: Path) -> None:
     axes.plot([left, left + _RULER_MM], [ruler_y] * 2, "k|-", linewidth=0.5, snap=False)
     axes.text(left + _RULER_MM + 3, ruler_y, f"{_RULER_MM} mm", size=8, va="center")
     axes.text(left, top - 6, f"--board {board.name}     Print at 100%, not fit to page.", size=8)
-    figure.savefig(path, dpi=300, facecolor="white")
+    # matplotlib's PDF writer hides a full disk behind an error of its own.
+    sheet = io.BytesIO()
+    figure.savefig(sheet, format=path.suffix[1:].lower(), dpi=300, facecolor="white")
+    path.write_bytes(sheet.getvalue())
 
 
 def _black_cells(board: Board) -> list[tuple[np.ndarray, float]]:

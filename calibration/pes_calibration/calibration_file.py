@@ -13,6 +13,7 @@ import yaml
 from pes_models.errors import InputError
 from pes_models.lfs import require_fetched
 from pes_models.limits import MAX_YAML_BYTES, require_bytes
+from pes_models.yaml_file import describe_syntax
 from pes_models.yaml_limits import require_bounded, require_yaml_size
 
 Fields = dict[str, Any]
@@ -122,6 +123,8 @@ def _yaml(text: str, path: Path) -> Fields:
     try:
         require_bounded(content, path)
         document = next(yaml.load_all(content, yaml.BaseLoader), None)
+    except yaml.MarkedYAMLError as error:
+        raise InputError(describe_syntax(error, path)) from None
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid UTF-8 YAML: {error}") from None
     if not isinstance(document, dict):

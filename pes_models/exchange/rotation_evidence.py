@@ -35,7 +35,12 @@ _HARMFUL_MISFIT = 0.1
 _CLEARLY = 4.0
 _JUMP_RAD = 0.3
 _SAME_RAD = 0.002
-_CONFUSED = (("rpy", "rotvec"), ("rpy_deg", "rotvec_deg"), ("rot6d", "rot6d_rows"))
+_CONFUSED = (
+    ("rpy", "rotvec"),
+    ("rpy_deg", "rotvec_deg"),
+    ("xyzw", "wxyz"),
+    ("rot6d", "rot6d_rows"),
+)
 _OTHER_MEANING = dict(_CONFUSED) | {second: first for first, second in _CONFUSED}
 _FRAMES = {"tool": "in the tool's frame", "columns": "differences of the state's angles"}
 
@@ -146,11 +151,13 @@ def _misfits(given: _Reading, labeller: Labeller, sample: Sample) -> dict[_Readi
 
 def _summed(turns: np.ndarray) -> np.ndarray:
     windows = np.lib.stride_tricks.sliding_window_view(turns, _WINDOW_STEPS, axis=0)
-    return windows.sum(axis=-1).ravel()
+    return windows.sum(axis=-1)
 
 
 def _unexplained(moved: np.ndarray, asked: np.ndarray) -> float:
-    if not (asked.any() and moved.any()):
+    # Where no turn is asked for, the tool only drifts.
+    moved, asked = (one[asked.any(axis=1)].ravel() for one in (moved, asked))
+    if not moved.any():
         return 1.0
     gain = np.clip(moved @ asked / (asked @ asked), *_GAINS)
     return float(np.square(moved - gain * asked).sum() / (moved @ moved))
@@ -215,7 +222,7 @@ def _unusual(key: str, form: str, sample: Sample) -> str | None:
             f"Nothing shows whether '{key}' holds two columns of the rotation's matrix or two "
             "rows, as PyTorch3D writes them. Give --rotation rot6d or --rotation rot6d_rows."
         )
-    if form not in ("rpy", "rotvec"):
+    if form not in _OTHER_MEANING:
         return None
     other = _OTHER_MEANING[form]
     own, others = (np.ptp(_tilt_rad(states, one)) for one in (form, other))
