@@ -1,4 +1,5 @@
 import math
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -257,7 +258,8 @@ def test_no_sequence_of_commands_takes_the_output_outside_its_limits(seed):
             travelled_m += np.linalg.norm(step)
             pose = output.pose
         if gate.mode in ("stopped", "disarmed") and gate.vitals.fresh_pose(now):
-            gate.arm(now)
+            with suppress(Refusal):
+                gate.arm(now)
             gate.release("policy", now)
             goal = hostile_pose(random)
     assert travelled_m > 0.2

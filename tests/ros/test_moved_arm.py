@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from pes_ros.control.gate import Refusal
 from tests.ros.cell import TICK_S, Cell
 from tests.ros.test_gate import positions
 from tests.stand_in_arm import HOME, StandInArm
@@ -193,3 +194,31 @@ def test_a_wrench_that_is_not_a_number_stops_the_arm():
     cell.extra_n = math.nan
     cell.tick()
     assert cell.gate.mode == "stopped"
+
+
+def test_arming_and_pushing_again_and_again_does_not_raise_the_force():
+    cell, heights_m = pressed(), []
+    for _ in range(5):
+        cell.drive("teleop", cell.arm.pose().moved((0, 0, -0.02)), 0.8)
+        cell.armed().rules.release("teleop", cell.now())
+        heights_m.append(cell.arm.pose().position[2])
+    assert heights_m[-1] == pytest.approx(heights_m[1], abs=0.0005)
+    cell.drive("teleop", HOME, 1)
+    assert cell.arm.pose().distance_m(HOME) < 0.002
+
+
+def test_with_checked_frames_a_push_right_after_arming_is_followed_too():
+    cell = Cell()
+    cell.rules.frames_checked = True
+    assert guide(cell.armed(), (0.05, 0, 0), seconds=0.3, rest_s=0.4)[0] < 0.005
+
+
+def test_presses_that_waited_while_the_gate_was_held_up_move_nothing():
+    cell = at_rest()
+    cell.time_s += 5
+    cell.tick(cell.request_home)
+    with pytest.raises(Refusal, match="held up"):
+        cell.armed()
+    cell.wait(0.3)
+    assert all(output.closed is None for output in cell.outputs)
+    assert cell.armed().gate.mode == "holding"

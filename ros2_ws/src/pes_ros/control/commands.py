@@ -1,5 +1,6 @@
 """The plain values that go into and come out of the gate."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -9,6 +10,7 @@ Mode = Literal["disarmed", "holding", "driving", "stopped"]
 SHUTTING_DOWN = "the gate is shutting down"
 PRESS_LASTS_S = 2.0
 """A press that cannot be acted on within this time is forgotten."""
+_CATCHING_UP_S = 0.2
 
 
 class Instant(NamedTuple):
@@ -16,6 +18,23 @@ class Instant(NamedTuple):
 
     steady_s: float
     stamp_s: float
+
+
+class HeldUp:
+    """Presses that were made while a process was held up arrive just after, looking new."""
+
+    def __init__(self, unattended: bool) -> None:
+        """Where nobody presses anything, it never counts as held up."""
+        self._stall_s = math.inf if unattended else PRESS_LASTS_S
+        self._awake_s = math.inf
+        self._caught_up_s = -math.inf
+
+    def lately(self, now: Instant) -> bool:
+        """Call it often: a long time without a call is how it knows."""
+        if now.steady_s - self._awake_s > self._stall_s:
+            self._caught_up_s = now.steady_s + _CATCHING_UP_S
+        self._awake_s = now.steady_s
+        return now.steady_s < self._caught_up_s
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,6 +50,7 @@ class WrenchLimit:
     def __init__(self, limits: Limits) -> None:
         self._limit = self._allowed = np.array([limits.max_force_n, limits.max_torque_nm])
         self._inwards: np.ndarray | None = None
+        self._is_a_guess = True
         self._armed_at = self._unloaded_at = np.zeros(3)
 
     @property
@@ -63,6 +64,7 @@ class WrenchLimit:
     def fault(self, wrench: np.ndarray, target: Pose, measured: Pose) -> str | None:
         if (wrench > self._allowed).any():
             lead = target.position - measured.position
+            self._is_a_guess = not self.overloaded
             # An arm that went against its lead was pushed, and met nothing on its own way.
             led = lead @ (measured.position - self._unloaded_at) >= 0
             length_m = math.hypot(*lead)
@@ -82,14 +84,15 @@ class WrenchLimit:
     def pushes_further(self, goal: Pose) -> bool:
         """Whether the goal lies within 60 degrees of the way that led to the present overload.
 
-        That way is only a guess, so it is refused only once.
+        A guess at that way is refused only once. It is certain if going on has raised the force.
         """
         if self._inwards is None or not self.overloaded:
             return False
         step = goal.position - self._armed_at
-        if step @ self._inwards > max(_FURTHER_M, math.hypot(*step) / 2):
+        further = bool(step @ self._inwards > max(_FURTHER_M, math.hypot(*step) / 2))
+        if further and self._is_a_guess:
             self._inwards = None
-        return self._inwards is None
+        return further
 
 
 def apart(first: Pose, second: Pose) -> np.ndarray:

@@ -8,7 +8,7 @@ import uuid
 from functools import cached_property
 
 from pes_models.geometry import Pose
-from pes_ros.control.commands import Command, GateStatus, Instant, Mode
+from pes_ros.control.commands import Command, GateStatus, HeldUp, Instant, Mode
 from pes_ros.control.contact import MOVED_AWAY, NOT_ARRIVED, LeadLimit, WrenchLimit, apart
 from pes_ros.control.follower import Follower
 from pes_ros.control.hold import Hold, Trail
@@ -26,6 +26,7 @@ _SETTLED_LEAD = (0.01, 0.04)
 _MOVED_BY_ARMING = (0.015, 0.1)
 _PROBATION_S = 1.0
 _LAST_WORD_S = 0.1
+_HELD_UP = "the gate's process was held up, so what it hears may be old. Arm it again"
 
 
 class Refusal(Exception):
@@ -33,7 +34,11 @@ class Refusal(Exception):
 
 
 class Gate:
-    """Disarmed, it is silent. Armed, it holds a pose or follows one source. A fault stops it."""
+    """Disarmed, it is silent. Armed, it holds a pose or follows one source. A fault stops it.
+
+    A driver sets `frames_checked` once it has seen that it moves the link that is reported.
+    Otherwise the gate finds that out in the first second after arming.
+    """
 
     def __init__(self, rig: Rig, dry_run: bool = False) -> None:
         """In a `dry_run` no output reaches the arm, so an arm that stays behind is no fault."""
@@ -43,6 +48,8 @@ class Gate:
         self.reason = "not armed yet"
         self.epoch = uuid.uuid4().hex
         self.late_proposals = 0
+        self.frames_checked = False
+        self._held_up = HeldUp(rig.stands_in_for_operator)
         self._rig = rig
         self._dry_run = dry_run
         self._period_s = rig.actions.spec.period_s
@@ -103,6 +110,8 @@ class Gate:
         workspace = self.require_taught()
         if self.mode in ("holding", "driving"):
             return
+        if self._held_up.lately(now):
+            raise Refusal(_HELD_UP)
         pose = self.vitals.fresh_pose(now)
         if pose is None or self.vitals.wrench_fault(now):
             raise Refusal(self.vitals.state_fault(now) or self.vitals.wrench_fault(now))
@@ -112,7 +121,7 @@ class Gate:
                     f"the tool is {outside_m * 100:.0f} cm outside the workspace. "
                     "Guide it in by hand, or teach the workspace again"
                 )
-            self._probation_ends_s = now.steady_s + _PROBATION_S
+            self._probation_ends_s = now.steady_s + _PROBATION_S * (not self.frames_checked)
         self._last_tick, self._state_lost_s = now, None
         self._wrench_limit.on_arming(self.vitals.wrench, pose)
         self._latch(pose, now)
@@ -182,13 +191,16 @@ class Gate:
     def tick(self, now: Instant) -> Command | None:
         """What to send to the arm now. None means nothing."""
         last, self._last_tick = self._last_tick, now
-        on_probation = self.mode == "holding" and now.steady_s <= self._probation_ends_s
+        on_probation = self.mode == "holding" and now.steady_s < self._probation_ends_s
         if on_probation and self._arm_is_off(_MOVED_BY_ARMING):
             self._fall_silent(
                 "commanding the measured pose moved the arm: the driver reports one link and "
-                "moves another. Check arm.measured_to_tool and arm.commanded_to_tool",
+                "moves another. Unless it was pushed, check arm.measured_to_tool and "
+                "arm.commanded_to_tool",
                 equipment_fault=True,
             )
+        if self._held_up.lately(now):
+            self.stop(_HELD_UP, now, equipment_fault=True)
         if self._motion and self.mode != "stopped":
             self._stop_for_faults(self._motion.pose, last, now)
         # After a stall, the time that was lost must not become one long step.

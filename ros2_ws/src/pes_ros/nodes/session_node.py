@@ -1,5 +1,6 @@
 """A node that runs a session, and is its link to the graph."""
 
+import re
 from collections import deque
 from pathlib import Path
 from typing import Any, get_args
@@ -14,7 +15,7 @@ from pes_models.geometry import Pose
 from pes_ros import topics
 from pes_ros.control.commands import Command, GateStatus
 from pes_ros.nodes import messages
-from pes_ros.nodes.base import OK, WARN, RigNode
+from pes_ros.nodes.base import OK, WARN, Every, RigNode
 from pes_ros.nodes.qos import EVENTS, LATCHED
 from pes_ros.nodes.senses import Senses
 from pes_ros.observation.assembler import Snapshot
@@ -24,6 +25,7 @@ from pes_ros.topics import Button, SceneRequest, SceneStatus, SessionStatus, Sou
 
 _POLL_S = 0.005
 _IDLE_POLL_S = 0.1
+_BLOCKED_LOG_S = 2.0
 _GATE_UNHEARD = GateStatus(reason="no word from the gate yet")
 
 
@@ -37,6 +39,7 @@ class SessionNode(RigNode):
         self.status = SessionStatus("idle")
         self.exit_when_done = self.setting("exit_when_done", False, "End once the work is done.")
         self._steps: Steps[None] | None = None
+        self._blocked_log = Every(_BLOCKED_LOG_S)
         self._senses: Senses | None = None
         self._buttons: deque[Button] = deque(maxlen=8)
         self._status = self.create_publisher(String, "~/status", LATCHED)
@@ -146,11 +149,18 @@ class SessionNode(RigNode):
 
     def say(self, status: SessionStatus, warning: bool = False) -> None:
         if status != self.status:
+            # A figure in the message may change with every frame.
+            repeats = status.phase == "blocked" and _words(status) == _words(self.status)
             self.status = status
             self._status.publish(messages.json_message(status))
             worth_a_line = not self.lockstep or status.phase in ("judged", "ended", "finished")
-            self.report(WARN if warning else OK, status.message, log=worth_a_line)
+            log = worth_a_line and (not repeats or self._blocked_log.due())
+            self.report(WARN if warning else OK, status.message, log=log)
 
     def _on_button(self, message: String) -> None:
         if self.running and message.data in get_args(Button):
             self._buttons.append(message.data)
+
+
+def _words(status: SessionStatus) -> str:
+    return re.sub(r"\d", "", status.message)

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from pes_models.errors import InputError
 from pes_models.geometry import Pose
-from pes_ros.control.commands import PRESS_LASTS_S
+from pes_ros.control.commands import PRESS_LASTS_S, HeldUp
 from pes_ros.control.contact import apart
 from pes_ros.observation.assembler import Snapshot
 from pes_ros.sessions.consent import Consent
@@ -23,8 +23,6 @@ from pes_ros.topics import Button
 _ANSWER_S = 2.0
 _AT_START = (0.025, 0.2)
 _OPEN_WITHIN_M, _SHUT_WITHIN_M = 0.003, 0.002
-# Presses that were made while this process was held up arrive just after, looking new.
-_HELD_UP_S, _CATCHING_UP_S = 1.0, 0.2
 
 
 @dataclass(frozen=True)
@@ -46,8 +44,7 @@ class DrivingSession(Session):
         self.other_start: Pose | None = None
         self._home_first = home_first
         self._seen: Snapshot | None = None
-        self._looked_s = math.inf
-        self._deaf_until_s = -math.inf
+        self._held_up = HeldUp(link.rig.stands_in_for_operator)
         self._homing_from: int | None = None
         self._epoch = ""
         self._had_the_arm = False
@@ -72,7 +69,7 @@ class DrivingSession(Session):
         """Called for each snapshot while the operator sets the scene."""
 
     def look(self) -> Snapshot | None:
-        self._note_the_time()
+        self._was_held_up()
         snapshot = super().look()
         self._seen = None if self.unreadable else snapshot or self._seen
         return snapshot
@@ -141,7 +138,7 @@ class DrivingSession(Session):
         """The next control tick while driving. Raises Interrupted if it cannot go on."""
         link = self.link
         while True:
-            self._note_the_time()
+            self._was_held_up()
             gate = link.gate
             if gate.mode in ("stopped", "disarmed"):
                 raise Interrupted(gate.reason, gate.equipment_fault)
@@ -184,7 +181,8 @@ class DrivingSession(Session):
         yield from self._request(scene)
 
         def question() -> str:
-            return scene.prompt + ". Starting opens the gripper" * self.fingers_are_closed()
+            opens = f". Starting {'opens' if self._home_first else 'may open'} the gripper"
+            return scene.prompt + opens * self.fingers_are_closed()
 
         answer = yield from self._ask(question, lambda: not self._must_home(), scene.answers)
         if answer == "start" and self._home_first and self.fingers_are_closed():
@@ -215,7 +213,7 @@ class DrivingSession(Session):
                 self.guide(snapshot)
             if self.obstacle() or link.fault() or self._seen is None or not applies():
                 return None
-            if link.now().steady_s < self._deaf_until_s:
+            if self._was_held_up():
                 self.forget_buttons()
                 yield
                 continue
@@ -283,9 +281,8 @@ class DrivingSession(Session):
             self.say("homing", "Going home")
             self.look()
             yield
-        self._note_the_time()
         finished, self._homing_from = self._homing_from, None
-        undisturbed = link.gate.epoch == self._epoch and link.now().steady_s >= self._deaf_until_s
+        undisturbed = link.gate.epoch == self._epoch and not self._was_held_up()
         return undisturbed and link.gate.routes_finished > finished
 
     def _wait_until_clear(self) -> Steps[None]:
@@ -321,8 +318,5 @@ class DrivingSession(Session):
         free = gate.ready and not gate.overloaded
         return not fault and free and gate.state_stamp_s >= self._scene_stamp_s()
 
-    def _note_the_time(self) -> None:
-        now_s = self.link.now().steady_s
-        if now_s - self._looked_s > _HELD_UP_S and not self.link.rig.stands_in_for_operator:
-            self._deaf_until_s = now_s + _CATCHING_UP_S
-        self._looked_s = now_s
+    def _was_held_up(self) -> bool:
+        return self._held_up.lately(self.link.now())
