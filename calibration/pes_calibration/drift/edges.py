@@ -42,7 +42,7 @@ class Edges:
     def __init__(self, background: np.ndarray, steadiness: np.ndarray) -> None:
         self.points, self.normals = _edge_points(background, steadiness)
         weights = _crowding(self.points, self.normals) ** -0.5
-        self.weights = weights / weights.sum()
+        self.weights = (weights / weights.sum()).astype(np.float32)
         reach_px = REACH_PX + _PROFILE_PX[-1]
         along = np.arange(-reach_px, reach_px + STEP_PX, STEP_PX)[:, None]
         lines = self.points.T[:, None] + along * self.normals.T[:, None]

@@ -61,10 +61,9 @@ class MotionFit:
 
     def __call__(self, picture: np.ndarray, gain: np.ndarray) -> Motion:
         """Of a smoothed picture that is lit by `gain` (3,)."""
-        weights, points = self._edges.weights, self._edges.points
-        _, held = self._best(self._sways, self._edges.misfit(picture, gain, _SWAY_REACH_PX))
-        if weights @ held > _PLAINLY_HELD:
-            return Motion(float(weights @ held))
+        points, held = self._edges.points, self.held(picture, gain)
+        if self.share(held) > _PLAINLY_HELD:
+            return Motion(self.share(held))
         misfit = self._edges.misfit(picture, gain, REACH_PX)
         moves = self._refined(self._seeds(misfit), misfit)
         best, found = self._best(self._cells(moves @ self._along), misfit)
@@ -72,11 +71,18 @@ class MotionFit:
         too_far = round((REACH_PX - _PARALLAX_PX) / STEP_PX)
         aside = (misfit[too_far:-too_far] < 1).any(axis=0) & ~held
         return Motion(
-            held=float(weights @ held),
-            gained=float(weights @ found - weights @ held),
-            displaced=float(weights @ aside) * _radius(points[aside]) / max(_radius(points), 1.0),
+            held=self.share(held),
+            gained=self.share(found) - self.share(held),
+            displaced=self.share(aside) * _radius(points[aside]) / max(_radius(points), 1.0),
             shift_px=float(np.median(shifts_px[found])) if found.any() else 0.0,
         )
+
+    def held(self, picture: np.ndarray, gain: np.ndarray) -> np.ndarray:
+        """(N,) which edges are in place, but for sway."""
+        return self._best(self._sways, self._edges.misfit(picture, gain, _SWAY_REACH_PX))[1]
+
+    def share(self, chosen: np.ndarray) -> float:
+        return float(self._edges.weights @ chosen)
 
     def _best(self, cells: np.ndarray, misfit: np.ndarray) -> tuple[int, np.ndarray]:
         """Which of these explanations (K, N) fits best, and the edges (N,) that it finds."""

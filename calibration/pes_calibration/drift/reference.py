@@ -58,7 +58,8 @@ class Reference:
 
     def fits(self, image: np.ndarray, at_home: bool) -> bool:
         """Whether this is recognisably a view of training."""
-        return self.has_edges and self.judge(image, at_home).finding == "right"
+        comparable = at_home or not self.on_wrist
+        return comparable and any(viewpoint.fits(image) for viewpoint in self._viewpoints)
 
 
 def _fixed_viewpoints(summary: ViewSummary) -> list[Viewpoint]:

@@ -20,6 +20,7 @@ _SAME_COLOUR = 25
 _RIM_PX = 10
 _LEAST_EDGES = 20
 _MOST_STRAY_IF_RIGID = 0.04
+_RECOGNISED = 0.25
 _SHADOW = 1.5
 
 
@@ -58,6 +59,14 @@ class Viewpoint:
         """Without enough edges that stand still, a small move cannot be seen."""
         return self._fit is not None
 
+    def fits(self, image: np.ndarray) -> bool:
+        """Whether this is recognisably the view. Most others fail before any search for a move."""
+        if self._fit is None:
+            return False
+        picture = smoothed(image)
+        held = self._fit.held(picture, self._light(picture, _GAINS[_usual(_GAINS)])[0])
+        return self._fit.share(held) > _RECOGNISED and self.judge(image).finding == "right"
+
     def judge(self, image: np.ndarray) -> Sight:
         """`blocked` means that too much is hidden to tell, which is what a passing hand does."""
         picture = smoothed(image)
@@ -70,7 +79,7 @@ class Viewpoint:
         motion = self._motion(picture, gain)
         # The evidence for a move is weighed against the edges that are still in place.
         gain_per_held, displaced_per_held = (0.2, 0.35) if self.rigid else (0.35, 1.0)
-        recognised = motion.held > 0.25
+        recognised = motion.held > _RECOGNISED
         least = 0.12 if recognised else 0.07
         if motion.gained > max(gain_per_held * motion.held, least):
             return Sight("moved", motion.shift_px)
