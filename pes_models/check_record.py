@@ -9,7 +9,7 @@ from pes_models.output import Output
 from pes_models.output_kinds import Kind, begins
 from pes_models.verdict import Verdict
 
-CHECK_FILE = "check.json"
+CHECK_FILE = "monitor_advice.json"
 _KIND = Kind("a verdict of `pes check`", begins(rb'\{\s*"policy"'))
 
 

@@ -9,47 +9,13 @@ import pytest
 from pes_calibration.drift.overlay import OVERLAY_SIDE, overlay
 from pes_calibration.drift.watch import LOOK_PERIOD_S, CameraWatch
 from pes_models.geometry import Pose
-from pes_models.preprocess import Camera
 from pes_models.views import summarise_view
+from tests.calibration.rooms import HOME, ROOMS, see, taught
 from tests.monitor_footage import Sensor, cover, with_hand
 from tests.synthetic import DOWN, make_episode
 
 SECOND = round(1 / LOOK_PERIOD_S)
-HOME = np.zeros(2)
 AWAY = np.array([0.06, -0.05])
-
-
-def room(seed):
-    """Larger than a 640x480 frame, so that a camera can turn."""
-    rng = np.random.default_rng(seed)
-    picture = np.full((720, 880, 3), 120, np.uint8)
-    for _ in range(40):
-        box = (rng.uniform((0, 0), (880, 720)), rng.uniform(40, 200, 2), rng.uniform(0, 90))
-        corners = cv2.boxPoints((tuple(box[0]), tuple(box[1]), box[2])).astype(int)
-        cv2.fillPoly(picture, [corners], rng.integers(20, 215, 3).tolist())
-    return picture
-
-
-ROOMS = {"front": room(1), "side": room(2), "wrist": room(3)}
-
-
-def see(camera, tool_xy=HOME, nudge_px=(0, 0), scene=None):
-    """The tool is a white disc, except to the wrist camera, whose picture slides with it."""
-    tool_px = (1200 * np.asarray(tool_xy)).astype(int)
-    x, y = np.add((120, 120), nudge_px) + (tool_px if camera == "wrist" else 0)
-    frame = (ROOMS[camera] if scene is None else scene)[y : y + 480, x : x + 640].copy()
-    if camera != "wrist":
-        cv2.circle(frame, np.add(tool_px, (320, 240)).tolist(), 50, (240, 240, 240), -1)
-    return Camera(camera).prepare(frame)
-
-
-def taught(camera, seed):
-    path_xy = np.linspace(HOME, np.random.default_rng(seed).uniform(-0.08, 0.08, 2), 8)
-    return replace(
-        make_episode(steps=8),
-        pose=np.array([[*xy, 0.9, *DOWN] for xy in path_xy]),
-        images={camera: np.stack([see(camera, xy) for xy in path_xy])},
-    )
 
 
 @pytest.fixture(scope="module")
@@ -60,8 +26,8 @@ def views():
 class Bench:
     """A watch that has already seen its cameras right."""
 
-    def __init__(self, views, cameras=("front", "side")):
-        self.watch = CameraWatch(cameras, [views[name] for name in cameras])
+    def __init__(self, views, cameras=("front", "side"), mounts=None):
+        self.watch = CameraWatch(cameras, [views[name] for name in cameras], mounts)
         self.cameras = cameras
         self.sensor = Sensor(np.random.default_rng(0))
         self.look()
@@ -94,6 +60,36 @@ def test_a_tripod_nudged_by_20_of_640_pixels_is_named_until_it_is_put_back(bench
     assert bench.look(SECOND, side=see("side", nudge_px=nudge_px)) == {"side": "moved"}
     assert "camera 'side' has moved. Put it back" in str(bench.watch.faults[0])
     assert not bench.look(SECOND, side=see("side", nudge_px=(2, 1)))
+
+
+@pytest.mark.parametrize("sway_px", [(6, 0), (0, -6), (-5, 4)])
+def test_a_tripod_that_sways_by_a_pixel_of_84_has_not_moved(bench, sway_px):
+    assert not bench.look(2 * SECOND, side=see("side", nudge_px=sway_px))
+
+
+def test_after_one_episode_new_clutter_is_no_fault_and_hides_no_move():
+    bench = Bench({"front": summarise_view([taught("front", 0)], "front")}, ("front",))
+    scene = ROOMS["front"].copy()
+    scene[220:500, 300:580] = ROOMS["side"][220:500, 300:580]
+    assert not bench.look(6 * SECOND, front=see("front", scene=scene))
+    assert bench.look(SECOND, front=see("front", nudge_px=(18, 0), scene=scene)) == {
+        "front": "moved"
+    }
+
+
+def test_a_camera_that_was_moved_during_training_is_right_in_both_places_and_no_other():
+    episodes = [taught("front", seed, (40 * (seed > 5), 0)) for seed in range(10)]
+    bench = Bench({"front": summarise_view(episodes, "front")}, ("front",))
+    assert not bench.look(SECOND)
+    assert not bench.look(SECOND, front=see("front", nudge_px=(40, 0)))
+    assert bench.look(SECOND, front=see("front", nudge_px=(20, 0))) == {"front": "moved"}
+
+
+def test_a_stated_mount_overrules_the_pictures(views):
+    mistaken = {"front": replace(views["front"], on_wrist=True)}
+    nudged = see("front", AWAY, (20, 0))
+    assert not Bench(mistaken, ("front",)).look(SECOND, AWAY, front=nudged)
+    assert Bench(mistaken, ("front",), {"front": "fixed"}).look(SECOND, AWAY, front=nudged)
 
 
 def test_an_object_pushed_aside_is_not_a_moved_camera(bench):

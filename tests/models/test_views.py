@@ -3,10 +3,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from safetensors.numpy import load, save
 
 from pes_models.errors import InputError
 from pes_models.geometry import Pose
 from pes_models.views import ViewSummary, summarise_view
+from tests.calibration.rooms import taught
 from tests.synthetic import make_episode, replay_episode
 
 
@@ -32,6 +34,24 @@ def test_the_background_leaves_out_what_moves():
 def test_a_wrist_camera_is_told_from_a_fixed_one_despite_noise(pixels_per_m, on_wrist):
     episodes = [filmed_in_a_room(seed, pixels_per_m) for seed in range(10)]
     assert summarise_view(episodes, "front").on_wrist is on_wrist
+
+
+def compressed(camera, seed):
+    """With flicker, and with no change at all in most pixels from one frame to the next."""
+    episode = taught(camera, seed)
+    images = episode.images[camera] + (np.arange(8, dtype=np.uint8) // 2)[:, None, None, None]
+    return replace(episode, images={camera: images})
+
+
+@pytest.mark.parametrize("episodes", [1, 10])
+@pytest.mark.parametrize("camera", ["front", "wrist"])
+def test_the_mount_is_right_without_noise_and_for_a_summary_that_had_it_wrong(camera, episodes):
+    view = summarise_view([compressed(camera, seed) for seed in range(episodes)], camera)
+    assert view.on_wrist is (camera == "wrist")
+    stored = {name: one for name, one in load(view.to_bytes()).items() if "episode" not in name}
+    upgraded = ViewSummary.from_bytes(save(stored | {"on_wrist": np.array(True)}))
+    assert upgraded.on_wrist is (camera == "wrist")
+    assert 1 <= upgraded.episodes <= episodes
 
 
 def test_one_stray_start_does_not_widen_home():
