@@ -25,6 +25,7 @@ class Events:
         self.object_in_reach = True
         self._troubles = []
         self._calm = False
+        self._whim = self.rng.choice((0.05, 0.15, 0.4))
         self._operator = self._operate()
         self._trouble_per_s = self.rng.choice((0.1, 0.3))
 
@@ -38,27 +39,37 @@ class Events:
 
     def _operate(self):
         """Mostly what the prompts ask for, so that episodes come about, and otherwise anything."""
-        cell, rng = self.cell, self.rng
+        rng = self.rng
         while True:
-            roll, mode = rng.random(), cell.rules.mode
             self.object_in_reach = rng.random() < 0.8
-            if mode in ("stopped", "disarmed") and roll < 0.6:
-                yield from self._back_away() if roll < 0.2 else self._press("arm")
-            elif "deadman" not in cell.held and roll < 0.5:
-                cell.held.add("deadman")
-            elif cell.said and cell.said[-1].phase == "waiting" and roll < 0.5:
-                yield from self._press("start")
-            elif mode == "driving" and cell.rules.source != "teleop" and roll < 0.85:
-                pass
-            elif roll < 0.88 or (roll < 0.92 and cell.rules.source == "teleop"):
-                yield from self._steer()
-            elif roll < 0.93:
-                cell.held.discard("deadman")
-                yield from self._press("start")
-                yield from pause(rng.choice((0.5, 3)))
-            else:
-                yield from self._press(rng.choice(BUTTONS))
-            yield from pause(rng.uniform(0.05, 0.6))
+            yield from self._do_anything() if rng.random() < self._whim else self._go_along()
+            yield from pause(rng.uniform(0.05, 0.5))
+
+    def _go_along(self):
+        cell, roll = self.cell, self.rng.random()
+        if cell.rules.mode in ("stopped", "disarmed"):
+            yield from self._back_away() if roll < 0.25 else self._press("arm")
+        elif "deadman" not in cell.held:
+            cell.held.add("deadman")
+        elif cell.kind == "recording" and roll < 0.6:
+            yield from self._steer()
+        elif cell.rules.source == "teleop":
+            cell.held.discard("deadman")
+        elif cell.said and cell.said[-1].phase == "waiting":
+            yield from self._press("start")
+        elif cell.kind == "recording" or (cell.rules.source == "policy" and roll < 0.1):
+            yield from self._press(self.rng.choice(("accept", "reject")))
+
+    def _do_anything(self):
+        roll = self.rng.random()
+        if roll < 0.4:
+            yield from self._steer()
+        elif roll < 0.6:
+            self.cell.held.discard("deadman")
+            yield from self._press("start")
+            yield from pause(self.rng.choice((0.5, 3)))
+        else:
+            yield from self._press(self.rng.choice(BUTTONS))
 
     def _press(self, button):
         self.cell.held.add(button)

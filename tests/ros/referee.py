@@ -121,7 +121,7 @@ class Referee:
         cell = self.cell
         self.seen[f"motions by {source}"] += 1
         if source == "teleop":
-            asked = cell.time_s - self._stick_s <= SILENT_S or self._fresh("gripper")
+            asked = cell.sticks or cell.time_s - self._stick_s <= SILENT_S or self._fresh("gripper")
         elif source == "homing":
             self._may_open = self._fresh("start", "home") or (
                 self._fresh("accept") and self._follows("policy")
