@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from pes_ros.sessions.driving import DrivingSession
 from tests.ros.random_cell import play
 from tests.ros.referee import Broken
 
@@ -16,14 +17,9 @@ def test_the_rules_hold_whatever_the_operator_and_the_world_do():
         assert seen[situation], situation
 
 
-DRIVING = "pes_ros.sessions.driving.DrivingSession"
-
-
 def open_after_every_episode(patch):
-    from pes_ros.sessions.driving import DrivingSession
-
     head_home = DrivingSession.head_home
-    patch.setattr(f"{DRIVING}.head_home", lambda self, accepted=False: head_home(self, True))
+    patch.setattr(DrivingSession, "head_home", lambda self, accepted=False: head_home(self, True))
 
 
 def check_only_distance_on_release(patch):
@@ -46,12 +42,13 @@ def start_from_anywhere(patch):
     patch.setattr("pes_ros.sessions.driving._AT_START", (math.inf, math.inf))
 
 
+# The rule that each breaks, and a seed at which it soon shows.
 FAULTS = {
-    open_after_every_episode: ("it drops what it holds", 0),
+    open_after_every_episode: ("it drops what it holds", 4),
     check_only_distance_on_release: ("a turn outlives letting go", 0),
-    leave_orientation_unbounded: ("the wrist winds up", 0),
-    hold_against_a_hand: ("the arm springs back", 0),
-    keep_a_press_for_ever: ("without a fresh press", 0),
+    leave_orientation_unbounded: ("the wrist winds up", 6),
+    hold_against_a_hand: ("the arm springs back", 10),
+    keep_a_press_for_ever: ("without a fresh press", 8),
     start_from_anywhere: ("a trial begins away from home", 0),
 }
 
