@@ -133,6 +133,8 @@ def _rig(setup: Setup, network: Network, recording: str | Path | None) -> dict[s
     source = {"file": str(Path(recording).resolve())} if recording else {}
     watchdogs = ("camera_s", "state_s", "gripper_s", "source_s")
     return {
+        "task": setup.task,
+        "sim": {"robot": setup.robot} if setup.robot else {},
         "cameras": [
             {"name": one.name, "size": one.size, "crop": one.crop, "fps": FPS, **source}
             for one in setup.cameras
