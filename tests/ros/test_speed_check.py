@@ -25,7 +25,7 @@ def try_stroke(arm):
     return stroke, sent, seen
 
 
-@pytest.mark.parametrize(("delay_s", "lag_s"), [(0.02, 0.03), (0.1, 0.1), (0.05, 0.3)])
+@pytest.mark.parametrize(("delay_s", "lag_s"), [(0.02, 0.03), (0.1, 0.1), (0.05, 0.3), (0.7, 0.05)])
 def test_the_delay_is_dead_time_and_lag_together_whatever_the_noise(delay_s, lag_s):
     found = response(*try_stroke(StandInArm(delay_s=delay_s, lag_s=lag_s)))
     assert found.delay_s == pytest.approx(delay_s + lag_s, abs=0.02)

@@ -17,6 +17,7 @@ TURN_RAD = 0.6
 # The target waits for a slow arm here, short of where the gate would stop for contact.
 _LEAD_SHARE = 0.8
 _STILL_S = 0.6
+_BLOCKED_S = 1.5
 _PROGRESS = 0.01
 _FOLLOWED = 0.7
 _GRID_S = 0.01
@@ -55,7 +56,7 @@ class Stroke:
 
     @property
     def done(self) -> bool:
-        return self._still_s >= _STILL_S
+        return self._still_s >= (_STILL_S if self.followed else _BLOCKED_S)
 
     @property
     def followed(self) -> bool:

@@ -59,7 +59,7 @@ class Controller(PoseTopic):
         self._probe = ControllerProbe(node, node.rig)
         self._activity = ControllerWatch(self._arm, gate)
         self._discovery_timer = Every(_DISCOVER_EVERY_S)
-        self._overwrite_timer = Every(1 / self._arm.command_rate_hz)
+        self._poll_timer = Every(1 / self._arm.command_rate_hz)
 
     def obstacle(self) -> str | None:
         self._probe.discover()
@@ -70,13 +70,15 @@ class Controller(PoseTopic):
         return obstacle
 
     def poll(self) -> None:
+        # The gate polls after each message, of which a real arm sends over a thousand a second.
+        if not self._poll_timer.due():
+            return
         # Reading the graph is too slow to do between the commands of a moving arm.
         if self._gate.mode != "driving" and self._discovery_timer.due():
             self._probe.discover()
         self._probe.poll()
         now = self._node.now()
-        pose = self._activity.update(self._probe.report, now)
-        if pose and self._overwrite_timer.due():
+        if pose := self._activity.update(self._probe.report, now):
             self.send(Command(pose, None, now.stamp_s, self._arm.base_frame))
 
 
