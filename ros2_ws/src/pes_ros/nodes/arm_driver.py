@@ -66,7 +66,9 @@ class Controller(PoseTopic):
         obstacle = super().obstacle() or self._probe.report.fault(self._arm)
         # Without a pose the gate itself refuses, and says why.
         if obstacle is None and (tool := self._gate.vitals.fresh_pose(self._node.now())):
-            return link_fault(self._arm, tool, self._probe.link_pose())
+            link = self._probe.link_pose()
+            self._gate.frames_checked = link is not None
+            return link_fault(self._arm, tool, link)
         return obstacle
 
     def poll(self) -> None:
