@@ -73,6 +73,7 @@ class SimBridgeNode(RigNode):
             self._publish() if self.lockstep else self._step()
             # The executor hands over one message a poll. Were steps slower than the period, each
             # poll would step, and the queue would grow for ever. So first hear all that has come.
+            assert self.executor, "a node is polled once it has one"
             self._end_of_queue = self.executor.create_task(lambda: None)
         return self._timer.remaining_s()
 
