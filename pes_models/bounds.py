@@ -75,9 +75,9 @@ class Bounds:
             value = parse(typed)
         except ValidationError as error:
             # A wrong length, or a fraction for a whole number, is clear enough as it is.
-            if error.errors()[0]["type"] not in ("float_parsing", "finite_number"):
+            if error.errors()[0]["type"] not in ("float_parsing", "float_type", "finite_number"):
                 raise
-            found = "" if isinstance(typed, str) else f" (found {typed})"
+            found = "" if isinstance(typed, str) else f" (found {typed or 'nothing'})"
             raise ValueError(
                 f"it takes plain numbers from {self}, with a decimal point and no unit{found}"
             ) from None

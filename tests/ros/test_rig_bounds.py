@@ -84,6 +84,7 @@ def test_no_number_in_a_rig_is_without_bounds():
         ("limits: {max_lead_m: .inf}", "max_lead_m: .*0.001 to 0.3 m.*found '.inf'"),
         ("limits: {max_force_n: nan}", "max_force_n: .*1 to 300 N.*found 'nan'"),
         ("limits: {homing_speed_m_s: 5 cm/s}", "no unit .found '5 cm/s'"),
+        ("limits: {max_speed_m_s: }", "0.001 to 2 m/s.*found nothing"),
         (BOX_MM, r"workspace.min_m: .*millimetres, write \[0.3, -0.25, 0.02\]"),
         (BOX_CM, r"workspace.max_m: .*centimetres, write \[0.7, 0.25, 0.45\]"),
         ("home: {position_m: [450, 0, 300], quaternion_xyzw: [1, 0, 0, 0]}", "home.position_m"),
