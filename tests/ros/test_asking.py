@@ -55,7 +55,17 @@ def swap(cell, trials):
     trials.swapping = False
 
 
+def grasp_by_teleop_between_trials(cell):
+    cell.buttons.append("accept")
+    cell.until(lambda: cell.gate.source == "homing")
+    cell.until_phase("waiting")
+    cell.arm.cube = Cube(cell.arm.true_pose.position.copy())
+    cell.drive("teleop", cell.arm.true_pose, 0.6, closed=True)
+    cell.rules.release("teleop", cell.now())
+
+
 def press_start_while_stopped(cell, trials):
+    grasp_by_teleop_between_trials(cell)
     cell.halt("the operator stopped it")
     cell.wait(0.2)
     cell.buttons.append("start")
@@ -80,12 +90,7 @@ def restart(cell, trials):
 
 
 def grasp_by_teleop_before_a_camera_fault(cell, trials):
-    cell.buttons.append("accept")
-    cell.until(lambda: cell.gate.source == "homing")
-    cell.until_phase("waiting")
-    cell.arm.cube = Cube(cell.arm.true_pose.position.copy())
-    cell.drive("teleop", cell.arm.true_pose, 0.6, closed=True)
-    cell.rules.release("teleop", cell.now())
+    grasp_by_teleop_between_trials(cell)
     trials.verdict = CameraVerdict("/policy", "camera 'side' has moved")
     cell.wait(0.5)
     trials.verdict = CameraVerdict("/policy", None)

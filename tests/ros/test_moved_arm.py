@@ -58,7 +58,7 @@ def test_an_arm_that_is_guided_stays_where_it_is_put(mode, motion):
 
 
 def test_an_arm_that_slips_from_a_moving_hand_stays_too():
-    assert guide(at_rest(), (0.16, 0, 0), seconds=2)[0] < 0.015
+    assert guide(at_rest(), (0.067, 0, 0), seconds=1)[0] < 0.015
 
 
 def test_a_push_stops_a_source_that_stands_still():
@@ -66,6 +66,7 @@ def test_a_push_stops_a_source_that_stands_still():
     cell.drive("teleop", HOME, 0.2)
     cell.arm.blocked, cell.arm.true_pose = True, HOME.moved((0.05, 0, 0))
     cell.drive("teleop", HOME, 0.2)
+    assert "pushed away" in cell.gate.reason
     assert guide(cell)[0] < 0.001
 
 

@@ -266,6 +266,6 @@ def test_a_gamepad_that_comes_back_with_its_old_buttons_is_no_deadman():
     cell.hold(0.3, "deadman", x=1)
     cell.joy = None
     cell.wait(2)
-    assert "deadzone:=0.0" in cell.gate.reason
     cell.hold(0.3, "deadman")
     assert not cell.gate.deadman_ok
+    assert "deadzone:=0.0" in cell.gate.reason
