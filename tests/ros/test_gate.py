@@ -263,3 +263,11 @@ def test_no_sequence_of_commands_takes_the_output_outside_its_limits(seed):
             gate.release("policy", now)
             goal = hostile_pose(random)
     assert travelled_m > 0.2
+
+
+def test_a_proposal_from_before_the_arming_does_not_take_the_arm():
+    cell = Cell().armed()
+    cell.wait(0.02)
+    assert not cell.offer("policy", AHEAD, age_s=0.05)
+    assert cell.gate.mode == "holding"
+    assert cell.offer("policy", AHEAD, age_s=0.01)

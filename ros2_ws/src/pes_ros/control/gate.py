@@ -65,6 +65,7 @@ class Gate:
         self._commands_gripper = False
         self._equipment_fault = True
         self._goal_at_s = 0.0
+        self._armed_stamp_s = -math.inf
         self._probation_ends_s = -math.inf
         self._state_lost_s: float | None = None
         self._late_by_s: float | None = None
@@ -123,6 +124,8 @@ class Gate:
                 )
             self._probation_ends_s = now.steady_s + _PROBATION_S * (not self.frames_checked)
         self._last_tick, self._state_lost_s = now, None
+        if not self._rig.stands_in_for_operator:
+            self._armed_stamp_s = now.stamp_s
         self._wrench_limit.on_arming(self.vitals.wrench, pose)
         self._latch(pose, now)
         overloaded = self._wrench_limit.overloaded
@@ -164,17 +167,20 @@ class Gate:
 
     def propose(self, source: str, command: Command, now: Instant) -> bool:
         """Whether the command became the goal."""
+        age_s = now.stamp_s - command.stamp_s
+        in_time = age_s <= self._rig.timeouts.action_age_s
+        if self.mode == "holding" and in_time and command.stamp_s < self._armed_stamp_s:
+            return False  # It was on its way during a stop or a restart.
         if source in self._dismissed or not self._claim(source, now):
             self._dismissed.add(source)
             return False
-        age_s = now.stamp_s - command.stamp_s
         if fault := self._fault_in(source, command):
             self.stop(fault, now)
             return False
         if fault := clock_fault(source, age_s, self._rig):
             self.stop(fault, now, equipment_fault=True)
             return False
-        if age_s > self._rig.timeouts.action_age_s:
+        if not in_time:
             self.late_proposals += 1
             self._late_by_s = age_s
             return False
