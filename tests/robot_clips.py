@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 import pytest
 
-from perception_stitching.operations.import_dataset import import_dataset
+import perception_stitching as pes
 
 CLIPS = Path(__file__).parents[2] / "shared/data/robot_clips"
 MOUNTS = {"fixed_0": "fixed", "fixed_1": "fixed", "wrist": "wrist"}
@@ -68,6 +68,6 @@ def import_clips(out, names, steps=WHOLE, degrees=0, **options):
                 shown = [pan(one, degrees) if turned else one for one in frames[camera][steps]]
                 demo[f"obs/{camera}_image"] = shown
     meanings = {"state": ["obs/state"], "rotation": "rpy", "actions": "motion", "gripper": (-1, 1)}
-    import_dataset(file, out, rate_hz=RATE_HZ, action_scale=ACTION_SCALE, **meanings, **options)
+    pes.import_dataset(file, out, rate_hz=RATE_HZ, action_scale=ACTION_SCALE, **meanings, **options)
     file.unlink()
     return out

@@ -31,8 +31,8 @@ class Motion:
     Attributes:
         held: Those in place, but for sway.
         gained: How many more the best move finds.
-        displaced: Those a little aside in any way, as with parallax. They count for less if they
-            lie close together, as an object's do.
+        displaced: Those that only it finds, or that are a little aside in any way, as with
+            parallax. They count for less if they lie close together, as an object's do.
         shift_px: How far the best move takes the usual edge that it finds.
     """
 
@@ -69,7 +69,7 @@ class MotionFit:
         best, found = self._best(self._cells(moves @ self._along), misfit)
         shifts_px = np.linalg.norm(moves[best] @ self._flow, axis=0)
         too_far = round((REACH_PX - _PARALLAX_PX) / STEP_PX)
-        aside = (misfit[too_far:-too_far] < 1).any(axis=0) & ~held
+        aside = ((misfit[too_far:-too_far] < 1).any(axis=0) | found) & ~held
         return Motion(
             held=self.share(held),
             gained=self.share(found) - self.share(held),

@@ -81,7 +81,9 @@ class Viewpoint:
         gain_per_held, displaced_per_held = (0.2, 0.35) if self.rigid else (0.35, 1.0)
         recognised = motion.held > _RECOGNISED
         least = 0.12 if recognised else 0.07
-        if motion.gained > max(gain_per_held * motion.held, least):
+        # One edge alone may be a sleeve that has the colour of what it hides.
+        widespread = motion.displaced > 0.1 or not recognised
+        if widespread and motion.gained > max(gain_per_held * motion.held, least):
             return Sight("moved", motion.shift_px)
         displaced = motion.displaced > max(displaced_per_held * motion.held, 1.5 * least)
         if displaced or motion.held < 0.1:
