@@ -162,7 +162,7 @@ def _upgraded(old: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
             old["on_wrist"] and not shows_scenery(old["home_background"], old["background"], steady)
         ),
         # Each first frame adds at most one level.
-        "episodes": np.array(len(np.unique(old["home_steadiness"]))),
+        "episodes": np.array(np.count_nonzero(np.unique(old["home_steadiness"]))),
         "episode_backgrounds": _sized([old["background"]]),
         "episode_steadiness": _sized([old["steadiness"]]),
     }

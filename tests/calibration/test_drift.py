@@ -77,12 +77,19 @@ def test_after_one_episode_new_clutter_is_no_fault_and_hides_no_move():
     }
 
 
-def test_a_camera_that_was_moved_during_training_is_right_in_both_places_and_no_other():
-    episodes = [taught("front", seed, (40 * (seed > 5), 0)) for seed in range(10)]
-    bench = Bench({"front": summarise_view(episodes, "front")}, ("front",))
-    assert not bench.look(SECOND)
-    assert not bench.look(SECOND, front=see("front", nudge_px=(40, 0)))
-    assert bench.look(SECOND, front=see("front", nudge_px=(20, 0))) == {"front": "moved"}
+def test_a_camera_may_start_in_each_usual_place_of_training_but_not_change_places():
+    places_px = [0] * 5 + [40] * 4 + [80]
+    episodes = [taught("front", seed, (place, 0)) for seed, place in enumerate(places_px)]
+    view = summarise_view(episodes, "front")
+
+    def causes(*visited_px):
+        watch = CameraWatch(["front"], [view])
+        for place_px in np.repeat(visited_px, SECOND):
+            watch.look({"front": see("front", nudge_px=(place_px, 0))}, Pose(), 0.08)
+        return [fault.cause for fault in watch.faults]
+
+    assert causes(0) == causes(40) == causes(40, 0, 40) == []
+    assert causes(20) == causes(80) == causes(0, 40) == ["moved"]
 
 
 def test_a_stated_mount_overrules_the_pictures(views):

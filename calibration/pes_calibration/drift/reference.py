@@ -1,5 +1,7 @@
 """What one picture says about its camera, beside the summary of what it saw in training."""
 
+import copy
+
 import numpy as np
 
 from pes_calibration.drift.history import moves_between
@@ -9,12 +11,13 @@ from pes_models.views import ViewSummary, detail, still
 
 _MANY_EPISODES = 5
 _MOST_VIEWPOINTS = 8
+_EPISODES_OF_A_PLACE = 3
 
 
 class Reference:
     """A wrist camera is compared with its first frames, and a fixed one with all of them.
 
-    A fixed camera that was moved during training is right in each place that it had.
+    A fixed camera that was moved during training is right in each place that it often had.
     """
 
     def __init__(self, summary: ViewSummary, mount: Mount | None = None) -> None:
@@ -56,6 +59,14 @@ class Reference:
                 return Sight("covered")
         return sight
 
+    def settled_at(self, image: np.ndarray) -> "Reference":
+        """Without the places that this image does not show, so that going to one is a move."""
+        if len(self._viewpoints) == 1:
+            return self
+        settled = copy.copy(self)
+        settled._viewpoints = [one for one in self._viewpoints if one.fits(image)]
+        return settled if settled._viewpoints else self
+
     def fits(self, image: np.ndarray, at_home: bool) -> bool:
         """Whether this is recognisably a view of training."""
         comparable = at_home or not self.on_wrist
@@ -72,7 +83,9 @@ def _fixed_viewpoints(summary: ViewSummary) -> list[Viewpoint]:
     stays = np.split(np.arange(len(backgrounds)), starts)
     stays.sort(key=lambda stay: (len(stay), stay[0]), reverse=True)
     viewpoints = []
-    for stay in stays[:_MOST_VIEWPOINTS]:
+    # A stray episode or two do not teach a place.
+    least = min(len(stays[0]) // 3 + 1, _EPISODES_OF_A_PLACE)
+    for stay in [one for one in stays if len(one) >= least][:_MOST_VIEWPOINTS]:
         background, agreement = still(backgrounds[stay])
         steady = np.minimum(agreement, steadiness[stay].mean(axis=0).astype(np.uint8))
         viewpoints.append(Viewpoint(background, steady))

@@ -101,6 +101,8 @@ class SlotWatch:
         reference, image = self.reference, images[self.camera]
         at_home = reference.summary.at_home(pose, gripper_width_m)
         (finding, self.shift_px), other = reference.judge(image, at_home), None
+        if finding == "right" and not self.seen_right:
+            self.reference = reference.settled_at(image)
         if finding not in ("right", "unknown"):
             others = (name for name in images if name != self.camera)
             other = next((name for name in others if reference.fits(images[name], at_home)), None)
