@@ -48,6 +48,9 @@ def test_data_that_cannot_judge_the_policy_is_refused(trained, tmp_path, pes):
     source = make_dataset(tmp_path / "source", episodes=1, steps=2)
     for cause, dataset in {
         "too far off": make_replay(tmp_path / "far", source, ("front", "side"), errors_m={0: 0.05}),
+        "all marked as failed": write_dataset(
+            tmp_path / "failed", [replace(make_episode(), success=False)]
+        ),
         "has side.": make_replay(tmp_path / "single", source, ["side"]),
         "size 24": make_dataset(tmp_path / "small", make_setup(size=24), episodes=1, steps=2),
         "rates differ": make_dataset(tmp_path / "slow", make_setup(rate_hz=10.0), episodes=1),

@@ -7,10 +7,13 @@ import pytest
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
+from perception_stitching.operations.check import check
 from perception_stitching.operations.collect import collect
 from perception_stitching.operations.train import train
 from pes_calibration.drift.encoders import EncoderShelf, advice
+from pes_calibration.drift.history import camera_moves
 from pes_models.anchors import build_anchors
+from pes_models.check_record import CHECK_FILE, record_verdict
 from pes_models.dataset import open_dataset
 from pes_models.errors import InputError
 from pes_models.manifest import read_manifest
@@ -54,6 +57,39 @@ def test_advice_names_the_fitting_encoders_and_whether_they_stitch(shelf, tmp_pa
     assert advice(fitting, other, 2).endswith("its anchor set differs")
     with pytest.raises(InputError, match="not a folder"):
         EncoderShelf(tmp_path / "missing")
+
+
+@pytest.mark.parametrize("judged", ["donor", "stitched"])
+def test_an_encoder_that_was_judged_bad_is_recommended_in_no_policy(shelf, tmp_path, judged):
+    seen = open_dataset(shelf / "dataset").episodes[0].observations([TURNED])[5]
+    base, encoders = read_manifest(shelf / "base"), EncoderShelf(tmp_path)
+    donor = shutil.copytree(shelf / "donor", tmp_path / "donor")
+    stitch_policies(shelf / "base", donor, 2, tmp_path / "stitched")
+
+    def named():
+        told = advice(encoders.fitting(seen.images[0], seen.pose, seen.gripper_width_m), base, 2)
+        return {name for name in ("donor", "stitched") if f"/{name}:2" in told} or told
+
+    assert named() == {"donor", "stitched"}
+    assert check(tmp_path / judged, shelf / "dataset")["verdict"] == "bad"
+    assert named().endswith("judged bad by `pes check`")
+    record_verdict(donor, read_manifest(donor), "doubtful", shelf)
+    assert named().endswith("judged bad by `pes check`")
+    record_verdict(donor, read_manifest(donor), "ok", shelf)
+    assert "donor" in named()
+
+
+def test_a_verdict_that_cannot_be_kept_is_still_given(shelf, tmp_path):
+    donor = shutil.copytree(shelf / "donor", tmp_path / "donor")
+    (donor / CHECK_FILE).write_text("my notes")
+    report = check(donor, shelf / "dataset")
+    assert (report["verdict"], (donor / CHECK_FILE).read_text()) == ("bad", "my notes")
+    assert CHECK_FILE in report["not_kept"]
+
+
+def test_no_camera_moves_within_a_simulated_dataset(shelf):
+    dataset = open_dataset(shelf / "dataset")
+    assert camera_moves(dataset.episodes, dataset.setup.camera_names) == []
 
 
 def test_verdicts_follow_the_cameras_and_the_policy_while_time_stands_still(lab, shelf, tmp_path):
