@@ -16,7 +16,7 @@ from pes_models.anchors import build_anchors
 from pes_models.check_record import CHECK_FILE, record_verdict
 from pes_models.dataset import open_dataset
 from pes_models.errors import InputError
-from pes_models.manifest import read_manifest
+from pes_models.manifest import read_manifest, read_weights, write_policy_folder
 from pes_models.stitch import stitch_policies
 from pes_ros import topics
 from pes_ros.nodes.qos import LATCHED
@@ -94,7 +94,10 @@ def test_no_camera_moves_within_a_simulated_dataset(shelf):
 
 def test_verdicts_follow_the_cameras_and_the_policy_while_time_stands_still(lab, shelf, tmp_path):
     base, repaired = str(shelf / "base"), tmp_path.resolve() / "repaired"
-    stitch_policies(shelf / "base", shelf / "donor", 2, repaired)
+    stitched = stitch_policies(shelf / "base", shelf / "donor", 2, tmp_path / "stitched")
+    # A camera that is turned on a real rig keeps its name.
+    as_named = replace(stitched, setup=read_manifest(shelf / "base").setup)
+    write_policy_folder(repaired, as_named, read_weights(tmp_path / "stitched", stitched))
     (bridge,) = (node for node in plan("sim", {"lockstep": True}) if node.name == "sim_bridge")
     shared = {name: bridge.parameters[name] for name in ("rig", "sim", "lockstep")}
     own = {"policy": base, "policies": str(shelf)}
