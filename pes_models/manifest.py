@@ -155,7 +155,7 @@ def write_policy_folder(
     """Write the files in `weights` and their manifest. Returns it with its checksums."""
     names = manifest.files + [name for name in manifest.view_files if name in weights]
     files = {name: weights[name] for name in names}
-    checksums = write_folder(path, _described(manifest), files, force, DECODER_FILE)
+    checksums = write_folder(path, _described(manifest), files, force)
     return replace(manifest, checksums=checksums)
 
 

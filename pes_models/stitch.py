@@ -16,8 +16,9 @@ from pes_models.manifest import (
     view_file,
     write_policy_folder,
 )
+from pes_models.output import Output
+from pes_models.output_kinds import POLICY
 from pes_models.slots import require_distinct
-from pes_models.storage import require_apart, require_free
 
 RIDGE = 1e-4
 """As a share of the total variance of the donor's anchor outputs."""
@@ -32,12 +33,11 @@ def stitch_policies(
     force: bool = False,
 ) -> Manifest:
     """Write the base policy with the donor's encoder and camera in `slot`, numbered from 1."""
-    require_free(out, force)
-    require_apart(out, base_path, donor_path)
     base, donor = read_manifest(base_path), read_manifest(donor_path)
     index = base.slot_index(slot)
     donor.slot_index(slot)
     _require_compatible(base, donor, index, plain, str(base_path), str(donor_path))
+    output = Output(out, POLICY, force, [base_path, donor_path])
     weights = read_weights(base_path, base)
     donated = read_weights(donor_path, donor)
     encoder = donated[encoder_file(slot)]
@@ -56,7 +56,9 @@ def stitch_policies(
     )
     cameras[index] = donor.setup.cameras[index]
     setup = replace(base.setup, cameras=tuple(cameras))
-    return write_policy_folder(out, Manifest(setup, tuple(encoders), base.decoder), weights, force)
+    with output.writing() as temporary:
+        stitched = Manifest(setup, tuple(encoders), base.decoder)
+        return write_policy_folder(temporary, stitched, weights)
 
 
 def ridge_map(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,24 +9,26 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from pes_models.anchors import AnchorSet
+from pes_models.checkpoint_file import drop_checkpoint, read_checkpoint, write_checkpoint
 from pes_models.dataset import Dataset
 from pes_models.devices import training_device
 from pes_models.episode_file import view_ids
 from pes_models.errors import InputError
 from pes_models.frame_cache import FrameCache
+from pes_models.heap import keep_freed_memory
 from pes_models.imitation import Flaw
 from pes_models.learner import Learner
 from pes_models.manifest import Manifest
+from pes_models.output import Output
+from pes_models.output_kinds import POLICY
 from pes_models.pictures import overlays_label
 from pes_models.policy import Policy, save_policy
 from pes_models.presets import LSTM_WINDOW, Preset
 from pes_models.progress import Progress, silent
-from pes_models.storage import atomic_output, cache_folder, require_apart, require_free
+from pes_models.storage import cache_folder
 from pes_models.training_data import TrainingData
 from pes_models.training_end import store_anchors, validation_error
 from pes_models.training_frames import SlotFrames, open_frames
@@ -76,8 +78,7 @@ def train_policy(
 
     `anchor_data` holds the anchors' frames, where those are not from the demonstrations.
     """
-    require_free(out, force)
-    require_apart(out, dataset.path)
+    output = Output(out, POLICY, force, [dataset.path])
     if steps is not None and steps < 1:
         raise InputError(f"Training needs at least 1 step, not {steps}. Raise --steps.")
     data = TrainingData(
@@ -87,6 +88,7 @@ def train_policy(
     x, y, z, w = map(float, data.reference_quaternion)
     manifest = preset.manifest(data.setup, anchors.id, len(anchors), decoder, (x, y, z, w))
     device = training_device()
+    keep_freed_memory()
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         policy = Policy(manifest)
@@ -138,8 +140,9 @@ def train_policy(
         decoder=replace(manifest.decoder, origin=origin),
     )
     views = [summarise_view(data.demonstrations, name) for name in data.setup.camera_names]
-    manifest = save_policy(policy, out, force, views)
-    checkpoint.unlink(missing_ok=True)
+    with output.writing() as temporary:
+        manifest = save_policy(policy, temporary, views=views)
+    drop_checkpoint(checkpoint)
     return TrainingResult(
         manifest=manifest,
         loss=loss,
@@ -176,13 +179,8 @@ def _learn(
     progress: Progress,
 ) -> tuple[int, float]:
     """Returns the step that it started from, and the mean of the last losses."""
-    if checkpoint.is_file():
-        try:
-            state = load_file(checkpoint)
-        except SafetensorError:
-            checkpoint.unlink()
-        else:
-            learner.restore(state)
+    if state := read_checkpoint(checkpoint):
+        learner.restore(state)
     first, preset = learner.done, learner.preset
     recurrent = learner.policy.manifest.decoder.kind == "lstm"
     shape = (preset.lstm_batch, LSTM_WINDOW) if recurrent else (preset.batch, 1)
@@ -190,8 +188,7 @@ def _learn(
     saved_s = time.monotonic()
     for step in range(first, learner.steps):
         if time.monotonic() - saved_s >= CHECKPOINT_PERIOD_S and step > first:
-            with atomic_output(checkpoint, force=True) as temporary:
-                save_file(learner.state(), temporary)
+            write_checkpoint(learner.state(), checkpoint)
             saved_s = time.monotonic()
         # Each step's randomness depends on nothing before it, so a resumed run is the same run.
         random = np.random.default_rng([seed, step])
@@ -205,7 +202,7 @@ def _learn(
         )
         losses.append(loss)
         if (step % LOSS_CHECK_STEPS == 0 or step + 1 == learner.steps) and not loss.isfinite():
-            checkpoint.unlink(missing_ok=True)
+            drop_checkpoint(checkpoint)
             raise InputError(
                 f"Training diverged: the loss is not finite at step {step + 1}. "
                 "Check the data's units."

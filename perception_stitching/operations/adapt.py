@@ -7,9 +7,10 @@ from typing import Any
 from pes_models.adapt_plan import plan_adaptation, suggest_episodes
 from pes_models.dataset import open_dataset
 from pes_models.errors import InputError
-from pes_models.manifest import DECODER_FILE, read_manifest
+from pes_models.manifest import read_manifest
+from pes_models.output import Output
+from pes_models.output_kinds import POLICY
 from pes_models.progress import Progress, silent
-from pes_models.storage import atomic_output, require_apart
 
 SUGGESTED_EPISODES = 10
 
@@ -43,8 +44,7 @@ def adapt(
             "Adapting needs both the replayed dataset and --out. "
             "Leave out both to see which episodes to replay."
         )
-    require_apart(Path(out), policy, source.path, Path(replays))
-    with atomic_output(Path(out), force, marker=DECODER_FILE) as temporary:
+    with Output(out, POLICY, force, [policy, dataset, replays]).writing() as temporary:
         replayed = open_dataset(Path(replays))
         plan = plan_adaptation(manifest, source, replayed, slots, cameras, episodes)
         # Imported last, so that a mistake is refused without the wait for torch.

@@ -3,20 +3,20 @@
 import json
 import os
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from perception_stitching.story.schedule import run_stages
-from perception_stitching.story.stages import CONDITIONS, Story, stages
-from pes_models.dataset import open_dataset
+from perception_stitching.story.stages import CONDITIONS, Story, counts, stages
+from pes_models.dataset import Dataset, open_dataset
 from pes_models.errors import InputError
 from pes_models.extras import require_extras
 from pes_models.progress import Progress, silent
 from pes_models.rates import SuccessRate
-from pes_models.storage import atomic_output
+from pes_models.staging import replace_file
 
 _SETTINGS_FILE = "demo.json"
 
@@ -56,12 +56,15 @@ def _claim(folder: Path, story: Story) -> None:
     elif folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} holds other files. Choose a new or empty --out.")
     else:
-        with atomic_output(settings) as temporary:
-            temporary.write_text(wanted + "\n")
+        replace_file(settings, f"{wanted}\n".encode())
+
+
+def _counted(trials: Dataset) -> Dataset:
+    return replace(trials, episodes=tuple(filter(counts, trials.episodes)))
 
 
 def _report(folder: Path, progress: Progress) -> dict[str, Any]:
-    trials = {one.name: open_dataset(folder / "trials" / one.name) for one in CONDITIONS}
+    trials = {one.name: _counted(open_dataset(folder / "trials" / one.name)) for one in CONDITIONS}
     rates = {
         name: SuccessRate(
             sum(bool(trial.success) for trial in dataset.episodes), len(dataset.episodes)

@@ -13,7 +13,6 @@ from pes_models.manifest import read_manifest
 from pes_models.progress import Progress, silent
 from pes_models.rates import SuccessRate
 from pes_models.runtime import open_runtime
-from pes_models.storage import require_apart
 from pes_models.video import captioned, video_writer
 from pes_sim.tasks import SCENE_CHANGES, require_simulated, with_cameras
 
@@ -59,11 +58,10 @@ def evaluate(
         setup = with_cameras(setup, cameras)
     require_simulated(setup)
     changes = tuple(require_choice("scene change", name, SCENE_CHANGES) for name in scene)
-    if video:
-        require_apart(Path(video), policy)
 
     outcomes: list[bool] = []
-    writer = video_writer(Path(video), setup.actions.rate_hz, force) if video else nullcontext()
+    rate_hz = setup.actions.rate_hz
+    writer = video_writer(Path(video), rate_hz, force, inputs=[policy]) if video else nullcontext()
     with writer as add_frame:
         from pes_sim.evaluate import rollouts
 

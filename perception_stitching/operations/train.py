@@ -1,19 +1,20 @@
 """Train a policy by behaviour cloning."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, cast
 
+from pes_calibration.drift.history import camera_moves
 from pes_models.anchors import read_anchors
 from pes_models.backbones import BACKBONES, DEFAULT_BACKBONE, BackboneName
 from pes_models.dataset import open_dataset
 from pes_models.errors import InputError, require_choice
-from pes_models.manifest import DECODER_FILE
 from pes_models.methods import with_method
+from pes_models.output import Output
+from pes_models.output_kinds import POLICY
 from pes_models.presets import find_preset
 from pes_models.progress import Progress, silent
-from pes_models.storage import atomic_output, require_apart
 
 
 def train(
@@ -42,7 +43,8 @@ def train(
     """Train with one slot for each of `cameras`. The same call after a kill resumes.
 
     `skip_pauses`, `shift` and `solo` are the preset's unless they are given. `left_out` counts
-    the episodes that were not learnt from, by their flaw.
+    the episodes that were not learnt from, by their flaw. `camera_moves` lists where a camera
+    moved within the dataset.
     """
     recipe = with_method(find_preset(preset), method)
     recipe = replace(
@@ -62,8 +64,7 @@ def train(
             raise InputError(
                 f"{name} needs a frozen trunk, which --preset {preset} lacks. Drop one."
             )
-    require_apart(Path(out), Path(dataset), Path(anchors))
-    with atomic_output(Path(out), force, marker=DECODER_FILE) as temporary:
+    with Output(out, POLICY, force, [dataset, anchors, weights, overlays]).writing() as temporary:
         demonstrations, anchor_set = open_dataset(Path(dataset)), read_anchors(Path(anchors))
         # Imported last, so that a mistake is refused without the wait for torch.
         from pes_models.train import train_policy
@@ -82,4 +83,11 @@ def train(
         )
     figures = {name: value for name, value in vars(result).items() if name != "manifest"}
     cameras = list(result.manifest.setup.camera_names)
-    return {"path": str(out), "id": result.manifest.id, "cameras": cameras, **figures}
+    moves = camera_moves(demonstrations.episodes, cameras)
+    return {
+        "path": str(out),
+        "id": result.manifest.id,
+        "cameras": cameras,
+        **figures,
+        "camera_moves": [*map(asdict, moves)],
+    }

@@ -11,8 +11,9 @@ from pes_models.actions import gripper_closes
 from pes_models.dataset import Dataset
 from pes_models.episode import Episode
 from pes_models.geometry import Pose
+from pes_models.output import Output
+from pes_models.output_kinds import PICTURE
 from pes_models.rates import SuccessRate
-from pes_models.storage import atomic_output
 from pes_models.video import captioned, video_writer
 from pes_sim.world import World
 
@@ -38,7 +39,7 @@ def draw(
             for index in range(max(map(len, films)) + _PAUSE_FRAMES):
                 panels = zip(CONDITIONS, episodes, films, strict=True)
                 add(np.hstack([_panel(*panel, index) for panel in panels]))
-    with atomic_output(plot, force=True) as temporary:
+    with Output(plot, PICTURE, force=True).writing() as temporary:
         _figure(stills, rates).savefig(temporary, dpi=100)
 
 

@@ -6,12 +6,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import IO
 
 from perception_stitching.story.schedule import Poll, Stage
 from pes_models.dataset import episode_paths
+from pes_models.episode import Episode
+from pes_models.episode_file import read_episode
 from pes_ros.network import dds_environment, private_network
 from pes_ros.scenarios import NodeSpec, plan
 from pes_ros.supervisor import Graph
@@ -75,13 +77,13 @@ def stages(story: Story, out: Path) -> list[Stage]:
                 policy=str(out / condition.policy),
                 cameras=",".join(condition.cameras),
                 blind=condition.blind,
-                trials=story.trials - len(episode_paths(folder)),
+                trials=story.trials - _count_trials(folder),
                 seed=story.seed,
                 out=str(folder),
             )
 
         title, needs = f"Trials: {condition.name}", (condition.policy,)
-        count = partial(_count, folder)
+        count = partial(_count_trials, folder)
         return Stage(
             f"trials_{condition.name}", title, needs, contextmanager(start), count, story.trials
         )
@@ -113,6 +115,20 @@ def stages(story: Story, out: Path) -> list[Stage]:
         command("adapted", "Adapting", ("policy_1", second.name), *adapt),
         *map(trials, CONDITIONS),
     ]
+
+
+def counts(trial: Episode) -> bool:
+    """Whether a trial says something about its policy."""
+    return not (trial.trial and trial.trial.not_counted)
+
+
+def _count_trials(dataset: Path) -> int:
+    return sum(_file_counts(file, file.stat().st_mtime_ns) for file in episode_paths(dataset))
+
+
+@cache
+def _file_counts(file: Path, written_ns: int) -> bool:
+    return counts(read_episode(file))
 
 
 def _count(dataset: Path) -> int:

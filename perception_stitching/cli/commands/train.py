@@ -75,6 +75,7 @@ def command(
     Example: pes train demos --anchors anchors.json --out policy1
     """
     from perception_stitching.operations.train import train
+    from pes_calibration.drift.history import CameraMove, describe_moves
     from pes_models.imitation import FLAWS
 
     with working() as progress:
@@ -107,4 +108,7 @@ def command(
     if left_out := report["left_out"]:
         counts = ", ".join(f"{count} {FLAWS[flaw]}" for flaw, count in left_out.items())
         lines.append(f"Episodes left out: {counts}.")
+    if moves := [CameraMove(**move) for move in report["camera_moves"]]:
+        lines += describe_moves(moves)
+        lines.append("The policy has learnt from each of those views, with fewer episodes of each.")
     show(report, as_json, "\n".join(lines))

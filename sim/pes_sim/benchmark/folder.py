@@ -1,7 +1,6 @@
 """A run's folder: results.json, and under jobs/ one folder for each finished job."""
 
 import json
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from pes_models.errors import InputError
+from pes_models.staging import clear_abandoned
 from pes_sim.benchmark.cells import Cell
 from pes_sim.benchmark.grid import Grid
 from pes_sim.benchmark.results import RESULTS, ExperimentEntry, Results, read_results, write_results
@@ -65,8 +65,7 @@ def open_run(path: Path, grid: Grid, cells: Sequence[Cell]) -> Iterator[RunFolde
     except Timeout:
         raise InputError(f"Another benchmark is running in {path}. Wait for it.") from None
     with lock:
-        for killed_write in path.glob("jobs/.*.partial"):
-            shutil.rmtree(killed_write, ignore_errors=True)
+        clear_abandoned(path / "jobs")
         run = RunFolder(path.resolve(), grid, cells)
         run.save()
         yield run

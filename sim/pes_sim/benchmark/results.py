@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from pes_models.errors import InputError
 from pes_models.json_file import read_json
 from pes_models.rates import SuccessRate
-from pes_models.storage import atomic_output, require_version
+from pes_models.staging import replace_file
+from pes_models.storage import require_version
 from pes_sim.benchmark.grid import Target
 
 FORMAT_VERSION = 1
@@ -96,8 +97,7 @@ def write_results(results: Results, path: Path) -> None:
     """With a line for each cell and job, which keeps the file short and its changes readable."""
     content = {"format_version": FORMAT_VERSION} | results.model_dump(exclude_unset=True)
     sections = (f'"{name}": {_by_line(value)}' for name, value in content.items())
-    with atomic_output(path, force=True) as temporary:
-        temporary.write_text("{\n" + ",\n".join(sections) + "\n}\n")
+    replace_file(path, ("{\n" + ",\n".join(sections) + "\n}\n").encode())
 
 
 def _by_line(value: Any) -> str:

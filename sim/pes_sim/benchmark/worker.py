@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from pes_models.errors import InputError
 from pes_models.hardware import cpu_name
-from pes_models.storage import atomic_output
+from pes_models.staging import replacing
 from pes_sim.benchmark import work
 from pes_sim.benchmark.folder import OUTPUT, RECORD, job_folder
 from pes_sim.benchmark.plan import Step
@@ -35,7 +35,7 @@ def perform(step: Step, run: Path, node: str) -> dict[str, Any]:
         function: Callable[..., dict[str, Any]] = getattr(work, step.job.kind)
         paths = {key: job_folder(run, stored) / OUTPUT for key, stored in step.inputs.items()}
         started_s = time.process_time()
-        with atomic_output(folder) as temporary, threadpool_limits(1):
+        with replacing(folder) as temporary, threadpool_limits(1):
             temporary.mkdir()
             record = {
                 "parameters": step.job.parameters,
