@@ -187,9 +187,9 @@ def set_aside(*files: Path) -> list[Path]:
 
 
 @contextmanager
-def new_dataset(out: Output | Path, setup: Setup, force: bool = False) -> Iterator[DatasetWriter]:
+def new_dataset(out: Output | Path, setup: Setup) -> Iterator[DatasetWriter]:
     """A writer for a dataset that appears, or replaces the old one, only once it is whole."""
-    output = out if isinstance(out, Output) else Output(out, DATASET, force)
+    output = out if isinstance(out, Output) else Output(out, DATASET)
     with output.writing() as temporary, closing(DatasetWriter(temporary, setup)) as writer:
         yield writer
 

@@ -81,7 +81,6 @@ def write_folder(
     description: Mapping[str, Any],
     files: Mapping[str, bytes],
     force: bool,
-    marker: str = "",
     *,
     rescue: bool = True,
 ) -> dict[str, str]:

@@ -17,7 +17,8 @@ from tests.synthetic import make_episode, make_setup
 EACH = 30
 
 
-def test_writers_remove_and_force_together_lose_no_episode(data, more, tmp_path):
+@pytest.mark.parametrize("removals", [0, 4])
+def test_writers_remove_and_force_together_lose_no_episode(data, more, tmp_path, removals):
     out, saved = tmp_path / "out", []
     with ExitStack() as stack:
         command = [sys.executable, "-m", "tests.storage.writer_process", out]
@@ -29,7 +30,7 @@ def test_writers_remove_and_force_together_lose_no_episode(data, more, tmp_path)
         assert [writer.stdout.readline() for writer in writers] == ["ready\n"] * 3
         for writer in writers:
             print(file=writer.stdin, flush=True)
-        for _ in range(4):
+        for _ in range(removals):
             saved += [writer.stdout.readline().strip() for writer in writers]
             remove(episode_paths(out)[-1])
             with suppress(InputError):
