@@ -64,8 +64,12 @@ class Learner:
         states: Tensor,
         actions: Tensor,
         shifts: Sequence[Tensor | None] | None = None,
+        landmarks: Tensor | None = None,
     ) -> Tensor:
-        """Learn from each slot's frames (B * T, ...), states (B, T, 9), actions (B, T, 7)."""
+        """Learn from each slot's frames (B * T, ...), states (B, T, 9), actions (B, T, 7).
+
+        `landmarks` (B * T, anchors) are the similarities that every encoder is drawn towards.
+        """
         preset, decoder = self.preset, self.policy.decoder
         states, actions = states.to(self.device), actions.to(self.device)
         encodings, penalties = [], []
@@ -76,6 +80,9 @@ class Learner:
                 unshift(anchors, self._anchor_shifts[index]),
             )
             similarities = related.output
+            if preset.landmark_weight and landmarks is not None:
+                error = similarities - landmarks.to(self.device)
+                penalties.append(preset.landmark_weight * error.square().mean())
             if preset.interface_noise:
                 noise = torch.empty_like(similarities).normal_(generator=self.noise)
                 similarities = similarities + preset.interface_noise * noise

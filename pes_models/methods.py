@@ -6,11 +6,12 @@ from typing import Any
 from pes_models.errors import require_choice
 from pes_models.presets import Preset
 
+_NOT_COSINE = {"disentanglement": 0.0, "landmark_weight": 0.0}
 METHODS: dict[str, dict[str, Any]] = {
     "pes": {},
-    "plain-modular": {"interface": "absolute", "embedding": None, "disentanglement": 0.0},
-    "linear-sum": {"interface": "linear_sum", "disentanglement": 0.0},
-    "non-linear-sum": {"interface": "non_linear_sum", "disentanglement": 0.0},
+    "plain-modular": {"interface": "absolute", "embedding": None, **_NOT_COSINE},
+    "linear-sum": {"interface": "linear_sum", **_NOT_COSINE},
+    "non-linear-sum": {"interface": "non_linear_sum", **_NOT_COSINE},
     "no-disentanglement": {"disentanglement": 0.0},
     "l1-l2": {"embedding_penalty": 0.001},
 }

@@ -35,6 +35,7 @@ class Preset:
         augment: The kinds of pes_models.augmentations that share each batch with plain frames.
         overlays: The folder of pictures to overlay. Without one, they are generated.
         skip_pauses: Whether steps in which nothing moves are left out. See pes_models.pauses.
+        landmark_weight: The weight of the loss that makes encoders agree. See pes_models.landmarks.
         name, method: What a policy records of where these values came from.
     """
 
@@ -67,6 +68,7 @@ class Preset:
     augment: tuple[str, ...] = ()
     overlays: str | None = None
     skip_pauses: bool = False
+    landmark_weight: float = 0.0
     name: str = "default"
     method: str = "pes"
 
@@ -130,6 +132,7 @@ PRESETS = {
         lstm_carries=True,
         solo_weight=1.0,
         skip_pauses=True,
+        landmark_weight=30.0,
     ),
     "paper": Preset(
         trunk="trained",

@@ -126,6 +126,7 @@ def train_policy(
         "keep_failed": keep_failed,
         "shift": preset.shifted,
         "solo_weight": preset.solo_weight,
+        "landmark_weight": preset.landmark_weight,
         "weights": preset.weights and Path(preset.weights).name,
         "augment": list(preset.augment),
         "overlays": overlays_label(preset.augment, preset.overlays),
@@ -199,6 +200,7 @@ def _learn(
             torch.from_numpy(data.states[frames]),
             torch.from_numpy(data.actions[frames]),
             [slot.plain.shifts(frames.ravel()) for slot in slots],
+            torch.from_numpy(data.landmark_similarities(frames.ravel())),
         )
         losses.append(loss)
         if (step % LOSS_CHECK_STEPS == 0 or step + 1 == learner.steps) and not loss.isfinite():

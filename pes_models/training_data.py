@@ -13,6 +13,7 @@ from pes_models.episode import Episode
 from pes_models.episode_file import array_checksum
 from pes_models.errors import InputError, require_choice
 from pes_models.imitation import FLAWS, Flaw, flaw
+from pes_models.landmarks import landmarks, unit_landmarks
 from pes_models.pauses import active_steps
 from pes_models.preprocess import state_vector
 from pes_models.split import split_episodes
@@ -61,6 +62,8 @@ class TrainingData:
         self.reference_quaternion = _mean_quaternion(poses[:, 3:])
         self.states = state_vector(poses, widths_m, self.reference_quaternion)
         self.actions = np.concatenate([episode.action for episode in episodes], dtype=np.float32)
+        marks = np.concatenate([landmarks(episode) for episode in self.episodes])
+        self._landmarks = unit_landmarks(marks, self.anchor_frames)
 
         kept = [
             start + (np.flatnonzero(active_steps(one)) if skip_pauses else np.arange(len(one)))
@@ -85,6 +88,10 @@ class TrainingData:
         return self.training_frames[
             np.minimum(starts + np.arange(window), self._episode_ends[starts])
         ]
+
+    def landmark_similarities(self, frames: np.ndarray) -> np.ndarray:
+        """(N, anchors) for frame numbers (N,). See pes_models.landmarks."""
+        return self._landmarks[frames] @ self._landmarks[self.anchor_frames].T
 
     def checksum(self) -> str:
         """Covers all but the images."""

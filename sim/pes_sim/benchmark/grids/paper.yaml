@@ -15,7 +15,7 @@ defaults:
   seeds: 0
   episodes: 200
   steps: 4000
-  recipe: {passes: 12, skip_pauses: false}
+  recipe: {passes: 12, skip_pauses: false, landmark_weight: 0}
   rollouts: 50
   placement_offset: 10
 
