@@ -67,8 +67,18 @@ def test_the_operator_can_reject_the_last_replay(source, tmp_path):
     cell.begin(Replaying(cell, ReplayPlan(source, tmp_path)))
     replay_next(cell)
     assert len(open_dataset(tmp_path).by_source()) == 1
+    with full_disk(tmp_path), pytest.raises(OSError, match="No space"):
+        cell.session.reject_last()
     cell.session.reject_last()
     assert open_dataset(tmp_path).by_source() == {}
+
+
+def test_a_replay_names_a_camera_that_showed_nothing(source, tmp_path):
+    cell = Cell(StandInArm(cube=Cube(CUBE.copy()))).armed()
+    cell.begin(Replaying(cell, ReplayPlan(source, tmp_path, count=1, home_first=False)))
+    cell.confirm()
+    cell.until_phase("finished")
+    assert "Camera 'side' shows only one colour" in cell.session.outcome
 
 
 def test_the_guide_blends_an_unchanged_camera_and_the_arm_points_to_the_grasp(source, tmp_path):

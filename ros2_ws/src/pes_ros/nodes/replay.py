@@ -1,7 +1,5 @@
 """The replay node."""
 
-from contextlib import suppress
-
 from std_msgs.msg import String
 
 from pes_models.errors import InputError
@@ -41,8 +39,10 @@ class ReplayNode(SessionNode):
 
     def _on_button(self, message: String) -> None:
         if message.data == "reject" and self._replaying and self.status.phase != "running":
-            with suppress(InputError):
+            try:
                 self._replaying.reject_last()
+            except (InputError, OSError) as error:
+                self.get_logger().warning(f"Nothing was rejected: {error}")
         else:
             super()._on_button(message)
 

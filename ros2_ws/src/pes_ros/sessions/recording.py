@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from pes_models.blank_frames import camera_fault
 from pes_models.dataset import DatasetWriter, episode_paths, set_aside
 from pes_models.episode import Episode
 from pes_models.errors import InputError
 from pes_ros.control.commands import Command, GateStatus
 from pes_ros.sessions.labels import label_steps
 from pes_ros.sessions.link import Link, Steps
-from pes_ros.sessions.session import Session
+from pes_ros.sessions.session import Session, camera_notes
 from pes_ros.sessions.take import Take
 from pes_ros.topics import Button
 
@@ -161,12 +160,8 @@ class Recording(Session):
             return False
         self.episodes += 1
         message = f"Saved {len(take.snapshots)} steps as {path.name}"
-        faults = [
-            f". Camera '{name}' {fault}"
-            for name in episode.setup.camera_names
-            if (fault := camera_fault(episode, name))
-        ]
+        faults = camera_notes(episode)
         if len(gaps_s := take.gaps_s()):
-            faults.append(f". Gaps: {len(gaps_s)}, the longest {gaps_s.max() * 1000:.0f} ms")
-        self.say("judged", message + "".join(faults), warning=bool(faults))
+            faults += f". Gaps: {len(gaps_s)}, the longest {gaps_s.max() * 1000:.0f} ms"
+        self.say("judged", message + faults, warning=bool(faults))
         return True

@@ -24,6 +24,7 @@ from pes_ros.control.route import route_over
 from pes_ros.observation.assembler import Snapshot
 from pes_ros.sessions.driving import DrivingSession, Scene
 from pes_ros.sessions.link import Interrupted, Link, Steps
+from pes_ros.sessions.session import camera_notes
 from pes_ros.sessions.take import first_frame, guide_view
 
 _REJECTED = "The operator rejected it."
@@ -100,12 +101,13 @@ class Replaying(DrivingSession):
         """Mark the last replay as failed. Its file stays, but feeds nothing."""
         if self._last is None:
             raise InputError("There is no finished replay to reject.")
-        (number, path), self._last = self._last, None
+        number, path = self._last
         episode = read_episode(path)
         assert episode.replay
         write_episode(
             replace(episode, replay=replace(episode.replay, failure=_REJECTED)), path, True
         )
+        self._last = None
         self.successes -= 1
         self._failed.append(number)
         self.say("judged", f"Episode {number} is rejected", warning=True)
@@ -200,7 +202,9 @@ class Replaying(DrivingSession):
             self.successes += 1
             self._last = number, path
             worst_mm = 1000 * episode.replay.position_error_m.max()
-            self.say("judged", f"Episode {number} is replayed, within {worst_mm:.1f} mm")
+            message = f"Episode {number} is replayed, within {worst_mm:.1f} mm"
+            notes = camera_notes(episode)
+            self.say("judged", message + notes, warning=bool(notes))
         else:
             self._failed.append(number)
             why = episode.replay.failure if episode and episode.replay else failure

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
+from pes_models.blank_frames import camera_fault
 from pes_models.dataset import DatasetWriter
 from pes_models.episode import Episode
 from pes_models.errors import InputError
@@ -15,6 +16,12 @@ from pes_ros.topics import SceneRequest, SceneStatus, SessionStatus, Source
 _RETRY_S = 1.0
 # In lockstep no time passes while a session waits.
 _RETRY_POLLS = 1000
+
+
+def camera_notes(episode: Episode) -> str:
+    """Sentences to add to a message, which name each camera that showed nothing."""
+    faults = {name: camera_fault(episode, name) for name in episode.setup.camera_names}
+    return "".join(f". Camera '{name}' {fault}" for name, fault in faults.items() if fault)
 
 
 class Session:
