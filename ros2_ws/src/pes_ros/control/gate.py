@@ -8,7 +8,8 @@ import uuid
 from functools import cached_property
 
 from pes_models.geometry import Pose
-from pes_ros.control.commands import Command, GateStatus, HeldUp, Instant, Mode
+from pes_ros.control.backlog import Backlog
+from pes_ros.control.commands import PRESS_LASTS_S, Command, GateStatus, HeldUp, Instant, Mode
 from pes_ros.control.contact import MOVED_AWAY, NOT_ARRIVED, LeadLimit, WrenchLimit, apart
 from pes_ros.control.follower import Follower
 from pes_ros.control.hold import Hold, Trail
@@ -40,7 +41,7 @@ class Gate:
     Otherwise the gate finds that out in the first second after arming.
     """
 
-    def __init__(self, rig: Rig, dry_run: bool = False) -> None:
+    def __init__(self, rig: Rig, dry_run: bool = False, backlog: Backlog | None = None) -> None:
         """In a `dry_run` no output reaches the arm, so an arm that stays behind is no fault."""
         self.vitals = Vitals(rig)
         self.mode: Mode = "disarmed"
@@ -50,6 +51,7 @@ class Gate:
         self.late_proposals = 0
         self.frames_checked = False
         self._held_up = HeldUp(rig.stands_in_for_operator)
+        self._backlog = backlog
         self._rig = rig
         self._dry_run = dry_run
         self._period_s = rig.actions.spec.period_s
@@ -113,6 +115,8 @@ class Gate:
             return
         if self._held_up.lately(now):
             raise Refusal(_HELD_UP)
+        if fault := self._backlog_fault(now, PRESS_LASTS_S):
+            raise Refusal(fault)
         pose = self.vitals.fresh_pose(now)
         if pose is None or self.vitals.wrench_fault(now):
             raise Refusal(self.vitals.state_fault(now) or self.vitals.wrench_fault(now))
@@ -312,9 +316,17 @@ class Gate:
     def _route_start(self, now: Instant) -> Pose:
         if self._motion is None or self.mode != "holding":
             raise Refusal(f"the gate is {self.mode} ({self.reason})")
-        if fault := self.vitals.deadman_fault(now):
+        if fault := self.vitals.deadman_fault(now) or self._backlog_fault(now, PRESS_LASTS_S):
             raise Refusal(fault)
         return self._motion.pose
+
+    def _backlog_fault(self, now: Instant, allowed_s: float) -> str | None:
+        if self._backlog is None or (wait_s := self._backlog.wait_s(now.steady_s)) <= allowed_s:
+            return None
+        return (
+            f"the gate is {wait_s:.1f} s behind with its messages, so a stop would come late. "
+            "Take load off its machine"
+        )
 
     def _fault_in(self, source: str, command: Command) -> str | None:
         if not command.pose.is_valid():
@@ -337,6 +349,9 @@ class Gate:
         elif driving and not self._dry_run and (fault := self._lead_limit.fault(output, measured)):
             self.stop(fault, now)
         elif driving and (fault := vitals.deadman_fault(now)):
+            self.stop(fault, now, equipment_fault=True)
+        elif self._route and (fault := self._backlog_fault(now, self._rig.timeouts.deadman_s)):
+            # A source's proposals wait too, and their age stops it. A route has none.
             self.stop(fault, now, equipment_fault=True)
         elif driving and (fault := self._source_fault(now)):
             self.stop(fault, now)

@@ -12,6 +12,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, String
 
 from pes_ros import topics
+from pes_ros.control.backlog import Backlog
 from pes_ros.control.commands import SHUTTING_DOWN, Command, GateStatus, Instant
 from pes_ros.control.gate import Gate, Refusal
 from pes_ros.nodes import messages
@@ -31,7 +32,8 @@ class GateNode(RigNode):
         super().__init__("gate")
         rig, sensor = self.rig, sensor_qos(self.lockstep)
         self._dry_run = self.setting("dry_run", False, "Send nothing to the arm or the gripper.")
-        self._gate = Gate(rig, self._dry_run)
+        self._backlog = Backlog(lambda mark: self.executor.create_task(mark))
+        self._gate = Gate(rig, self._dry_run, self._backlog)
         self._arm_driver = None if self._dry_run else open_arm(self, self._gate, self._stop)
         self._drivers = (
             (open_gripper(self, self._stop), self._arm_driver) if self._arm_driver else ()
@@ -66,6 +68,8 @@ class GateNode(RigNode):
             self.offer(name, partial(self._serve, action))
 
     def poll(self) -> float:
+        if not self.rig.stands_in_for_operator:
+            self._backlog.mark(self.now().steady_s)
         if self._arm_driver:
             self._arm_driver.poll()
         if self.lockstep:

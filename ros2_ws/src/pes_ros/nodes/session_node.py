@@ -13,7 +13,8 @@ from std_srvs.srv import Trigger
 from pes_models.errors import InputError
 from pes_models.geometry import Pose
 from pes_ros import topics
-from pes_ros.control.commands import Command, GateStatus
+from pes_ros.control.backlog import Backlog
+from pes_ros.control.commands import PRESS_LASTS_S, Command, GateStatus
 from pes_ros.nodes import messages
 from pes_ros.nodes.base import OK, WARN, Every, RigNode
 from pes_ros.nodes.qos import EVENTS, LATCHED
@@ -42,6 +43,7 @@ class SessionNode(RigNode):
         self._blocked_log = Every(_BLOCKED_LOG_S)
         self._senses: Senses | None = None
         self._buttons: deque[Button] = deque(maxlen=8)
+        self._backlog = Backlog(lambda mark: self.executor.create_task(mark))
         self._status = self.create_publisher(String, "~/status", LATCHED)
         self._halt = self.create_publisher(String, topics.GATE_HALT, EVENTS)
         self._scene_request = self.create_publisher(String, topics.SCENE_REQUEST, LATCHED)
@@ -72,6 +74,8 @@ class SessionNode(RigNode):
             self.say(SessionStatus("idle", "Idle"))
 
     def poll(self) -> float:
+        if self._proposals and not self.rig.stands_in_for_operator:
+            self._backlog.mark(self.now().steady_s)
         if self._steps is None:
             return _IDLE_POLL_S
         try:
@@ -98,6 +102,8 @@ class SessionNode(RigNode):
         """Press a button on the operator's behalf, if the session is in one of `phases`."""
         if self.status.phase not in phases:
             raise InputError(f"Not now: {self.status.message or self.status.phase}.")
+        if lapse := self._lapse_of(button):
+            raise InputError(lapse)
         self._buttons.append(button)
         self.poll()
         return self.status.message
@@ -158,8 +164,19 @@ class SessionNode(RigNode):
             self.report(WARN if warning else OK, status.message, log=log)
 
     def _on_button(self, message: String) -> None:
-        if self.running and message.data in get_args(Button):
+        if not (self.running and message.data in get_args(Button)):
+            return
+        if lapse := self._lapse_of(message.data):
+            self.get_logger().warning(lapse)
+        else:
             self._buttons.append(message.data)
+
+    def _lapse_of(self, button: str) -> str | None:
+        """Why a press that may move the arm is too old to use."""
+        wait_s = self._backlog.wait_s(self.now().steady_s)
+        if button == "reject" or wait_s <= PRESS_LASTS_S:
+            return None
+        return f"Ignored {button}: this node is {wait_s:.0f} s behind with its messages."
 
 
 def _words(status: SessionStatus) -> str:
