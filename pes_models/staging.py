@@ -51,7 +51,8 @@ class Stage:
             self.folder.mkdir()
             try:
                 self._descriptor = _lock(self.folder / _LOCK, os.O_CREAT)
-                self.temporary.parent.mkdir()
+                if self._descriptor is not None:
+                    self.temporary.parent.mkdir()
             except OSError:
                 self.close()
                 raise
@@ -147,6 +148,10 @@ def clear_abandoned(home: Path) -> None:
             if not (stage / _LOCK).exists():
                 if time.time() - stage.stat().st_mtime > _UNLOCKED_LIFE_S:
                     _delete(stage)
+                else:
+                    # Killed before it had its lock, or while tidying up. A live writer tries again.
+                    for folder in (*sorted(stage.rglob("*"), reverse=True), stage):
+                        folder.rmdir()
             elif (descriptor := _lock(stage / _LOCK, 0, fcntl.LOCK_NB)) is not None:
                 with open(descriptor, "rb"):
                     _delete(stage)

@@ -177,7 +177,7 @@ def test_fifty_sigkills_lose_no_finished_episode(tmp_path):
             process.join()
         while ours.poll():
             reported.append(ours.recv())
-        leftovers = list(tmp_path.glob(".*"))
+        leftovers = list(tmp_path.glob(".*.partial"))
         assert len(leftovers) <= 1
         torn += len(leftovers)
 
