@@ -31,12 +31,20 @@ def stitch_policies(
     out: Path,
     plain: bool = False,
     force: bool = False,
+    camera_name: str | None = None,
 ) -> Manifest:
-    """Write the base policy with the donor's encoder and camera in `slot`, numbered from 1."""
+    """Write the base policy with the donor's encoder and camera in `slot`, numbered from 1.
+
+    `camera_name` is what the donor's camera is called now, if that has changed.
+    """
     base, donor = read_manifest(base_path), read_manifest(donor_path)
     index = base.slot_index(slot)
     donor.slot_index(slot)
     _require_compatible(base, donor, index, plain, str(base_path), str(donor_path))
+    cameras, camera = list(base.setup.cameras), donor.setup.cameras[index]
+    cameras[index] = replace(camera, name=camera_name or camera.name)
+    setup = replace(base.setup, cameras=tuple(cameras))
+    require_distinct(setup.camera_names, f"Train {donor_path} with the new camera in slot {slot}.")
     output = Output(out, POLICY, force, [base_path, donor_path])
     weights = read_weights(base_path, base)
     donated = read_weights(donor_path, donor)
@@ -48,14 +56,12 @@ def stitch_policies(
     if view_file(slot) in donated:
         weights[view_file(slot)] = donated[view_file(slot)]
     spec = donor.encoders[index]
-    encoders, cameras = list(base.encoders), list(base.setup.cameras)
+    encoders = list(base.encoders)
     encoders[index] = replace(
         spec,
         aligned=spec.aligned or not plain,
         origin={**spec.origin, "stitched_from": donor.id, "stitched_into": base.id},
     )
-    cameras[index] = donor.setup.cameras[index]
-    setup = replace(base.setup, cameras=tuple(cameras))
     with output.writing() as temporary:
         stitched = Manifest(setup, tuple(encoders), base.decoder)
         return write_policy_folder(temporary, stitched, weights)
@@ -100,6 +106,3 @@ def _require_compatible(
             f"The interfaces differ: {base_name} and {donor_name} were trained with different "
             "presets or methods. Leave out --plain, so that one is aligned to the other."
         )
-    names = list(base.setup.camera_names)
-    names[index] = donor.setup.camera_names[index]
-    require_distinct(names, f"Train {donor_name} with the new camera in slot {index + 1}.")

@@ -4,11 +4,14 @@ from dataclasses import replace
 
 import pytest
 
+from perception_stitching.operations.train import train
 from pes_models.errors import InputError
+from pes_models.manifest import read_manifest
 from pes_models.preprocess import Camera
+from pes_ros.sessions.loading import with_encoder
 from pes_ros.sessions.slots import slot_cameras
 from tests.ros.rigs import CAMERA, make_rig
-from tests.synthetic import make_dataset, make_setup
+from tests.synthetic import make_dataset, make_replay, make_setup
 
 
 def trained_on(*names, **changes):
@@ -85,3 +88,12 @@ def test_check_follows_the_same_rule(tiny_policy, tmp_path, pes):
     cameras = (Camera("front", 32), Camera("side", 32, (0, 0, 40, 40)))
     cropped = make_dataset(tmp_path / "cropped", trained_on(cameras=cameras), episodes=1)
     assert "crop [0, 0, 40, 40]" in pes.refused("check", tiny_policy, cropped)
+
+
+def test_an_encoder_that_is_swapped_in_live_is_for_the_camera_in_its_slot(tiny_policy, tmp_path):
+    replays = make_replay(tmp_path / "replays", tiny_policy.parent / "dataset", ("front", "moved"))
+    train(replays, tiny_policy.parent / "anchors.json", tmp_path / "donor", steps=1)
+    with_spare = rig_with({"name": "front"}, {"name": "side"}, {"name": "moved"})
+    for rig, fed in ((make_rig(), ["front", "side"]), (with_spare, ["front", "moved"])):
+        stitched = with_encoder(tiny_policy, f"{tmp_path / 'donor'}:2", rig)
+        assert slot_cameras(read_manifest(stitched).setup, rig) == fed

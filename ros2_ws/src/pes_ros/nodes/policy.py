@@ -154,7 +154,7 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
 
     def _load(self, wanted: Parameter, base: str) -> LoadedPolicy:
         encoder = wanted.name == "encoder"
-        path = with_encoder(Path(base), wanted.value) if encoder else Path(wanted.value)
+        path = with_encoder(Path(base), wanted.value, self.rig) if encoder else Path(wanted.value)
         return load_policy(path.expanduser(), self.rig, **self._options)
 
 

@@ -33,14 +33,21 @@ def load_policy(path: Path, rig: Rig, **runtime_options: Any) -> LoadedPolicy:
     )
 
 
-def with_encoder(base: Path, encoder: str) -> Path:
-    """Stitch `DONOR:SLOT` into `base`, and give the folder in the cache that holds the result."""
+def with_encoder(base: Path, encoder: str, rig: Rig) -> Path:
+    """Stitch `DONOR:SLOT` into `base`, and give the folder in the cache that holds the result.
+
+    Unless the rig has the donor's camera, the encoder is for the one that feeds the slot now.
+    """
     from pes_models.stitch import stitch_policies
 
     folder, _, slot = encoder.rpartition(":")
     if not (folder and slot.isdecimal()):
         raise InputError(f"'{encoder}' is not an encoder. Write POLICY:SLOT, as in runs/side:2.")
     donor = Path(folder).expanduser()
-    out = cache_folder("stitched") / f"{read_manifest(base).id}-{read_manifest(donor).id}-{slot}"
-    stitch_policies(base, donor, int(slot), out, force=True)
+    old, new = read_manifest(base), read_manifest(donor)
+    name = new.setup.camera_names[new.slot_index(int(slot))]
+    if not any(name in (camera.name, camera.stands_in_for) for camera in rig.cameras):
+        name = slot_cameras(old.setup, rig)[old.slot_index(int(slot))]
+    out = cache_folder("stitched") / f"{old.id}-{new.id}-{slot}"
+    stitch_policies(base, donor, int(slot), out, force=True, camera_name=name)
     return out
