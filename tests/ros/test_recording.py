@@ -168,6 +168,9 @@ def test_fifty_sigkills_lose_no_finished_episode(tmp_path):
         process.start()
         try:
             assert ours.poll(60)
+            # However slow the machine is, some are reported saved.
+            for _ in range(2 if kill % 10 == 0 else 0):
+                reported.append(ours.recv())
             time.sleep(rng.uniform(0, 0.05))
             while kill % 2 and process.is_alive() and not any(tmp_path.glob(".*")):
                 time.sleep(0.0001)
