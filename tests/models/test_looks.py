@@ -46,7 +46,8 @@ def test_a_batch_is_shared_between_plain_and_augmented_copies_of_its_frames(tmp_
     camera, overlay = episode.setup.cameras[0], Augmentation("overlay", blue_folder(tmp_path))
     plain, mixed = (FrameCache([episode], camera, None, augmentation=it) for it in (None, overlay))
     frames = episode.images[camera.name].astype(int)
-    batch = SlotFrames(plain, [mixed]).batch(np.array([[5, 6], [1, 2]]))
+    slot = SlotFrames(plain, [mixed], [episode], camera.name, None)
+    batch = slot.batch(np.array([[5, 6], [1, 2]]))
     np.testing.assert_array_equal(batch[:2], frames[5:7])
     np.testing.assert_allclose(batch[2:], (frames[1:3] + np.array([0, 0, 200])) / 2, atol=0.5)
 

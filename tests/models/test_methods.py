@@ -89,7 +89,9 @@ def test_anchors_may_come_from_episodes_that_are_not_learnt_from(tmp_path):
     good = open_dataset(make_dataset(tmp_path / "good"))
     failed = open_dataset(make_dataset(tmp_path / "failed", seed=1))
     anchors, out = choose_anchors(failed, 6), tmp_path / "policy"
-    train_policy(good, anchors, out, PRESETS["default"], steps=3, anchor_data=failed)
+    # Three steps do not teach keypoints to follow a shift, and anchors are embedded as trained.
+    unshifted = replace(PRESETS["default"], shifted=False)
+    train_policy(good, anchors, out, unshifted, steps=3, anchor_data=failed)
     policy = load_policy(out)
     assert policy.manifest.encoders[0].fitted_on.keys() < good.by_source().keys()
     images = [failed.by_source()[name].images["front"][step] for name, step in anchors.frames]

@@ -154,7 +154,7 @@ def record_for_ever(out, pipe):
     while True:
         cell.tap("start")
         cell.tap("accept")
-        pipe.send(cell.session.outcome.split()[4])
+        pipe.send(cell.session.outcome.split()[4].rstrip("."))
 
 
 @pytest.mark.filterwarnings("ignore:.*use of fork")

@@ -74,5 +74,8 @@ class StampWatch:
             return None
         again, self._overtaken_s = now.steady_s - self._overtaken_s < _REMEMBERED_S, now.steady_s
         if again or advance_s < -OVERTAKEN_S:
-            return f"{what} has stamps that go back in time, by {-advance_s:.2f} s. {_REMEDY}"
+            return (
+                f"{what} has stamps that go back in time, by {-advance_s:.2f} s: its clock was set "
+                f"back, or they are wrong. {_REMEDY}"
+            )
         return None
