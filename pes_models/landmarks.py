@@ -6,9 +6,34 @@ replay shares it with its source. So each encoder is also asked for the similari
 landmarks have to the anchors' own.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pes_models.episode import Episode
+
+MIN_EPISODES = 10
+MIN_SPREAD_M = 0.03
+
+
+def has_two_places(episodes: Sequence[Episode]) -> bool:
+    """Whether the place of the grasp and that of the end both vary, and apart from each other.
+
+    Only then are landmarks used. With one place, they differ mostly in their distance from the
+    mean, which a cosine drops, and the policy loses precision.
+    """
+    grasps, ends = [], []
+    for episode in episodes:
+        closings = np.flatnonzero(np.diff((episode.action[:, 6] > 0).astype(int)) > 0)
+        if len(closings):
+            grasps.append(episode.pose[closings[-1] + 1, :3])
+            ends.append(episode.pose[-1, :3])
+    if len(grasps) < max(MIN_EPISODES, len(episodes) / 2):
+        return False
+    known = np.column_stack([grasps, np.ones(len(grasps))])
+    unexplained = ends - known @ np.linalg.lstsq(known, ends, rcond=None)[0]
+    spreads_m = np.std(grasps, axis=0).max(), unexplained.std(axis=0).max()
+    return bool(min(spreads_m) > MIN_SPREAD_M)
 
 
 def landmarks(episode: Episode) -> np.ndarray:

@@ -20,6 +20,7 @@ from pes_models.errors import InputError
 from pes_models.frame_cache import FrameCache
 from pes_models.heap import keep_freed_memory
 from pes_models.imitation import Flaw
+from pes_models.landmarks import has_two_places
 from pes_models.learner import Learner
 from pes_models.manifest import Manifest
 from pes_models.output import Output
@@ -84,6 +85,8 @@ def train_policy(
     data = TrainingData(
         dataset, anchors, cameras, seed, preset.skip_pauses, anchor_data, keep_failed
     )
+    if not has_two_places(data.demonstrations):
+        preset = replace(preset, landmark_weight=0.0)
     steps = steps or preset.steps_for(len(data.training_frames))
     x, y, z, w = map(float, data.reference_quaternion)
     manifest = preset.manifest(data.setup, anchors.id, len(anchors), decoder, (x, y, z, w))
