@@ -157,7 +157,7 @@ def _ini(text: str) -> Cameras:
         else:
             values += line.split()
     size = {key: " ".join(one) for key, one in sections.pop("image", {}).items()}
-    cameras = {}
+    cameras: dict[str, Any] = {}
     for name, found in sections.items():
         if "camera matrix" in found:
             fields = size | found | {"k": found["camera matrix"], "d": found.get("distortion")}

@@ -61,6 +61,11 @@ class StackNode(Node):
         self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, 10)
         self._diagnostics_timer = Every(_DIAGNOSTICS_PERIOD_S)
 
+    def after_waiting_messages(self, call: Callable[[], None]) -> None:
+        """Have it called once the messages that now wait have been handled."""
+        assert self.executor, "only a node that is being spun has messages waiting"
+        self.executor.create_task(call)
+
     def poll(self) -> float:
         return _DIAGNOSTICS_PERIOD_S
 

@@ -32,7 +32,7 @@ class GateNode(RigNode):
         super().__init__("gate")
         rig, sensor = self.rig, sensor_qos(self.lockstep)
         self._dry_run = self.setting("dry_run", False, "Send nothing to the arm or the gripper.")
-        self._backlog = Backlog(lambda mark: self.executor.create_task(mark))
+        self._backlog = Backlog(self.after_waiting_messages)
         self._gate = Gate(rig, self._dry_run, self._backlog)
         self._arm_driver = None if self._dry_run else open_arm(self, self._gate, self._stop)
         self._drivers = (

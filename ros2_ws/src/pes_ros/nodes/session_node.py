@@ -43,7 +43,7 @@ class SessionNode(RigNode):
         self._blocked_log = Every(_BLOCKED_LOG_S)
         self._senses: Senses | None = None
         self._buttons: deque[Button] = deque(maxlen=8)
-        self._backlog = Backlog(lambda mark: self.executor.create_task(mark))
+        self._backlog = Backlog(self.after_waiting_messages)
         self._status = self.create_publisher(String, "~/status", LATCHED)
         self._halt = self.create_publisher(String, topics.GATE_HALT, EVENTS)
         self._scene_request = self.create_publisher(String, topics.SCENE_REQUEST, LATCHED)
