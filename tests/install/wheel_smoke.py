@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 
 from pes_models.dataset import open_dataset
+from pes_models.manifest import read_manifest
 from pes_ros.network import private_network
 from tests.install.machines import ROOT, Machine, dependencies, pip
 from tests.ros.conftest import lab  # noqa: F401
-from tests.ros.rigs import write_rig
+from tests.ros.rigs import STAND_IN, write_rig
 from tests.synthetic import make_dataset, make_replay, make_setup
 
 PACKAGES = ("perception_stitching", "pes_models", "sim", "calibration", "ros2_ws/src")
@@ -140,7 +141,10 @@ def test_an_agent_trains_without_robosuite(wheel, tmp_path):
 
 @needs_ros_wheels
 def test_a_robot_deploys_with_no_simulator(wheel, lab, server, results, tmp_path):  # noqa: F811
-    robot, rig = Machine(tmp_path / "robot", wheel, "ros", "realsense"), write_rig(tmp_path)
+    robot = Machine(tmp_path / "robot", wheel, "ros", "realsense")
+    trained_on = read_manifest(server.folder / "stitched").setup.camera_names
+    pairs = zip(STAND_IN["cameras"], trained_on, strict=True)
+    rig = write_rig(tmp_path, task="lift", cameras=[one | {"replaces": old} for one, old in pairs])
     assert not (robot.packages / "mujoco").exists()
     executables = (robot.folder / "lib" / "perception_stitching").iterdir()
     nodes = [f"pes_ros.nodes.{file.name}" for file in executables if file.name != "sim_bridge"]
