@@ -115,6 +115,11 @@ class Episode:
         """False for a replay that failed or was rejected."""
         return self.replay is None or self.replay.failure is None
 
+    @property
+    def cut_short(self) -> bool:
+        """True for a trial that says nothing about its policy."""
+        return bool(self.trial and self.trial.not_counted)
+
     def observations(self, cameras: Sequence[str] | None = None) -> list[Observation]:
         """Every step as a policy with these cameras would have seen it."""
         streams = [self.images[name] for name in cameras or self.setup.camera_names]

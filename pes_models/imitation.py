@@ -20,6 +20,6 @@ def flaw(episode: Episode) -> Flaw | None:
         return "failed_replay"
     if gap_fault(episode):
         return "mostly_gaps"
-    if episode.trial and episode.trial.not_counted:
+    if episode.cut_short:
         return "interrupted_trial"
     return "failed" if episode.success is not None and not episode.success else None

@@ -65,7 +65,7 @@ class ReplayRecording:
             failure = f"The replay stopped after {steps} of {len(source)} steps."
         if not failure and source.success and success is not None and not success:
             failure = "The source achieved the task, and the replay did not."
-        if source.success is False or (source.trial and source.trial.not_counted):
+        if source.success is False or source.cut_short:
             # Nobody judges a replay on hardware, and training would then imitate the failure.
             success = False
         values = _stacked(self._values)

@@ -52,7 +52,7 @@ def report_dataset(
     if film:
         with film.writing() as temporary:
             write_video(clips, setup, temporary, progress)
-    counted = [one for one in episodes if not (one.trial and one.trial.not_counted)]
+    counted = [one for one in episodes if not one.cut_short]
     return setup, {
         "episodes": len(episodes),
         "steps": sum(map(len, episodes)),

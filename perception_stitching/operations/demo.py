@@ -10,7 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from perception_stitching.story.schedule import run_stages
-from perception_stitching.story.stages import CONDITIONS, Story, counts, stages
+from perception_stitching.story.stages import CONDITIONS, Story, stages
 from pes_models.dataset import Dataset, open_dataset
 from pes_models.errors import InputError
 from pes_models.extras import require_extras
@@ -60,7 +60,7 @@ def _claim(folder: Path, story: Story) -> None:
 
 
 def _counted(trials: Dataset) -> Dataset:
-    return replace(trials, episodes=tuple(filter(counts, trials.episodes)))
+    return replace(trials, episodes=tuple(one for one in trials.episodes if not one.cut_short))
 
 
 def _report(folder: Path, progress: Progress) -> dict[str, Any]:

@@ -12,7 +12,6 @@ from typing import IO
 
 from perception_stitching.story.schedule import Poll, Stage
 from pes_models.dataset import episode_paths
-from pes_models.episode import Episode
 from pes_models.episode_file import read_episode
 from pes_ros.network import dds_environment, private_network
 from pes_ros.scenarios import NodeSpec, plan
@@ -117,18 +116,13 @@ def stages(story: Story, out: Path) -> list[Stage]:
     ]
 
 
-def counts(trial: Episode) -> bool:
-    """Whether a trial says something about its policy."""
-    return not (trial.trial and trial.trial.not_counted)
-
-
 def _count_trials(dataset: Path) -> int:
     return sum(_file_counts(file, file.stat().st_mtime_ns) for file in episode_paths(dataset))
 
 
 @cache
 def _file_counts(file: Path, written_ns: int) -> bool:
-    return counts(read_episode(file))
+    return not read_episode(file).cut_short
 
 
 def _count(dataset: Path) -> int:
