@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from pes_ros.launching import describe
+from pes_ros.bringup.launching import describe
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from perception_stitching.operations.stitch import stitch
     from perception_stitching.operations.train import train
     from pes_models.errors import InputError
-    from pes_models.geometry import Pose
-    from pes_models.observation import Observation
-    from pes_models.runtime import open_runtime
+    from pes_models.robot.geometry import Pose
+    from pes_models.robot.observation import Observation
+    from pes_models.runtime.inference import open_runtime
 
 __all__ = [
     "InputError",
@@ -59,10 +59,15 @@ __all__ = [
 ]
 _NOT_OPERATIONS = {
     "InputError": "pes_models.errors",
-    "Observation": "pes_models.observation",
-    "Pose": "pes_models.geometry",
-    "open_runtime": "pes_models.runtime",
+    "Observation": "pes_models.robot.observation",
+    "Pose": "pes_models.robot.geometry",
+    "open_runtime": "pes_models.runtime.inference",
 }
+
+# A subpackage becomes an attribute when it is first imported, and would then hide the function of
+# the same name. So that first import happens here.
+importlib.import_module(f"{__name__}.demo")
+del globals()["demo"]
 
 
 def __getattr__(name: str) -> Any:

@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load, save
 
-from pes_models.errors import InputError
-from pes_models.manifest import (
+from pes_models.config.manifest import (
     DECODER_FILE,
     Manifest,
     encoder_file,
@@ -16,9 +15,10 @@ from pes_models.manifest import (
     view_file,
     write_policy_folder,
 )
-from pes_models.output import Output
-from pes_models.output_kinds import POLICY
-from pes_models.slots import require_distinct
+from pes_models.errors import InputError
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import POLICY
+from pes_models.robot.slots import require_distinct
 
 RIDGE = 1e-4
 """As a share of the total variance of the donor's anchor outputs."""

@@ -50,6 +50,20 @@ def pes(capfd):
 @pytest.fixture(scope="session")
 def tiny_policy(tmp_path_factory):
     """An untaught policy for the stand-in rig, with its `dataset` and `anchors.json` beside it."""
-    from tests.synthetic import make_policy, make_setup
+    from tests.support.synthetic import make_policy, make_setup
 
     return make_policy(tmp_path_factory.mktemp("tiny"), make_setup(reference="target"))
+
+
+@pytest.fixture
+def lab(monkeypatch):
+    """Everything started through it, or with this environment, shares one private domain."""
+    from pes_ros.bringup.network import dds_environment, private_network
+    from tests.support.graph.lab import Lab
+
+    with private_network() as network:
+        environment = dds_environment(network)
+        for name, value in environment.items():
+            monkeypatch.setenv(name, value)
+        with Lab(environment) as lab:
+            yield lab

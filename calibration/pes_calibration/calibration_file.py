@@ -11,10 +11,10 @@ from typing import Any
 import yaml
 
 from pes_models.errors import InputError
-from pes_models.lfs import require_fetched
-from pes_models.limits import MAX_YAML_BYTES, require_bytes
-from pes_models.yaml_file import describe_syntax
-from pes_models.yaml_limits import require_bounded, require_yaml_size
+from pes_models.files.lfs import require_fetched
+from pes_models.files.limits import MAX_YAML_BYTES, require_bytes
+from pes_models.files.yaml_file import describe_syntax
+from pes_models.files.yaml_limits import require_bounded, require_yaml_size
 
 Fields = dict[str, Any]
 Cameras = dict[str, Fields]

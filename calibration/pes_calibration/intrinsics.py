@@ -22,7 +22,7 @@ from pydantic import (
 
 from pes_calibration.calibration_file import camera_fields
 from pes_models.errors import InputError, require_choice
-from pes_models.limits import MAX_FRAME_SIDE
+from pes_models.files.limits import MAX_FRAME_SIDE
 
 COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
 _OTHER_NAMES = {

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from perception_stitching.cli.options import comma_list
-from pes_models.backbones import BACKBONES
+from pes_models.config.backbones import BACKBONES
 
 Backbone = Annotated[str, typer.Option(help=f"The trunk: {', '.join(BACKBONES)}.")]
 Weights = Annotated[

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pes_models.adapt_plan import plan_adaptation, suggest_episodes
-from pes_models.dataset import open_dataset
+from pes_models.adapt.plan import plan_adaptation, suggest_episodes
+from pes_models.config.manifest import read_manifest
+from pes_models.dataset.folder import open_dataset
 from pes_models.errors import InputError
-from pes_models.manifest import read_manifest
-from pes_models.output import Output
-from pes_models.output_kinds import POLICY
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import POLICY
 from pes_models.progress import Progress, silent
 
 SUGGESTED_EPISODES = 10
@@ -48,7 +48,7 @@ def adapt(
         replayed = open_dataset(Path(replays))
         plan = plan_adaptation(manifest, source, replayed, slots, cameras, episodes)
         # Imported last, so that a mistake is refused without the wait for torch.
-        from pes_models.adapt import adapt_policy
+        from pes_models.adapt.adaptation import adapt_policy
 
         result = adapt_policy(policy, plan, temporary, seed, progress)
     return {

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from perception_stitching.looking.paired_frames import choose_frames
-from pes_models.anchor_search import find_anchor_sets
-from pes_models.anchors import AnchorSet, read_anchors
-from pes_models.dataset import Dataset, open_dataset
+from perception_stitching.reports.paired_frames import choose_frames
+from pes_models.anchors.anchor_set import AnchorSet, read_anchors
+from pes_models.anchors.search import find_anchor_sets
+from pes_models.config.manifest import Manifest, read_manifest, read_weights
+from pes_models.dataset.folder import Dataset, open_dataset
+from pes_models.dataset.pairing import pair_episodes
 from pes_models.errors import InputError, require_choice
-from pes_models.latent_distances import latent_distances
-from pes_models.manifest import Manifest, read_manifest, read_weights
-from pes_models.output import Output
-from pes_models.output_kinds import ANALYSIS
-from pes_models.pairing import pair_episodes
-from pes_models.preprocess import Camera
+from pes_models.evaluation.latent_distances import latent_distances
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import ANALYSIS
+from pes_models.files.video import write_png
 from pes_models.progress import Progress, silent
-from pes_models.video import write_png
+from pes_models.robot.preprocess import Camera
 
 REPORT_FILE = "analysis.json"
 
@@ -54,10 +54,10 @@ def analyze(
     frames = choose_frames(pairs, episodes, anchor_set)
     with Output(out, ANALYSIS, force, [*policies, dataset, replays, anchors]).writing() as folder:
         # Imported last, so that a mistake is refused without the wait for torch.
-        from perception_stitching.looking.comparison import compare
-        from perception_stitching.looking.latent_plot import latent_plot
-        from perception_stitching.looking.paired_pictures import anchor_sheet, keypoint_sheet
-        from pes_models.encodings import offline_policy
+        from perception_stitching.reports.comparison import compare
+        from perception_stitching.reports.latent_plot import latent_plot
+        from perception_stitching.reports.paired_pictures import anchor_sheet, keypoint_sheet
+        from pes_models.evaluation.encodings import offline_policy
 
         encoders = [
             offline_policy(manifest, read_weights(path, manifest)).encoders[index]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pes_models.anchors import DEFAULT_COUNT, build_anchors
+from pes_models.anchors.anchor_set import DEFAULT_COUNT, build_anchors
 from pes_models.progress import Progress, silent
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from pes_models.errors import InputError
-from pes_models.output import Output
-from pes_models.output_kinds import REPORT as REPORT_KIND
-from pes_sim.benchmark.markdown_report import markdown_report
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import REPORT as REPORT_KIND
+from pes_sim.benchmark.report.markdown_report import markdown_report
 from pes_sim.benchmark.results import RESULTS, read_results
 
 REPORT = "report.html"
@@ -31,7 +31,7 @@ def bench_report(
         output.write(markdown_report(read))
     else:
         # Only the plots need matplotlib, which is slow to load.
-        from pes_sim.benchmark.html_report import html_report
+        from pes_sim.benchmark.report.html_report import html_report
 
         output.write(html_report(read, path.parent))
     return {"path": str(target)}

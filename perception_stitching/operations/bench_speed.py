@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pes_models.environment import variables_set
 from pes_models.errors import InputError, require_choice
-from pes_models.hardware import cpu_name
 from pes_models.progress import Progress, silent
+from pes_models.system import cpu_name, variables_set
 
 RATIO_PARTS = ("inference", "anchors", "training", "sim")
 PARTS = (*RATIO_PARTS, "gpu", "loop", "rate", "scale", "scale_data")

@@ -11,22 +11,22 @@ from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import ValidationError
 
-from pes_calibration.detection import BoardFinder
-from pes_calibration.still_views import StillViews
-from pes_calibration.view_folder import read_views, write_views
-from pes_calibration.views import MIN_VIEWS, View
+from pes_calibration.board.detection import BoardFinder
+from pes_calibration.board.still_views import StillViews
+from pes_calibration.board.view_folder import read_views, write_views
+from pes_calibration.board.views import MIN_VIEWS, View
 from pes_models.errors import InputError, require_choice
-from pes_models.output import Output
-from pes_models.output_kinds import VIEWS
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import VIEWS
 from pes_models.progress import Progress
-from pes_ros.network import dds_environment
+from pes_ros.bringup.network import dds_environment
+from pes_ros.bringup.supervisor import require_ros
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.loading import load_rig
 from pes_ros.rig.schema import Network, Rig
-from pes_ros.supervisor import require_ros
 
 if TYPE_CHECKING:
-    from pes_ros.nodes.calibration_feed import Feed
+    from pes_ros.nodes.clients.calibration_feed import Feed
 
 Fit = TypeVar("Fit")
 _LIVE_LIMIT_S = 900.0
@@ -121,7 +121,7 @@ def board_source(
 def open_feed(rig: Rig | None) -> Feed:
     """Join the rig's graph, or without a rig the one that the environment describes."""
     require_ros()
-    from pes_ros.nodes.calibration_feed import Feed
+    from pes_ros.nodes.clients.calibration_feed import Feed
 
     if rig:
         return Feed(dds_environment(rig.network))

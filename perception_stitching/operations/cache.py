@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from pes_models.errors import InputError
-from pes_models.staging import clear_abandoned, failures_named
-from pes_models.storage import cache_folder
+from pes_models.files.staging import clear_abandoned, failures_named
+from pes_models.files.storage import cache_folder
 
 _DAY_S = 86400
 _LEAST_DAYS = 2

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from pes_calibration.board import DEFAULT_BOARD, parse_board
-from pes_calibration.board_sheet import write_sheet
-from pes_models.output import Output
-from pes_models.output_kinds import BOARD
+from pes_calibration.board.pattern import DEFAULT_BOARD, parse_board
+from pes_calibration.board.sheet import write_sheet
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import BOARD
 
 
 def calibrate_board(

@@ -7,14 +7,14 @@ from typing import Any
 import yaml
 
 from perception_stitching.operations.board_source import BoardSource, board_source, open_feed
-from pes_calibration.board import DEFAULT_BOARD, parse_board
+from pes_calibration.board.detection import BoardFinder
+from pes_calibration.board.hand_eye import MOUNTS, fit_hand_eye
+from pes_calibration.board.pattern import DEFAULT_BOARD, parse_board
 from pes_calibration.calibration_file import file_and_camera
-from pes_calibration.detection import BoardFinder
-from pes_calibration.hand_eye import MOUNTS, fit_hand_eye
 from pes_calibration.intrinsics import Intrinsics, read_intrinsics
 from pes_models.errors import InputError, require_choice
-from pes_models.output import Output
-from pes_models.output_kinds import HAND_EYE
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import HAND_EYE
 from pes_models.progress import Progress, silent
 from pes_ros.rig.arm import Arm
 

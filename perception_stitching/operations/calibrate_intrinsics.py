@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from perception_stitching.operations.board_source import board_source
-from pes_calibration.board import DEFAULT_BOARD, parse_board
-from pes_calibration.detection import BoardFinder
+from pes_calibration.board.detection import BoardFinder
+from pes_calibration.board.lens_fit import fit_lens
+from pes_calibration.board.pattern import DEFAULT_BOARD, parse_board
 from pes_calibration.intrinsics import COEFFICIENTS, intrinsics_yaml
-from pes_calibration.lens_fit import fit_lens
 from pes_models.errors import require_choice
-from pes_models.output import Output
-from pes_models.output_kinds import INTRINSICS
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import INTRINSICS
 from pes_models.progress import Progress, silent
 
 

@@ -8,11 +8,11 @@ import numpy as np
 import yaml
 
 from perception_stitching.operations.board_source import open_feed
-from pes_calibration.arm_delay import arm_delay
-from pes_calibration.camera_latency import MAX_LAG_S, camera_lag
-from pes_calibration.motion import Clip, Series, thumbnail
-from pes_models.dataset import open_dataset
-from pes_models.episode import Episode
+from pes_calibration.latency.arm_delay import arm_delay
+from pes_calibration.latency.camera_latency import MAX_LAG_S, camera_lag
+from pes_calibration.latency.motion import Clip, Series, thumbnail
+from pes_models.dataset.episode import Episode
+from pes_models.dataset.folder import open_dataset
 from pes_models.errors import InputError
 from pes_models.progress import Progress, silent
 from pes_ros.rig.loading import load_rig

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from pes_models.errors import InputError, suggestion
-from pes_ros.joining import join, require_ros_name
+from pes_ros.bringup.joining import join, require_ros_name
 from pes_ros.rig.loading import load_rig
 from pes_ros.rig.schema import Network
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pes_models.check_record import record_verdict
-from pes_models.dataset import open_dataset
+from pes_models.config.manifest import read_manifest, read_weights
+from pes_models.dataset.folder import open_dataset
 from pes_models.errors import InputError
-from pes_models.manifest import read_manifest, read_weights
+from pes_models.evaluation.check_record import record_verdict
+from pes_models.evaluation.verdict import judge, judging_episodes
 from pes_models.progress import Progress, silent
-from pes_models.slots import assign_cameras
-from pes_models.verdict import judge, judging_episodes
+from pes_models.robot.slots import assign_cameras
 
 
 def check(
@@ -30,8 +30,8 @@ def check(
     cameras = assign_cameras(manifest.setup.cameras, replays.setup.cameras, str(dataset), cameras)
     episodes, held_out = judging_episodes(manifest, replays)
     # Imported last, so that a mistake is refused without the wait for torch.
-    from pes_models.check import measure_policy
-    from pes_models.encodings import offline_policy
+    from pes_models.evaluation.check import measure_policy
+    from pes_models.evaluation.encodings import offline_policy
 
     loaded = offline_policy(manifest, read_weights(Path(policy), manifest))
     figures = measure_policy(loaded, episodes, cameras, progress)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pes_models.dataset import new_dataset
+from pes_models.dataset.folder import new_dataset
 from pes_models.errors import InputError
-from pes_models.output import Output
-from pes_models.output_kinds import DATASET
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import DATASET
 from pes_models.progress import Progress, silent
 from pes_sim.tasks import sim_setup
 

@@ -9,14 +9,14 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from perception_stitching.story.schedule import run_stages
-from perception_stitching.story.stages import CONDITIONS, Story, stages
-from pes_models.dataset import Dataset, open_dataset
+from perception_stitching.demo.schedule import run_stages
+from perception_stitching.demo.stages import CONDITIONS, Story, stages
+from pes_models.dataset.folder import Dataset, open_dataset
 from pes_models.errors import InputError
+from pes_models.evaluation.success_rate import SuccessRate
 from pes_models.extras import require_extras
+from pes_models.files.staging import replace_file
 from pes_models.progress import Progress, silent
-from pes_models.rates import SuccessRate
-from pes_models.staging import replace_file
 
 _SETTINGS_FILE = "demo.json"
 
@@ -74,7 +74,7 @@ def _report(folder: Path, progress: Progress) -> dict[str, Any]:
     video, plot = folder / "side_by_side.mp4", folder / "success.png"
     newest_trial_s = max(dataset.path.stat().st_mtime for dataset in trials.values())
     if not all(path.exists() and path.stat().st_mtime > newest_trial_s for path in (video, plot)):
-        from perception_stitching.story.pictures import draw
+        from perception_stitching.demo.pictures import draw
 
         progress("Drawing", 0, 1)
         draw(trials, rates, video, plot)

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from pes_models.errors import InputError
-from pes_models.output import Output
-from pes_models.output_kinds import PICTURE
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import PICTURE
+from pes_models.files.video import require_png, write_png
 from pes_models.progress import Progress, silent
-from pes_models.video import require_png, write_png
+from pes_ros.bringup.joining import join
 from pes_ros.doctor.cameras import check_camera
 from pes_ros.doctor.findings import Finding, fault
 from pes_ros.doctor.picture import contact_sheet
 from pes_ros.doctor.rig_file import check_policy, check_rig_file
 from pes_ros.doctor.robot import check_robot
-from pes_ros.joining import join
 from pes_ros.rig.loading import load_rig
 from pes_ros.rig.schema import Rig
 
@@ -73,7 +73,7 @@ def _check_live(
     stage, steps = "Listening", 1 + len(rig.cameras)
     progress(stage, 0, steps)
     with join(rig.network, namespace) as remote:
-        from pes_ros.nodes.survey import take_survey
+        from pes_ros.nodes.clients.survey import take_survey
 
         survey = take_survey(remote, rig, seconds)
     if rig.sim.operator and not any(survey.publishers.values()):

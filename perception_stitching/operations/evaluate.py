@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pes_models.config.manifest import read_manifest
 from pes_models.errors import InputError, require_choice
-from pes_models.manifest import read_manifest
+from pes_models.evaluation.success_rate import SuccessRate
+from pes_models.files.video import captioned, video_writer
 from pes_models.progress import Progress, silent
-from pes_models.rates import SuccessRate
-from pes_models.runtime import open_runtime
-from pes_models.video import captioned, video_writer
+from pes_models.runtime.inference import open_runtime
 from pes_sim.tasks import SCENE_CHANGES, require_simulated, with_cameras
 
 if TYPE_CHECKING:

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pes_models.dataset import Dataset, episode_paths, open_dataset
+from pes_models.config.manifest import DECODER_FILE, read_manifest, read_weights
+from pes_models.dataset.folder import Dataset, episode_paths, open_dataset
 from pes_models.errors import InputError, require_choice
 from pes_models.extras import require_extra
-from pes_models.manifest import DECODER_FILE, read_manifest, read_weights
-from pes_models.output import Output
-from pes_models.output_kinds import BAGS, ONNX, Kind
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import BAGS, ONNX, Kind
 from pes_models.progress import Progress, silent
-from pes_models.step_inputs import blank_inputs, output_names
+from pes_models.runtime.step_inputs import blank_inputs, output_names
 
 FORMATS = ("robomimic", "lerobot", "mcap", "onnx")
 
@@ -45,8 +45,8 @@ def _export_policy(source: Path, out: Path, force: bool) -> dict[str, Any]:
     manifest = read_manifest(source)
     output = Output(out, ONNX, force, [source])
     weights = read_weights(source, manifest)
-    from pes_models.onnx_export import onnx_graph
-    from pes_models.policy import restore_policy
+    from pes_models.networks.policy import restore_policy
+    from pes_models.runtime.onnx_export import onnx_graph
 
     output.write(onnx_graph(restore_policy(manifest, weights)))
     return {
@@ -72,12 +72,12 @@ def _export_dataset(
 
 def _writer(format: str) -> tuple[Callable[[Dataset, Path, Progress], None], Kind]:
     if format == "robomimic":
-        from pes_models.exchange import robomimic_export
+        from pes_models.exchange.robomimic import writer as robomimic_export
 
         return robomimic_export.write, robomimic_export.KIND
     if format == "lerobot":
         require_extra("lerobot", "Writing a LeRobot dataset", "pyarrow")
-        from pes_models.exchange import lerobot_export
+        from pes_models.exchange.lerobot import writer as lerobot_export
 
         return lerobot_export.write, lerobot_export.KIND
     from pes_ros.bags import exporting

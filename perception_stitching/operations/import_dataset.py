@@ -8,20 +8,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pes_models.blank_frames import BlankCameras
-from pes_models.dataset import DatasetWriter, new_dataset
+from pes_models.dataset.blank_frames import BlankCameras
+from pes_models.dataset.folder import DatasetWriter, new_dataset
+from pes_models.dataset.imitation import Flaw, flaw
+from pes_models.dataset.split import is_held_out
 from pes_models.errors import InputError
 from pes_models.exchange.conventions import require_valid
-from pes_models.exchange.demo_file import DemoFile, has_demos
-from pes_models.exchange.robomimic import needs_rendering, read_images
+from pes_models.exchange.robomimic.demo_file import DemoFile, has_demos
+from pes_models.exchange.robomimic.reader import needs_rendering, read_images
 from pes_models.exchange.source import Damaged, Format, ImportOptions, Source
 from pes_models.extras import require_extra
-from pes_models.imitation import Flaw, flaw
-from pes_models.lfs import require_fetched
-from pes_models.output import Output
-from pes_models.output_kinds import DATASET
+from pes_models.files.lfs import require_fetched
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import DATASET
 from pes_models.progress import Progress, silent
-from pes_models.split import is_held_out
 from pes_ros.bags.importing import FORMAT as BAGS
 from pes_sim.robosuite_file import draw_states
 
@@ -150,7 +150,7 @@ def _open_hdf5(path: Path, options: ImportOptions) -> Source:
 def _open_lerobot(path: Path, options: ImportOptions) -> Source:
     options.require_only("a LeRobot dataset", *_ARRAY_OPTIONS)
     require_extra("lerobot", "Reading a LeRobot dataset", "pyarrow", "av")
-    from pes_models.exchange.lerobot import read_lerobot
+    from pes_models.exchange.lerobot.reader import read_lerobot
 
     return read_lerobot(path, options)
 

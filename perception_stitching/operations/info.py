@@ -5,12 +5,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from pes_models.anchors import read_anchors
-from pes_models.dataset import episode_paths
-from pes_models.episode import Setup
+from pes_models.anchors.anchor_set import read_anchors
+from pes_models.config.manifest import DECODER_FILE, Manifest, read_manifest, read_weights
+from pes_models.dataset.episode import Setup
+from pes_models.dataset.folder import episode_paths
 from pes_models.errors import InputError
-from pes_models.manifest import DECODER_FILE, Manifest, read_manifest, read_weights
-from pes_models.model_folder import MANIFEST_FILE, kind_of
+from pes_models.files.model_folder import MANIFEST_FILE, kind_of
 from pes_models.progress import Progress, silent
 from pes_models.rl.record import read_agent
 
@@ -46,7 +46,7 @@ def info(
     elif is_policy:
         report = _agent(path) if kind_of(path) == "agent" else _policy(path)
     elif episode_paths(path):
-        from perception_stitching.looking.dataset_report import report_dataset
+        from perception_stitching.reports.dataset_report import report_dataset
 
         sheet, video = (Path(output) if output else None for output in (sheet, video))
         setup, figures = report_dataset(path, sheet, video, only, force, progress)

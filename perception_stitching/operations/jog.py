@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pes_models.errors import InputError
-from pes_models.geometry import Pose
+from pes_models.robot.geometry import Pose
+from pes_ros.bringup.joining import join
 from pes_ros.control.jog_check import expected_way, farthest_shift_m, is_as_expected
 from pes_ros.control.route import JOG_M
 from pes_ros.control.speed_check import TURN_RAD, advice, stroke_from, turn_from
-from pes_ros.joining import join
 from pes_ros.rig.loading import load_rig
 from pes_ros.rig.schema import Rig
 
 if TYPE_CHECKING:
-    from pes_ros.nodes.arm_watch import ArmWatch
+    from pes_ros.nodes.clients.arm_watch import ArmWatch
 
 Ask = Callable[[str], str]
 _PATIENCE_S = 30.0
@@ -37,7 +37,7 @@ def jog(
     axes: list[dict[str, Any]] = []
     speed = None
     with join(settings.network, namespace) as remote:
-        from pes_ros.nodes.arm_watch import ArmWatch
+        from pes_ros.nodes.clients.arm_watch import ArmWatch
 
         arm = ArmWatch(remote, settings.arm)
         if not arm.finds_gate():
@@ -77,7 +77,7 @@ def _arm_and_stay(arm: "ArmWatch") -> None:
 
 def _check_speed(arm: "ArmWatch", rig: Rig, ask: Ask) -> dict[str, Any] | None:
     """None if it is not made. It is the first fast move, so only a yes starts it."""
-    from pes_ros.nodes.stroke_driver import StrokeDriver
+    from pes_ros.nodes.clients.stroke_driver import StrokeDriver
 
     assert rig.workspace, "the gate is armed"
     driver, limits, here = StrokeDriver(arm, rig), rig.limits, arm.next_pose()

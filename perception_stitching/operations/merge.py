@@ -5,20 +5,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pes_models.anchor_search import find_anchor_sets
-from pes_models.anchors import AnchorSet, check_anchors
-from pes_models.dataset import (
+from pes_models.anchors.anchor_set import AnchorSet, check_anchors
+from pes_models.anchors.search import find_anchor_sets
+from pes_models.dataset.duplicates import content_key, repeat_warnings
+from pes_models.dataset.episode import Episode
+from pes_models.dataset.folder import (
     Dataset,
     damage_error,
     episode_name,
     read_episodes,
     require_same_setup,
 )
-from pes_models.duplicates import content_key, repeat_warnings
-from pes_models.episode import Episode
 from pes_models.errors import InputError
-from pes_models.output import Output
-from pes_models.output_kinds import DATASET
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import DATASET
 from pes_models.progress import Progress, silent
 
 

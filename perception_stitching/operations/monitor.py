@@ -10,14 +10,14 @@ import numpy as np
 
 from pes_calibration.drift.recording import EpisodeReport, watch_episode
 from pes_calibration.drift.reference import Reference
-from pes_models.dataset import Dataset, open_dataset
+from pes_models.config.manifest import read_manifest, read_views
+from pes_models.dataset.folder import Dataset, open_dataset
+from pes_models.dataset.mount import Mount
+from pes_models.dataset.views import ViewSummary, summarise_view
 from pes_models.errors import require_choice
-from pes_models.manifest import read_manifest, read_views
-from pes_models.model_folder import MANIFEST_FILE
-from pes_models.mount import Mount
+from pes_models.files.model_folder import MANIFEST_FILE
 from pes_models.progress import Progress, silent
-from pes_models.slots import assign_cameras
-from pes_models.views import ViewSummary, summarise_view
+from pes_models.robot.slots import assign_cameras
 
 _TELLING_TRAVEL_M = 0.1
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pes_models.anchor_search import find_anchor_sets
-from pes_models.anchors import AnchorSet, check_anchors
-from pes_models.dataset import (
+from pes_models.anchors.anchor_set import AnchorSet, check_anchors
+from pes_models.anchors.search import find_anchor_sets
+from pes_models.dataset.episode import Episode
+from pes_models.dataset.folder import (
     EPISODE_PATTERN,
     Dataset,
     episode_paths,
     read_episodes,
     set_aside,
 )
-from pes_models.episode import Episode
 from pes_models.errors import InputError
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pes_models.dataset import Dataset, new_dataset, open_dataset
-from pes_models.episode import Episode
+from pes_models.dataset.episode import Episode
+from pes_models.dataset.folder import Dataset, new_dataset, open_dataset
+from pes_models.dataset.gaps import gap_fault
 from pes_models.errors import InputError
-from pes_models.gaps import gap_fault
-from pes_models.output import Output
-from pes_models.output_kinds import DATASET
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import DATASET
 from pes_models.progress import Progress, silent
 from pes_sim.tasks import with_cameras
 
@@ -114,7 +114,7 @@ def _choose(source: Dataset, count: int | None, only: Sequence[int] | None) -> d
 
 
 def _anchor_steps(path: Path, source: Dataset) -> dict[str, list[int]]:
-    from pes_models.anchors import read_anchors
+    from pes_models.anchors.anchor_set import read_anchors
 
     steps = read_anchors(path).steps_by_episode()
     if steps.keys().isdisjoint(source.by_source()):

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from pes_models.augment.pictures import source_label
 from pes_models.errors import InputError
-from pes_models.pictures import source_label
+from pes_models.files.video import captioned, resized, video_writer
 from pes_models.progress import Progress, silent
 from pes_models.rl.episodes import Step, episode_seed, play, random_actions
 from pes_models.rl.record import read_agent
-from pes_models.video import captioned, resized, video_writer
 from pes_sim.rl.environments import open_environment
 from pes_sim.rl.tasks import MODES_WITH_BACKGROUNDS
 
@@ -49,7 +49,7 @@ def rl_evaluate(
     inputs = chain([path], folder.rglob("*") if folder else ())
     writer = video_writer(Path(video), FILM_RATE_HZ, force, inputs) if video else nullcontext()
     with writer as add_frame, closing(open_environment(scene, mode, folder)) as environment:
-        from pes_models.devices import training_device
+        from pes_models.networks.devices import training_device
         from pes_models.rl.agent_folder import restore_agent
 
         if environment.action_space.shape != (record.actions,):

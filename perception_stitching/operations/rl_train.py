@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast, get_args
 
-from pes_models.backbones import BACKBONES, DEFAULT_BACKBONE, BackboneName
+from pes_models.config.backbones import BACKBONES, DEFAULT_BACKBONE, BackboneName
 from pes_models.errors import InputError, require_choice
 from pes_models.progress import Progress, silent
 from pes_models.rl.record import CURVE_FILE

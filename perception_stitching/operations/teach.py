@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from pes_models.errors import InputError
-from pes_models.geometry import Pose
-from pes_models.output import Output
-from pes_models.output_kinds import RIG
-from pes_ros.joining import join
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import RIG
+from pes_models.robot.geometry import Pose
+from pes_ros.bringup.joining import join
 from pes_ros.rig.loading import is_shipped, load_rig, rig_path
 from pes_ros.rig.teaching import home_at, swept_box, write_taught
 
@@ -50,7 +50,7 @@ def teach(
     copy = Output(path, RIG, force) if path != source else None
 
     with join(settings.network, namespace) as remote:
-        from pes_ros.nodes.arm_watch import ArmWatch
+        from pes_ros.nodes.clients.arm_watch import ArmWatch
 
         arm = ArmWatch(remote, settings.arm)
 

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any, cast
 
 from pes_calibration.drift.history import camera_moves
-from pes_models.anchors import read_anchors
-from pes_models.backbones import BACKBONES, DEFAULT_BACKBONE, BackboneName
-from pes_models.dataset import open_dataset
+from pes_models.anchors.anchor_set import read_anchors
+from pes_models.config.backbones import BACKBONES, DEFAULT_BACKBONE, BackboneName
+from pes_models.config.methods import with_method
+from pes_models.config.presets import find_preset
+from pes_models.dataset.folder import open_dataset
 from pes_models.errors import InputError, require_choice
-from pes_models.methods import with_method
-from pes_models.output import Output
-from pes_models.output_kinds import POLICY
-from pes_models.presets import find_preset
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import POLICY
 from pes_models.progress import Progress, silent
 
 
@@ -67,7 +67,7 @@ def train(
     with Output(out, POLICY, force, [dataset, anchors, weights, overlays]).writing() as temporary:
         demonstrations, anchor_set = open_dataset(Path(dataset)), read_anchors(Path(anchors))
         # Imported last, so that a mistake is refused without the wait for torch.
-        from pes_models.train import train_policy
+        from pes_models.train.loop import train_policy
 
         result = train_policy(
             demonstrations,

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from perception_stitching.speed.timing import seconds
-from pes_models.clustering import representative_frames
-from pes_models.episode import Episode
+from pes_models.anchors.clustering import representative_frames
+from pes_models.dataset.episode import Episode
 
 
 def measure_anchors(episodes: Sequence[Episode], frames: int, count: int) -> dict[str, Any]:

@@ -14,8 +14,8 @@ from perception_stitching.operations.import_dataset import import_dataset
 from perception_stitching.speed.fresh_process import in_fresh_process, peak_resident_gb
 from perception_stitching.speed.lerobot_sample import write_sample
 from perception_stitching.speed.timing import seconds
-from pes_models.dataset import new_dataset, open_dataset
-from pes_models.preprocess import Camera
+from pes_models.dataset.folder import new_dataset, open_dataset
+from pes_models.robot.preprocess import Camera
 
 _STEPS = 20
 _SIDES = (84, 480)

@@ -17,9 +17,9 @@ import torch
 from perception_stitching.speed.inference import random_observation, random_policy
 from perception_stitching.speed.timing import medians_s
 from perception_stitching.speed.training import paper_step
-from pes_models.policy import save_policy
-from pes_models.presets import DECODERS, PRESETS
-from pes_models.runtime import open_runtime
+from pes_models.config.presets import DECODERS, PRESETS
+from pes_models.networks.policy import save_policy
+from pes_models.runtime.inference import open_runtime
 
 
 def measure_gpu(folder: Path) -> dict[str, Any]:

@@ -9,14 +9,14 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from perception_stitching.speed.timing import medians_s
-from pes_models.anchors import DEFAULT_COUNT
-from pes_models.episode import Setup
-from pes_models.geometry import Pose
-from pes_models.observation import Observation
-from pes_models.policy import Policy, save_policy
-from pes_models.preprocess import Camera
-from pes_models.presets import PRESETS
-from pes_models.runtime import open_runtime
+from pes_models.anchors.anchor_set import DEFAULT_COUNT
+from pes_models.config.presets import PRESETS
+from pes_models.dataset.episode import Setup
+from pes_models.networks.policy import Policy, save_policy
+from pes_models.robot.geometry import Pose
+from pes_models.robot.observation import Observation
+from pes_models.robot.preprocess import Camera
+from pes_models.runtime.inference import open_runtime
 
 SETUP = Setup("lift", (Camera("frontview"), Camera("agentview")))
 _MATRIX_SIDE = 1024

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pes_models.exchange.lerobot_export import ACTION, STATE
-from pes_models.exchange.lerobot_folder import INFO
+from pes_models.exchange.lerobot.folder import INFO
+from pes_models.exchange.lerobot.writer import ACTION, STATE
 
 RATE_HZ = 20
 CAMERAS = ("observation.images.front", "observation.images.wrist")

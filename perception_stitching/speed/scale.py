@@ -13,9 +13,9 @@ import numpy as np
 from perception_stitching.operations.anchors import anchors
 from perception_stitching.operations.train import train
 from perception_stitching.speed.fresh_process import in_fresh_process, peak_resident_gb
-from pes_models.dataset import new_dataset
-from pes_models.episode import Episode
-from pes_models.presets import PRESETS
+from pes_models.config.presets import PRESETS
+from pes_models.dataset.episode import Episode
+from pes_models.dataset.folder import new_dataset
 
 _FACTOR = 10
 
@@ -50,7 +50,7 @@ def _anchors_and_one_pass(folder: Path, frames: int) -> dict[str, float]:
     import sklearn.cluster  # noqa: F401
     import torch._dynamo  # noqa: F401
 
-    import pes_models.train  # noqa: F401
+    import pes_models.train.loop  # noqa: F401
 
     dataset, anchor_file = folder / "dataset", folder / "anchors.json"
     started_s = time.perf_counter()

@@ -5,8 +5,8 @@ from itertools import cycle
 from typing import Any
 
 from perception_stitching.speed.timing import medians_s
-from pes_models.episode import Episode
-from pes_models.geometry import Pose
+from pes_models.dataset.episode import Episode
+from pes_models.robot.geometry import Pose
 from pes_sim.stock import StockWorld
 from pes_sim.world import World
 

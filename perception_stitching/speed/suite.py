@@ -12,11 +12,11 @@ from perception_stitching.speed.gpu import measure_gpu
 from perception_stitching.speed.inference import SETUP, measure_inference, random_policy
 from perception_stitching.speed.scale import measure_scale
 from perception_stitching.speed.training import measure_training
-from pes_models.dataset import open_dataset
-from pes_models.episode import Episode
+from pes_models.dataset.episode import Episode
+from pes_models.dataset.folder import open_dataset
 from pes_models.errors import InputError
 from pes_models.extras import require_extra
-from pes_models.policy import save_policy
+from pes_models.networks.policy import save_policy
 from pes_models.progress import Progress
 
 _USUAL_EPISODES = 200
@@ -63,12 +63,12 @@ class Suite:
             return measure_data_scale(Path(folder), self._threads, self._quick)
 
     def loop(self) -> dict[str, Any]:
-        from pes_ros.loop_benchmark import measure_loop
+        from perception_stitching.speed.loop import measure_loop
 
         return measure_loop(self._policy, self._loop_seconds, progress=self._progress)
 
     def rate(self) -> dict[str, Any]:
-        from pes_ros.loop_benchmark import highest_rate
+        from perception_stitching.speed.loop import highest_rate
 
         return highest_rate(self._policy, progress=self._progress)
 

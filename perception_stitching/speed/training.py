@@ -10,13 +10,13 @@ import torch
 
 from perception_stitching.speed.inference import random_policy
 from perception_stitching.speed.timing import seconds
-from pes_models.actions import ACTION_SIZE
-from pes_models.anchors import DEFAULT_COUNT
-from pes_models.episode import Episode
-from pes_models.frame_cache import FeatureExtractor, FrameCache
-from pes_models.learner import Learner
-from pes_models.preprocess import STATE_SIZE
-from pes_models.presets import PRESETS
+from pes_models.anchors.anchor_set import DEFAULT_COUNT
+from pes_models.config.presets import PRESETS
+from pes_models.dataset.episode import Episode
+from pes_models.robot.actions import ACTION_SIZE
+from pes_models.robot.preprocess import STATE_SIZE
+from pes_models.train.frame_cache import FeatureExtractor, FrameCache
+from pes_models.train.learner import Learner
 
 _CPU = torch.device("cpu")
 

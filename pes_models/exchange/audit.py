@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pes_models.episode import Episode
+from pes_models.dataset.episode import Episode
 
 SMALL_PEAK = 0.2
 REVERSED_M = 0.01

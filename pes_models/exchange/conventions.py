@@ -7,14 +7,14 @@ from typing import Literal
 
 import numpy as np
 
-from pes_models.actions import ACTION_SIZE, ActionSpec
 from pes_models.errors import InputError, require_choice
 from pes_models.exchange.audit import REVERSED_M, opened_by_closing_m
 from pes_models.exchange.labels import KINDS, MAX_LEAD_M, Labeller
 from pes_models.exchange.rotations import ROTATIONS, width_of
 from pes_models.exchange.source import ImportOptions
 from pes_models.exchange.state_columns import StateColumns, parse_columns
-from pes_models.limits import MAX_OPENING_M, MAX_REACH_M, require_cameras, require_input_size
+from pes_models.files.limits import MAX_OPENING_M, MAX_REACH_M, require_cameras, require_input_size
+from pes_models.robot.actions import ACTION_SIZE, ActionSpec
 
 _POSE_WIDTHS = {4 + width for width, _ in ROTATIONS.values()}
 _SHUT_M = -0.02

@@ -8,7 +8,8 @@ from itertools import islice
 
 import numpy as np
 
-from pes_models.episode import Episode, Setup
+from pes_models.dataset.episode import Episode, Setup
+from pes_models.dataset.split import with_split
 from pes_models.errors import InputError, require_choice
 from pes_models.exchange import conventions
 from pes_models.exchange.audit import Audit
@@ -16,8 +17,8 @@ from pes_models.exchange.depth import named_as_depth
 from pes_models.exchange.labels import Labeller
 from pes_models.exchange.pixels import stored_images
 from pes_models.exchange.recording import Recording, Take, numbers
-from pes_models.exchange.restoring import Restorer, find_restorer
 from pes_models.exchange.rotation_evidence import rotation_question
+from pes_models.exchange.round_trip import Restorer, find_restorer
 from pes_models.exchange.source import (
     Damaged,
     FieldError,
@@ -27,10 +28,9 @@ from pes_models.exchange.source import (
     limited,
     trajectory_id,
 )
-from pes_models.geometry import Pose
-from pes_models.limits import require_episode
-from pes_models.preprocess import DEFAULT_IMAGE_SIZE, Camera
-from pes_models.split import with_split
+from pes_models.files.limits import require_episode
+from pes_models.robot.geometry import Pose
+from pes_models.robot.preprocess import DEFAULT_IMAGE_SIZE, Camera
 
 SAMPLED_EPISODES = 20
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pes_models.actions import ActionSpec, gripper_closes
 from pes_models.exchange.rotations import poses_of, rotations_of
 from pes_models.exchange.source import FieldError
-from pes_models.geometry import Pose
+from pes_models.robot.actions import ActionSpec, gripper_closes
+from pes_models.robot.geometry import Pose
 
 if TYPE_CHECKING:
     from scipy.spatial.transform import Rotation

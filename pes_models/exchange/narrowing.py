@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from pes_models.episode import Episode, Setup
+from pes_models.dataset.episode import Episode, Setup
 from pes_models.errors import require_choice
 from pes_models.exchange.source import ImportOptions
 

@@ -10,10 +10,10 @@ import safetensors.numpy
 from pydantic import TypeAdapter
 from safetensors import SafetensorError
 
-from pes_models.episode import Episode, ReplayLog, Setup, TrialLog
-from pes_models.episode_file import FORMAT_VERSION
+from pes_models.dataset.episode import Episode, ReplayLog, Setup, TrialLog
+from pes_models.dataset.episode_file import FORMAT_VERSION
 from pes_models.exchange.source import FieldError, reading
-from pes_models.json_file import parse_json
+from pes_models.files.json_file import parse_json
 
 NAME = "perception_stitching"
 """What the bytes are called in an export."""

@@ -7,9 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
-from pes_models.episode import Episode, Setup
+from pes_models.dataset.episode import Episode, Setup
 from pes_models.exchange.source import FieldError, ImportOptions
-from pes_models.geometry import Pose
+from pes_models.robot.geometry import Pose
 
 
 class Take(Protocol):

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pes_models.episode import Episode, Setup
+from pes_models.dataset.episode import Episode, Setup
 from pes_models.errors import InputError
 
 _READ_ERRORS = (OSError, LookupError, ValueError, TypeError, AttributeError, RuntimeError)
@@ -125,7 +125,7 @@ def reading(field: str | None) -> Iterator[None]:
 
 @contextmanager
 def limited(field: str | None) -> Iterator[str]:
-    """Yield the `where` for checks of `pes_models.limits`, whose refusal is then `field`'s."""
+    """Yield the `where` for checks of `files.limits`, whose refusal is then `field`'s."""
     try:
         yield "is refused"
     except FieldError:

@@ -5,8 +5,8 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
-from pes_models.model_folder import write_folder
-from pes_models.policy import portable_state
+from pes_models.files.model_folder import write_folder
+from pes_models.networks.policy import portable_state
 from pes_models.rl.agent import Agent
 from pes_models.rl.curve import curve_png
 from pes_models.rl.record import CURVE_FILE, PARTS, RECORD, Record, part_file

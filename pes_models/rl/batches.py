@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pes_models.augmentations import augmentations_named
+from pes_models.augment.appearance import augmentations_named
+from pes_models.augment.translation import random_shifts, shift_images
 from pes_models.rl.agent import Agent
 from pes_models.rl.replay_buffer import ReplayBuffer, Transitions
 from pes_models.rl.settings import FRAMES, Recipe
-from pes_models.shifts import random_shifts, shift_images
 
 NEW_LOOKS = 8
 """In each batch. Reading or making a picture for every row would outlast the update on a GPU."""

@@ -12,13 +12,13 @@ from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
 
 from pes_models.errors import InputError
-from pes_models.lfs import require_fetched
-from pes_models.model_folder import FORMAT_VERSION
+from pes_models.files.lfs import require_fetched
+from pes_models.files.model_folder import FORMAT_VERSION
+from pes_models.files.staging import clear_abandoned, failures_named, replace_file
+from pes_models.files.storage import require_version
 from pes_models.rl.learner import Learner
 from pes_models.rl.record import RECORD, Record
 from pes_models.rl.replay_buffer import ReplayBuffer
-from pes_models.staging import clear_abandoned, failures_named, replace_file
-from pes_models.storage import require_version
 
 STATE_FILE = "state.safetensors"
 _LOCK_FILE = "lock"

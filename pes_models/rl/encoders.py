@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from pes_models.batch_norm import BatchNorm, Statistics
-from pes_models.devices import fast_dtype
+from pes_models.networks.batch_norm import BatchNorm, Statistics
+from pes_models.networks.devices import fast_dtype
+from pes_models.networks.trunk import Trunk
 from pes_models.rl.layers import Blur, Moments
 from pes_models.rl.settings import FRAMES, Network
-from pes_models.trunk import Trunk
 
 SCALE_MOMENTUM = 0.02
 

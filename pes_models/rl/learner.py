@@ -5,9 +5,9 @@ import copy
 import torch
 from torch import Tensor
 
-from pes_models.adam_state import adam_state, restore_adam
-from pes_models.devices import subnormals_flushed
-from pes_models.policy import portable_state
+from pes_models.networks.adam_state import adam_state, restore_adam
+from pes_models.networks.devices import subnormals_flushed
+from pes_models.networks.policy import portable_state
 from pes_models.rl.agent import Agent, Critic
 from pes_models.rl.batches import Batch
 from pes_models.rl.settings import Recipe

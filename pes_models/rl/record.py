@@ -7,12 +7,12 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
+from pes_models.augment.pictures import overlays_label
 from pes_models.errors import InputError
-from pes_models.limits import MAX_LAYER_WIDTH
-from pes_models.model_folder import read_description, read_verified
-from pes_models.pictures import overlays_label
+from pes_models.files.limits import MAX_LAYER_WIDTH
+from pes_models.files.model_folder import read_description, read_verified
+from pes_models.files.staging import locked_folder
 from pes_models.rl.settings import Run
-from pes_models.staging import locked_folder
 
 PARTS = ("encoder", "actor", "critic")
 CURVE_FILE = "curve.png"

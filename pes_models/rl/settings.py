@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pes_models.backbones import DEFAULT_BACKBONE, BackboneName
-from pes_models.limits import MAX_INPUT_SIDE, MAX_LAYER_WIDTH
+from pes_models.config.backbones import DEFAULT_BACKBONE, BackboneName
+from pes_models.files.limits import MAX_INPUT_SIDE, MAX_LAYER_WIDTH
 
 FRAMES = 3
 """In an observation."""
@@ -71,7 +71,7 @@ class Recipe:
         warm_up: The steps of random actions before the first update.
         sigma_steps: The steps over which the exploration noise falls from 1 to `last_sigma`.
         pooled: Whether a frozen trunk's features are reused. See `batches.PooledBatches`.
-        augment, overlays: The critic's second look, as in pes_models.augmentations.
+        augment, overlays: The critic's second look, as in pes_models.augment.appearance.
         weights: The trunk's, as a file or a hub name. By default, the backbone's usual ones.
     """
 

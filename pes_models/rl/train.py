@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from pes_models.checkpoint_file import warn_unsaved
-from pes_models.devices import training_device
 from pes_models.errors import InputError
-from pes_models.heap import keep_freed_memory
-from pes_models.model_folder import MANIFEST_FILE
-from pes_models.output import Output, followed, require_new
-from pes_models.output_kinds import AGENT
-from pes_models.pretrained import load_pretrained
+from pes_models.files.model_folder import MANIFEST_FILE
+from pes_models.files.output import Output, followed, require_new
+from pes_models.files.output_kinds import AGENT
+from pes_models.files.staging import WriteError
+from pes_models.networks.checkpoint_file import warn_unsaved
+from pes_models.networks.devices import training_device
+from pes_models.networks.pretrained import load_pretrained
 from pes_models.progress import Progress, silent
 from pes_models.rl.agent_folder import new_agent, save_agent
 from pes_models.rl.batches import PooledBatches, open_batches
@@ -24,7 +24,7 @@ from pes_models.rl.learner import Learner
 from pes_models.rl.record import Record, read_record
 from pes_models.rl.replay_buffer import ReplayBuffer
 from pes_models.rl.settings import Run
-from pes_models.staging import WriteError
+from pes_models.system import keep_freed_memory
 
 CHECKPOINT_PERIOD_S = 60.0
 SAVING_SHARE = 0.05

@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from pes_models.episode import GRIPPER_COMMAND, Episode, Setup
+from pes_models.dataset.episode import GRIPPER_COMMAND, Episode, Setup
 from pes_models.errors import InputError
-from pes_sim.disturbance import Disturbance
 from pes_sim.experts import expert_command
+from pes_sim.experts.disturbance import Disturbance
 from pes_sim.placements import training_placement
 from pes_sim.recording import Step, assemble
 from pes_sim.workers import map_in_worlds

@@ -7,11 +7,11 @@ from typing import Protocol
 
 import numpy as np
 
-from pes_models.actions import gripper_closes
-from pes_models.episode import Setup
+from pes_models.dataset.episode import Setup
 from pes_models.errors import InputError
-from pes_models.observation import Observation
-from pes_models.video import captioned
+from pes_models.files.video import captioned
+from pes_models.robot.actions import gripper_closes
+from pes_models.robot.observation import Observation
 from pes_sim.placements import unseen_placement
 from pes_sim.workers import map_in_worlds
 from pes_sim.world import World

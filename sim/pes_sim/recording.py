@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from pes_models.episode import Episode, Setup
-from pes_models.geometry import Pose
-from pes_models.observation import Observation
+from pes_models.dataset.episode import Episode, Setup
+from pes_models.robot.geometry import Pose
+from pes_models.robot.observation import Observation
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pes_models.episode import Episode, Setup
+from pes_models.dataset.episode import Episode, Setup
 from pes_models.errors import InputError
-from pes_models.replay import Replay, ReplaySettings
-from pes_models.replay_recording import ReplayRecording
+from pes_models.replay.controller import Replay, ReplaySettings
+from pes_models.replay.recording import ReplayRecording
 from pes_sim.workers import map_in_worlds
 from pes_sim.world import World
 

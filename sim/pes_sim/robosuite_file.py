@@ -2,50 +2,29 @@
 
 import xml.etree.ElementTree as ET
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from pes_models.episode import Episode, Setup
+from pes_models.dataset.episode import Episode, Setup
 from pes_models.errors import InputError, require_choice
 from pes_models.exchange import conventions
 from pes_models.exchange.audit import Audit
-from pes_models.exchange.demo_file import Demo, DemoFile
 from pes_models.exchange.labels import Labeller
 from pes_models.exchange.recording import numbers
-from pes_models.exchange.robomimic import cameras_in
-from pes_models.exchange.robosuite import ENVIRONMENTS, model_vector
+from pes_models.exchange.robomimic.demo_file import Demo, DemoFile
+from pes_models.exchange.robomimic.environment import ENVIRONMENTS, model_vector
+from pes_models.exchange.robomimic.reader import cameras_in
 from pes_models.exchange.source import Damaged, FieldError, ImportOptions, Source, limited
-from pes_models.limits import require_episode
-from pes_models.preprocess import DEFAULT_IMAGE_SIZE, Camera
+from pes_models.files.limits import require_episode
+from pes_models.robot.preprocess import DEFAULT_IMAGE_SIZE, Camera
+from pes_sim.raw_demonstration import RawDemonstration
 from pes_sim.tasks import TASKS, sim_setup
 
 VERSIONS = ("1.4", "1.5")
 DEFAULT_CAMERAS = ("frontview", "agentview")
 _FURNITURE = ("robot0_base", "table", "bin1", "bin2")
 _UNEVEN_S = 1e-4
-
-
-@dataclass(frozen=True, eq=False)
-class RawDemonstration:
-    """T steps of MuJoCo's state, each with the action that followed it.
-
-    Attributes:
-        states: (T, 1 + nq + nv) time, positions and velocities.
-        actions: (T, columns) as recorded.
-        joints: The model's joints, in the order of the state, as (name, type).
-        fixtures: The pose (7,) in the world of each object that is fixed where it was placed.
-        body_positions_m: Where the model has the robot's base, and the table or the bins.
-    """
-
-    name: str
-    held_out: bool | None
-    states: np.ndarray
-    actions: np.ndarray
-    joints: list[tuple[str, str]]
-    half_sizes_m: dict[str, list[float]]
-    fixtures: dict[str, list[float]]
-    body_positions_m: dict[str, list[float]]
 
 
 def draw_states(file: DemoFile, options: ImportOptions) -> Source:
@@ -149,7 +128,7 @@ def _drawn(
 ) -> Iterator[Episode | Damaged]:
     yield from (one for one in read if isinstance(one, Damaged))
     if whole := [one for one in read if isinstance(one, RawDemonstration)]:
-        from pes_sim.reenact import Reenactment
+        from pes_sim.state_playback import Reenactment
         from pes_sim.workers import map_in_worlds
 
         job = Reenactment(file.path, labeller, file.environment.targets_in_base)

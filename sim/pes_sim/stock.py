@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from pes_models.episode import Setup
-from pes_sim.scenes import environment_class
+from pes_models.dataset.episode import Setup
 from pes_sim.tasks import ROBOTS, TASKS, require_simulated
+from pes_sim.world.scenes import environment_class
 
 
 class StockWorld:

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pes_models.episode import Setup
+from pes_models.dataset.episode import Setup
 from pes_models.errors import InputError, require_choice
-from pes_models.preprocess import Camera
-from pes_sim.cameras import FIXED_CAMERAS, parse_cameras
+from pes_models.robot.preprocess import Camera
 from pes_sim.placements import SPREAD
+from pes_sim.rendering.cameras import FIXED_CAMERAS, parse_cameras
 
 ROBOTS = ("Panda", "UR5e")
 

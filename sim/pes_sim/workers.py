@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from joblib.externals.loky import ProcessPoolExecutor
 
-from pes_models.episode import Setup
+from pes_models.dataset.episode import Setup
 from pes_sim.world import World
 
 Item = TypeVar("Item")

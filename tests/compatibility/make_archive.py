@@ -18,26 +18,26 @@ import torch
 from safetensors.torch import save_file
 
 from pes_calibration.intrinsics import Intrinsics, intrinsics_yaml
-from pes_models.anchors import build_anchors
-from pes_models.dataset import open_dataset
-from pes_models.environment import variables_set
-from pes_models.episode import Setup
-from pes_models.methods import with_method
-from pes_models.preprocess import Camera
-from pes_models.presets import PRESETS
-from pes_models.pretrained import WEIGHTS_VARIABLE
+from pes_models.anchors.anchor_set import build_anchors
+from pes_models.config.methods import with_method
+from pes_models.config.presets import PRESETS
+from pes_models.dataset.episode import Setup
+from pes_models.dataset.folder import open_dataset
+from pes_models.networks.pretrained import WEIGHTS_VARIABLE
+from pes_models.networks.trunk import Trunk
 from pes_models.rl.agent_folder import restore_agent
 from pes_models.rl.record import read_agent
 from pes_models.rl.settings import Network, Recipe, Run, Scene
 from pes_models.rl.train import train_agent
-from pes_models.runtime import open_runtime
+from pes_models.robot.preprocess import Camera
+from pes_models.runtime.inference import open_runtime
 from pes_models.stitch import stitch_policies
-from pes_models.train import train_policy
-from pes_models.trunk import Trunk
+from pes_models.system import variables_set
+from pes_models.train.loop import train_policy
 from pes_ros.rig.loading import load_rig, rig_path
 from pes_sim.rl.environments import open_environment
-from tests.rl.spot import SPOT
-from tests.synthetic import make_episode, make_replay, make_setup, write_dataset
+from tests.support.spot_environments import SPOT
+from tests.support.synthetic import make_episode, make_replay, make_setup, write_dataset
 
 # Between them, the two policies hold every decoder and every interface.
 POLICIES = {"mlp": ("pes", "linear-sum"), "lstm": ("non-linear-sum", "plain-modular")}

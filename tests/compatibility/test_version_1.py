@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from pes_calibration.intrinsics import read_intrinsics
-from pes_models.anchors import check_anchors, read_anchors
-from pes_models.dataset import open_dataset
-from pes_models.manifest import read_manifest, read_views
+from pes_models.anchors.anchor_set import check_anchors, read_anchors
+from pes_models.config.manifest import read_manifest, read_views
+from pes_models.dataset.folder import open_dataset
 from pes_ros.rig.loading import load_rig
 from tests.compatibility.make_archive import actions_of, agent_actions
 

@@ -7,7 +7,7 @@ import pytest
 
 from pes_models import extras
 from pes_models.errors import InputError
-from tests.install.machines import ROOT
+from tests.support.paths import ROOT
 
 METADATA = """Name: perception_stitching
 Version: 0.1.0

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from pes_models.dataset import open_dataset
-from pes_models.manifest import read_manifest
-from pes_ros.network import private_network
-from tests.install.machines import ROOT, Machine, dependencies, pip
-from tests.ros.conftest import lab  # noqa: F401
-from tests.ros.rigs import STAND_IN, write_rig
-from tests.synthetic import make_dataset, make_replay, make_setup
+from pes_models.config.manifest import read_manifest
+from pes_models.dataset.folder import open_dataset
+from pes_ros.bringup.network import private_network
+from tests.install.machines import Machine, dependencies, pip
+from tests.support.graph.rigs import STAND_IN, write_rig
+from tests.support.paths import ROOT
+from tests.support.synthetic import make_dataset, make_replay, make_setup
 
 PACKAGES = ("perception_stitching", "pes_models", "sim", "calibration", "ros2_ws/src")
 SHIPPED = (*PACKAGES, "launch", "resource", "ros2_ws/scripts")
@@ -140,7 +140,7 @@ def test_an_agent_trains_without_robosuite(wheel, tmp_path):
 
 
 @needs_ros_wheels
-def test_a_robot_deploys_with_no_simulator(wheel, lab, server, results, tmp_path):  # noqa: F811
+def test_a_robot_deploys_with_no_simulator(wheel, lab, server, results, tmp_path):
     robot = Machine(tmp_path / "robot", wheel, "ros", "realsense")
     trained_on = read_manifest(server.folder / "stitched").setup.camera_names
     pairs = zip(STAND_IN["cameras"], trained_on, strict=True)

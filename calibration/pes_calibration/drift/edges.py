@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from pes_models.views import SIDE
+from pes_models.dataset.views import SIDE
 
 STEP_PX = 0.5
 REACH_PX = 24

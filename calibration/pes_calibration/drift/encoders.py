@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from pes_calibration.drift.reference import Reference
-from pes_models.check_record import recorded_verdict
+from pes_models.config.manifest import Manifest, read_manifest, read_views
 from pes_models.errors import InputError
-from pes_models.geometry import Pose
-from pes_models.manifest import Manifest, read_manifest, read_views
-from pes_models.model_folder import MANIFEST_FILE
-from pes_models.verdict import judged_slots
+from pes_models.evaluation.check_record import recorded_verdict
+from pes_models.evaluation.verdict import judged_slots
+from pes_models.files.model_folder import MANIFEST_FILE
+from pes_models.robot.geometry import Pose
 
 _DEPTHS = ("", "*/", "*/*/")
 _MOST_NAMED = 3

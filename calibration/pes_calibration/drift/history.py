@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pes_calibration.drift.viewpoint import Viewpoint
-from pes_models.episode import Episode
-from pes_models.views import SIDE, episode_still, summarise_view
+from pes_models.dataset.episode import Episode
+from pes_models.dataset.views import SIDE, episode_still, summarise_view
 
 _MOVES_TOLD = 5
 

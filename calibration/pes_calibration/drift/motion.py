@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from pes_calibration.drift.edges import REACH_PX, STEP_PX, Edges
-from pes_models.views import SIDE
+from pes_models.dataset.views import SIDE
 
 SWAY_PX = 1.25
 """How far the whole picture may slide without the camera having moved."""

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from pes_calibration.drift.viewpoint import Finding, Viewpoint
-from pes_models.video import captioned
+from pes_models.files.video import captioned
 
 OVERLAY_SIDE = 504
 _GREEN, _MAGENTA = (0, 200, 60), (255, 0, 200)

@@ -9,9 +9,9 @@ import numpy as np
 from pes_calibration.drift.reference import Reference
 from pes_calibration.drift.viewpoint import Finding
 from pes_calibration.drift.watch import LOOK_PERIOD_S, RECENT_LOOKS, SlotWatch
-from pes_models.episode import Episode
-from pes_models.geometry import Pose
-from pes_models.views import SIDE
+from pes_models.dataset.episode import Episode
+from pes_models.dataset.views import SIDE
+from pes_models.robot.geometry import Pose
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import numpy as np
 
 from pes_calibration.drift.history import moves_between
 from pes_calibration.drift.viewpoint import Sight, Viewpoint
-from pes_models.mount import Mount
-from pes_models.views import ViewSummary, detail, still
+from pes_models.dataset.mount import Mount
+from pes_models.dataset.views import ViewSummary, detail, still
 
 _MANY_EPISODES = 5
 _MOST_VIEWPOINTS = 8

@@ -8,7 +8,7 @@ import numpy as np
 
 from pes_calibration.drift.edges import Edges, colour_gap, smoothed
 from pes_calibration.drift.motion import Motion, MotionFit
-from pes_models.views import SIDE
+from pes_models.dataset.views import SIDE
 
 Finding = Literal[
     "right", "unknown", "moved", "covered", "blocked", "dark", "bright", "frozen", "swapped"

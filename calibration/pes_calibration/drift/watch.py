@@ -11,9 +11,9 @@ import numpy as np
 
 from pes_calibration.drift.reference import Reference
 from pes_calibration.drift.viewpoint import Finding
-from pes_models.geometry import Pose
-from pes_models.mount import Mount
-from pes_models.views import ViewSummary
+from pes_models.dataset.mount import Mount
+from pes_models.dataset.views import ViewSummary
+from pes_models.robot.geometry import Pose
 
 LOOK_PERIOD_S = 0.2
 

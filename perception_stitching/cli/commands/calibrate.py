@@ -13,7 +13,7 @@ command = typer.Typer(
     no_args_is_help=True,
 )
 
-# The same as pes_calibration.board.DEFAULT_BOARD, whose module would load OpenCV.
+# The same as pes_calibration.board.pattern.DEFAULT_BOARD, whose module would load OpenCV.
 DEFAULT_BOARD = "charuco:10x7:25"
 Board = Annotated[
     str, typer.Option(help="charuco or chessboard, its squares, and their side in mm.")

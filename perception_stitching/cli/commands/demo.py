@@ -22,8 +22,8 @@ def command(
 
     Example: pes demo --out runs/demo
     """
+    from perception_stitching.demo.stages import CONDITIONS
     from perception_stitching.operations.demo import demo
-    from perception_stitching.story.stages import CONDITIONS
 
     with working() as progress:
         report = demo(out, seed=seed, episodes=episodes, trials=trials, progress=progress)

@@ -6,7 +6,7 @@ import typer
 from perception_stitching.cli.options import Force, Json, Seed, comma_list
 from perception_stitching.cli.output import show, working
 from perception_stitching.cli.sim_options import Workers
-from pes_models.rates import SuccessRate
+from pes_models.evaluation.success_rate import SuccessRate
 
 
 def command(

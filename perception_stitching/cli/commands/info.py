@@ -28,7 +28,7 @@ def command(
     Example: pes info demos --sheet demos.png
     """
     from perception_stitching.operations.info import info
-    from pes_models.dataset import damage_error
+    from pes_models.dataset.folder import damage_error
 
     chosen = None if only is None else positions(only)
     with working() as progress:

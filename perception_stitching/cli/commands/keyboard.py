@@ -22,14 +22,14 @@ def command(
 
     Example: pes keyboard sim_compliant
     """
-    from pes_ros.joining import join
+    from pes_ros.bringup.joining import join
     from pes_ros.rig.loading import load_rig
 
     settings = load_rig(rig, sim)
     if not sys.stdin.isatty():
         raise InputError("pes keyboard reads single keys, so it needs a terminal. Run it in one.")
     with join(settings.network, namespace) as remote:
-        from pes_ros.nodes.terminal import publish_keys
+        from pes_ros.nodes.clients.terminal import publish_keys
 
         print(_KEYS)
         if (device := settings.teleop.device) != "keyboard" and not settings.simulated:

@@ -6,7 +6,7 @@ import typer
 from perception_stitching.cli.options import Force, Json, Seed
 from perception_stitching.cli.output import show, working
 from perception_stitching.cli.trunk_options import Backbone, Overlays, Weights, augmentation_list
-from pes_models.backbones import DEFAULT_BACKBONE
+from pes_models.config.backbones import DEFAULT_BACKBONE
 
 command = typer.Typer(
     help="Reinforcement learning from pixels, with PIE-G.\n\nExample: pes rl train --out agent",

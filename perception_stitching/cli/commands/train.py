@@ -6,7 +6,7 @@ import typer
 from perception_stitching.cli.options import Force, Json, Seed, comma_list
 from perception_stitching.cli.output import show, working
 from perception_stitching.cli.trunk_options import Backbone, Overlays, Weights, augmentation_list
-from pes_models.backbones import DEFAULT_BACKBONE
+from pes_models.config.backbones import DEFAULT_BACKBONE
 
 _BY_PRESET = "on, but not with --preset paper"
 
@@ -76,7 +76,7 @@ def command(
     """
     from perception_stitching.operations.train import train
     from pes_calibration.drift.history import CameraMove, describe_moves
-    from pes_models.imitation import FLAWS
+    from pes_models.dataset.imitation import FLAWS
 
     with working() as progress:
         report = train(

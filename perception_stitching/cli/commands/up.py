@@ -17,8 +17,8 @@ def command(
     Example: pes up sim policy:=runs/demo/stitched arm:=true
     """
     from pes_models.errors import require_choice
-    from pes_ros.scenarios import SCENARIOS, plan
-    from pes_ros.supervisor import Graph
+    from pes_ros.bringup.scenarios import SCENARIOS, plan
+    from pes_ros.bringup.supervisor import Graph
 
     if show_args:
         kind, _ = SCENARIOS[require_choice("scenario", scenario, SCENARIOS)]

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from pes_models.geometry import Pose
+from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import Command
 
 POSE_NAMES = ("x", "y", "z", "qx", "qy", "qz", "qw")

@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from pes_models.config.methods import with_method
+from pes_models.config.presets import Preset, find_preset
 from pes_models.errors import InputError, require_choice
-from pes_models.methods import with_method
-from pes_models.presets import Preset, find_preset
 from pes_sim.benchmark.grid import VARIABLES, Experiment
 from pes_sim.benchmark.jobs import (
     Adapt,
@@ -136,7 +136,7 @@ def _check_augmentations(preset: Preset) -> None:
         raise InputError("The recipe's overlays need `augment: overlay`. Add that, or drop them.")
     if preset.augment:
         # Imported here, so that other grids are checked without the wait for torch.
-        from pes_models.augmentations import augmentations_named
+        from pes_models.augment.appearance import augmentations_named
 
         augmentations_named(preset.augment, preset.overlays)
 

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
-from pes_models.environment import variables_set
 from pes_models.errors import InputError
+from pes_models.system import variables_set
 
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "OMP_NUM_THREADS": "1"}
 # Ray reads this as it is imported. At 0, it calls this machine 127.0.0.1 and binds only that.

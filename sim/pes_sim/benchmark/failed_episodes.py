@@ -4,9 +4,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from pes_models.episode import Episode
+from pes_models.dataset.episode import Episode
 from pes_models.errors import InputError
-from pes_models.geometry import Pose
+from pes_models.robot.geometry import Pose
 from pes_sim.collect import demonstrate
 from pes_sim.placements import training_placement
 from pes_sim.world import World

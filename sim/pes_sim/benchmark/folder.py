@@ -9,7 +9,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from pes_models.errors import InputError
-from pes_models.staging import clear_abandoned
+from pes_models.files.staging import clear_abandoned
 from pes_sim.benchmark.cells import Cell
 from pes_sim.benchmark.grid import Grid
 from pes_sim.benchmark.results import RESULTS, ExperimentEntry, Results, read_results, write_results

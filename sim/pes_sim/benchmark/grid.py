@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from pes_models.errors import InputError, suggestion
-from pes_models.yaml_file import read_model
+from pes_models.files.yaml_file import read_model
 
 SHIPPED = Path(__file__).parent / "grids"
 VARIABLES = {

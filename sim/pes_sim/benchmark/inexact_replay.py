@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from pes_models.actions import gripper_closes
-from pes_models.episode import Episode
-from pes_models.geometry import Pose
-from pes_models.replay import ReplayCommand, ReplaySettings
-from pes_models.replay_recording import ReplayRecording
+from pes_models.dataset.episode import Episode
+from pes_models.replay.controller import ReplayCommand, ReplaySettings
+from pes_models.replay.recording import ReplayRecording
+from pes_models.robot.actions import gripper_closes
+from pes_models.robot.geometry import Pose
 from pes_sim.world import World
 
 MAX_TICKS = 5

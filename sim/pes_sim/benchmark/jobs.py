@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
-from pes_models.presets import Preset
+from pes_models.config.presets import Preset
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from pes_models.errors import InputError
-from pes_models.json_file import read_json
-from pes_models.rates import SuccessRate
-from pes_models.staging import replace_file
-from pes_models.storage import require_version
+from pes_models.evaluation.success_rate import SuccessRate
+from pes_models.files.json_file import read_json
+from pes_models.files.staging import replace_file
+from pes_models.files.storage import require_version
 from pes_sim.benchmark.grid import Target
 
 FORMAT_VERSION = 1

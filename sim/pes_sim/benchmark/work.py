@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from pes_models.adapt import adapt_policy
-from pes_models.adapt_plan import plan_adaptation
-from pes_models.anchors import choose_anchors, read_anchors, write_anchors
-from pes_models.dataset import Dataset, new_dataset, open_dataset
-from pes_models.manifest import read_manifest
-from pes_models.runtime import open_runtime
+from pes_models.adapt.adaptation import adapt_policy
+from pes_models.adapt.plan import plan_adaptation
+from pes_models.anchors.anchor_set import choose_anchors, read_anchors, write_anchors
+from pes_models.config.manifest import read_manifest
+from pes_models.dataset.folder import Dataset, new_dataset, open_dataset
+from pes_models.files.video import video_writer
+from pes_models.runtime.inference import open_runtime
 from pes_models.stitch import stitch_policies
-from pes_models.train import train_policy
-from pes_models.video import video_writer
+from pes_models.train.loop import train_policy
 from pes_sim.benchmark import jobs
 from pes_sim.benchmark.failed_episodes import failed_episode
 from pes_sim.benchmark.folder import CLIP

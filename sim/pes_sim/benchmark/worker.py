@@ -14,8 +14,8 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from pes_models.errors import InputError
-from pes_models.hardware import cpu_name
-from pes_models.staging import replacing
+from pes_models.files.staging import replacing
+from pes_models.system import cpu_name
 from pes_sim.benchmark import work
 from pes_sim.benchmark.folder import OUTPUT, RECORD, job_folder
 from pes_sim.benchmark.plan import Step

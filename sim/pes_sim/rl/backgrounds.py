@@ -11,10 +11,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from pes_models.augment.pictures import IMAGE_SUFFIXES, files_in, read_picture, squared
 from pes_models.errors import InputError
-from pes_models.lfs import require_fetched
-from pes_models.limits import require_frame
-from pes_models.pictures import IMAGE_SUFFIXES, files_in, read_picture, squared
+from pes_models.files.lfs import require_fetched
+from pes_models.files.limits import require_frame
 
 VIDEO_SUFFIXES = (".mp4", ".mkv", ".mov", ".avi", ".webm")
 _LAYERS = 3

@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from pes_models.errors import InputError
-from pes_models.preprocess import Camera
 from pes_models.rl.settings import Scene
+from pes_models.robot.preprocess import Camera
 from pes_sim.rl.pixel_environment import Outcome, PixelEnvironment
 from pes_sim.rl.tasks import GYMNASIUM_PREFIX
 

@@ -8,11 +8,11 @@ import numpy as np
 from dm_control import suite
 
 from pes_models.rl.settings import Scene
-from pes_sim.gl import mujoco
+from pes_sim.rendering.gl import mujoco
+from pes_sim.rendering.textures import Texture
 from pes_sim.rl.backgrounds import Backgrounds
 from pes_sim.rl.pixel_environment import Outcome, PixelEnvironment
 from pes_sim.rl.stage import HIDDEN_GROUP, Stage
-from pes_sim.textures import Texture
 
 COLOUR_SIGMAS = {"color_easy": 0.1, "color_hard": 0.2}
 """The spreads of that benchmark's two stored sets of colours, about the stock ones."""

@@ -8,11 +8,11 @@ from metaworld.env_dict import ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE
 from scipy.spatial.transform import Rotation
 
 from pes_models.rl.settings import Scene
-from pes_sim.gl import mujoco
+from pes_sim.rendering.gl import mujoco
+from pes_sim.rendering.textures import Texture
 from pes_sim.rl.backgrounds import Backgrounds
 from pes_sim.rl.pixel_environment import Outcome, PixelEnvironment
 from pes_sim.rl.stage import Stage
-from pes_sim.textures import Texture
 
 EPISODE_STEPS = 200
 TEXTURE_SIDE = 256

@@ -4,11 +4,11 @@ import numpy as np
 from dm_control import composer, manipulation
 
 from pes_models.rl.settings import Scene
-from pes_sim.gl import mujoco
+from pes_sim.rendering.gl import mujoco
+from pes_sim.rendering.textures import Texture
 from pes_sim.rl.control_suite import outcome_of
 from pes_sim.rl.pixel_environment import Outcome, PixelEnvironment
 from pes_sim.rl.stage import HIDDEN_GROUP, Stage
-from pes_sim.textures import Texture
 
 TIME_LIMIT_S = 10.0
 COLOUR_SIGMA = 0.2

@@ -18,7 +18,7 @@ def open_environment(
     require_mode(scene.task, mode, backgrounds)
     require_extra("rl", "Reinforcement learning", "gymnasium", "mujoco", "dm_control", "metaworld")
     # First, since each of those libraries would choose an OpenGL of its own.
-    import pes_sim.gl  # noqa: F401
+    import pes_sim.rendering.gl  # noqa: F401
 
     family = find_task(scene.task).family
     if family == "control":

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from pes_models.rl.settings import Scene
-from pes_sim.cameras import View
-from pes_sim.renderer import Renderer
+from pes_sim.rendering.cameras import View
+from pes_sim.rendering.renderer import Renderer
 
 HIDDEN_GROUP = 5
 """Geoms in it are not drawn."""

@@ -11,13 +11,13 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from pes_models.exchange.source import FieldError
-from pes_models.geometry import Pose
+from pes_models.robot.geometry import Pose
 from pes_ros import topics
-from pes_ros.bags import kinds
-from pes_ros.bags.bag import Bag, Topic
+from pes_ros.bags.clock.timing import Clock
 from pes_ros.bags.poses import PoseTrack
 from pes_ros.bags.rig_topics import find_topic
-from pes_ros.bags.timing import Clock
+from pes_ros.bags.storage import message_types
+from pes_ros.bags.storage.bag import Bag, Topic
 from pes_ros.control.commands import Command, GateStatus
 from pes_ros.message_fields import command_of, frame_name, pose_of
 from pes_ros.rig.arm import reach_problem
@@ -46,17 +46,17 @@ class Commands:
 
 def recorded_commands(bag: Bag, rig: Rig, clock: Clock, remarks: list[str]) -> Commands:
     """The gate's own record if the bag has it, or else what the arm's driver was sent."""
-    if accepted := _topic_of(bag, topics.GATE_COMMAND, kinds.JOINTS):
+    if accepted := _topic_of(bag, topics.GATE_COMMAND, message_types.JOINTS):
         return _gate_commands(bag, accepted, rig, clock, remarks)
     name = rig.arm.target_topic
     topic = find_topic(bag, name)
-    if topic is None or topic.kind not in kinds.SINGLE_POSES:
+    if topic is None or topic.kind not in message_types.SINGLE_POSES:
         problem = "has no messages" if topic is None else f"is a {topic.kind}, not a pose"
         remedy = f"Set arm.target_topic in the rig to the commanded PoseStamped, {_MOTION}"
         raise FieldError(name, f"{problem}, so there are no actions. {remedy}")
     commands = []
     for index, (time_s, message) in enumerate(timed_messages(bag, topic, clock)):
-        frame = message.header.frame_id if topic.kind in kinds.STAMPED else ""
+        frame = message.header.frame_id if topic.kind in message_types.STAMPED else ""
         command = Command(pose_of(message), None, time_s, frame_name(frame))
         _require_usable(command, rig, topic, index)
         commands.append(replace(command, pose=rig.arm.frames.tool_from_command(command.pose)))
@@ -80,7 +80,7 @@ def timed_messages(bag: Bag, topic: Topic, clock: Clock) -> Iterator[tuple[float
 
 def statuses(bag: Bag, name: str, kind: type[Value], clock: Clock) -> Timed[Value]:
     """The JSON values that one of our nodes published, if the bag has them."""
-    topic, adapter = _topic_of(bag, name, kinds.TEXT), TypeAdapter(kind)
+    topic, adapter = _topic_of(bag, name, message_types.TEXT), TypeAdapter(kind)
     if topic is None:
         return []
     try:

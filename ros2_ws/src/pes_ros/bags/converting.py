@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from pes_models.episode import Episode
+from pes_models.dataset.episode import Episode
+from pes_models.dataset.gaps import GAP_PERIODS
 from pes_models.exchange.source import FieldError, trajectory_id
-from pes_models.gaps import GAP_PERIODS
-from pes_ros.bags.bag import Bag
+from pes_ros.bags.clock.timing import Clock
 from pes_ros.bags.commands import Commands, latest, measured_motion, recorded_commands, statuses
-from pes_ros.bags.fingers import closing_steps, gripper_commands
+from pes_ros.bags.gripper import closing_steps, gripper_commands
 from pes_ros.bags.sensors import read_sensors
 from pes_ros.bags.steps import Playback
-from pes_ros.bags.timing import Clock
+from pes_ros.bags.storage.bag import Bag
 from pes_ros.control.commands import Command, GateStatus
 from pes_ros.rig.schema import Rig
 from pes_ros.sessions.labels import label_steps

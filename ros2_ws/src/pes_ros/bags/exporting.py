@@ -6,12 +6,13 @@ from typing import Any, Final
 
 import numpy as np
 
-from pes_models.dataset import Dataset
-from pes_models.episode import Episode
+from pes_models.dataset.episode import Episode
+from pes_models.dataset.folder import Dataset
 from pes_models.exchange import original
 from pes_models.extras import require_extra
 from pes_models.progress import Progress
-from pes_ros.bags import kinds, layout
+from pes_ros.bags import layout
+from pes_ros.bags.storage import message_types
 
 _FRAME = "base_link"
 _ACTION_NAMES = ("x", "y", "z", "rx", "ry", "rz", "gripper")
@@ -32,7 +33,7 @@ def write(dataset: Dataset, path: Path, progress: Progress) -> None:
 def _write_bag(episode: Episode, path: Path) -> None:
     from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-    store, connections = kinds.typestore(), {}
+    store, connections = message_types.typestore(), {}
     writer = Writer(path, version=_BAG_VERSION, storage_plugin=StoragePlugin.MCAP)
     writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
     with writer:
@@ -49,7 +50,7 @@ def _messages(episode: Episode) -> Iterator[tuple[str, int, Any]]:
     images = {topic: episode.images[name] for name, topic in topics.items()}
     content = np.frombuffer(original.pack(episode), np.uint8)
     no_layout = _new("std_msgs/msg/MultiArrayLayout", [], 0)
-    yield layout.ORIGINAL, times_ns[0], _new(kinds.BYTES, no_layout, content)
+    yield layout.ORIGINAL, times_ns[0], _new(message_types.BYTES, no_layout, content)
     for step, time_ns in enumerate(times_ns):
         stamp = _new("builtin_interfaces/msg/Time", *divmod(time_ns, 10**9))
         header = _new("std_msgs/msg/Header", stamp, _FRAME)
@@ -76,20 +77,20 @@ def _times_ns(stamps_s: np.ndarray) -> list[int]:
 
 
 def _new(kind: str, *fields: Any) -> Any:
-    return kinds.typestore().types[kind](*fields)
+    return message_types.typestore().types[kind](*fields)
 
 
 def _image(header: Any, rgb: np.ndarray) -> Any:
     height, width, _ = rgb.shape
-    return _new(kinds.IMAGE, header, height, width, "rgb8", 0, 3 * width, rgb.reshape(-1))
+    return _new(message_types.IMAGE, header, height, width, "rgb8", 0, 3 * width, rgb.reshape(-1))
 
 
 def _pose(header: Any, values: np.ndarray) -> Any:
     point = _new("geometry_msgs/msg/Point", *values[:3].tolist())
     turn = _new("geometry_msgs/msg/Quaternion", *values[3:].tolist())
-    return _new(kinds.POSE, header, _new("geometry_msgs/msg/Pose", point, turn))
+    return _new(message_types.POSE, header, _new("geometry_msgs/msg/Pose", point, turn))
 
 
 def _joints(header: Any, values: Mapping[str, float]) -> Any:
     positions, nothing = np.array(list(values.values()), np.float64), np.empty(0)
-    return _new(kinds.JOINTS, header, list(values), positions, nothing, nothing)
+    return _new(message_types.JOINTS, header, list(values), positions, nothing, nothing)

@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from pes_models.episode import Episode, Setup
+from pes_models.dataset.episode import Episode, Setup
 from pes_models.errors import InputError
 from pes_models.exchange.narrowing import chosen_cameras, narrowed_setup
 from pes_models.exchange.source import Damaged, FieldError, Format, ImportOptions, Source, attempt
 from pes_models.extras import require_extra
-from pes_models.limits import require_input_size
-from pes_ros.bags import restoring
-from pes_ros.bags.bag import Bag, open_bag
+from pes_models.files.limits import require_input_size
+from pes_ros.bags import round_trip
 from pes_ros.bags.converting import convert
-from pes_ros.bags.finding import Recording, find_recordings, holds_bags
+from pes_ros.bags.storage.bag import Bag, open_bag
+from pes_ros.bags.storage.finding import Recording, find_recordings, holds_bags
 from pes_ros.observation.assembler import Assembler
 from pes_ros.rig.loading import load_rig
 
@@ -50,7 +50,7 @@ def _with_rig(name: str | Path, options: ImportOptions) -> tuple[Setup, Convert]
     Assembler(whole)  # Refuses a bad calibration file before any bag is read.
 
     def to_episode(bag: Bag, remarks: list[str]) -> Episode:
-        if restoring.is_export(bag):
+        if round_trip.is_export(bag):
             raise FieldError(
                 None, "came from `pes export`, so it needs no rig. Import it without --rig"
             )
@@ -66,10 +66,10 @@ def _as_exported(
     setup = narrowed_setup(exported, options)
 
     def to_episode(bag: Bag, remarks: list[str]) -> Episode:
-        episode = restoring.without_images(bag)
+        episode = round_trip.without_images(bag)
         if episode.setup != exported:
             raise FieldError(None, "has another set-up than the first bag. Import it by itself")
-        return restoring.with_images(bag, episode, setup)
+        return round_trip.with_images(bag, episode, setup)
 
     return setup, to_episode
 
@@ -81,8 +81,8 @@ def _exported_setup(path: Path, recordings: list[Recording]) -> Setup:
         try:
             with open_bag(recording.files) as bag:
                 _require_messages(bag)
-                if restoring.is_export(bag):
-                    return restoring.without_images(bag).setup
+                if round_trip.is_export(bag):
+                    return round_trip.without_images(bag).setup
                 topics = ", ".join(sorted(bag.topics))
         except FieldError as error:
             failures.append(f"{recording.path}: {error}.")

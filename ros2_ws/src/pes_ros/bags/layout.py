@@ -5,7 +5,7 @@ All lie in a namespace of their own, so that playing the bag commands no arm and
 
 import re
 
-from pes_models.episode import Setup
+from pes_models.dataset.episode import Setup
 
 POSE = "/episode/pose"
 TARGET = "/episode/target"

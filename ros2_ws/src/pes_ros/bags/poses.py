@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pes_models.exchange.source import FieldError
-from pes_models.geometry import Pose
-from pes_ros.bags import kinds
-from pes_ros.bags.bag import Bag, Topic
+from pes_models.robot.geometry import Pose
+from pes_ros.bags.clock.timing import Clock
 from pes_ros.bags.rig_topics import find_topic
-from pes_ros.bags.timing import Clock
+from pes_ros.bags.storage import message_types
+from pes_ros.bags.storage.bag import Bag, Topic
 from pes_ros.message_fields import frame_name, pose_of
 from pes_ros.observation.poses import PoseReader
 from pes_ros.observation.transforms import Link, static_topic
@@ -58,7 +58,7 @@ class TransformPoses:
         self._name, self._rig = topic.name, rig
         reader = PoseReader(rig.arm)
         static = find_topic(bag, static_topic(topic.name))
-        for message in bag.messages(static) if static and static.kind == kinds.TF else ():
+        for message in bag.messages(static) if static and static.kind == message_types.TF else ():
             reader.tree.add(message, static=True)
         sent: dict[str, tuple[array, array]] = defaultdict(lambda: (array("q"), array("d")))
         for index, message in enumerate(bag.messages(topic)):
@@ -114,7 +114,7 @@ class TransformPoses:
 
 
 def read_poses(bag: Bag, topic: Topic, rig: Rig, remarks: list[str]) -> TopicPoses | TransformPoses:
-    if topic.kind == kinds.TF:
+    if topic.kind == message_types.TF:
         return TransformPoses(bag, topic, rig, remarks)
     return TopicPoses(bag, topic, rig.arm)
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from pes_models.errors import suggestion
 from pes_models.exchange.source import FieldError
-from pes_ros.bags import kinds
-from pes_ros.bags.bag import Bag, Topic
+from pes_ros.bags.storage import message_types
+from pes_ros.bags.storage.bag import Bag, Topic
 from pes_ros.rig.schema import Rig
 
 
@@ -29,15 +29,17 @@ def sensor_topics(bag: Bag, rig: Rig, needed_cameras: list[str]) -> SensorTopics
         name = next((name for name in names if find_topic(bag, name)), None)
         if name or camera.name in needed_cameras:
             key = f"the topic of camera '{camera.name}'"
-            cameras[camera.name] = _require(bag, name or names[0], key, kinds.IMAGES)
+            cameras[camera.name] = _require(bag, name or names[0], key, message_types.IMAGES)
     arm, gripper = rig.arm, rig.gripper
-    pose = _require(bag, arm.pose_topic, "arm.pose_topic", kinds.POSES, arm.target_topic)
+    pose = _require(bag, arm.pose_topic, "arm.pose_topic", message_types.POSES, arm.target_topic)
     fingers = _require(
-        bag, gripper.joint_states_topic, "gripper.joint_states_topic", (kinds.JOINTS,)
+        bag, gripper.joint_states_topic, "gripper.joint_states_topic", (message_types.JOINTS,)
     )
     joints = None
     if arm.joints:
-        joints = _require(bag, arm.joint_states_topic, "arm.joint_states_topic", (kinds.JOINTS,))
+        joints = _require(
+            bag, arm.joint_states_topic, "arm.joint_states_topic", (message_types.JOINTS,)
+        )
     return SensorTopics(cameras, pose, fingers, joints)
 
 

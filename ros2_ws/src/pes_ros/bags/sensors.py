@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from pes_ros.bags.bag import Bag, Topic
+from pes_ros.bags.clock.timing import Clock
 from pes_ros.bags.joints import Joints, read_joints
 from pes_ros.bags.poses import PoseTrack, read_poses
 from pes_ros.bags.rig_topics import sensor_topics
-from pes_ros.bags.timing import Clock
+from pes_ros.bags.storage.bag import Bag, Topic
 from pes_ros.rig.schema import Rig
 
 

@@ -10,19 +10,19 @@ import numpy as np
 
 from pes_models.errors import InputError
 from pes_models.exchange.source import FieldError, limited
-from pes_models.geometry import Pose
-from pes_models.limits import require_episode, require_frame
-from pes_ros.bags import kinds
-from pes_ros.bags.bag import Bag, Topic
+from pes_models.files.limits import require_episode, require_frame
+from pes_models.robot.geometry import Pose
 from pes_ros.bags.gaps import Cover, gap_remarks, require_rate
 from pes_ros.bags.joints import Joints
 from pes_ros.bags.sensors import Sensors
+from pes_ros.bags.storage import message_types
+from pes_ros.bags.storage.bag import Bag, Topic
 from pes_ros.control.commands import Instant
 from pes_ros.observation.assembler import Assembler, Snapshot
 from pes_ros.observation.pacing import RealTimePacer
 from pes_ros.observation.stream import Stream
 from pes_ros.rig.schema import Rig
-from pes_ros.sessions.take import Take
+from pes_ros.sessions.episode_buffer import Take
 
 _PACE_SETTING_PERIODS = 1.1
 
@@ -153,7 +153,7 @@ class Playback:
 def read_image(bag: Bag, topic: Topic, index: int) -> Any:
     """The message, if the size that it declares is within the limit."""
     message = bag.message(topic, index)
-    if topic.kind == kinds.IMAGE:
+    if topic.kind == message_types.IMAGE:
         with limited(topic.name) as where:
             require_frame(message.height, message.width, f"{where} at message {index + 1}")
     return message

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from pes_models.geometry import Pose
+from pes_models.robot.geometry import Pose
 
 Mode = Literal["disarmed", "holding", "driving", "stopped"]
 SHUTTING_DOWN = "the gate is shutting down"

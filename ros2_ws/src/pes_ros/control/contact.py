@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pes_models.geometry import Pose
+from pes_models.robot.geometry import Pose
 from pes_ros.rig.schema import Limits
 
 # Distances and angles from the target at which the arm is not where it should be.

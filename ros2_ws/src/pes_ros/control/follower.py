@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pes_models.geometry import Pose, clip_norm
+from pes_models.robot.geometry import Pose, clip_norm
 from pes_ros.control.reach import Reach, turn_between
 from pes_ros.rig.schema import Limits
 

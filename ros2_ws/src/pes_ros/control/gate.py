@@ -7,7 +7,7 @@ import math
 import uuid
 from functools import cached_property
 
-from pes_models.geometry import Pose
+from pes_models.robot.geometry import Pose
 from pes_ros.control.backlog import Backlog
 from pes_ros.control.commands import PRESS_LASTS_S, Command, GateStatus, HeldUp, Instant, Mode
 from pes_ros.control.contact import MOVED_AWAY, NOT_ARRIVED, LeadLimit, WrenchLimit, apart

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pes_models.geometry import Pose
+from pes_models.robot.geometry import Pose
 from pes_ros.rig.values import Workspace
 
 # Offsets (6,) are in units of 1 cm and 0.1 rad.

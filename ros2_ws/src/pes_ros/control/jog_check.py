@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pes_models.geometry import Pose
+from pes_models.robot.geometry import Pose
 from pes_ros.control.route import JOG_M
 
 # Loose enough for the friction of a compliant arm.

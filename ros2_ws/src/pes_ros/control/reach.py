@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from pes_models.geometry import Pose, clip_norm
+from pes_models.robot.geometry import Pose, clip_norm
 from pes_ros.rig.schema import Rig
 
 # Near a whole turn the axis is mostly noise, so no way back can be told from it.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pes_models.geometry import Pose, clip_norm
+from pes_models.robot.geometry import Pose, clip_norm
 from pes_ros.control.reach import turn_between
 from pes_ros.rig.schema import Limits
 from pes_ros.rig.values import Workspace

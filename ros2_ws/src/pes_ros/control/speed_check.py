@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pes_models.geometry import Pose
+from pes_models.robot.geometry import Pose
 from pes_ros.rig.schema import Limits, Rig
 from pes_ros.rig.values import Workspace
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pes_models.actions import gripper_closes
-from pes_models.geometry import Pose
+from pes_models.robot.actions import gripper_closes
+from pes_models.robot.geometry import Pose
 from pes_ros.control.reach import Reach
 from pes_ros.rig.schema import Rig
 

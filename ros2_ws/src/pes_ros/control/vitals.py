@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from pes_models.geometry import Pose
+from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import Instant
-from pes_ros.control.pad import silence_of
 from pes_ros.control.reach import Reach
+from pes_ros.control.teleop.joy import silence_of
 from pes_ros.observation.stamps import clock_fault
 from pes_ros.rig.schema import Rig
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pes_models.blank_frames import BLACK, blank
+from pes_models.dataset.blank_frames import BLACK, blank
 from pes_models.errors import InputError
+from pes_ros.bringup.share import launch_folder
 from pes_ros.doctor.findings import Finding, fault, from_message, or_ok, warning
 from pes_ros.doctor.heard import Heard, Survey
 from pes_ros.doctor.rig_file import camera_subject
@@ -20,7 +21,6 @@ from pes_ros.realsense.sdk import load_sdk
 from pes_ros.realsense.source import open_source
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.schema import Rig
-from pes_ros.share import launch_folder
 
 _LEAST_SHARE_OF_RATE = 0.9
 _FIRST_FRAME_S = 5.0

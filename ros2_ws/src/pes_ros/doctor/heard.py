@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pes_models.geometry import Pose
-from pes_ros.control.controller_watch import ControllerReport
+from pes_models.robot.geometry import Pose
+from pes_ros.control.drivers.controller_watch import ControllerReport
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from pes_models.video import captioned
+from pes_models.files.video import captioned
 from pes_ros.rig.camera import RigCamera
 
 _HEIGHT = 336

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pes_calibration.intrinsics import read_intrinsics
+from pes_models.config.manifest import read_manifest, read_weights
 from pes_models.errors import InputError
-from pes_models.manifest import read_manifest, read_weights
 from pes_ros.doctor.findings import Finding, fault, from_message, or_ok, warning
 from pes_ros.observation.view import View
 from pes_ros.rig.camera import RigCamera

@@ -1,5 +1,5 @@
 import sys
 
-from pes_ros.nodes.running import main
+from pes_ros.nodes.base.running import main
 
 main(sys.argv[1])

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from pes_models.anchors import build_anchors
+from pes_models.anchors.anchor_set import build_anchors
 from pes_models.errors import InputError
-from pes_ros.nodes.base import OK, WARN, StackNode
+from pes_ros.nodes.base.node import OK, WARN, StackNode
 
 
 class AnchorBuilderNode(StackNode):

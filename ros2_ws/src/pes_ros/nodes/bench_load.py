@@ -7,9 +7,9 @@ from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CameraInfo, Image, JointState
 
 from pes_models.errors import InputError
-from pes_ros.nodes import messages
-from pes_ros.nodes.base import Every, RigNode
-from pes_ros.nodes.qos import sensor_publisher_qos, sensor_qos
+from pes_ros.nodes.base import messages
+from pes_ros.nodes.base.node import Every, RigNode
+from pes_ros.nodes.base.qos import sensor_publisher_qos, sensor_qos
 from pes_ros.rig.camera import RigCamera
 
 

@@ -11,13 +11,13 @@ from std_msgs.msg import String
 from pes_calibration.drift.encoders import EncoderShelf, advice
 from pes_calibration.drift.overlay import OVERLAY_SIDE, overlay
 from pes_calibration.drift.watch import LOOK_PERIOD_S, CameraWatch, Fault
+from pes_models.config.manifest import read_manifest, read_views
 from pes_models.errors import InputError
-from pes_models.manifest import read_manifest, read_views
 from pes_ros import topics
-from pes_ros.nodes.base import ERROR, OK, WARN, Every, RigNode
-from pes_ros.nodes.messages import image_message, json_message
-from pes_ros.nodes.qos import LATCHED, LATEST
-from pes_ros.nodes.senses import Senses
+from pes_ros.nodes.base.messages import image_message, json_message
+from pes_ros.nodes.base.node import ERROR, OK, WARN, Every, RigNode
+from pes_ros.nodes.base.observation_source import Senses
+from pes_ros.nodes.base.qos import LATCHED, LATEST
 from pes_ros.observation.assembler import Snapshot
 from pes_ros.sessions.slots import slot_cameras
 

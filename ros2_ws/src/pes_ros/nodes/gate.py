@@ -15,12 +15,12 @@ from pes_ros import topics
 from pes_ros.control.backlog import Backlog
 from pes_ros.control.commands import SHUTTING_DOWN, Command, GateStatus, Instant
 from pes_ros.control.gate import Gate, Refusal
-from pes_ros.nodes import messages
-from pes_ros.nodes.arm_driver import open_arm
-from pes_ros.nodes.base import ERROR, OK, WARN, Every, RigNode
-from pes_ros.nodes.gripper_driver import open_gripper
-from pes_ros.nodes.pose_source import PoseSource
-from pes_ros.nodes.qos import EVENTS, LATEST, sensor_qos
+from pes_ros.nodes.base import messages
+from pes_ros.nodes.base.node import ERROR, OK, WARN, Every, RigNode
+from pes_ros.nodes.base.pose_source import PoseSource
+from pes_ros.nodes.base.qos import EVENTS, LATEST, sensor_qos
+from pes_ros.nodes.drivers.arm import open_arm
+from pes_ros.nodes.drivers.gripper import open_gripper
 from pes_ros.observation.poses import PoseReport
 
 _STATUS_PERIOD_S = 0.1

@@ -12,9 +12,9 @@ from std_msgs.msg import String
 
 from pes_models.errors import InputError
 from pes_ros import topics
-from pes_ros.nodes.base import ERROR, OK
-from pes_ros.nodes.qos import LATEST
-from pes_ros.nodes.session_node import SessionNode
+from pes_ros.nodes.base.node import ERROR, OK
+from pes_ros.nodes.base.qos import LATEST
+from pes_ros.nodes.base.session_node import SessionNode
 from pes_ros.sessions.loading import LoadedPolicy, load_policy, with_encoder
 from pes_ros.sessions.trials import TrialPlan, Trials
 

@@ -6,9 +6,9 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from pes_calibration.intrinsics import Intrinsics, read_intrinsics
 from pes_models.errors import require_choice
-from pes_ros.nodes import messages
-from pes_ros.nodes.base import ERROR, OK, WARN, RigNode
-from pes_ros.nodes.qos import sensor_publisher_qos
+from pes_ros.nodes.base import messages
+from pes_ros.nodes.base.node import ERROR, OK, WARN, RigNode
+from pes_ros.nodes.base.qos import sensor_publisher_qos
 from pes_ros.realsense.sdk import Frame
 from pes_ros.realsense.source import open_source
 

@@ -4,9 +4,9 @@ from sensor_msgs.msg import JointState
 
 from pes_models.errors import InputError
 from pes_ros import topics
-from pes_ros.nodes.messages import command_of
-from pes_ros.nodes.qos import EVENTS
-from pes_ros.nodes.session_node import SessionNode
+from pes_ros.nodes.base.messages import command_of
+from pes_ros.nodes.base.qos import EVENTS
+from pes_ros.nodes.base.session_node import SessionNode
 from pes_ros.sessions.recording import Recording
 
 

@@ -3,7 +3,7 @@
 from std_msgs.msg import String
 
 from pes_models.errors import InputError
-from pes_ros.nodes.session_node import SessionNode
+from pes_ros.nodes.base.session_node import SessionNode
 from pes_ros.sessions.replaying import Replaying, ReplayPlan
 
 

@@ -14,11 +14,11 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, JointState
 
 from pes_models.errors import InputError
-from pes_models.geometry import Pose
-from pes_ros.nodes import messages
-from pes_ros.nodes.base import OK, Every, RigNode
-from pes_ros.nodes.qos import sensor_publisher_qos, sensor_qos
-from pes_ros.nodes.stagehand import Stagehand
+from pes_models.robot.geometry import Pose
+from pes_ros.nodes.base import messages
+from pes_ros.nodes.base.node import OK, Every, RigNode
+from pes_ros.nodes.base.qos import sensor_publisher_qos, sensor_qos
+from pes_ros.nodes.sim_operator import Stagehand
 from pes_ros.topics import SceneRequest, SceneStatus
 from pes_sim.placements import training_placement, unseen_placement
 from pes_sim.tasks import with_cameras

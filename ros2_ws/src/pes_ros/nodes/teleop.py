@@ -7,15 +7,15 @@ from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import Bool, String
 from std_srvs.srv import Trigger
 
-from pes_models.geometry import Pose
+from pes_models.robot.geometry import Pose
 from pes_ros import topics
 from pes_ros.control.commands import Command, GateStatus
-from pes_ros.control.keyboard import KEYBOARD_FRAME
-from pes_ros.control.teleop import Teleoperation
-from pes_ros.nodes import messages
-from pes_ros.nodes.base import OK, WARN, Every, RigNode
-from pes_ros.nodes.pose_source import PoseSource
-from pes_ros.nodes.qos import EVENTS, sensor_qos
+from pes_ros.control.teleop.keyboard import KEYBOARD_FRAME
+from pes_ros.control.teleop.teleoperation import Teleoperation
+from pes_ros.nodes.base import messages
+from pes_ros.nodes.base.node import OK, WARN, Every, RigNode
+from pes_ros.nodes.base.pose_source import PoseSource
+from pes_ros.nodes.base.qos import EVENTS, sensor_qos
 from pes_ros.observation.poses import PoseReport
 from pes_ros.topics import Button
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from pes_models.errors import InputError
-from pes_models.geometry import Pose
-from pes_models.observation import Observation
+from pes_models.robot.geometry import Pose
+from pes_models.robot.observation import Observation
 from pes_ros.control.commands import Instant
 from pes_ros.observation.stamps import clock_fault
 from pes_ros.observation.stream import Stream

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from pes_models.errors import InputError
-from pes_models.image_file import decode_image
-from pes_models.limits import require_frame
+from pes_models.files.image_file import decode_image
+from pes_models.files.limits import require_frame
 from pes_ros.observation.encodings import DEPTH, encoding_named, not_colour, raw_rgb
 
 # image_transport writes "bayer_rggb8; png compressed " or "rgb8; jpeg compressed bgr8".

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from typing import Any, NamedTuple
 
 from pes_models.errors import suggestion
-from pes_models.geometry import Pose
+from pes_models.robot.geometry import Pose
 from pes_ros.message_fields import frame_name, pose_of, stamp_of
 from pes_ros.observation.stamps import OVERTAKEN_S
 from pes_ros.observation.transforms import Chain, TransformTree

@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from typing import Any
 
-from pes_models.geometry import Pose
+from pes_models.robot.geometry import Pose
 from pes_ros.message_fields import frame_name, pose_of, stamp_of
 from pes_ros.observation.stamps import OVERTAKEN_S
 

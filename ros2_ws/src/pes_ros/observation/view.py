@@ -7,7 +7,7 @@ import numpy as np
 from pes_calibration.intrinsics import read_intrinsics
 from pes_calibration.remap import LensRemap
 from pes_models.errors import InputError
-from pes_models.pixel_shifts import shift_pixels
+from pes_models.robot.camera_shifts import shift_pixels
 from pes_ros.observation.frames import decode_first_frame, decode_frame
 from pes_ros.rig.camera import RigCamera
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pes_models.errors import InputError
-from pes_models.lfs import require_fetched
+from pes_models.files.lfs import require_fetched
 from pes_ros.realsense.sdk import ColourStream, Frame, colour_streams, device_info, load_sdk
 from pes_ros.rig.camera import RigCamera
 

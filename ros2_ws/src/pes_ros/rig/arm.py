@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
-from pes_models.bounds import Bounds
-from pes_models.geometry import Pose
-from pes_models.limits import MAX_OPENING_M, MAX_REACH_M
+from pes_models.files.limits import MAX_OPENING_M, MAX_REACH_M
+from pes_models.robot.bounds import Bounds
+from pes_models.robot.geometry import Pose
 from pes_ros.rig.values import AnyCase, Latency, Placement, RosName, Section, ToolOffset
 
 JointPosition = Annotated[float, Bounds(-10_000, 10_000)]

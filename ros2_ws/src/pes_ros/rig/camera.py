@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from pes_models.bounds import Bounds
 from pes_models.errors import suggestion
-from pes_models.limits import MAX_FRAME_SIDE, MAX_INPUT_SIDE
-from pes_models.pixel_shifts import PIXEL_SHIFTS
-from pes_models.preprocess import DEFAULT_IMAGE_SIZE, Camera
+from pes_models.files.limits import MAX_FRAME_SIDE, MAX_INPUT_SIDE
+from pes_models.robot.bounds import Bounds
+from pes_models.robot.camera_shifts import PIXEL_SHIFTS
+from pes_models.robot.preprocess import DEFAULT_IMAGE_SIZE, Camera
 from pes_ros.rig.values import AnyCase, Latency, Pixels, RosName, Section
 
 # realsense-ros has taught people to write serials with a leading underscore.

@@ -7,10 +7,10 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from pes_models.errors import InputError, suggestion
-from pes_models.yaml_file import read_model
+from pes_models.files.yaml_file import read_model
+from pes_ros.bringup.share import launch_folder
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.schema import Rig
-from pes_ros.share import launch_folder
 
 _REHEARSAL_VIEWS = ("frontview", "agentview", "sideview", "agentview+orbit50")
 

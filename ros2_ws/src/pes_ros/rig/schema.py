@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from pes_models.actions import ActionSpec
-from pes_models.bounds import Bounds, bounded_values, refusal
-from pes_models.episode import Setup
-from pes_models.limits import MAX_CAMERAS
-from pes_models.replay_settings import ReplaySettings
+from pes_models.dataset.episode import Setup
+from pes_models.files.limits import MAX_CAMERAS
+from pes_models.replay.settings import ReplaySettings
+from pes_models.robot.actions import ActionSpec
+from pes_models.robot.bounds import Bounds, bounded_values, refusal
 from pes_ros.rig.arm import Arm, Gripper
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.teleop import Teleop

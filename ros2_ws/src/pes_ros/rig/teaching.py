@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from pes_models.errors import InputError
-from pes_models.geometry import Pose
-from pes_models.output import Output
-from pes_models.output_kinds import Kind, any_content
-from pes_models.yaml_edit import with_sections
-from pes_models.yaml_file import read_model
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import Kind, any_content
+from pes_models.files.yaml_edit import with_sections
+from pes_models.files.yaml_file import read_model
+from pes_models.robot.geometry import Pose
 from pes_ros.rig.schema import Rig
 from pes_ros.rig.values import Home, Workspace
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
-from pes_models.bounds import Bounds
+from pes_models.robot.bounds import Bounds
 from pes_ros.rig.values import AnyCase, RosName, Section
 
 Index = Annotated[int, Bounds(0, 255)]

@@ -14,9 +14,9 @@ from pydantic import (
     model_validator,
 )
 
-from pes_models.bounds import Bounds
-from pes_models.geometry import Pose
-from pes_models.limits import MAX_FRAME_SIDE
+from pes_models.files.limits import MAX_FRAME_SIDE
+from pes_models.robot.bounds import Bounds
+from pes_models.robot.geometry import Pose
 
 
 def _ros_name(name: str) -> str:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from pes_models.errors import InputError
-from pes_models.geometry import Pose
+from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import PRESS_LASTS_S, HeldUp
 from pes_ros.control.contact import apart
 from pes_ros.observation.assembler import Snapshot

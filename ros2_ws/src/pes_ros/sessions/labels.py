@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pes_models.gaps import GAP_PERIODS
-from pes_models.geometry import Pose
+from pes_models.dataset.gaps import GAP_PERIODS
+from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import Command, GateStatus
 from pes_ros.observation.assembler import Snapshot
 from pes_ros.rig.schema import Rig

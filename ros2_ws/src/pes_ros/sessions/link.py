@@ -5,7 +5,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from pes_models.geometry import Pose
+from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import GateStatus, Instant
 from pes_ros.observation.assembler import Snapshot
 from pes_ros.rig.schema import Rig

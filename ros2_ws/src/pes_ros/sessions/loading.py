@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pes_models.config.manifest import read_manifest
 from pes_models.errors import InputError
-from pes_models.manifest import read_manifest
-from pes_models.runtime import Runtime, open_runtime
-from pes_models.storage import cache_folder
+from pes_models.files.storage import cache_folder
+from pes_models.runtime.inference import Runtime, open_runtime
 from pes_ros.rig.schema import Rig
 from pes_ros.sessions.slots import slot_cameras
 

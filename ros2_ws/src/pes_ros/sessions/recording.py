@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from pes_models.dataset import DatasetWriter, episode_paths, set_aside
-from pes_models.episode import Episode
+from pes_models.dataset.episode import Episode
+from pes_models.dataset.folder import DatasetWriter, episode_paths, set_aside
 from pes_models.errors import InputError
 from pes_ros.control.commands import Command, GateStatus
+from pes_ros.sessions.episode_buffer import Take
 from pes_ros.sessions.labels import label_steps
 from pes_ros.sessions.link import Link, Steps
 from pes_ros.sessions.session import Session, camera_notes
-from pes_ros.sessions.take import Take
 from pes_ros.topics import Button
 
 MAX_STEPS = 20_000

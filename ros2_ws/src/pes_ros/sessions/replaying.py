@@ -8,24 +8,24 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from pes_models.anchors import read_anchors
-from pes_models.dataset import DatasetWriter, episode_paths, open_dataset
-from pes_models.episode import Episode
-from pes_models.episode_file import read_episode, write_episode
+from pes_models.anchors.anchor_set import read_anchors
+from pes_models.dataset.episode import Episode
+from pes_models.dataset.episode_file import read_episode, write_episode
+from pes_models.dataset.folder import DatasetWriter, episode_paths, open_dataset
+from pes_models.dataset.gaps import gap_fault
 from pes_models.errors import InputError, require_choice
-from pes_models.gaps import gap_fault
-from pes_models.geometry import Pose
-from pes_models.limits import require_episode
-from pes_models.replay import Replay
-from pes_models.replay_recording import ReplayRecording
+from pes_models.files.limits import require_episode
+from pes_models.replay.controller import Replay
+from pes_models.replay.recording import ReplayRecording
+from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import SHUTTING_DOWN
 from pes_ros.control.reach import Reach
 from pes_ros.control.route import route_over
 from pes_ros.observation.assembler import Snapshot
 from pes_ros.sessions.driving import DrivingSession, Scene
+from pes_ros.sessions.episode_buffer import first_frame, guide_view
 from pes_ros.sessions.link import Interrupted, Link, Steps
 from pes_ros.sessions.session import camera_notes
-from pes_ros.sessions.take import first_frame, guide_view
 
 _REJECTED = "The operator rejected it."
 _POINTING_HEIGHT_M = 0.02

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
-from pes_models.blank_frames import camera_fault
-from pes_models.dataset import DatasetWriter
-from pes_models.episode import Episode
+from pes_models.dataset.blank_frames import camera_fault
+from pes_models.dataset.episode import Episode
+from pes_models.dataset.folder import DatasetWriter
 from pes_models.errors import InputError
 from pes_ros.observation.assembler import Snapshot
 from pes_ros.sessions.link import Link, Steps

@@ -1,8 +1,8 @@
 """Whether a policy fits a rig, and which of the rig's cameras feeds which slot."""
 
-from pes_models.episode import Setup
+from pes_models.dataset.episode import Setup
 from pes_models.errors import InputError
-from pes_models.slots import assign_cameras
+from pes_models.robot.slots import assign_cameras
 from pes_ros.rig.schema import Rig
 
 

@@ -1,6 +1,6 @@
 """A policy's success rate over its trials."""
 
-from pes_models.rates import SuccessRate
+from pes_models.evaluation.success_rate import SuccessRate
 
 
 class Tally:

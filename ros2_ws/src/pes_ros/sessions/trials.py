@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from pes_models.dataset import DatasetWriter, episode_paths
-from pes_models.episode import TrialLog
-from pes_models.geometry import Pose
+from pes_models.dataset.episode import TrialLog
+from pes_models.dataset.folder import DatasetWriter, episode_paths
+from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import SHUTTING_DOWN
 from pes_ros.control.steering import Steering
 from pes_ros.observation.assembler import Snapshot
 from pes_ros.sessions.driving import DrivingSession, Scene
+from pes_ros.sessions.episode_buffer import Take
 from pes_ros.sessions.link import Interrupted, Link, Steps
 from pes_ros.sessions.loading import LoadedPolicy
-from pes_ros.sessions.take import Take
 from pes_ros.sessions.tally import Tally
 from pes_ros.topics import Button, CameraVerdict
 

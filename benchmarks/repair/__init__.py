@@ -1,0 +1,1 @@
+"""The study of `pes adapt` and `pes check`."""

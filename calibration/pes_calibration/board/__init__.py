@@ -1,0 +1,1 @@
+"""Calibration from a printed board: lens intrinsics and hand-eye."""

@@ -1,0 +1,1 @@
+"""Measures the cameras' latency and the arm's delay."""

@@ -1,0 +1,85 @@
+"""The demo's plot and side-by-side video."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from perception_stitching.demo.stages import CONDITIONS, Condition
+from pes_models.dataset.episode import Episode
+from pes_models.dataset.folder import Dataset
+from pes_models.evaluation.success_rate import SuccessRate
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import PICTURE
+from pes_models.files.video import captioned, video_writer
+from pes_models.robot.actions import gripper_closes
+from pes_models.robot.geometry import Pose
+from pes_sim.world import World
+
+_FILMED_TRIALS = 3
+_PANEL_SIZE = 240
+_PAUSE_FRAMES = 20
+_STILL_DELAY_FRAMES = 3
+_REPAIRED, _BROKEN = "#2b7a5b", "#b5533c"
+
+
+def draw(
+    trials: Mapping[str, Dataset], rates: Mapping[str, SuccessRate], video: Path, plot: Path
+) -> None:
+    """The video shows the first trials, each run again from its recorded commands."""
+    setup = trials[CONDITIONS[0].name].setup
+    stills: list[np.ndarray] = []
+    with World(setup) as world, video_writer(video, setup.actions.rate_hz, force=True) as add:
+        same_scene = zip(*(trials[one.name].episodes for one in CONDITIONS), strict=True)
+        for episodes in list(same_scene)[:_FILMED_TRIALS]:
+            films = [_film(world, *pair) for pair in zip(CONDITIONS, episodes, strict=True)]
+            moment = len(films[0]) + _STILL_DELAY_FRAMES
+            stills = stills or [film[:moment][-1] for film in films]
+            for index in range(max(map(len, films)) + _PAUSE_FRAMES):
+                panels = zip(CONDITIONS, episodes, films, strict=True)
+                add(np.hstack([_panel(*panel, index) for panel in panels]))
+    with Output(plot, PICTURE, force=True).writing() as temporary:
+        _figure(stills, rates).savefig(temporary, dpi=100)
+
+
+def _film(world: World, condition: Condition, trial: Episode) -> list[np.ndarray]:
+    assert trial.scene, "the sim bridge gives every trial a scene"
+    world.restore(trial.scene)
+    frames, closed = [], False
+    for target, action in zip(trial.target, trial.action, strict=True):
+        closed = gripper_closes(action[6], closed)
+        world.step(Pose.from_array(target), closed)
+        frames.append(world.picture(condition.cameras[1], _PANEL_SIZE))
+    return frames
+
+
+def _panel(condition: Condition, trial: Episode, film: list[np.ndarray], index: int) -> np.ndarray:
+    if index < len(film):
+        return captioned(film[index], condition.title)
+    return captioned(film[-1], f"{condition.title}: {'lifted' if trial.success else 'failed'}")
+
+
+def _figure(stills: list[np.ndarray], rates: Mapping[str, SuccessRate]) -> Figure:
+    figure = Figure(figsize=(2.1 * len(CONDITIONS), 4.3), layout="constrained")
+    pictures, bars = figure.subplots(2, len(CONDITIONS), sharey="row", height_ratios=(1.1, 1))
+    for condition, still, picture, bar in zip(CONDITIONS, stills, pictures, bars, strict=True):
+        rate = rates[condition.name]
+        percent, (low, high) = 100 * rate.rate, 100 * np.array(rate.interval)
+        picture.imshow(still)
+        picture.set_title(condition.title, fontsize=11)
+        picture.axis("off")
+        bar.bar(0, percent, 0.5, color=_REPAIRED if rate.rate >= 0.5 else _BROKEN)
+        bar.vlines(0, low, high, color="black")
+        bar.set(xlim=(-0.6, 0.6), ylim=(0, 102))
+        bar.set_xticks([0], [f"{rate.successes} of {rate.episodes}"], fontsize=12)
+        bar.spines[["top", "right", "left"]].set_visible(False)
+        bar.tick_params(length=0)
+        bar.grid(axis="y", alpha=0.3)
+        bar.set_axisbelow(True)
+    bars[0].set_ylabel("Cubes lifted, %")
+    figure.supxlabel(
+        "Above: slot 2's camera in the first trial, just after the lift. Lines: 95% intervals.",
+        fontsize=9,
+    )
+    return figure

@@ -1,0 +1,1 @@
+"""Image augmentations, for behaviour cloning and reinforcement learning alike."""

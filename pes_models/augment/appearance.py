@@ -1,0 +1,61 @@
+"""Changes to a scene's look that leave everything where it is: overlay and random convolution."""
+
+import hashlib
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pes_models.augment.pictures import OverlayPictures
+from pes_models.errors import InputError, require_choice
+
+AUGMENTATIONS = ("overlay", "conv")
+
+
+class Augmentation:
+    """`overlays` is a folder of pictures. Without one, they are generated."""
+
+    def __init__(self, kind: str, overlays: str | None = None) -> None:
+        self.kind = kind
+        self.pictures = OverlayPictures(overlays if kind == "overlay" else None)
+
+    @cached_property
+    def key(self) -> str:
+        """Changes with anything that changes the results for one seed."""
+        files = self.pictures.files
+        listing = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        return hashlib.sha256(repr((self.kind, listing)).encode()).hexdigest()
+
+    def draw(self, count: int, size: int, random: np.random.Generator) -> Tensor:
+        """`count` looks for frames of that size: pictures, or kernels."""
+        if self.kind == "conv":
+            return torch.from_numpy(random.standard_normal((count, 3, 3, 3, 3), np.float32))
+        return torch.from_numpy(np.stack([self.pictures.draw(size, random) for _ in range(count)]))
+
+    def apply(self, clips: Tensor, looks: Tensor) -> Tensor:
+        """uint8 (B, T, size, size, 3) to the same. The T frames of a clip share one look."""
+        return (convolve if self.kind == "conv" else overlay)(clips, looks.to(clips.device))
+
+
+def augmentations_named(kinds: tuple[str, ...], overlays: str | None) -> list[Augmentation]:
+    for kind in kinds:
+        require_choice("augmentation", kind, AUGMENTATIONS)
+    if overlays and "overlay" not in kinds:
+        raise InputError("--overlays needs `--augment overlay`. Add that, or drop --overlays.")
+    return [Augmentation(kind, overlays) for kind in kinds]
+
+
+def overlay(clips: Tensor, pictures: Tensor) -> Tensor:
+    """Half of each frame and half of its clip's picture (B, size, size, 3)."""
+    return ((clips.short() + pictures.unsqueeze(1) + 1) >> 1).byte()
+
+
+def convolve(clips: Tensor, kernels: Tensor) -> Tensor:
+    """A sigmoid of each clip, from 0 to 1, under its kernel (B, 3 out, 3 in, 3, 3)."""
+    count = len(clips)
+    pixels = clips.permute(1, 0, 4, 2, 3).flatten(1, 2) / 255
+    padded = nn.functional.pad(pixels, (1, 1, 1, 1), mode="replicate")
+    mixed = nn.functional.conv2d(padded, kernels.flatten(0, 1), groups=count)
+    levels = mixed.sigmoid_().mul_(255).round_().byte()
+    return levels.unflatten(1, (count, 3)).permute(1, 0, 3, 4, 2).contiguous()

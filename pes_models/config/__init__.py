@@ -1,0 +1,1 @@
+"""Typed settings, presets, and the manifest of a stored policy. Nothing here needs torch."""

@@ -1,0 +1,169 @@
+"""A policy folder's description and checksums. Reading it needs no torch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, TypeAdapter
+
+from pes_models.config.backbones import DEFAULT_BACKBONE, BackboneName
+from pes_models.dataset.episode import Setup
+from pes_models.dataset.views import ViewSummary
+from pes_models.errors import InputError
+from pes_models.files.limits import MAX_ANCHORS, MAX_LAYER_WIDTH, MAX_LAYERS, require_episode
+from pes_models.files.model_folder import (
+    MANIFEST_FILE,
+    digest,
+    read_description,
+    read_verified,
+    write_folder,
+)
+
+DECODER_FILE = "decoder.safetensors"
+
+Interface = Literal["cosine", "absolute", "linear_sum", "non_linear_sum"]
+_Width = Annotated[int, Field(gt=0, le=MAX_LAYER_WIDTH)]
+_Count = Annotated[int, Field(gt=0, le=MAX_LAYERS)]
+
+
+@dataclass(frozen=True)
+class EncoderSpec:
+    """How to build one slot's encoder.
+
+    Attributes:
+        anchor_set: The id of the anchors, of which there are `anchors`.
+        trunk: `frozen` is a pretrained `backbone` to layer2; `trained` is a whole one.
+        interface: What turns keypoints into the decoder's input.
+        centred: Whether the anchors' mean is taken off each embedding first.
+        embedding: The embedding's width. Without it, the number of anchors, as in the paper.
+        aligned: Whether a linear map into another encoder's outputs follows.
+        origin: Where the weights came from, as JSON values.
+        fitted_on: A checksum of the images that it learnt from, by their source episodes' ids.
+        live_batch_norm: Whether the trunk normalises each frame by that frame's own statistics.
+    """
+
+    anchor_set: str
+    anchors: Annotated[int, Field(gt=0, le=MAX_ANCHORS)]
+    trunk: Literal["frozen", "trained"]
+    interface: Interface
+    centred: bool = False
+    keypoints: _Width = 32
+    embedding: _Width | None = None
+    aligned: bool = False
+    origin: dict[str, Any] = field(default_factory=dict)
+    fitted_on: dict[str, str] = field(default_factory=dict)
+    backbone: BackboneName = DEFAULT_BACKBONE
+    live_batch_norm: bool = False
+
+    @property
+    def replaced(self) -> bool:
+        """Whether it came to its decoder after training."""
+        return "stitched_from" in self.origin or "adapted_from" in self.origin
+
+
+@dataclass(frozen=True)
+class DecoderSpec:
+    """How to build the decoder. `reference_quaternion` settles the sign of measured ones."""
+
+    kind: Literal["mlp", "lstm"]
+    width: _Width
+    sigma_floor: float
+    reference_quaternion: tuple[float, float, float, float]
+    layers: _Count = 2
+    modes: _Count = 5
+    origin: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def memory_shape(self) -> tuple[int, ...] | None:
+        """An LSTM's hidden and cell states for one episode: (2, layers, 1, width)."""
+        return (2, self.layers, 1, self.width) if self.kind == "lstm" else None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """`setup.cameras` and `encoders` are in slot order. `checksums` are SHA-256 by file name."""
+
+    setup: Setup
+    encoders: tuple[EncoderSpec, ...]
+    decoder: DecoderSpec
+    checksums: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def id(self) -> str:
+        return digest(_described(self))[:16]
+
+    @property
+    def files(self) -> list[str]:
+        return [*map(encoder_file, range(1, len(self.encoders) + 1)), DECODER_FILE]
+
+    @property
+    def view_files(self) -> list[str]:
+        """A policy that never saw data, such as a benchmark's, lacks these."""
+        return [*map(view_file, range(1, len(self.encoders) + 1))]
+
+    def slot_index(self, slot: int) -> int:
+        """Slots are numbered from 1."""
+        if not 1 <= slot <= len(self.encoders):
+            names = enumerate(self.setup.camera_names, start=1)
+            valid = ", ".join(f"{number} ({name})" for number, name in names)
+            raise InputError(f"The policy has no slot {slot}. Valid choices: {valid}.")
+        return slot - 1
+
+
+_MANIFEST = TypeAdapter(Manifest)
+
+
+def encoder_file(slot: int) -> str:
+    return f"encoder_{slot}.safetensors"
+
+
+def view_file(slot: int) -> str:
+    return f"view_{slot}.safetensors"
+
+
+def read_manifest(path: Path) -> Manifest:
+    """Read and verify the manifest of the policy folder `path`."""
+    manifest = read_description(Path(path), "policy", _MANIFEST)
+    sizes = (camera.size for camera in manifest.setup.cameras)
+    require_episode(1, sizes, str(Path(path) / MANIFEST_FILE))
+    return manifest
+
+
+def read_weights(path: Path, manifest: Manifest) -> dict[str, bytes]:
+    """The verified content of every weight file and view summary, by name."""
+    views = [name for name in manifest.view_files if name in manifest.checksums]
+    return {name: read_verified(path, name, manifest.checksums) for name in manifest.files + views}
+
+
+def read_views(policy_path: Path) -> list[ViewSummary]:
+    """What each slot's camera saw when its encoder was made. It reads no weights."""
+    manifest = read_manifest(policy_path)
+    if not manifest.checksums.keys() >= set(manifest.view_files):
+        raise InputError(
+            f"{policy_path} does not record what its cameras saw. Make it again with `pes train`."
+        )
+    contents = (
+        read_verified(policy_path, name, manifest.checksums) for name in manifest.view_files
+    )
+    return [*map(ViewSummary.from_bytes, contents)]
+
+
+def write_policy_folder(
+    path: Path, manifest: Manifest, weights: Mapping[str, bytes], force: bool = False
+) -> Manifest:
+    """Write the files in `weights` and their manifest. Returns it with its checksums."""
+    names = manifest.files + [name for name in manifest.view_files if name in weights]
+    files = {name: weights[name] for name in names}
+    checksums = write_folder(path, _described(manifest), files, force)
+    return replace(manifest, checksums=checksums)
+
+
+def _described(manifest: Manifest) -> dict[str, Any]:
+    """Optional keys are left out at their defaults, so that a new option changes no policy's id."""
+    content = _MANIFEST.dump_python(manifest, mode="json")
+    for encoder in content["encoders"]:
+        for name in ("backbone", "live_batch_norm"):
+            if encoder[name] == getattr(EncoderSpec, name):
+                del encoder[name]
+    return content

@@ -1,0 +1,162 @@
+"""The two recipes: PeS on a frozen pretrained trunk, and the paper's network."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, cast
+
+from pes_models.config.backbones import DEFAULT_BACKBONE, BackboneName
+from pes_models.config.manifest import DecoderSpec, EncoderSpec, Interface, Manifest
+from pes_models.dataset.episode import Setup
+from pes_models.errors import require_choice
+
+DECODERS = ("mlp", "lstm")
+LSTM_WINDOW = 10
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A network and how to train it.
+
+    Attributes:
+        batch, lstm_batch: Frames, or windows of frames, in a step.
+        passes, min_steps: The length of training, unless the user gives one.
+        one_cycle: Whether the rates rise and fall again, or stay constant.
+        standardise: Whether features and the robot's state are scaled by the data's statistics.
+        anchor_period: The anchors' keypoints are found again, with gradient, every so many steps.
+        interface_noise: The sigma of noise on the similarities during training.
+        disentanglement: The weight of PeS's loss on the embeddings' covariance.
+        embedding_penalty: The weight of their mean absolute value and their mean square.
+        shifted: Whether a frozen trunk sees each frame moved a little.
+        solo_weight: The weight of a second loss, in which each slot must give the action alone.
+        lstm_carries: Whether most windows start from the memory that the last batch left. An LSTM
+            that always starts from zero is lost once an episode outlasts a window.
+        weights: A frozen trunk's, as a file or a hub name. By default, the backbone's usual ones.
+        live_batch_norm: Whether a frozen trunk normalises each frame by its own statistics.
+        augment: The kinds of pes_models.augment.appearance that share each batch with plain frames.
+        overlays: The folder of pictures to overlay. Without one, they are generated.
+        skip_pauses: Whether steps in which nothing moves are left out.
+        landmark_weight: The weight of the loss that makes encoders agree on landmarks.
+        name, method: What a policy records of where these values came from.
+    """
+
+    trunk: Literal["frozen", "trained"]
+    interface: Interface
+    centred: bool
+    embedding: int | None
+    mlp_width: int
+    lstm_width: int
+    sigma_floor: float
+    batch: int
+    lstm_batch: int
+    passes: int
+    min_steps: int
+    encoder_rate: float
+    decoder_rate: float
+    one_cycle: bool
+    max_gradient_norm: float | None
+    standardise: bool
+    anchor_period: int
+    interface_noise: float
+    disentanglement: float = 0.002
+    embedding_penalty: float = 0.0
+    shifted: bool = False
+    lstm_carries: bool = False
+    solo_weight: float = 0.0
+    backbone: BackboneName = DEFAULT_BACKBONE
+    weights: str | None = None
+    live_batch_norm: bool = False
+    augment: tuple[str, ...] = ()
+    overlays: str | None = None
+    skip_pauses: bool = False
+    landmark_weight: float = 0.0
+    name: str = "default"
+    method: str = "pes"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The values that decide what is learnt."""
+        return {key: one for key, one in asdict(self).items() if key not in ("name", "method")}
+
+    def steps_for(self, frames: int) -> int:
+        return max(self.min_steps, math.ceil(self.passes * frames / self.batch))
+
+    def manifest(
+        self,
+        setup: Setup,
+        anchor_set: str,
+        anchors: int,
+        decoder: str = "mlp",
+        reference_quaternion: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 0.0),
+    ) -> Manifest:
+        """Describes an untrained policy: `Policy(preset.manifest(...))` has random weights."""
+        kind = cast(Literal["mlp", "lstm"], require_choice("decoder", decoder, DECODERS))
+        width = self.lstm_width if kind == "lstm" else self.mlp_width
+        encoder = EncoderSpec(
+            anchor_set,
+            anchors,
+            self.trunk,
+            self.interface,
+            self.centred,
+            embedding=self.embedding,
+            backbone=self.backbone,
+            live_batch_norm=self.live_batch_norm,
+        )
+        return Manifest(
+            setup,
+            (encoder,) * len(setup.cameras),
+            DecoderSpec(kind, width, self.sigma_floor, reference_quaternion),
+        )
+
+
+PRESETS = {
+    "default": Preset(
+        trunk="frozen",
+        interface="cosine",
+        centred=True,
+        embedding=64,
+        mlp_width=256,
+        lstm_width=256,
+        sigma_floor=0.1,
+        batch=64,
+        lstm_batch=16,
+        passes=30,
+        min_steps=1500,
+        encoder_rate=3e-3,
+        decoder_rate=6e-3,
+        one_cycle=True,
+        max_gradient_norm=1.0,
+        standardise=True,
+        anchor_period=16,
+        interface_noise=0.1,
+        shifted=True,
+        lstm_carries=True,
+        solo_weight=1.0,
+        skip_pauses=True,
+        landmark_weight=30.0,
+    ),
+    "paper": Preset(
+        trunk="trained",
+        interface="cosine",
+        centred=False,
+        embedding=None,
+        mlp_width=1024,
+        lstm_width=1000,
+        sigma_floor=0.01,
+        batch=32,
+        lstm_batch=32,
+        passes=100,
+        min_steps=1,
+        encoder_rate=1e-4,
+        decoder_rate=1e-4,
+        one_cycle=False,
+        max_gradient_norm=None,
+        standardise=False,
+        anchor_period=1,
+        interface_noise=0.0,
+        name="paper",
+    ),
+}
+
+
+def find_preset(name: str) -> Preset:
+    return PRESETS[require_choice("preset", name, PRESETS)]

@@ -1,0 +1,221 @@
+"""An episode as one HDF5 file. docs/formats.md describes the layout."""
+
+import hashlib
+import io
+import json
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from pydantic import TypeAdapter
+
+from pes_models.dataset.episode import Episode, ReplayLog, Setup, TrialLog
+from pes_models.errors import InputError
+from pes_models.files.hdf5_file import declared_array
+from pes_models.files.json_file import parse_json, require_json_size
+from pes_models.files.lfs import require_fetched
+from pes_models.files.limits import require_array, require_bytes, require_episode
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import EPISODE
+from pes_models.files.storage import require_version
+
+FORMAT_VERSION = 1
+_STEP_FIELDS = ("stamps_s", "pose", "gripper_width_m", "target", "action")
+_REPLAY_FIELDS = ("source_step", "position_error_m", "rotation_error_rad")
+_BLOCK_FRAMES = 16
+_SETUP = TypeAdapter(Setup)
+_TRIAL: TypeAdapter[TrialLog | None] = TypeAdapter(TrialLog | None)
+
+
+class StoredImages(Mapping[str, np.ndarray]):
+    """An episode's images, read and verified at each access so that they never pile up."""
+
+    def __init__(self, path: Path, checksums: dict[str, str]) -> None:
+        self.path = path
+        self.checksums = checksums
+
+    def __getitem__(self, camera: str) -> np.ndarray:
+        checksum = self.checksums[camera]
+        with self._stored(camera) as (name, array):
+            return _read_array(array, name, checksum)
+
+    def frames(self, camera: str) -> Iterator[np.ndarray]:
+        with self._stored(camera) as (name, array):
+            digest = _digest_for(array)
+            for start in range(0, len(array), _BLOCK_FRAMES):
+                block = array[start : start + _BLOCK_FRAMES]
+                digest.update(block.data)
+                yield from block
+            _require_checksum(digest.hexdigest(), self.checksums[camera], name)
+
+    @contextmanager
+    def _stored(self, camera: str) -> Iterator[tuple[str, h5py.Dataset]]:
+        name = f"images/{list(self.checksums).index(camera)}"
+        with _open(self.path) as file:
+            yield name, declared_array(file, name, str(self.path))
+
+    def __contains__(self, camera: object) -> bool:
+        return camera in self.checksums
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.checksums)
+
+    def __len__(self) -> int:
+        return len(self.checksums)
+
+
+def frames_of(episode: Episode, camera: str) -> Iterator[np.ndarray]:
+    """One camera's images one at a time. Stored ones are verified after the last."""
+    images = episode.images
+    return images.frames(camera) if isinstance(images, StoredImages) else iter(images[camera])
+
+
+def array_checksum(values: np.ndarray) -> str:
+    digest = _digest_for(values)
+    digest.update(np.ascontiguousarray(values).data)
+    return digest.hexdigest()
+
+
+def images_checksum(episode: Episode, camera: str) -> str:
+    """Tells one view of a trajectory from another, whatever the cameras and episodes are called."""
+    if isinstance(episode.images, StoredImages):
+        return episode.images.checksums[camera]
+    return array_checksum(episode.images[camera])
+
+
+def view_ids(episodes: Iterable[Episode], camera: str) -> dict[str, str]:
+    """The start of each episode's `images_checksum`, by its source's id."""
+    return {episode.source_id: images_checksum(episode, camera)[:16] for episode in episodes}
+
+
+def write_episode(episode: Episode, path: Path, force: bool = False) -> None:
+    Output(path, EPISODE, force).write(episode_bytes(episode))
+
+
+def episode_bytes(episode: Episode) -> memoryview:
+    """The content of the episode's file."""
+    episode.validate()
+    episode.require_metres()
+    arrays = {name: getattr(episode, name) for name in _STEP_FIELDS}
+    arrays |= {f"extras/{name}": values for name, values in episode.extras.items()}
+    for index, name in enumerate(episode.setup.camera_names):
+        arrays[f"images/{index}"] = episode.images[name]
+    replay = episode.replay
+    if replay:
+        arrays |= {f"replay/{name}": getattr(replay, name) for name in _REPLAY_FIELDS}
+    header = json.dumps(
+        {
+            "id": episode.id,
+            "setup": _SETUP.dump_python(episode.setup, mode="json"),
+            "success": None if episode.success is None else bool(episode.success),
+            "scene": episode.scene,
+            "replay": replay and {"source_id": replay.source_id, "failure": replay.failure},
+            "trial": _TRIAL.dump_python(episode.trial),
+            "checksums": {name: array_checksum(values) for name, values in arrays.items()},
+        }
+    )
+    _require_within_limits(episode.setup, arrays, f"Episode {episode.id}")
+    require_json_size(len(header), f"Episode {episode.id}, 'header'")
+    # HDF5 copes badly with a full disk, so the file is built in memory and written in one piece.
+    content = io.BytesIO()
+    with h5py.File(content, "w") as file:
+        file.attrs["format_version"] = FORMAT_VERSION
+        file.attrs["header_sha256"] = hashlib.sha256(header.encode()).hexdigest()
+        file["header"] = np.bytes_(header)
+        for name, values in arrays.items():
+            if name.startswith("images/"):
+                chunks = (1, *values.shape[1:])
+                file.create_dataset(name, data=values, chunks=chunks, compression="lzf")
+            else:
+                file[name] = values
+    return content.getbuffer()
+
+
+def read_episode(path: Path) -> Episode:
+    """Read and verify all but the images, which are verified when they are used."""
+    with _open(path) as file:
+        header = _read_header(file, path)
+        checksums = header["checksums"]
+        setup = _SETUP.validate_python(header["setup"])
+        declared = {name: declared_array(file, name, str(path)) for name in checksums}
+        _require_within_limits(setup, declared, str(path))
+        arrays: dict[str, Any] = {
+            name: _read_array(array, name, checksums[name])
+            for name, array in declared.items()
+            if not name.startswith("images/")
+        }
+        cameras = enumerate(setup.camera_names)
+        images = {name: checksums[f"images/{index}"] for index, name in cameras}
+        replay = header["replay"]
+        return Episode(
+            id=header["id"],
+            setup=setup,
+            images=StoredImages(path, images),
+            success=header["success"],
+            scene=header["scene"],
+            replay=replay and ReplayLog(**replay, **_group(arrays, "replay/")),
+            trial=_TRIAL.validate_python(header.get("trial")),
+            extras=_group(arrays, "extras/"),
+            **{name: arrays[name] for name in _STEP_FIELDS},
+        )
+
+
+def _require_within_limits(setup: Setup, arrays: Mapping[str, Any], where: str) -> None:
+    """Writing checks this too, so that no file is made that would be refused later."""
+    require_episode(len(arrays["stamps_s"]), (camera.size for camera in setup.cameras), where)
+    sizes = (
+        require_array(array.shape, array.dtype.itemsize, f"{where}, '{name}'")
+        for name, array in arrays.items()
+    )
+    require_bytes(sum(sizes), where)
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[h5py.File]:
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            yield file
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        require_fetched(path)
+        raise InputError(
+            f"The episode file {path} is damaged, truncated or edited ({error}). "
+            f"Restore it from a copy, or set it aside with `pes remove {shlex.quote(str(path))}`."
+        ) from error
+
+
+def _read_header(file: h5py.File, path: Path) -> dict[str, Any]:
+    version = file.attrs.get("format_version")
+    require_version(None if version is None else int(version), FORMAT_VERSION, path)
+    declared = declared_array(file, "header", str(path))
+    require_json_size(declared.nbytes, f"{path}, 'header'")
+    header = np.asarray(declared[()]).tobytes()
+    if hashlib.sha256(header).hexdigest() != file.attrs["header_sha256"]:
+        raise ValueError("the header does not match its checksum")
+    return parse_json(header)
+
+
+def _read_array(array: h5py.Dataset, name: str, checksum: str) -> np.ndarray:
+    values = array[()]
+    _require_checksum(array_checksum(values), checksum, name)
+    return values
+
+
+def _digest_for(values: np.ndarray | h5py.Dataset) -> Any:
+    return hashlib.sha256(f"{values.dtype.str}{values.shape}".encode())
+
+
+def _require_checksum(found: str, stated: str, name: str) -> None:
+    if found != stated:
+        raise ValueError(f"'{name}' does not match its checksum")
+
+
+def _group(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, Any]:
+    return {
+        name.removeprefix(prefix): values
+        for name, values in arrays.items()
+        if name.startswith(prefix)
+    }

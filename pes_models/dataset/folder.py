@@ -1,0 +1,209 @@
+"""A dataset: a folder of episode files, each readable from the moment it is finished."""
+
+import fcntl
+import os
+import re
+import shlex
+import uuid
+import weakref
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pes_models.dataset.episode import Episode, Setup
+from pes_models.dataset.episode_file import episode_bytes, read_episode
+from pes_models.errors import InputError
+from pes_models.files.lfs import require_fetched
+from pes_models.files.output import Output, followed, move_all
+from pes_models.files.output_kinds import DATASET, REMOVED_FOLDER
+from pes_models.files.staging import (
+    Stage,
+    clear_abandoned,
+    failures_named,
+    locked_folder,
+    replace_file,
+    sync,
+)
+from pes_models.files.storage import UNSAVED_FOLDER, cache_folder
+from pes_models.progress import Progress, silent
+
+EPISODE_PATTERN = "episode_*.h5"
+_PROBLEMS_TOLD = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Episodes in recording order. Their images stay on disk until they are used."""
+
+    path: Path
+    episodes: tuple[Episode, ...]
+
+    @property
+    def setup(self) -> Setup:
+        return self.episodes[0].setup
+
+    @property
+    def steps(self) -> int:
+        return sum(map(len, self.episodes))
+
+    def by_source(self) -> dict[str, Episode]:
+        """The usable episodes by trajectory. Of several replays of one source, the last counts."""
+        return {episode.source_id: episode for episode in self.episodes if episode.usable}
+
+
+def episode_name(number: int) -> str:
+    return f"episode_{number:06d}.h5"
+
+
+def episode_paths(folder: Path) -> list[Path]:
+    return sorted(folder.glob(EPISODE_PATTERN), key=lambda path: (_number(path), path.name))
+
+
+def open_dataset(path: Path) -> Dataset:
+    """Refuses a damaged episode: leaving it out would change results and positions unnoticed."""
+    episodes, damaged = read_episodes(path)
+    if damaged:
+        raise damage_error(damaged)
+    return Dataset(path, tuple(episodes.values()))
+
+
+def read_episodes(
+    path: Path, with_images: bool = False, progress: Progress = silent
+) -> tuple[dict[Path, Episode], dict[Path, str]]:
+    """By file: the sound episodes of the dataset's commonest set-up, and what ails each other."""
+    if not path.is_dir():
+        raise InputError(f"{path} is not a dataset folder. Make one with `pes collect`.")
+    files = episode_paths(path)
+    if not files:
+        raise InputError(f"{path} holds no episodes ({EPISODE_PATTERN}). Check the path.")
+    episodes, damaged = {}, {}
+    for done, file in enumerate(files, start=1):
+        try:
+            episode = read_episode(file)
+            if with_images:
+                # Validation reads the images, and reading verifies them.
+                episode.validate()
+            episodes[file] = episode
+        except InputError as error:
+            # A pointer is no damage, and setting it aside is no remedy.
+            require_fetched(file)
+            damaged[file] = str(error) if str(file) in str(error) else f"{file}: {error}"
+        progress(f"Verifying {path.name}", done, len(files))
+    counts = Counter(episode.setup for episode in episodes.values())
+    usual = max(episodes, key=lambda file: counts[episodes[file].setup], default=files[0])
+    for file in list(episodes):
+        try:
+            require_same_setup(episodes[usual].setup, episodes[file].setup, str(usual), str(file))
+        except InputError as error:
+            damaged[file] = str(error)
+            del episodes[file]
+    return episodes, {file: damaged[file] for file in files if file in damaged}
+
+
+def damage_error(damaged: Mapping[Path, str]) -> InputError:
+    """One message for all of these files, with the command that sets them aside."""
+    lines = list(damaged.values())[:_PROBLEMS_TOLD]
+    if untold := len(damaged) - len(lines):
+        lines.append(f"{untold} more cannot be used.")
+    command = shlex.join(["pes", "remove", *map(str, damaged)])
+    if command not in lines[0]:
+        lines.append(f"To go on with the other episodes, run `{command}`. It deletes nothing.")
+    return InputError("\n".join(lines))
+
+
+class DatasetWriter:
+    """Adds episodes to a new or existing dataset of the same set-up, beside any other writers.
+
+    Until it is closed, `--force` does not replace the dataset.
+    """
+
+    def __init__(self, path: Path, setup: Setup) -> None:
+        self.path = path
+        self.setup = setup
+        with failures_named(path):
+            followed(path).mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(path, os.O_RDONLY)
+            self.close = weakref.finalize(self, os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_SH)
+            clear_abandoned(path)
+            with locked_folder(path):
+                self._setup_checked = self._check_setup()
+                taken = episode_paths(path) + episode_paths(path / REMOVED_FOLDER)
+        self._next_number = max(map(_number, taken), default=-1) + 1
+
+    def add(self, episode: Episode) -> Path:
+        require_same_setup(self.setup, episode.setup, str(self.path), "the new episode")
+        return self._store(episode_bytes(episode), self.path)
+
+    def keep_aside(self, episode: Episode) -> Path:
+        """Store an episode that is not to count: in `removed` or, failing that, in the cache."""
+        content = episode_bytes(episode)
+        try:
+            return self._store(content, self.path / REMOVED_FOLDER)
+        except OSError:
+            rescued = cache_folder(UNSAVED_FOLDER) / f"episode_{uuid.uuid4().hex[:16]}.h5"
+            replace_file(rescued, content)
+            return rescued
+
+    def _store(self, content: memoryview, folder: Path) -> Path:
+        with failures_named(folder), closing(Stage(folder, "episode.h5")) as stage:
+            stage.temporary.write_bytes(content)
+            stage.sync()
+            with locked_folder(self.path):
+                # Another writer may have been the first to add to an empty folder.
+                if folder == self.path and not self._setup_checked:
+                    self._check_setup()
+                file = stage.temporary.rename(folder / self._free_name())
+                self._setup_checked |= folder == self.path
+            sync(folder)
+        return file
+
+    def _check_setup(self) -> bool:
+        """False if there is no episode to compare with."""
+        if paths := episode_paths(self.path):
+            stored = read_episode(paths[0]).setup
+            require_same_setup(stored, self.setup, str(self.path), "this recording")
+        return bool(paths)
+
+    def _free_name(self) -> str:
+        # A removed episode's name stays free, so that it can be moved back.
+        folders = (self.path, self.path / REMOVED_FOLDER)
+        while any(os.path.lexists(one / episode_name(self._next_number)) for one in folders):
+            self._next_number += 1
+        return episode_name(self._next_number)
+
+
+def set_aside(*files: Path) -> list[Path]:
+    """Move episode files of one dataset into its folder `removed`: all of them, or none."""
+    aside = files[0].parent / REMOVED_FOLDER
+    moves = [(file, aside / file.name) for file in files]
+    with failures_named(aside), locked_folder(aside.parent):
+        if gone := [file for file in files if not os.path.lexists(file)]:
+            raise InputError(f"{gone[0]} is no longer there. Something else has removed it.")
+        move_all(moves)
+    return [moved for _, moved in moves]
+
+
+@contextmanager
+def new_dataset(out: Output | Path, setup: Setup) -> Iterator[DatasetWriter]:
+    """A writer for a dataset that appears, or replaces the old one, only once it is whole."""
+    output = out if isinstance(out, Output) else Output(out, DATASET)
+    with output.writing() as temporary, closing(DatasetWriter(temporary, setup)) as writer:
+        yield writer
+
+
+def require_same_setup(first: Setup, second: Setup, first_name: str, second_name: str) -> None:
+    first.actions.require_same(second.actions, first_name, second_name)
+    for name, value in vars(first).items():
+        if value != getattr(second, name):
+            raise InputError(
+                f"A dataset holds one set-up, but '{name}' is {value} in {first_name} and "
+                f"{getattr(second, name)} in {second_name}. Use a separate folder."
+            )
+
+
+def _number(path: Path) -> int:
+    digits = re.search(r"\d+", path.stem)
+    return int(digits.group()) if digits else 0

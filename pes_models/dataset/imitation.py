@@ -1,0 +1,25 @@
+"""Which episodes show behaviour worth imitating."""
+
+from typing import Literal
+
+from pes_models.dataset.episode import Episode
+from pes_models.dataset.gaps import gap_fault
+
+Flaw = Literal["failed_replay", "mostly_gaps", "interrupted_trial", "failed"]
+FLAWS: dict[Flaw, str] = {
+    "failed": "marked as failed",
+    "mostly_gaps": "mostly gaps",
+    "interrupted_trial": "cut short as trials",
+    "failed_replay": "failed as replays",
+}
+
+
+def flaw(episode: Episode) -> Flaw | None:
+    """Why an episode's actions must neither be learnt nor judge a policy."""
+    if not episode.usable:
+        return "failed_replay"
+    if gap_fault(episode):
+        return "mostly_gaps"
+    if episode.cut_short:
+        return "interrupted_trial"
+    return "failed" if episode.success is not None and not episode.success else None

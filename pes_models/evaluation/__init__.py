@@ -1,0 +1,1 @@
+"""Judges a policy or an encoder offline, on recorded frames."""

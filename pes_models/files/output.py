@@ -1,0 +1,197 @@
+"""The one way in which a command's output is written. docs/formats.md has the rules."""
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pes_models.errors import InputError
+from pes_models.files.earlier_output import replaceable_files
+from pes_models.files.output_kinds import Kind
+from pes_models.files.staging import (
+    FOLDER_LOCK,
+    Stage,
+    clear_abandoned,
+    failures_named,
+    locked,
+    locked_folder,
+    sync,
+)
+
+
+class Output:
+    """A file or folder to be written. Make it before long work, so that a refusal comes at once.
+
+    `force` replaces only the files of this `kind` that are there now, and none of the `inputs`.
+    A symbolic link stays, and what it points to is written.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        kind: Kind,
+        force: bool = False,
+        inputs: Iterable[str | Path | None] = (),
+    ) -> None:
+        self.path, self._kind = Path(path), kind
+        self._target = followed(self.path)
+        sources = [Path(source) for source in inputs if source]
+        self._require_apart(sources)
+        if self._target == Path.cwd():
+            raise InputError(
+                f"{path} is the present folder, which cannot be replaced. Name a new one."
+            )
+        if not force:
+            require_new(self.path)
+        self._old = self._replaceable()
+        if self._old:
+            self._require_apart(link for source in sources for link in _links_in(source))
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Yield a temporary name for the file or folder, which takes its place once it is whole.
+
+        If it cannot, it is kept under another name, which the error gives.
+        """
+        with failures_named(self.path):
+            stage = self._stage()
+        try:
+            with failures_named(self.path, stage):
+                yield stage.temporary
+                stage.sync()
+            try:
+                stage.protect()
+                self._place(stage)
+            except (InputError, OSError) as error:
+                cause = error if isinstance(error, InputError) else self._failure(error)
+                raise InputError(f"{cause} {self._keep(stage)}") from error
+            except KeyboardInterrupt:
+                if not _files_in(stage.replaced):
+                    stage.release()
+                raise
+            stage.release()
+        finally:
+            stage.close()
+
+    def write(self, content: bytes | memoryview | str) -> None:
+        """Write a file whose content is in memory. Text becomes UTF-8."""
+        with self.writing() as temporary:
+            temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def _require_apart(self, sources: Iterable[Path]) -> None:
+        for source in sources:
+            if Path(os.path.realpath(source)).is_relative_to(self._target):
+                raise InputError(
+                    f"Writing {self.path} would destroy {source}. Choose another name."
+                )
+
+    def _stage(self) -> Stage:
+        target = self._target
+        clear_abandoned(target.parent)
+        if not target.is_dir():
+            return Stage(target.parent, self.path.name)
+        clear_abandoned(target)
+        stage = Stage(target, target.name)
+        # Beside the folder it survives the folder being moved. It cannot leave a mount point.
+        with suppress(OSError):
+            stage.move_to(target.parent)
+        return stage
+
+    def _replaceable(self) -> dict[Path, tuple[int, int, int]]:
+        """The files that may be replaced, each with what changes if anyone else writes it."""
+        found = {file: file.stat() for file in replaceable_files(self._target, self._kind)}
+        return {file: (one.st_ino, one.st_size, one.st_mtime_ns) for file, one in found.items()}
+
+    def _place(self, stage: Stage) -> None:
+        target, new = self._target, stage.temporary
+        merging = target.is_dir()
+        lock = locked_folder(target) if merging else locked(_lock_beside(target))
+        with lock:
+            old = self._replaceable()
+            if appeared := [file for file in old if old[file] != self._old.get(file)]:
+                raise InputError(f"Something else wrote {appeared[0]} in the meantime.")
+            if merging:
+                arriving = [(file, target / file.relative_to(new)) for file in _files_in(new)]
+                leaving = [(file, stage.replaced / file.relative_to(target)) for file in old]
+                move_all([*reversed(leaving), *arriving])
+            else:
+                if old and new.is_dir():
+                    target.unlink()
+                new.replace(target)
+        with suppress(OSError):
+            _tidy(target, old)
+            sync(target if merging else target.parent)
+
+    def _keep(self, stage: Stage) -> str:
+        """Give the finished work a visible name if that can be done, and say where it is."""
+        suffix = "" if self._kind.files else self._target.suffix
+        stem = stage.folder.parent / self._target.name.removesuffix(suffix)
+        names = (Path(f"{stem}.kept{number or ''}{suffix}") for number in itertools.count())
+        if _files_in(stage.replaced):
+            return (
+                f"The files of both are spread over {self.path} and {stage.folder}, where `old` "
+                "has those of the earlier one and `new` those of the finished work."
+            )
+        kept = stage.temporary
+        with suppress(OSError), locked(_lock_beside(stem)):
+            kept = kept.rename(next(name for name in names if not os.path.lexists(name)))
+            stage.release()
+        return f"Nothing was replaced, and the finished work is kept as {kept}."
+
+    def _failure(self, error: OSError) -> str:
+        return f"Cannot put {self.path} in place: {error.strerror or error}."
+
+
+def require_new(path: Path) -> None:
+    if path.exists():
+        raise InputError(f"{path} already exists. Choose another name, or pass --force.")
+
+
+def move_all(moves: Iterable[tuple[Path, Path]]) -> None:
+    """Move each file to a name that is free: all of them or, after a failure, none."""
+    done: list[tuple[Path, Path]] = []
+    try:
+        for source, destination in moves:
+            if os.path.lexists(destination):
+                raise InputError(f"{destination} already exists. Move or rename it first.")
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            done.append((source, destination))
+            source.rename(destination)
+    except BaseException:
+        for source, destination in reversed(done):
+            if not os.path.lexists(source):
+                destination.rename(source)
+        raise
+
+
+def followed(path: Path) -> Path:
+    """Where `path` leads. A link may lead to a new name, but not into a missing folder."""
+    target = Path(os.path.realpath(path))
+    reachable = target.parent.is_dir() and not target.is_symlink()
+    for link in path.parents if reachable else (path, *path.parents):
+        if link.is_symlink() and not link.exists():
+            raise InputError(
+                f"{link} is a link to {link.readlink()}, which cannot be reached. "
+                "Mount or make that folder, or choose another name."
+            )
+    return target
+
+
+def _links_in(source: Path) -> Iterator[Path]:
+    return (path for path in source.rglob("*") if path.is_symlink())
+
+
+def _tidy(folder: Path, replaced: Iterable[Path]) -> None:
+    """Remove the folders that the replaced files leave empty."""
+    for parent in sorted({one for file in replaced for one in file.parents}, reverse=True):
+        if folder in parent.parents and not any(parent.iterdir()):
+            parent.rmdir()
+
+
+def _lock_beside(path: Path) -> Path:
+    return path.with_name(f".{path.name[:40]}{FOLDER_LOCK}")
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if not path.is_dir())

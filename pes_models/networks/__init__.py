@@ -1,0 +1,1 @@
+"""A policy's PyTorch modules: trunks, encoders, decoders and the action head."""

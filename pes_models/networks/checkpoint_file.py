@@ -1,0 +1,38 @@
+"""A training run's checkpoint in the cache. Training never depends on being able to store it."""
+
+import logging
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import safetensors.torch
+from safetensors import SafetensorError
+from torch import Tensor
+
+from pes_models.files.staging import WriteError, replace_file
+
+
+def read_checkpoint(path: Path) -> dict[str, Tensor] | None:
+    """None if it is missing, unreadable or damaged."""
+    try:
+        return safetensors.torch.load_file(path)
+    except (OSError, SafetensorError):
+        return None
+
+
+def write_checkpoint(state: dict[str, Tensor], path: Path) -> None:
+    try:
+        replace_file(path, safetensors.torch.save(state))
+    except WriteError as error:
+        warn_unsaved(str(error))
+
+
+def drop_checkpoint(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
+
+
+@cache
+def warn_unsaved(problem: str) -> None:
+    """Say it once, although every later checkpoint is still tried."""
+    logging.getLogger(__name__).warning("Training goes on without a new checkpoint. %s", problem)

@@ -1,0 +1,51 @@
+"""The decoder: the robot's state and every slot's encoding in, an action out."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from pes_models.config.manifest import DecoderSpec
+from pes_models.networks.gmm_head import MixtureHead
+from pes_models.robot.preprocess import STATE_SIZE
+
+STATE_WIDTH = 64
+
+
+class Decoder(nn.Module):
+    """An MLP, or an LSTM whose `memory` is (2, layers, B, width).
+
+    `anchor_inputs` (slots, anchors, anchors) is what each slot gave for the anchors when this
+    decoder was trained. Every later stitch aligns to it, so errors do not pile up.
+    """
+
+    state_mean: Tensor
+    state_scale: Tensor
+    anchor_inputs: Tensor
+
+    def __init__(self, spec: DecoderSpec, slots: int, anchors: int) -> None:
+        super().__init__()
+        self.register_buffer("state_mean", torch.zeros(STATE_SIZE))
+        self.register_buffer("state_scale", torch.ones(STATE_SIZE))
+        self.register_buffer("anchor_inputs", torch.eye(anchors).repeat(slots, 1, 1))
+        self.state = nn.Linear(STATE_SIZE, STATE_WIDTH)
+        inputs = STATE_WIDTH + slots * anchors
+        self.body: nn.LSTM | nn.Sequential
+        if spec.kind == "lstm":
+            self.body = nn.LSTM(inputs, spec.width, spec.layers, batch_first=True)
+        else:
+            self.body = nn.Sequential()
+            for size in [inputs] + [spec.width] * (spec.layers - 1):
+                self.body.extend([nn.Linear(size, spec.width), nn.ReLU()])
+        self.head = MixtureHead(spec.width, spec.modes, spec.sigma_floor)
+
+    def forward(
+        self, encodings: Sequence[Tensor], states: Tensor, memory: Tensor | None = None
+    ) -> tuple[Tensor, Tensor | None]:
+        """Encodings (B, T, anchors) and states (B, T, 9) to the head's input, and the memory."""
+        state = self.state((states - self.state_mean) * self.state_scale).relu()
+        inputs = torch.cat([state, *encodings], dim=-1)
+        if isinstance(self.body, nn.LSTM):
+            hidden, after = self.body(inputs, None if memory is None else (memory[0], memory[1]))
+            return hidden, torch.stack(after)
+        return self.body(inputs), None

@@ -1,0 +1,81 @@
+"""One slot's encoder: trunk, keypoints, and the relative representation that the decoder sees."""
+
+import torch
+from torch import Tensor, nn
+
+from pes_models.config.manifest import EncoderSpec
+from pes_models.networks.representations import INTERFACES
+from pes_models.networks.trunk import Trunk
+
+
+class Keypoints(nn.Module):
+    """A 1x1 convolution and a spatial softmax: (B, cells, channels) to (B, 2 * count) in [-1, 1].
+
+    `feature_scale` brings a frozen trunk's channels to unit variance.
+    """
+
+    feature_scale: Tensor
+    grid: Tensor
+
+    def __init__(self, channels: int, side: int, count: int) -> None:
+        super().__init__()
+        self.maps = nn.Linear(channels, count)
+        # A softmax cancels the bias. It is stored because the paper's parameter count has it.
+        self.maps.bias.requires_grad_(False)
+        self.register_buffer("feature_scale", torch.ones(channels))
+        axis = torch.linspace(-1, 1, side)
+        self.register_buffer("grid", torch.cartesian_prod(axis, axis).flip(1), persistent=False)
+
+    def standardise(self, features: Tensor) -> None:
+        std = features.flatten(0, 1).float().std(dim=0, correction=0)
+        self.feature_scale = 1 / std.clamp(min=0.1 * float(std.mean()) + 1e-6)
+
+    def forward(self, features: Tensor) -> Tensor:
+        # Scaling the few weights spares a pass over the many features.
+        weight = self.maps.weight * self.feature_scale
+        # With the cells last and one product for the whole batch, a CPU takes half the time.
+        logits = (weight @ features.flatten(0, 1).T).view(-1, features.shape[1])
+        with torch.autocast(features.device.type, enabled=False):
+            points = self.grid.T @ logits.float().softmax(dim=1).T
+        return points.view(2, len(weight), -1).permute(2, 1, 0).flatten(1)
+
+
+class Encoder(nn.Module):
+    """uint8 RGB (B, size, size, 3) to the decoder's input for this slot (B, anchors).
+
+    Stitching and the blind control need only two facts about an encoder, whatever its interface:
+    `anchor_outputs` (anchors, anchors) is what it gives for each anchor image, and `mean_output`
+    is what it gives on average over its training data. Both come after the alignment.
+    """
+
+    anchor_outputs: Tensor
+    mean_output: Tensor
+
+    def __init__(self, spec: EncoderSpec, image_size: int) -> None:
+        super().__init__()
+        width = spec.anchors
+        self.trunk = Trunk(spec.trunk == "frozen", spec.backbone)
+        self.trunk.normalise_by("frame" if spec.live_batch_norm else "stored")
+        self.keypoints = Keypoints(self.trunk.channels, self.trunk.side(image_size), spec.keypoints)
+        self.interface = INTERFACES[spec.interface](spec)
+        self.alignment = nn.Linear(width, width) if spec.aligned else nn.Identity()
+        self.register_buffer("anchor_outputs", torch.eye(width))
+        self.register_buffer("mean_output", torch.zeros(width))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.describe(self.keypoints(self.trunk(images)))
+
+    def locate(self, cached: Tensor) -> Tensor:
+        """Keypoints from the frame cache's content: a frozen trunk's features, or else images."""
+        return self.keypoints(cached if self.trunk.frozen else self.trunk(cached))
+
+    def describe(self, keypoints: Tensor) -> Tensor:
+        return self.alignment(self.interface(keypoints))
+
+
+def disentanglement_loss(embeddings: Tensor) -> Tensor:
+    """The mean absolute off-diagonal entry of the covariance of embeddings (B, width)."""
+    count, width = embeddings.shape
+    centred = embeddings - embeddings.mean(dim=0)
+    covariance = (centred.T @ centred).abs() / max(count - 1, 1)
+    return (covariance.sum() - covariance.diagonal().sum()) / (width * (width - 1))

@@ -1,0 +1,41 @@
+"""The action head: a mixture of diagonal Gaussians."""
+
+import torch
+from torch import Tensor, nn
+from torch.distributions import Normal
+
+from pes_models.robot.actions import ACTION_SIZE
+
+
+class MixtureHead(nn.Module):
+    """Hidden values (..., width) to a distribution over actions (..., 7)."""
+
+    def __init__(self, width: int, modes: int, sigma_floor: float) -> None:
+        super().__init__()
+        self.modes = modes
+        self.sigma_floor = sigma_floor
+        self.means = nn.Linear(width, modes * ACTION_SIZE)
+        self.sigmas = nn.Linear(width, modes * ACTION_SIZE)
+        self.logits = nn.Linear(width, modes)
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        """The mean of the likeliest mode."""
+        means = self._by_mode(self.means(hidden)).tanh()
+        likeliest = self.logits(hidden).argmax(dim=-1, keepdim=True)
+        chosen = likeliest == torch.arange(self.modes, device=hidden.device)
+        return (means * chosen.unsqueeze(-1)).sum(dim=-2)
+
+    def expectation(self, hidden: Tensor) -> Tensor:
+        """The mixture's mean. Unlike the likeliest mode, it has a gradient between modes."""
+        weights = self.logits(hidden).softmax(dim=-1).unsqueeze(-1)
+        return (self._by_mode(self.means(hidden)).tanh() * weights).sum(dim=-2)
+
+    def negative_log_likelihood(self, hidden: Tensor, actions: Tensor) -> Tensor:
+        means = self._by_mode(self.means(hidden)).tanh()
+        sigmas = nn.functional.softplus(self._by_mode(self.sigmas(hidden))) + self.sigma_floor
+        by_mode = Normal(means, sigmas, validate_args=False).log_prob(actions.unsqueeze(-2))
+        weights = self.logits(hidden).log_softmax(dim=-1)
+        return -(by_mode.sum(dim=-1) + weights).logsumexp(dim=-1).mean()
+
+    def _by_mode(self, values: Tensor) -> Tensor:
+        return values.reshape(*values.shape[:-1], self.modes, ACTION_SIZE)

@@ -1,0 +1,96 @@
+"""A policy: one encoder per slot and a decoder, and their way to and from a folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from pes_models.config.manifest import (
+    Manifest,
+    read_manifest,
+    read_weights,
+    view_file,
+    write_policy_folder,
+)
+from pes_models.dataset.views import ViewSummary
+from pes_models.networks.decoders import Decoder
+from pes_models.networks.encoders import Encoder
+
+
+class Policy(nn.Module):
+    """Built with random weights, which `load_policy` or training replaces."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        super().__init__()
+        self.manifest = manifest
+        self.encoders = [
+            Encoder(spec, camera.size)
+            for spec, camera in zip(manifest.encoders, manifest.setup.cameras, strict=True)
+        ]
+        for slot, encoder in enumerate(self.encoders, start=1):
+            self.add_module(f"encoder_{slot}", encoder)
+        self.decoder = Decoder(manifest.decoder, len(self.encoders), manifest.encoders[0].anchors)
+
+    def parts(self) -> dict[str, nn.Module]:
+        """Each part by the name of its file."""
+        return dict(zip(self.manifest.files, [*self.encoders, self.decoder], strict=True))
+
+
+class ControlStep(nn.Module):
+    """One step of control, which is what every backend runs.
+
+    Inputs: an image (1, size, size, 3) per slot that sees, the state (1, 9), and an LSTM's memory.
+    Outputs: the action (1, 7), and an LSTM's next memory.
+    """
+
+    def __init__(self, policy: Policy, blind_index: int | None = None) -> None:
+        super().__init__()
+        self.policy = policy
+        self.blind_index = blind_index
+        self.eval()
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        remaining = iter(inputs)
+        encodings: Sequence[Tensor] = [
+            encoder.mean_output.view(1, 1, -1)
+            if index == self.blind_index
+            else encoder(next(remaining)).unsqueeze(1)
+            for index, encoder in enumerate(self.policy.encoders)
+        ]
+        state = next(remaining).unsqueeze(1)
+        hidden, memory = self.policy.decoder(encodings, state, next(remaining, None))
+        action = self.policy.decoder.head(hidden.squeeze(1))
+        return (action,) if memory is None else (action, memory)
+
+
+def load_policy(path: Path) -> Policy:
+    manifest = read_manifest(path)
+    return restore_policy(manifest, read_weights(path, manifest))
+
+
+def restore_policy(manifest: Manifest, weights: dict[str, bytes]) -> Policy:
+    with torch.random.fork_rng(devices=[]):
+        policy = Policy(manifest)
+    for name, part in policy.parts().items():
+        part.load_state_dict(safetensors.torch.load(weights[name]))
+    return policy.eval()
+
+
+def save_policy(
+    policy: Policy, path: Path, force: bool = False, views: Sequence[ViewSummary] = ()
+) -> Manifest:
+    weights = {
+        name: safetensors.torch.save(portable_state(part)) for name, part in policy.parts().items()
+    }
+    weights |= {view_file(slot): view.to_bytes() for slot, view in enumerate(views, start=1)}
+    return write_policy_folder(path, policy.manifest, weights, force)
+
+
+def portable_state(module: nn.Module) -> dict[str, Tensor]:
+    """Copies, since safetensors refuses the shared storage of an LSTM on a GPU."""
+    return {
+        name: values.to("cpu", copy=True).contiguous()
+        for name, values in module.state_dict().items()
+    }

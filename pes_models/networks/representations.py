@@ -1,0 +1,108 @@
+"""What the decoder is told of an encoder's embedding: PeS's similarities, or a rival's."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from pes_models.config.manifest import EncoderSpec
+
+LINEAR_SUM_WEIGHTS = (0.75, 0.1, 0.1, 0.05)
+"""Of the cosine, and of the L1, L2 and L-infinity distances (Cannistraci et al., 2024)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Related:
+    """A batch's input to the decoder (B, anchors), and its embeddings (B, width) for the losses."""
+
+    output: Tensor
+    embeddings: Tensor
+    unit_embeddings: Tensor
+
+
+class CosineInterface(nn.Module):
+    """Keypoints (B, 2 * keypoints) to their embedding's cosine similarity with each anchor's."""
+
+    anchor_embeddings: Tensor
+    centre: Tensor
+
+    def __init__(self, spec: EncoderSpec) -> None:
+        super().__init__()
+        self.centred = spec.centred
+        width = spec.embedding or spec.anchors
+        self.embed = nn.Linear(2 * spec.keypoints, width)
+        self.register_buffer("anchor_embeddings", torch.eye(spec.anchors, width))
+        self.register_buffer("centre", torch.zeros(width))
+
+    def forward(self, keypoints: Tensor) -> Tensor:
+        return self._relate(keypoints, self.centre, self.anchor_embeddings).output
+
+    def relate(self, keypoints: Tensor, anchor_keypoints: Tensor) -> Related:
+        """For training, with the anchors embedded now."""
+        return self._relate(keypoints, *self._embed_anchors(anchor_keypoints))
+
+    def fix_anchors(self, anchor_keypoints: Tensor) -> None:
+        """Embed the anchors once, for inference."""
+        self.centre, self.anchor_embeddings = self._embed_anchors(anchor_keypoints)
+
+    def _relate(self, keypoints: Tensor, centre: Tensor, anchors: Tensor) -> Related:
+        embeddings = self.embed(keypoints)
+        unit = normalize(embeddings - centre, dim=1)
+        return Related(self._output(embeddings, unit, anchors), embeddings, unit)
+
+    def _output(self, embeddings: Tensor, unit: Tensor, anchors: Tensor) -> Tensor:
+        return unit @ anchors.T
+
+    def _embed_anchors(self, anchor_keypoints: Tensor) -> tuple[Tensor, Tensor]:
+        anchors = self.embed(anchor_keypoints)
+        centre = anchors.mean(dim=0) if self.centred else self.centre
+        return centre, normalize(anchors - centre, dim=1)
+
+
+class AbsoluteInterface(CosineInterface):
+    """The embedding itself, which ignores the anchors (Devin et al., 2017)."""
+
+    def _output(self, embeddings: Tensor, unit: Tensor, anchors: Tensor) -> Tensor:
+        return embeddings
+
+
+class LinearSumInterface(CosineInterface):
+    """A fixed mix of four measures."""
+
+    def _output(self, embeddings: Tensor, unit: Tensor, anchors: Tensor) -> Tensor:
+        parts = zip(LINEAR_SUM_WEIGHTS, _measures(unit, anchors), strict=True)
+        return torch.stack([weight * measure for weight, measure in parts]).sum(dim=0)
+
+
+class NonLinearSumInterface(CosineInterface):
+    """The same four, each through a layer of its own, which a stitch takes with the encoder."""
+
+    def __init__(self, spec: EncoderSpec) -> None:
+        super().__init__(spec)
+        count = spec.anchors
+        self.layers = nn.ModuleList(
+            nn.Sequential(nn.LayerNorm(count), nn.Linear(count, count), nn.Tanh())
+            for _ in LINEAR_SUM_WEIGHTS
+        )
+
+    def _output(self, embeddings: Tensor, unit: Tensor, anchors: Tensor) -> Tensor:
+        parts = zip(self.layers, _measures(unit, anchors), strict=True)
+        return torch.stack([layer(measure) for layer, measure in parts]).sum(dim=0)
+
+
+INTERFACES = {
+    "cosine": CosineInterface,
+    "absolute": AbsoluteInterface,
+    "linear_sum": LinearSumInterface,
+    "non_linear_sum": NonLinearSumInterface,
+}
+
+
+def _measures(unit: Tensor, anchors: Tensor) -> tuple[Tensor, ...]:
+    """Cosine, L1, L2 and L-infinity (B, anchors), between vectors of unit length."""
+    cosine = unit @ anchors.T
+    apart = (unit.unsqueeze(1) - anchors).abs()
+    # A frame that is itself an anchor would have an infinite gradient at zero.
+    euclidean = (2 - 2 * cosine).clamp(min=1e-6).sqrt()
+    return cosine, apart.sum(dim=2), euclidean, apart.max(dim=2).values

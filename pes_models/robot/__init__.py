@@ -1,0 +1,1 @@
+"""What a robot and a policy exchange: poses, actions, observations and their preprocessing."""

@@ -1,0 +1,16 @@
+"""What a policy may see: nothing that a real robot lacks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pes_models.robot.geometry import Pose
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """One prepared uint8 RGB image (size, size, 3) per slot, and the tool's state in base frame."""
+
+    images: tuple[np.ndarray, ...]
+    pose: Pose
+    gripper_width_m: float

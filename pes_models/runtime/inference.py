@@ -1,0 +1,117 @@
+"""Runs a stored policy: observations in, actions out, whichever backend computes them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from pes_models.config.manifest import Manifest, read_manifest, read_weights
+from pes_models.errors import InputError, require_choice
+from pes_models.robot.observation import Observation
+from pes_models.robot.preprocess import state_vector
+from pes_models.runtime.step_inputs import blank_inputs
+
+BACKENDS = ("auto", "onnx", "eager", "cuda")
+WARM_UP_STEPS = 3
+# Native Linux, and WSL.
+_GPU_DEVICE_FILES = (Path("/dev/nvidiactl"), Path("/dev/dxg"))
+
+
+class Backend(Protocol):
+    """Takes the images and the state that `blank_inputs` names, and keeps the memory itself."""
+
+    def reset(self) -> None: ...
+
+    def step(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray: ...
+
+
+class Runtime:
+    """A loaded policy. One thread may use it at a time."""
+
+    def __init__(
+        self, manifest: Manifest, backend_name: str, backend: Backend, blind_index: int | None
+    ) -> None:
+        self.manifest = manifest
+        self.setup = manifest.setup
+        self.backend = backend_name
+        self._backend = backend
+        self._blind_index = blind_index
+        self._reference_quaternion = np.array(manifest.decoder.reference_quaternion)
+
+    def warm_up(self) -> None:
+        """Take the slow first steps now, before an arm depends on them."""
+        inputs = blank_inputs(self.manifest, self._blind_index)
+        inputs.pop("memory", None)
+        for _ in range(WARM_UP_STEPS):
+            self._backend.step(inputs)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the past. Call it at the start of each episode."""
+        self._backend.reset()
+
+    def act(self, observation: Observation) -> np.ndarray:
+        """The action, float32 (7,) in [-1, 1]."""
+        cameras = self.setup.cameras
+        if len(observation.images) != len(cameras):
+            raise InputError(
+                f"The policy needs {len(cameras)} images ({', '.join(self.setup.camera_names)}), "
+                f"but got {len(observation.images)}. Give it one camera for each slot."
+            )
+        inputs = {}
+        for index, (camera, image) in enumerate(zip(cameras, observation.images, strict=True)):
+            if image.shape != (camera.size, camera.size, 3) or image.dtype != np.uint8:
+                raise InputError(
+                    f"Slot {index + 1} needs a uint8 RGB image of {camera.size}x{camera.size}, but "
+                    f"got {image.dtype} {image.shape}. Give the camera the policy's input size."
+                )
+            if index != self._blind_index:
+                inputs[f"image_{index + 1}"] = np.ascontiguousarray(image)[None]
+        pose = observation.pose.as_array()
+        state = state_vector(pose, observation.gripper_width_m, self._reference_quaternion)
+        if not np.isfinite(state).all():
+            # A ReLU can turn NaN into zero, which would give an action that looks valid.
+            raise InputError("The robot's state holds a NaN or an infinity. Check its driver.")
+        return self._backend.step(inputs | {"state": state[None]})
+
+
+def open_runtime(
+    policy_path: str | Path, backend: str = "auto", threads: int = 1, blind_slot: int | None = None
+) -> Runtime:
+    """Verify and load a policy. `auto` is `cuda` where there is a GPU, and `onnx` elsewhere.
+
+    `blind_slot`, numbered from 1, ignores its image and gives its mean over the training data.
+    """
+    require_choice("backend", backend, BACKENDS)
+    if threads < 1:
+        raise InputError(f"A policy needs at least 1 thread, not {threads}.")
+    manifest = read_manifest(Path(policy_path))
+    blind_index = None if blind_slot is None else manifest.slot_index(blind_slot)
+    weights = read_weights(Path(policy_path), manifest)
+    if backend == "auto":
+        backend = "cuda" if _has_gpu() else "onnx"
+    engine: Backend
+    if backend == "onnx":
+        from pes_models.runtime.onnx_backend import OnnxBackend
+
+        engine = OnnxBackend(manifest, weights, blind_index, threads)
+    else:
+        from pes_models.networks.policy import restore_policy
+        from pes_models.runtime.torch_backends import CudaBackend, EagerBackend
+
+        policy = restore_policy(manifest, weights)
+        if backend == "cuda":
+            engine = CudaBackend(policy, blind_index)
+        else:
+            engine = EagerBackend(policy, blind_index, threads)
+    return Runtime(manifest, backend, engine, blind_index)
+
+
+def _has_gpu() -> bool:
+    """Spares machines without a GPU driver the import of torch."""
+    if not any(path.exists() for path in _GPU_DEVICE_FILES):
+        return False
+    import torch
+
+    return torch.cuda.is_available()

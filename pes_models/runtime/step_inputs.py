@@ -1,0 +1,23 @@
+"""The named inputs and outputs of one control step, the same for every backend and for export."""
+
+import numpy as np
+
+from pes_models.config.manifest import Manifest
+from pes_models.robot.preprocess import STATE_SIZE
+
+
+def blank_inputs(manifest: Manifest, blind_index: int | None = None) -> dict[str, np.ndarray]:
+    """Zeros, in order: `image_1`, `image_2` and so on, `state`, and an LSTM's `memory`."""
+    inputs: dict[str, np.ndarray] = {
+        f"image_{index + 1}": np.zeros((1, camera.size, camera.size, 3), np.uint8)
+        for index, camera in enumerate(manifest.setup.cameras)
+        if index != blind_index
+    }
+    inputs["state"] = np.zeros((1, STATE_SIZE), np.float32)
+    if shape := manifest.decoder.memory_shape:
+        inputs["memory"] = np.zeros(shape, np.float32)
+    return inputs
+
+
+def output_names(manifest: Manifest) -> list[str]:
+    return ["action", "next_memory"] if manifest.decoder.memory_shape else ["action"]

@@ -1,0 +1,1 @@
+"""Step 4 of the method: train a policy by behaviour cloning."""

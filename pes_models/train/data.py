@@ -1,0 +1,123 @@
+"""A dataset as numbered frames with labels, split into episodes to learn from and held-out ones."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pes_models.anchors.anchor_set import AnchorSet, check_anchors
+from pes_models.dataset.episode import Episode
+from pes_models.dataset.episode_file import array_checksum
+from pes_models.dataset.folder import Dataset
+from pes_models.dataset.imitation import FLAWS, Flaw, flaw
+from pes_models.dataset.pauses import active_steps
+from pes_models.dataset.split import split_episodes
+from pes_models.errors import InputError, require_choice
+from pes_models.robot.preprocess import state_vector
+from pes_models.train.landmarks import landmarks, unit_landmarks
+
+
+class TrainingData:
+    """Frames are numbered through the usable episodes, as in a FrameCache of `episodes`.
+
+    Attributes:
+        states, actions: (frames, 9) and (frames, 7).
+        training, held_out: For each such episode, the numbers of the frames that count.
+        demonstrations, fitted: The episodes that have labels, and the training ones among them.
+        left_out: How many episodes each flaw kept out.
+        anchor_frames: (anchors,) frame numbers.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        anchors: AnchorSet,
+        cameras: Sequence[str] | None = None,
+        seed: int = 0,
+        skip_pauses: bool = False,
+        anchor_data: Dataset | None = None,
+        keep_failed: bool = False,
+    ) -> None:
+        available = {camera.name: camera for camera in dataset.setup.cameras}
+        names = [require_choice("camera", name, available) for name in cameras or available]
+        if len(set(names)) < len(names):
+            raise InputError(f"A camera is named twice in {','.join(names)}. Name each once.")
+        self.setup = replace(dataset.setup, cameras=tuple(available[name] for name in names))
+        check_anchors(anchors, anchor_data or dataset)
+        episodes, self.left_out = _worth_imitating(dataset, keep_failed)
+        self.demonstrations = episodes
+        shown = (anchor_data or dataset).by_source()
+        # Episodes that only show anchors come last, and have no states or labels.
+        self.episodes = episodes + [
+            shown[name] for name in anchors.steps_by_episode() if shown[name] not in episodes
+        ]
+        starts = np.cumsum([0, *map(len, self.episodes)])[:-1]
+        first = dict(zip((episode.source_id for episode in self.episodes), starts, strict=True))
+        self.anchor_frames = np.array([first[name] + step for name, step in anchors.frames])
+
+        poses = np.concatenate([episode.pose for episode in episodes])
+        widths_m = np.concatenate([episode.gripper_width_m for episode in episodes])
+        self.reference_quaternion = _mean_quaternion(poses[:, 3:])
+        self.states = state_vector(poses, widths_m, self.reference_quaternion)
+        self.actions = np.concatenate([episode.action for episode in episodes], dtype=np.float32)
+        marks = np.concatenate([landmarks(episode) for episode in self.episodes])
+        self._landmarks = unit_landmarks(marks, self.anchor_frames)
+
+        kept = [
+            start + (np.flatnonzero(active_steps(one)) if skip_pauses else np.arange(len(one)))
+            for start, one in zip(starts, episodes, strict=False)
+        ]
+        moving = [one for one, frames in zip(episodes, kept, strict=True) if len(frames)]
+        kept = [frames for frames in kept if len(frames)]
+        if not kept:
+            raise InputError(f"Nothing moves in {dataset.path}: all is pause. Record it again.")
+        self.skipped_frames = len(poses) - sum(map(len, kept))
+        training, held_out = split_episodes(moving, seed)
+        self.held_out = [kept[index] for index in held_out]
+        self.training = [kept[index] for index in training]
+        self.fitted = [moving[index] for index in training]
+        self.training_frames = np.concatenate(self.training)
+        lengths = [len(frames) for frames in self.training]
+        self._episode_ends = np.repeat(np.cumsum(lengths) - 1, lengths)
+
+    def sample(self, random: np.random.Generator, count: int, window: int) -> np.ndarray:
+        """Frame numbers (count, window). At an episode's end, a window repeats the last frame."""
+        starts = random.integers(len(self.training_frames), size=(count, 1))
+        return self.training_frames[
+            np.minimum(starts + np.arange(window), self._episode_ends[starts])
+        ]
+
+    def landmark_similarities(self, frames: np.ndarray) -> np.ndarray:
+        """(N, anchors) for frame numbers (N,). See pes_models.train.landmarks."""
+        return self._landmarks[frames] @ self._landmarks[self.anchor_frames].T
+
+    def checksum(self) -> str:
+        """Covers all but the images."""
+        arrays = (self.states, self.actions, self.training_frames, self.anchor_frames)
+        return hashlib.sha256("".join(map(array_checksum, arrays)).encode()).hexdigest()
+
+
+def _worth_imitating(dataset: Dataset, keep_failed: bool) -> tuple[list[Episode], dict[Flaw, int]]:
+    """Those episodes, and how many others have each flaw. A replay that was redone is not one."""
+    latest = {episode.source_id: episode for episode in dataset.episodes} | dataset.by_source()
+    flaws = {name: flaw(episode) for name, episode in latest.items()}
+    accepted = (None, "failed") if keep_failed else (None,)
+    episodes = [one for name, one in dataset.by_source().items() if flaws[name] in accepted]
+    left_out = dict(Counter(one for one in flaws.values() if one and one not in accepted))
+    if not episodes:
+        counts = ", ".join(f"{count} {FLAWS[name]}" for name, count in left_out.items())
+        option = ", or pass --keep-failed if the marks are wrong" if "failed" in left_out else ""
+        raise InputError(
+            f"{dataset.path} has no episode to learn from ({counts}). Record good ones{option}."
+        )
+    for episode in episodes:
+        episode.require_metres()
+    return episodes, left_out
+
+
+def _mean_quaternion(quaternions: np.ndarray) -> np.ndarray:
+    """The mean rotation, whichever of q and -q each sample is."""
+    mean = np.linalg.eigh(quaternions.T @ quaternions)[1][:, -1]
+    return mean * np.sign(mean[np.abs(mean).argmax()])

@@ -1,0 +1,84 @@
+"""Each slot's frames for behaviour cloning: as they were recorded, and in other looks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pes_models.augment.appearance import augmentations_named
+from pes_models.config.presets import Preset
+from pes_models.dataset.episode import Episode
+from pes_models.errors import InputError
+from pes_models.networks.policy import Policy
+from pes_models.networks.pretrained import load_pretrained
+from pes_models.progress import Progress
+from pes_models.train.data import TrainingData
+from pes_models.train.frame_cache import MAPPED_BYTES, FeatureExtractor, FrameCache
+
+
+@dataclass(frozen=True)
+class SlotFrames:
+    """One slot's cached frames. All copies of a frame are moved by the same shift.
+
+    `extractor` is set where they are moved.
+    """
+
+    plain: FrameCache
+    augmented: Sequence[FrameCache]
+    episodes: Sequence[Episode]
+    camera: str
+    extractor: FeatureExtractor | None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for cache in (self.plain, *self.augmented) for path in cache.paths]
+
+    def batch(self, windows: np.ndarray) -> Tensor:
+        """Frame numbers (B, T) to (B * T, ...). Each copy gives an equal share of the windows."""
+        if not self.augmented:
+            return self.plain[windows.ravel()]
+        copies = (self.plain, *self.augmented)
+        shares = zip(copies, np.array_split(windows, len(copies)), strict=True)
+        return torch.cat([copy[share.ravel()] for copy, share in shares if share.size])
+
+    def as_recorded(self, frames: np.ndarray) -> Tensor:
+        """Frame numbers (N,) to (N, ...), unmoved, as a running policy would see them."""
+        if self.extractor is None:
+            return self.plain[frames]
+        starts = np.cumsum([0, *map(len, self.episodes)])
+        numbers = np.searchsorted(starts, frames, side="right") - 1
+        features = torch.empty((len(frames), *self.plain.shape), dtype=self.plain.dtype)
+        for number in np.unique(numbers):
+            rows = np.flatnonzero(numbers == number)
+            images = self.episodes[number].images[self.camera]
+            features[rows] = self.extractor(images[frames[rows] - starts[number]])
+        return features
+
+
+def open_frames(
+    policy: Policy, data: TrainingData, preset: Preset, device: torch.device, progress: Progress
+) -> list[SlotFrames]:
+    """It also gives frozen trunks their weights."""
+    looks = [None, *augmentations_named(preset.augment, preset.overlays)]
+    budget = MAPPED_BYTES // (len(policy.encoders) * len(looks))
+    slots = []
+    for encoder, camera in zip(policy.encoders, data.setup.cameras, strict=True):
+        if encoder.trunk.side(camera.size) < 2:
+            raise InputError(
+                f"Camera '{camera.name}' is too small for this preset: {camera.size} pixels leave "
+                "one cell to find keypoints in. Use larger images, such as 84 pixels."
+            )
+        extractor = None
+        if encoder.trunk.frozen:
+            load_pretrained(encoder.trunk, preset.weights)
+            extractor = FeatureExtractor(encoder.trunk, device)
+        plain, *augmented = (
+            FrameCache(data.episodes, camera, extractor, progress, budget, preset.shifted, look)
+            for look in looks
+        )
+        moved_by = extractor if preset.shifted else None
+        slots.append(SlotFrames(plain, augmented, data.episodes, camera.name, moved_by))
+    return slots

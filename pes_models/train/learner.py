@@ -1,0 +1,184 @@
+"""One step of behaviour cloning, and the state that lets it go on after a kill."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+
+from pes_models.augment.translation import unshift
+from pes_models.config.presets import Preset
+from pes_models.networks.adam_state import adam_state, restore_adam
+from pes_models.networks.decoders import Decoder
+from pes_models.networks.devices import fast_dtype
+from pes_models.networks.encoders import disentanglement_loss
+from pes_models.networks.policy import Policy, portable_state
+
+WARM_UP_SHARE = 0.1
+FRESH_WINDOW_PERIOD = 4
+SOLO_WIDTH = 128
+
+
+class Learner:
+    """Trains a policy that is already on its device.
+
+    Args:
+        anchors: For each slot, the anchors as a FrameCache gives them.
+        dtype: The precision of trunk and keypoint maps. By default, the device's fastest.
+        anchor_shifts: For each slot, the anchors' `FrameCache.shifts`.
+    """
+
+    def __init__(
+        self,
+        policy: Policy,
+        preset: Preset,
+        anchors: Sequence[Tensor],
+        steps: int,
+        dtype: torch.dtype | None = None,
+        anchor_shifts: Sequence[Tensor | None] | None = None,
+    ) -> None:
+        self.policy = policy
+        self.preset = preset
+        self.steps = steps
+        self.done = 0
+        self.device = policy.decoder.state_mean.device
+        self.dtype = dtype or fast_dtype(self.device)
+        self.noise = torch.Generator(self.device)
+        self.anchors = [self._ready(frames) for frames in anchors]
+        self._anchor_keypoints = [torch.empty(0)] * len(anchors)
+        self._anchor_shifts = anchor_shifts or [None] * len(anchors)
+        self._memory: Tensor | None = None
+        self._rates = (preset.encoder_rate, preset.decoder_rate)
+        self._solo = nn.ModuleList([_solo_decoder(policy)] if preset.solo_weight else [])
+        groups = [
+            [value for part in parts for value in part.parameters() if value.requires_grad]
+            for parts in (policy.encoders, [policy.decoder, self._solo])
+        ]
+        self._parameters = [value for group in groups for value in group]
+        self.optimizer = torch.optim.Adam([{"params": group} for group in groups], fused=True)
+
+    def step(
+        self,
+        frames: Sequence[Tensor],
+        states: Tensor,
+        actions: Tensor,
+        shifts: Sequence[Tensor | None] | None = None,
+        landmarks: Tensor | None = None,
+    ) -> Tensor:
+        """Learn from each slot's frames (B * T, ...), states (B, T, 9), actions (B, T, 7).
+
+        `landmarks` (B * T, anchors) are the similarities that every encoder is drawn towards.
+        """
+        preset, decoder = self.preset, self.policy.decoder
+        states, actions = states.to(self.device), actions.to(self.device)
+        encodings, penalties = [], []
+        for index, encoder in enumerate(self.policy.encoders):
+            keypoints, anchors = self._locate(index, frames[index])
+            related = encoder.interface.relate(
+                unshift(keypoints, shifts[index] if shifts else None),
+                unshift(anchors, self._anchor_shifts[index]),
+            )
+            similarities = related.output
+            if preset.landmark_weight and landmarks is not None:
+                error = similarities - landmarks.to(self.device)
+                penalties.append(preset.landmark_weight * error.square().mean())
+            if preset.interface_noise:
+                noise = torch.empty_like(similarities).normal_(generator=self.noise)
+                similarities = similarities + preset.interface_noise * noise
+            encodings.append(similarities.view(*states.shape[:2], -1))
+            if preset.disentanglement:
+                penalty = disentanglement_loss(related.unit_embeddings)
+                penalties.append(preset.disentanglement * penalty)
+            if preset.embedding_penalty:
+                size = related.embeddings.abs().mean() + related.embeddings.square().mean()
+                penalties.append(preset.embedding_penalty * size)
+        hidden, memory = decoder(encodings, states, self._memory)
+        if memory is not None and preset.lstm_carries:
+            self._memory = memory.detach().clone()
+            self._memory[:, :, ::FRESH_WINDOW_PERIOD] = 0
+        loss = decoder.head.negative_log_likelihood(hidden, actions)
+        for solo in self._solo:
+            assert isinstance(solo, Decoder)
+            hidden, _ = solo([torch.cat(encodings)], torch.cat([states] * len(encodings)))
+            alone = solo.head.negative_log_likelihood(hidden, torch.cat([actions] * len(encodings)))
+            penalties.append(preset.solo_weight * alone)
+        loss = loss + sum(penalties)
+        self.optimizer.zero_grad()
+        loss.backward()
+        if preset.max_gradient_norm:
+            torch.nn.utils.clip_grad_norm_(self._parameters, preset.max_gradient_norm, foreach=True)
+        for group, rate in zip(self.optimizer.param_groups, self._rates, strict=True):
+            group["lr"] = rate * self._schedule()
+        self.optimizer.step()
+        self.done += 1
+        return loss.detach()
+
+    def state(self) -> dict[str, Tensor]:
+        state = {f"policy/{name}": values for name, values in portable_state(self.policy).items()}
+        state |= adam_state(self.optimizer, "adam")
+        for index, keypoints in enumerate(self._anchor_keypoints):
+            state[f"anchors/{index}"] = keypoints.cpu().contiguous()
+        state |= {f"solo/{name}": values for name, values in portable_state(self._solo).items()}
+        if self._memory is not None:
+            state["memory"] = self._memory.cpu().contiguous()
+        return state | {"done": torch.tensor(self.done)}
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        self.policy.load_state_dict(
+            {name: state[f"policy/{name}"] for name in self.policy.state_dict()}
+        )
+        self._solo.load_state_dict(
+            {name: state[f"solo/{name}"] for name in self._solo.state_dict()}
+        )
+        restore_adam(self.optimizer, "adam", state)
+        self._anchor_keypoints = [
+            state[f"anchors/{index}"].to(self.device, copy=True)
+            for index in range(len(self.anchors))
+        ]
+        if "memory" in state:
+            self._memory = state["memory"].to(self.device, copy=True)
+        self.done = int(state["done"])
+
+    def _locate(self, index: int, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """The keypoints of a batch and of the anchors."""
+        encoder, anchors = self.policy.encoders[index], self.anchors[index]
+        frames = self._ready(frames)
+        with torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16):
+            if self.done % self.preset.anchor_period:
+                return encoder.locate(frames), self._anchor_keypoints[index]
+            if encoder.trunk.frozen:
+                batch, anchors = encoder.locate(frames), encoder.locate(anchors)
+            else:
+                # One pass, so that BatchNorm treats both alike.
+                together = encoder.locate(torch.cat([frames, anchors]))
+                batch, anchors = together[: len(frames)], together[len(frames) :]
+        self._anchor_keypoints[index] = anchors.detach()
+        return batch, anchors
+
+    def _ready(self, frames: Tensor) -> Tensor:
+        frames = frames.to(self.device)
+        return frames.to(self.dtype) if frames.is_floating_point() else frames
+
+    def _schedule(self) -> float:
+        if not self.preset.one_cycle:
+            return 1.0
+        share = (self.done + 0.5) / self.steps
+        if share < WARM_UP_SHARE:
+            return share / WARM_UP_SHARE
+        return (1 + math.cos(math.pi * (share - WARM_UP_SHARE) / (1 - WARM_UP_SHARE))) / 2
+
+
+def _solo_decoder(policy: Policy) -> Decoder:
+    """A decoder for any one slot, which is dropped after training.
+
+    Without it, an encoder leaves to the other camera whatever that sees better. Stitched beside a
+    different camera, it would lack just that.
+    """
+    spec = replace(policy.manifest.decoder, kind="mlp", width=SOLO_WIDTH)
+    with torch.random.fork_rng(devices=[]):
+        # Seeded by the policy's own first weights, so that no two seeds share it.
+        torch.default_generator.manual_seed(hash(policy.decoder.state.bias[0].item()))
+        solo = Decoder(spec, 1, policy.manifest.encoders[0].anchors)
+    solo.state_mean, solo.state_scale = policy.decoder.state_mean, policy.decoder.state_scale
+    return solo.to(solo.state_mean.device)

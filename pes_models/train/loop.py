@@ -1,0 +1,216 @@
+"""Behaviour cloning: a dataset and an anchor set in, a policy out."""
+
+import hashlib
+import time
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pes_models.anchors.anchor_set import AnchorSet
+from pes_models.augment.pictures import overlays_label
+from pes_models.config.manifest import Manifest
+from pes_models.config.presets import LSTM_WINDOW, Preset
+from pes_models.dataset.episode_file import view_ids
+from pes_models.dataset.folder import Dataset
+from pes_models.dataset.imitation import Flaw
+from pes_models.dataset.views import summarise_view
+from pes_models.errors import InputError
+from pes_models.files.output import Output
+from pes_models.files.output_kinds import POLICY
+from pes_models.files.storage import cache_folder
+from pes_models.networks.checkpoint_file import drop_checkpoint, read_checkpoint, write_checkpoint
+from pes_models.networks.devices import training_device
+from pes_models.networks.policy import Policy, save_policy
+from pes_models.progress import Progress, silent
+from pes_models.system import keep_freed_memory
+from pes_models.train.data import TrainingData
+from pes_models.train.finalize import store_anchors, validation_error
+from pes_models.train.frame_cache import FrameCache
+from pes_models.train.frames import SlotFrames, open_frames
+from pes_models.train.landmarks import has_two_places
+from pes_models.train.learner import Learner
+
+CHECKPOINT_PERIOD_S = 20.0
+LOSS_CHECK_STEPS = 10
+"""Reading a loss makes a GPU wait, so not every one is read."""
+STATISTICS_FRAMES = 1024
+# Position, quaternion, fingers. What barely varied in the data must not be amplified.
+MIN_STATE_STD = (0.02,) * 3 + (0.1,) * 4 + (0.01,) * 2
+
+
+@dataclass(frozen=True)
+class TrainingResult:
+    """`loss` is the mean over the last steps. `action_error` is the mean absolute error on the
+    held-out episodes, of which a dataset of one episode has none."""
+
+    manifest: Manifest
+    loss: float
+    action_error: float | None
+    steps: int
+    resumed_at_step: int
+    episodes: int
+    held_out_episodes: int
+    skipped_frames: int
+    left_out: dict[Flaw, int]
+    device: str
+
+
+def train_policy(
+    dataset: Dataset,
+    anchors: AnchorSet,
+    out: Path,
+    preset: Preset,
+    *,
+    cameras: Sequence[str] | None = None,
+    decoder: str = "mlp",
+    steps: int | None = None,
+    seed: int = 0,
+    keep_failed: bool = False,
+    anchor_data: Dataset | None = None,
+    force: bool = False,
+    progress: Progress = silent,
+) -> TrainingResult:
+    """Train and save a policy. The same call after a kill goes on from the last checkpoint.
+
+    `anchor_data` holds the anchors' frames, where those are not from the demonstrations.
+    """
+    output = Output(out, POLICY, force, [dataset.path])
+    if steps is not None and steps < 1:
+        raise InputError(f"Training needs at least 1 step, not {steps}. Raise --steps.")
+    data = TrainingData(
+        dataset, anchors, cameras, seed, preset.skip_pauses, anchor_data, keep_failed
+    )
+    if not has_two_places(data.demonstrations):
+        preset = replace(preset, landmark_weight=0.0)
+    steps = steps or preset.steps_for(len(data.training_frames))
+    x, y, z, w = map(float, data.reference_quaternion)
+    manifest = preset.manifest(data.setup, anchors.id, len(anchors), decoder, (x, y, z, w))
+    device = training_device()
+    keep_freed_memory()
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        policy = Policy(manifest)
+    slots = open_frames(policy, data, preset, device, progress)
+    caches = [slot.plain for slot in slots]
+    random = np.random.default_rng(seed)
+    sample = np.sort(random.permutation(data.training_frames)[:STATISTICS_FRAMES])
+    if preset.standardise:
+        _standardise(policy, data, caches, sample)
+    policy.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    learner = Learner(
+        policy,
+        preset,
+        [cache[data.anchor_frames] for cache in caches],
+        steps,
+        anchor_shifts=[cache.shifts(data.anchor_frames) for cache in caches],
+    )
+    run = (manifest, preset, steps, seed, data.checksum(), [slot.paths for slot in slots])
+    name = hashlib.sha256(repr(run).encode()).hexdigest()[:32]
+    checkpoint = cache_folder("checkpoints") / f"{name}.safetensors"
+    resumed_at_step, loss = _learn(learner, data, slots, seed, checkpoint, progress)
+    store_anchors(policy.eval(), data, slots, sample)
+    action_error = validation_error(policy, data, slots)
+    origin = {
+        "made_by": "train",
+        "dataset": dataset.path.resolve().name,
+        "task": data.setup.task,
+        "cameras": list(data.setup.camera_names),
+        "episodes": len(data.training),
+        "steps": steps,
+        "seed": seed,
+        "preset": preset.name,
+        "method": preset.method,
+        "skip_pauses": preset.skip_pauses,
+        "keep_failed": keep_failed,
+        "shift": preset.shifted,
+        "solo_weight": preset.solo_weight,
+        "landmark_weight": preset.landmark_weight,
+        "weights": preset.weights and Path(preset.weights).name,
+        "augment": list(preset.augment),
+        "overlays": overlays_label(preset.augment, preset.overlays),
+        "action_error": action_error,
+    }
+    policy.manifest = replace(
+        manifest,
+        encoders=tuple(
+            replace(spec, origin=origin, fitted_on=view_ids(data.fitted, name))
+            for spec, name in zip(manifest.encoders, data.setup.camera_names, strict=True)
+        ),
+        decoder=replace(manifest.decoder, origin=origin),
+    )
+    views = [summarise_view(data.demonstrations, name) for name in data.setup.camera_names]
+    with output.writing() as temporary:
+        manifest = save_policy(policy, temporary, views=views)
+    drop_checkpoint(checkpoint)
+    return TrainingResult(
+        manifest=manifest,
+        loss=loss,
+        action_error=action_error,
+        steps=steps,
+        resumed_at_step=resumed_at_step,
+        episodes=len(data.training),
+        held_out_episodes=len(data.held_out),
+        skipped_frames=data.skipped_frames,
+        left_out=data.left_out,
+        device=device.type,
+    )
+
+
+def _standardise(
+    policy: Policy, data: TrainingData, caches: Sequence[FrameCache], sample: np.ndarray
+) -> None:
+    states = torch.from_numpy(data.states[data.training_frames])
+    policy.decoder.state_mean = states.mean(dim=0)
+    policy.decoder.state_scale = 1 / states.std(0, correction=0).maximum(
+        torch.tensor(MIN_STATE_STD)
+    )
+    for encoder, cache in zip(policy.encoders, caches, strict=True):
+        if encoder.trunk.frozen:
+            encoder.keypoints.standardise(cache[sample[::4]])
+
+
+def _learn(
+    learner: Learner,
+    data: TrainingData,
+    slots: Sequence[SlotFrames],
+    seed: int,
+    checkpoint: Path,
+    progress: Progress,
+) -> tuple[int, float]:
+    """Returns the step that it started from, and the mean of the last losses."""
+    if state := read_checkpoint(checkpoint):
+        learner.restore(state)
+    first, preset = learner.done, learner.preset
+    recurrent = learner.policy.manifest.decoder.kind == "lstm"
+    shape = (preset.lstm_batch, LSTM_WINDOW) if recurrent else (preset.batch, 1)
+    losses: deque[Tensor] = deque(maxlen=50)
+    saved_s = time.monotonic()
+    for step in range(first, learner.steps):
+        if time.monotonic() - saved_s >= CHECKPOINT_PERIOD_S and step > first:
+            write_checkpoint(learner.state(), checkpoint)
+            saved_s = time.monotonic()
+        # Each step's randomness depends on nothing before it, so a resumed run is the same run.
+        random = np.random.default_rng([seed, step])
+        learner.noise.manual_seed(int(random.integers(2**31)))
+        frames = data.sample(random, *shape)
+        loss = learner.step(
+            [slot.batch(frames) for slot in slots],
+            torch.from_numpy(data.states[frames]),
+            torch.from_numpy(data.actions[frames]),
+            [slot.plain.shifts(frames.ravel()) for slot in slots],
+            torch.from_numpy(data.landmark_similarities(frames.ravel())),
+        )
+        losses.append(loss)
+        if (step % LOSS_CHECK_STEPS == 0 or step + 1 == learner.steps) and not loss.isfinite():
+            drop_checkpoint(checkpoint)
+            raise InputError(
+                f"Training diverged: the loss is not finite at step {step + 1}. "
+                "Check the data's units."
+            )
+        progress("Training", step + 1, learner.steps)
+    return first, float(torch.stack(list(losses)).mean())

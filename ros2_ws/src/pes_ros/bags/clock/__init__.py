@@ -1,0 +1,1 @@
+"""Puts a bag's topics on one clock, whatever their stamps do."""

@@ -1,0 +1,1 @@
+"""Finds and opens rosbag2 recordings, in MCAP or SQLite storage."""

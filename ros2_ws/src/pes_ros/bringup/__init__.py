@@ -1,0 +1,1 @@
+"""Starts a scenario: its arguments, its nodes and their DDS network."""

@@ -1,0 +1,1 @@
+"""Teleoperation: from a gamepad, SpaceMouse or keyboard to proposals for the gate."""

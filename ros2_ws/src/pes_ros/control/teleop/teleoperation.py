@@ -1,0 +1,192 @@
+"""Teleop's rules: when the operator takes the arm, where it goes, and when they let it go."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol, get_args
+
+import numpy as np
+
+from pes_models.robot.geometry import Pose
+from pes_ros.control.commands import PRESS_LASTS_S, GateStatus
+from pes_ros.control.reach import signed_like
+from pes_ros.control.steering import Steering
+from pes_ros.control.teleop.deadman import StuckDeadman
+from pes_ros.control.teleop.joy import Pad, Reading, silence_of
+from pes_ros.rig.schema import Rig
+from pes_ros.rig.teleop import Teleop
+from pes_ros.topics import Button
+
+# With deltas on the measured pose, a soft arm covers its target's lead in about this time.
+_RESPONSE_S = 0.2
+_LETS_GO = {"accept", "reject", "home", "stop"}
+
+
+class Outlet(Protocol):
+    """What teleop can do. A node provides it."""
+
+    def tell_deadman(self, held: bool) -> None: ...
+
+    def tell_button(self, button: Button) -> None: ...
+
+    def ask_gate(self, service: str) -> None: ...
+
+    def propose(self, pose: Pose, closed: bool | None) -> None: ...
+
+    def release(self) -> None: ...
+
+    def halt(self, reason: str) -> None: ...
+
+
+class Teleoperation:
+    """The dead-man alone takes nothing, since replay, homing and the policy need it held too.
+
+    A deflection or the gripper button takes the arm. It is kept until the dead-man is let go, or
+    until accept, reject, home or stop is pressed.
+    """
+
+    def __init__(self, rig: Rig, outlet: Outlet) -> None:
+        self.gate = GateStatus()
+        self._rig = rig
+        self._outlet = outlet
+        self._device = Pad(rig.teleop)
+        self._stuck = StuckDeadman(rig.teleop)
+        is_keyboard = rig.teleop.device == "keyboard"
+        self._keyboard = self._device if is_keyboard else Pad(Teleop(device="keyboard"))
+        # In simulation the keyboard stands in until the rig's own device is heard.
+        self._keyboard_steers = is_keyboard or rig.simulated
+        self._reading = Reading()
+        self._heard_s = self._pressed_s = -math.inf
+        self._steering: Steering | None = None
+        self._closed: bool | None = None
+        self._had_the_arm = False
+        self._centred = False
+        self._wants_gripper = False
+        self._wants_home = False
+        spec, teleop = rig.actions.spec, rig.teleop
+        span_s = spec.period_s if spec.reference == "target" else _RESPONSE_S
+        move = min(teleop.speed_m_s * span_s / spec.position_scale_m, 1.0)
+        turn = min(teleop.turn_rad_s * span_s / spec.rotation_scale_rad, 1.0)
+        self._action_per_stick = np.repeat([move, turn], 3)
+
+    @property
+    def driving(self) -> bool:
+        return self._steering is not None
+
+    def on_joy(
+        self, axes: Sequence[float], buttons: Sequence[int], now_s: float, keyboard: bool = False
+    ) -> None:
+        """Beside another device, the keyboard only lends its buttons."""
+        pad = self._keyboard if keyboard else self._device
+        reading = pad.read(axes, buttons)
+        if "stop" in reading.presses:
+            # Ahead of the news of the dead-man, which would be given as the reason.
+            self._outlet.ask_gate("stop")
+        if pad is not self._keyboard:
+            self._keyboard_steers = False
+            if self._stuck.suspects(reading.deadman, axes, buttons, now_s):
+                if self._reading.deadman and self.gate.source not in (None, "teleop"):
+                    self._outlet.halt(self._stuck.reason)
+                reading = replace(reading, deadman=False)
+        if now_s > self._pressed_s + PRESS_LASTS_S:
+            self._wants_gripper = self._wants_home = False
+        if reading.presses & {"gripper", "home"}:
+            self._pressed_s = now_s
+        if pad is self._device or self._keyboard_steers:
+            self._steer_by(reading, now_s)
+        self._press(reading.presses)
+
+    def on_gate(self, gate: GateStatus) -> None:
+        interrupted = gate.epoch != self.gate.epoch and gate.source != "teleop"
+        self.gate = gate
+        lost = self._had_the_arm and gate.source != "teleop"
+        self._had_the_arm = self.driving and gate.source == "teleop"
+        if interrupted or not self._armed:
+            self._wants_gripper = self._wants_home = False
+        if not self._armed or (self.driving and (lost or not gate.deadman_ok)):
+            self._stand_down()
+        self._home_when_free()
+
+    def tick(self, measured: Pose, now_s: float) -> bool:
+        """Call it once per control period. Returns whether it proposed a pose."""
+        if now_s - self._heard_s > self._rig.timeouts.deadman_s:
+            self.abandon(silence_of(self._rig.teleop, "the teleop device went silent"))
+            return False
+        self._steering = self._steering or self._take_over(measured)
+        if self._steering is None:
+            return False
+        if self._wants_gripper:
+            was_closed = self.gate.closed if self._closed is None else self._closed
+            self._closed, self._wants_gripper = not was_closed, False
+        action = np.append(self._reading.sticks * self._action_per_stick, 0.0)
+        self._outlet.propose(self._steering.apply(action, measured), self._closed)
+        return True
+
+    def abandon(self, reason: str) -> None:
+        """Forget the device's state. If the operator was driving, that is a fault."""
+        if self.driving:
+            self._outlet.halt(reason)
+        self._stand_down()
+        self._reading, self._wants_home = Reading(), False
+
+    @property
+    def _armed(self) -> bool:
+        return self.gate.mode in ("holding", "driving")
+
+    def _steer_by(self, reading: Reading, now_s: float) -> None:
+        self._reading, self._heard_s = reading, now_s
+        self._outlet.tell_deadman(reading.deadman)
+        self._centred = not reading.sticks.any() or (self._centred and self._armed)
+        if not reading.deadman:
+            self._wants_home = False
+            self._let_go()
+        elif "gripper" in reading.presses and self._armed:
+            self._wants_gripper = not self._wants_gripper
+
+    def _press(self, presses: frozenset[str]) -> None:
+        if "arm" in presses:
+            self._outlet.ask_gate("arm")
+        if presses & _LETS_GO:
+            self._stand_down()
+        for button in get_args(Button):
+            if button in presses:
+                self._outlet.tell_button(button)
+        if "home" in presses:
+            if self._reading.deadman and self._armed and self.gate.source in (None, "teleop"):
+                self._wants_home = True
+                self._home_when_free()
+            else:
+                self._outlet.ask_gate("home")  # The gate says why not.
+
+    def _home_when_free(self) -> None:
+        """The request must not overtake the release, or the news of the dead-man."""
+        if self._wants_home and self.gate.ready:
+            self._outlet.ask_gate("home")
+        if self.gate.ready or self.gate.source not in (None, "teleop"):
+            self._wants_home = False
+
+    def _take_over(self, measured: Pose) -> Steering | None:
+        gate, reading = self.gate, self._reading
+        wanted = reading.deadman and self._centred and (self._wants_gripper or reading.sticks.any())
+        # While the gate still names teleop, its status predates the last release.
+        free = gate.ready or (gate.source not in (None, "teleop") and gate.deadman_ok)
+        if not (wanted and free):
+            return None
+        self._outlet.release()
+        self._wants_home = False
+        # The reported target of a moving arm is out of date.
+        held = Pose.from_array(gate.target) if gate.target else measured
+        start = held if gate.source is None else signed_like(measured, held)
+        return Steering(self._rig, start, closed=False)
+
+    def _stand_down(self) -> None:
+        """Let go, and ignore the sticks until they have been at rest."""
+        self._centred = self._centred and not self._reading.sticks.any()
+        self._let_go()
+
+    def _let_go(self) -> None:
+        if self.driving:
+            self._outlet.release()
+        # The gripper is left as it is until the button is pressed, so a takeover drops nothing.
+        self._steering = self._closed = None
+        self._had_the_arm = self._wants_gripper = False

@@ -1,0 +1,1 @@
+"""What the nodes are built from: base classes, subscriptions, messages and QoS."""

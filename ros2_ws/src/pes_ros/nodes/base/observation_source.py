@@ -1,0 +1,107 @@
+"""Subscribes to the rig's cameras and robot state, and gives snapshots at the control rate."""
+
+import time
+from functools import partial
+from typing import Any
+
+from sensor_msgs.msg import CompressedImage, Image, JointState
+
+from pes_models.dataset.blank_frames import blank
+from pes_ros.nodes.base.messages import image_message, joints_of, stamp_of
+from pes_ros.nodes.base.node import Every, RigNode
+from pes_ros.nodes.base.pose_source import PoseSource
+from pes_ros.nodes.base.qos import sensor_qos
+from pes_ros.observation.assembler import Assembler, Snapshot
+from pes_ros.observation.pacing import LockstepPacer, RealTimePacer
+from pes_ros.observation.poses import PoseReport
+
+_OWN_STALL_S = 0.1
+_BLANK_CHECK_S = 1.0
+
+
+class Senses:
+    def __init__(self, node: RigNode) -> None:
+        rig, state_qos = node.rig, sensor_qos(node.lockstep)
+        self.assembler = Assembler(rig)
+        self._node = node
+        self.pacer = (
+            LockstepPacer(self.assembler)
+            if node.lockstep
+            else RealTimePacer(self.assembler, rig.actions.spec.period_s)
+        )
+        self._awake_s = self._listening_since_s = time.monotonic()
+        # The state comes first, as some executors serve subscriptions in this order.
+        for topic in {rig.arm.joint_states_topic, rig.gripper.joint_states_topic}:
+            node.create_subscription(JointState, topic, self._on_joints, state_qos)
+        self._poses = PoseSource(node, rig.arm, self._on_pose, state_qos, rig.simulated)
+        self._blank_timer = Every(_BLANK_CHECK_S)
+        self._blank: dict[str, str | None] = {}
+        self._previews = {}
+        for camera in rig.cameras:
+            node.create_subscription(
+                CompressedImage if camera.is_compressed else Image,
+                camera.image_topic,
+                partial(self._on_image, camera.name),
+                sensor_qos(node.lockstep, camera.reliable),
+            )
+            self._previews[camera.name] = node.create_publisher(Image, camera.preview_topic, 1)
+
+    def snapshot(self, not_before_s: float = 0.0) -> Snapshot | None:
+        """The next tick's snapshot, if it is time for one."""
+        while (stamp_s := self.pacer.next_stamp(self._wake())) is not None:
+            if stamp_s >= not_before_s:
+                snapshot = self.assembler.snapshot(stamp_s)
+                self._show(snapshot)
+                self._name_blank_cameras(snapshot)
+                return snapshot
+        return None
+
+    def fault(self) -> str | None:
+        if self._node.lockstep:
+            return self.assembler.missing()
+        self._wake()
+        fault = self.assembler.fault(self._node.now(), self._listening_since_s)
+        if fault and self.assembler.poses.name in fault:
+            return self._poses.problem or fault
+        return fault
+
+    def measurements(self) -> dict[str, Any]:
+        """Each camera's count of frames received, with the stamp of the last one counted."""
+        values: dict[str, Any] = {}
+        for name, stream in self.assembler.cameras.items():
+            values |= {f"{name}.frames": stream.count, f"{name}.stamp_s": stream.newest_s}
+        return values
+
+    def _wake(self) -> float:
+        """If this process was held up, the silence of the sensors says nothing about them."""
+        now_s = time.monotonic()
+        if now_s - self._awake_s > _OWN_STALL_S:
+            self._listening_since_s = now_s
+        self._awake_s = now_s
+        return now_s
+
+    def _show(self, snapshot: Snapshot) -> None:
+        for name, publisher in self._previews.items():
+            if publisher.get_subscription_count():
+                publisher.publish(image_message(snapshot.images[name], snapshot.stamp_s, name))
+
+    def _name_blank_cameras(self, snapshot: Snapshot) -> None:
+        """A warning only: a wrist camera may go dark, and the camera monitor judges trials."""
+        for name, image in snapshot.images.items() if self._blank_timer.due() else ():
+            before, self._blank[name] = self._blank.get(name), blank(image)
+            if self._blank[name] not in (None, before):
+                self._node.get_logger().warning(
+                    f"Camera '{name}' {self._blank[name]}. Check its lens cap and exposure"
+                )
+
+    def _on_image(self, camera: str, message: Any) -> None:
+        stamp_s = stamp_of(message)
+        self.assembler.add_image(camera, message, stamp_s, self._node.now(stamp_s))
+
+    def _on_pose(self, report: PoseReport) -> None:
+        self._wake()
+        self.assembler.add_pose(*report, self._node.now(report.stamp_s))
+
+    def _on_joints(self, message: JointState) -> None:
+        stamp_s = stamp_of(message)
+        self.assembler.add_joints(joints_of(message), stamp_s, self._node.now(stamp_s))

@@ -1,0 +1,1 @@
+"""Short-lived nodes by which a `pes` command joins a running graph."""

@@ -1,0 +1,87 @@
+"""Starts the benchmark's trial, and writes down what the gate, policy and cameras then report."""
+
+from functools import partial
+from typing import Any
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from sensor_msgs.msg import CameraInfo, JointState
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+from pes_ros import topics
+from pes_ros.control.commands import GateStatus
+from pes_ros.loop_trace import LoopTrace
+from pes_ros.nodes.base.messages import json_of, stamp_of
+from pes_ros.nodes.base.qos import EVENTS, LATCHED
+from pes_ros.nodes.clients.remote import Remote
+from pes_ros.rig.schema import Rig
+from pes_ros.topics import SessionStatus
+
+_OUTPUTS_QUEUED = 5000
+
+
+class Probe:
+    """It takes no images and no robot state, so that it adds little to the load."""
+
+    def __init__(self, remote: Remote, rig: Rig) -> None:
+        self.trace = LoopTrace()
+        self.gate = GateStatus()
+        self._remote = remote
+        self._session = remote.history("policy/status", SessionStatus)
+        node = remote.node
+        node.create_subscription(String, topics.GATE_STATUS, self._on_gate, LATCHED)
+        node.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._on_health, EVENTS)
+        for camera in rig.cameras:
+            self.trace.frames_s[camera.name], self.trace.received[camera.name] = [], []
+            receive = partial(self._on_frame, camera.name)
+            node.create_subscription(CameraInfo, camera.info_topic, receive, EVENTS)
+        # Only the plain executor tells when a message was sent, so that topic has its own node.
+        self._listener = rclpy.create_node("bench_probe", context=node.context)
+        with_info: Any = self._on_command
+        self._listener.create_subscription(
+            JointState, topics.GATE_COMMAND, with_info, _OUTPUTS_QUEUED
+        )
+        self._executor = SingleThreadedExecutor(context=node.context)
+        self._executor.add_node(self._listener)
+
+    def listen(self, seconds: float) -> None:
+        self._remote.wait(lambda: False, seconds)
+        taken = -1
+        while taken < len(self.trace.outputs):
+            taken = len(self.trace.outputs)
+            self._executor.spin_once(timeout_sec=0.001)
+
+    def close(self) -> None:
+        self._executor.shutdown()
+        self._listener.destroy_node()
+
+    @property
+    def status(self) -> str:
+        return self._session[-1].message if self._session else "the policy node is silent"
+
+    def try_to_start(self) -> bool:
+        """Arm and confirm as far as the nodes are ready. True once all is running and heard."""
+        if self._session and self._session[-1].phase == "waiting" and self.gate.state_stamp_s:
+            service = "policy/confirm" if self.gate.ready else "gate/arm"
+            self._remote.request(Trigger, service, Trigger.Request())
+        trace = self.trace
+        heard = (trace.outputs, *trace.frames_s.values(), *trace.received.values())
+        return self.gate.source == "policy" and all(heard)
+
+    def _on_gate(self, message: String) -> None:
+        self.gate = json_of(message, GateStatus)
+
+    def _on_command(self, message: JointState, info: Any) -> None:
+        self.trace.outputs.append((info["source_timestamp"] / 1e9, stamp_of(message)))
+
+    def _on_frame(self, camera: str, message: CameraInfo) -> None:
+        self.trace.frames_s[camera].append(stamp_of(message))
+
+    def _on_health(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            values = {pair.key: pair.value for pair in status.values}
+            for camera, counts in self.trace.received.items():
+                if status.name == "/policy" and (frames := int(values.get(f"{camera}.frames", 0))):
+                    counts.append((float(values[f"{camera}.stamp_s"]), frames))

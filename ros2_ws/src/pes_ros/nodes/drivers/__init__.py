@@ -1,0 +1,1 @@
+"""The gate node's interfaces to the drivers of arms and grippers."""

@@ -1,0 +1,93 @@
+"""Does in simulation what a person does at a real table: sets the scene, and judges the task."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+from pes_ros import topics
+from pes_ros.control.commands import GateStatus
+from pes_ros.nodes.base.messages import json_message
+from pes_ros.nodes.base.node import RigNode
+from pes_ros.nodes.base.qos import LATCHED
+from pes_ros.sessions.link import Steps
+from pes_ros.topics import SceneRequest, SceneStatus
+
+_RETRY_S = 0.1
+_ANSWER_S = 2.0
+
+
+class Stagehand:
+    """Setting a scene makes the arm jump, so the gate is disarmed for that moment.
+
+    With an operator, as in a rehearsal, it only sets out the objects, and leaves the gate alone.
+    """
+
+    def __init__(self, node: RigNode, set_scene: Callable[[SceneRequest], SceneStatus]) -> None:
+        self._node = node
+        self._set_scene = set_scene
+        self._gate: GateStatus | None = None
+        self._status: SceneStatus | None = None
+        self._request: SceneRequest | None = None
+        self._clients = {
+            name: node.create_client(Trigger, f"gate/{name}") for name in ("arm", "disarm")
+        }
+        self._publisher = node.create_publisher(String, topics.SCENE_STATUS, LATCHED)
+        node.follow(topics.GATE_STATUS, GateStatus, lambda gate: setattr(self, "_gate", gate))
+        node.follow(topics.SCENE_REQUEST, SceneRequest, lambda new: setattr(self, "_request", new))
+        self._steps = self._work() if node.rig.stands_in_for_operator else self._assist()
+
+    def poll(self) -> None:
+        next(self._steps)
+
+    def judge(self, success: bool) -> None:
+        """Success stands until the next scene."""
+        if success and self._status and self._status.confirmed and not self._status.success:
+            self._announce(replace(self._status, success=True))
+
+    def _assist(self) -> Steps[None]:
+        while True:
+            request, self._request = self._request, None
+            if request:
+                self._announce(self._set_scene(request))
+            yield
+
+    def _work(self) -> Steps[None]:
+        while self._gate is None or not self._gate.state_stamp_s:
+            yield
+        if self._node.auto_arm:
+            yield from self._insist("arm")
+        while True:
+            while self._request is None:
+                yield
+            arm_again = self._node.auto_arm or self._gate.mode in ("holding", "driving")
+            yield from self._insist("disarm")
+            request, self._request, self._status = self._request, None, None
+            status = self._set_scene(request)
+            # Armed any sooner, the gate would hold the pose from before the jump.
+            while self._gate.state_stamp_s < status.ready_stamp_s:
+                yield
+            if arm_again:
+                yield from self._insist("arm")
+            self._announce(status)
+
+    def _insist(self, service: str) -> Steps[None]:
+        """Call until the gate agrees. It logs each refusal, so a lasting one is plain to see."""
+        client, wait_s = self._clients[service], _RETRY_S
+        while True:
+            while not client.service_is_ready():
+                yield
+            answer, asked_s = client.call_async(Trigger.Request()), time.monotonic()
+            while not answer.done() and time.monotonic() < asked_s + _ANSWER_S:
+                yield
+            if answer.done() and answer.result().success:
+                return
+            while time.monotonic() < asked_s + wait_s:
+                yield
+            wait_s = min(2 * wait_s, _ANSWER_S)
+
+    def _announce(self, status: SceneStatus) -> None:
+        self._status = status
+        self._publisher.publish(json_message(status))

@@ -1,0 +1,89 @@
+"""Snapshots and commands, gathered into an episode."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from pes_models.dataset.episode import Episode
+from pes_models.dataset.gaps import GAP_PERIODS
+from pes_models.files.limits import MAX_EPISODE_BYTES, MAX_STEPS
+from pes_models.robot.geometry import Pose
+from pes_ros.observation.assembler import Snapshot
+from pes_ros.rig.schema import Rig
+
+GUIDE_SIZE = 480
+# The stamp, the pose, the width, the target and the action.
+_STATE_BYTES = 8 * (1 + 7 + 1 + 7 + 7)
+
+
+class Take:
+    """An episode in the making."""
+
+    def __init__(self, rig: Rig) -> None:
+        self.snapshots: list[Snapshot] = []
+        self._rig = rig
+        self._guides: dict[str, np.ndarray] = {}
+
+    def add(self, snapshot: Snapshot) -> None:
+        if not self.snapshots:
+            # The policy's small images are too coarse for putting objects back by.
+            for slot, camera in enumerate(self._rig.cameras, start=1):
+                if min(snapshot.frames[camera.name].shape[:2]) > camera.size:
+                    view = guide_view(self._rig, camera.name, snapshot)
+                    self._guides[f"first_frame_{slot}"] = view
+        self.snapshots.append(replace(snapshot, frames={}))
+
+    def limit_reached(self, max_steps: int = MAX_STEPS) -> str | None:
+        """Why it must end here: with one more step it could not be stored."""
+        if not (steps := len(self.snapshots)):
+            return None
+        arrays = [*self.snapshots[0].images.values(), *self.snapshots[0].extras.values()]
+        step_bytes = _STATE_BYTES + sum(array.nbytes for array in arrays)
+        guide_bytes = sum(guide.nbytes for guide in self._guides.values())
+        if (steps + 1) * step_bytes + guide_bytes > MAX_EPISODE_BYTES:
+            return f"it reached an episode's limit of {MAX_EPISODE_BYTES / 2**30:g} GiB"
+        return f"it reached {max_steps} steps" if steps >= max_steps else None
+
+    def gaps_s(self) -> np.ndarray:
+        intervals = np.diff([snapshot.stamp_s for snapshot in self.snapshots])
+        return intervals[intervals > GAP_PERIODS * self._rig.actions.spec.period_s]
+
+    def episode(
+        self,
+        targets: Sequence[Pose],
+        actions: Sequence[np.ndarray],
+        success: bool | None,
+        scene: dict[str, Any] | None,
+    ) -> Episode:
+        steps = self.snapshots
+        extras = {name: np.stack([step.extras[name] for step in steps]) for name in steps[0].extras}
+        return Episode(
+            setup=self._rig.setup,
+            images={
+                name: np.stack([step.images[name] for step in steps]) for name in steps[0].images
+            },
+            stamps_s=np.array([step.stamp_s for step in steps]),
+            pose=np.stack([step.pose.as_array() for step in steps]),
+            gripper_width_m=np.array([step.gripper_width_m for step in steps]),
+            target=np.stack([target.as_array() for target in targets]),
+            action=np.stack(actions).astype(np.float32),
+            success=success,
+            scene=scene,
+            extras=extras | self._guides,
+        )
+
+
+def guide_view(rig: Rig, camera_name: str, snapshot: Snapshot) -> np.ndarray:
+    """What the policy sees of that camera, at the guide's size."""
+    camera = next(camera.input for camera in rig.cameras if camera.name == camera_name)
+    return replace(camera, size=GUIDE_SIZE).prepare(snapshot.frames[camera_name])
+
+
+def first_frame(source: Episode, camera_name: str) -> np.ndarray:
+    """An episode's first view from that camera, at the guide's size."""
+    stored = source.extras.get(f"first_frame_{source.setup.camera_names.index(camera_name) + 1}")
+    first = source.images[camera_name][0] if stored is None else stored
+    return cv2.resize(first, (GUIDE_SIZE, GUIDE_SIZE), interpolation=cv2.INTER_AREA)

@@ -1,0 +1,1 @@
+"""The stitching benchmark's report, made from its results.json alone."""

@@ -1,0 +1,1 @@
+"""Simulated cameras, and how the scene looks to them."""

@@ -1,0 +1,106 @@
+"""Draws a MuJoCo scene off screen, from any view and at any size."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pes_sim.rendering.cameras import View
+from pes_sim.rendering.gl import mujoco, open_gl
+
+# Kept from the garbage collector, which would free textures in whichever context is current.
+_open: set["Renderer"] = set()
+_SPARE_GEOMS = 256
+"""For sites and tendons."""
+
+
+class Renderer:
+    """Use it from one thread: an OpenGL context belongs to the thread that last drew with it."""
+
+    def __init__(self, model: Any, data: Any, fast: bool) -> None:
+        self._model, self._data = model, data
+        self._gl = open_gl()
+        _open.add(self)
+        self._context: Any = None
+        self._scene = mujoco.MjvScene(model, maxgeom=model.ngeom + _SPARE_GEOMS)
+        self._camera = mujoco.MjvCamera()
+        self._camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
+        self.options = mujoco.MjvOption()
+        if fast:
+            model.vis.quality.offsamples = 0
+            model.vis.quality.shadowsize = 0
+            model.vis.quality.numslices = 8
+            model.vis.quality.numstacks = 2
+            model.vis.quality.numquads = 1
+            for flag in ("SHADOW", "REFLECTION", "SKYBOX"):
+                self.show(flag, False)
+
+    def show(self, effect: str, shown: bool) -> None:
+        """`effect` is one of MuJoCo's rendering flags, such as SKYBOX."""
+        self._scene.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{effect}")] = shown
+
+    def upload(self, texture: int) -> None:
+        """Draw with the pixels that the model now holds for that texture."""
+        if self._context is not None:
+            self._gl.make_current()
+            mujoco.mjr_uploadTexture(self._model, self._context, texture)
+
+    def intrinsics(self, view: View, height: int, width: int) -> np.ndarray:
+        """OpenCV's camera matrix (3, 3). The field of view spans the shorter side."""
+        half_angle = math.radians(self._model.camera(view.camera).fovy[0]) / 2
+        focal = min(height, width) / 2 / math.tan(half_angle)
+        return np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
+
+    def draw(self, view: View, height: int, width: int) -> np.ndarray:
+        """An upright uint8 RGB picture (height, width, 3)."""
+        self._gl.make_current()
+        self._reserve(height, width)
+        self._aim(view, widen=max(height / width, 1.0))
+        viewport = mujoco.MjrRect(0, 0, width, height)
+        picture = np.empty((height, width, 3), np.uint8)
+        mujoco.mjr_render(viewport, self._scene, self._context)
+        mujoco.mjr_readPixels(picture, None, viewport, self._context)
+        return picture[::-1].copy()
+
+    def nothing_drawn(self) -> np.ndarray:
+        """Where the last picture shows sky or emptiness: bool (height, width)."""
+        height, width = self._context.offHeight, self._context.offWidth
+        depth = np.empty((height, width), np.float32)
+        mujoco.mjr_readPixels(None, depth, mujoco.MjrRect(0, 0, width, height), self._context)
+        return depth[::-1] >= 1
+
+    def close(self) -> None:
+        if self._context is not None:
+            self._gl.make_current()
+            self._context.free()
+            self._context = None
+        self._gl.free()
+        _open.discard(self)
+
+    def _aim(self, view: View, widen: float) -> None:
+        model, data = self._model, self._data
+        self._camera.fixedcamid = index = model.camera(view.camera).id
+        position, axes = data.cam_xpos[index].copy(), data.cam_xmat[index].copy()
+        cos, sin = math.cos(view.orbit_rad), math.sin(view.orbit_rad)
+        # The table's centre is above the world's origin.
+        turn = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+        data.cam_xpos[index] = turn @ position
+        data.cam_xmat[index] = (turn @ axes.reshape(3, 3)).ravel()
+        everything = mujoco.mjtCatBit.mjCAT_ALL
+        mujoco.mjv_updateScene(
+            model, data, self.options, None, self._camera, everything, self._scene
+        )
+        data.cam_xpos[index], data.cam_xmat[index] = position, axes
+        if widen > 1:
+            for eye in self._scene.camera:
+                eye.frustum_top *= widen
+                eye.frustum_bottom *= widen
+
+    def _reserve(self, height: int, width: int) -> None:
+        buffer = self._model.vis.global_
+        if self._context is None:
+            buffer.offheight, buffer.offwidth = height, width
+            self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
+            mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        elif (height, width) != (self._context.offHeight, self._context.offWidth):
+            mujoco.mjr_resizeOffscreen(width, height, self._context)

@@ -1,0 +1,37 @@
+import json
+from contextlib import contextmanager
+
+import pytest
+
+from perception_stitching.demo.schedule import Stage, run_stages
+from pes_models.errors import InputError
+from pes_models.progress import silent
+
+
+def stage(folder, name, needs=(), status=0):
+    @contextmanager
+    def start(log):
+        assert all((folder / need).exists() for need in needs)
+        log.write(b"why it ended\n")
+        if status == 0:
+            (folder / name).touch(exist_ok=False)
+        yield lambda: status
+
+    return Stage(name, name, needs, start, lambda: int((folder / name).exists()))
+
+
+def test_stages_wait_for_their_inputs_and_a_second_run_reuses_the_finished_ones(tmp_path):
+    logs = tmp_path / "logs"
+    first = [stage(tmp_path, "b", ("a",)), stage(tmp_path, "a")]
+    with pytest.raises(InputError, match="why it ended"):
+        run_stages([*first, stage(tmp_path, "c", ("b",), status=1)], 2, logs, silent)
+    assert run_stages([*first, stage(tmp_path, "c", ("b",))], 2, logs, silent) == ["b", "a"]
+    assert (tmp_path / "c").exists()
+
+
+def test_the_demo_leaves_other_results_and_other_files_alone(pes, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    assert "holds other files" in pes.refused("demo", "--out", tmp_path)
+    (tmp_path / "demo.json").write_text(json.dumps({"seed": 7, "episodes": 100, "trials": 30}))
+    assert '"seed": 7' in pes.refused("demo", "--out", tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["demo.json", "notes.txt"]

@@ -1,0 +1,114 @@
+"""The policy node, the gate and stand-in drivers, over DDS."""
+
+import re
+import shutil
+import signal
+import subprocess
+import sys
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+
+from pes_models.dataset.folder import open_dataset
+from pes_models.robot.geometry import Pose
+from pes_models.runtime.inference import open_runtime
+from pes_ros.bringup.scenarios import plan
+from pes_ros.bringup.supervisor import Graph
+from pes_ros.nodes.base.messages import pose_of
+from pes_ros.nodes.base.qos import LATCHED
+from pes_ros.topics import ACTIVE_POLICY, DIAGNOSTICS, proposal_topic
+from tests.support.graph.rigs import write_rig
+
+BARE = {"teleop": False, "monitor": False}
+
+
+def test_a_recorded_trial_gives_the_actions_that_the_live_policy_took(lab, tiny_policy, tmp_path):
+    rig = write_rig(tmp_path)
+    lab.robot(rig)
+    out = tmp_path / "trials"
+    graph = lab.up("deploy", rig=str(rig), policy=str(tiny_policy), out=str(out), trials=1, **BARE)
+    policy = lab.session("policy")
+    lab.arm()
+    lab.until_phase(policy, "waiting")
+    lab.start_trial(policy)
+    lab.pass_time(1)
+    lab.remote.call("policy/success")
+    lab.until(graph.exited)
+
+    (trial,) = open_dataset(out).episodes
+    runtime = open_runtime(tiny_policy)
+    offline = [runtime.act(observation) for observation in trial.observations()]
+    assert graph.exited() == ("policy", 0)
+    assert trial.success
+    assert len(trial) > 1
+    np.testing.assert_array_equal(offline, trial.action)
+
+
+def test_lifecycle_hot_swap_and_a_stop_that_reaches_the_arm_before_exit(lab, tiny_policy, tmp_path):
+    rig = write_rig(tmp_path)
+    lab.robot(rig)
+    other, broken = (shutil.copytree(tiny_policy, tmp_path / name) for name in ("other", "broken"))
+    (broken / "decoder.safetensors").write_bytes(b"cut short")
+    out = str(tmp_path / "trials")
+    graph = lab.up("deploy", rig=str(rig), policy=str(tiny_policy), out=out, home=False, **BARE)
+    policy, active = lab.session("policy"), lab.listen(String, ACTIVE_POLICY, LATCHED)
+    health = lab.listen(DiagnosticArray, DIAGNOSTICS)
+    targets = lab.listen(PoseStamped, "arm/target_pose")
+    lab.arm()
+
+    def change_state(transition):
+        request = ChangeState.Request(transition=Transition(id=transition))
+        assert lab.remote.request(ChangeState, "policy/change_state", request).success
+
+    lab.until_phase(policy, "waiting")
+    lab.remote.set_parameters("policy", policy=str(broken))
+    lab.until(lambda: any("Kept" in report.status[0].message for _, report in health))
+    lab.start_trial(policy)
+    lab.remote.set_parameters("policy", policy=str(other))
+    lab.pass_time(0.5)
+    assert [message.data for _, message in active] == [str(tiny_policy)]
+    lab.remote.call("policy/failure")
+    lab.until(lambda: active[-1][1].data == str(other))
+    lab.remote.set_parameters("policy", encoder=f"{tiny_policy}:2")
+    lab.until(lambda: "stitched" in active[-1][1].data)
+
+    lab.start_trial(policy)
+    change_state(Transition.TRANSITION_DEACTIVATE)
+    lab.until(lambda: lab.gate.mode == "stopped")
+    change_state(Transition.TRANSITION_ACTIVATE)
+    lab.arm()
+    lab.start_trial(policy)
+    lab.until(lambda: pose_of(targets[-1][1]).distance_m(pose_of(targets[-5][1])) > 0)
+    graph.processes["gate"].send_signal(signal.SIGINT)
+    lab.until(lambda: graph.exited() and "shutting down" in lab.gate.reason)
+    lab.pass_time(0.2)
+    assert graph.exited() == ("gate", 0)
+    assert pose_of(targets[-1][1]).distance_m(Pose.from_array(lab.gate.target)) < 1e-9
+    assert {"/gate", "/policy"} <= {report.status[0].name for _, report in health}
+
+
+def test_nobody_is_asked_to_confirm_before_the_gate_has_been_heard(lab, tiny_policy, tmp_path):
+    rig = write_rig(tmp_path)
+    lab.robot(rig)
+    lab.listen(JointState, proposal_topic("policy"))
+    arguments = {"rig": str(rig), "policy": str(tiny_policy), "out": str(tmp_path / "trials")}
+    nodes = plan("deploy", arguments | BARE | {"home": False})
+    lab.enter_context(Graph([node for node in nodes if node.name == "policy"]))
+    policy = lab.session("policy")
+
+    lab.until(lambda: policy and re.search("no word from the gate|confirm", policy[-1].message))
+    assert policy[-1].phase == "blocked"
+
+
+def test_pes_up_stops_everything_and_says_why_when_a_node_refuses_its_input(lab, tmp_path):
+    command = [sys.executable, "-m", "perception_stitching", "up", "deploy"]
+    arguments = [f"rig:={write_rig(tmp_path)}", f"policy:={tmp_path}", "monitor:=false"]
+    result = subprocess.run([*command, *arguments], capture_output=True, text=True, timeout=90)
+    assert result.returncode == 2
+    assert "is not a policy folder" in result.stderr
+    assert "Traceback" not in result.stderr

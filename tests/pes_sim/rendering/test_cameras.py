@@ -1,0 +1,93 @@
+import math
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from pes_models.errors import InputError
+from pes_models.robot.camera_shifts import shift_pixels
+from pes_sim.rendering.cameras import FIXED_CAMERAS, WRIST_CAMERA, parse_camera
+from pes_sim.tasks import sim_setup
+from pes_sim.world import World
+
+
+def red_centre(picture):
+    """The cube's (column, row)."""
+    red, green, _ = picture.astype(int).transpose(2, 0, 1)
+    return np.argwhere(red > green + 40).mean(axis=0)[::-1]
+
+
+def test_shifts_chain():
+    assert parse_camera("agentview+orbit50+orbit-20.5").orbit_rad == math.radians(29.5)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("agentveiw", "Did you mean 'agentview'.*frontview"),
+        ("agentview+spin", "Unknown shift 'spin'.*orbit"),
+        ("agentview+orbit", "Unknown shift"),
+        ("agentview+orbitnan", "Unknown shift"),
+        ("agentview+", "Unknown shift"),
+        (f"{WRIST_CAMERA}+orbit10", "cannot orbit"),
+    ],
+)
+def test_a_bad_camera_name_is_refused_with_the_valid_ones(name, message):
+    with pytest.raises(InputError, match=message):
+        parse_camera(name)
+
+
+def test_every_listed_camera_sees_the_cube(world):
+    for name in (*FIXED_CAMERAS, WRIST_CAMERA):
+        assert np.isfinite(red_centre(world.picture(name, 128))).all()
+
+
+@pytest.mark.parametrize("degrees", [0, 50, -20])
+def test_the_cube_is_drawn_where_the_intrinsics_and_the_orbit_put_it(world, degrees):
+    name = f"agentview+orbit{degrees}"
+    world.set_cameras([name])
+    data = world.environment.sim.data
+    cube = Rotation.from_euler("z", -degrees, degrees=True).apply(data.get_body_xpos("cube_main"))
+    x, y, z = (cube - data.get_camera_xpos("agentview")) @ data.get_camera_xmat("agentview")
+    pixel = world.intrinsics(name) @ (x, -y, -z)
+    assert red_centre(world.frames()[name]) == pytest.approx(pixel[:2] / pixel[2], abs=0.6)
+
+
+@pytest.mark.parametrize("frame_size", [(240, 320), (320, 240)])
+def test_the_central_square_of_a_larger_frame_is_the_usual_view(world, frame_size):
+    with World(world.setup, frame_size) as large:
+        assert large.frames()["agentview"].shape == (*frame_size, 3)
+        prepared = large.observe().images[1]
+    usual = world.frames()["agentview"]
+    assert red_centre(prepared) == pytest.approx(red_centre(usual), abs=0.5)
+    assert np.abs(prepared.astype(int) - usual).mean() < 4
+
+
+def test_moving_a_camera_changes_only_its_own_picture(world):
+    scene, before = world.scene(), world.frames()
+    world.set_cameras(["frontview", "agentview+orbit50"])
+    world.picture("sideview", 300)
+    after = world.frames()
+    assert world.scene() == scene
+    assert np.array_equal(after["frontview"], before["frontview"])
+    assert not np.array_equal(after["agentview+orbit50"], before["agentview"])
+
+
+def test_pixel_shifts_share_a_drawing_and_do_not_depend_on_the_other_cameras(monkeypatch):
+    names = ["agentview+orbit20+blur", "agentview+orbit20", "agentview+noise+orbit20", "sideview"]
+    with World(sim_setup("lift", names)) as world:
+        drawn, draw = [], world._renderer.draw
+        monkeypatch.setattr(world._renderer, "draw", lambda *how: drawn.append(how) or draw(*how))
+        blurred, plain, noisy, side = world.frames().values()
+        assert len(drawn) == 2
+        assert np.array_equal(blurred, shift_pixels(plain, ["blur"]))
+        assert np.array_equal(noisy, world.picture(names[2], 84))
+        assert not np.array_equal(noisy, plain)
+
+        world.set_cameras([names[2], "sideview"])
+        drawn.clear()
+        seen, skipped = world.observe(skip=1).images
+        assert len(drawn) == 1
+        assert np.array_equal(seen, noisy)
+        assert skipped.shape == side.shape
+        assert not skipped.any()

@@ -1,0 +1,1 @@
+"""Stand-ins for hardware, and builders of test data."""
