@@ -151,9 +151,9 @@ def test_an_arm_that_was_pushed_out_of_the_workspace_can_only_be_driven_back():
 class PressingCell(Cell):
     """A springy table lies 1 cm below home."""
 
-    def __init__(self):
+    def __init__(self, stand_in=None):
         self.extra_n = 0.0
-        super().__init__(arm={"wrench_topic": "wrench"})
+        super().__init__(stand_in, arm={"wrench_topic": "wrench"})
 
     def tick(self, *steps):
         depth_m = max(0.29 - self.arm.true_pose.position[2], 0)
@@ -206,6 +206,21 @@ def test_arming_and_pushing_again_and_again_does_not_raise_the_force():
     assert heights_m[-1] == pytest.approx(heights_m[1], abs=0.0005)
     cell.drive("teleop", HOME, 1)
     assert cell.arm.pose().distance_m(HOME) < 0.002
+
+
+def test_a_sagging_arm_does_not_sink_into_the_table_each_time_that_it_is_armed():
+    cell = PressingCell(StandInArm(noise_m=0.0, noise_rad=0.0, sag_m=0.006)).armed()
+    cell.drive("teleop", HOME.moved((0, 0, -0.1)), 1.5)
+    cell.wait(1.0)
+    stopped_at = cell.arm.pose()
+    for _ in range(3):
+        cell.armed().rules.release("teleop", cell.now())
+        cell.wait(1.0)
+        assert cell.gate.mode == "holding"
+        cell.halt("the operator stopped it")
+    assert cell.arm.pose().distance_m(stopped_at) < 0.001
+    cell.armed().drive("teleop", HOME, 1)
+    assert cell.arm.pose().distance_m(HOME) < 0.01
 
 
 def test_with_checked_frames_a_push_right_after_arming_is_followed_too():

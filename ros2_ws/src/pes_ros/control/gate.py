@@ -21,8 +21,8 @@ from pes_ros.rig.schema import Rig
 from pes_ros.rig.values import Workspace
 
 _ARMING_MARGIN_M = 0.02
-# Within this distance and angle, a source that lets go leaves its target in place. Latching the
-# measured pose instead would lower a sagging arm a little at every pause.
+# Within this distance and angle, letting go and arming again leave the target in place. Latching
+# the measured pose instead would lower a sagging arm a little each time.
 _SETTLED_LEAD = (0.01, 0.04)
 _MOVED_BY_ARMING = (0.015, 0.1)
 _PROBATION_S = 1.0
@@ -131,7 +131,7 @@ class Gate:
         if not self._rig.stands_in_for_operator:
             self._armed_stamp_s = now.stamp_s
         self._wrench_limit.on_arming(self.vitals.wrench, pose)
-        self._latch(pose, now)
+        self._latch(self._without_lead(self._motion.pose) if self._motion else pose, now)
         overloaded = self._wrench_limit.overloaded
         self._interrupt(
             "holding", "armed under too much force: back away" if overloaded else "armed"
