@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from pes_models.config.manifest import DecoderSpec
-from pes_models.networks.gmm_head import MixtureHead
+from pes_models.networks.gmm_head import GMMHead
 from pes_models.robot.preprocess import STATE_SIZE
 
 STATE_WIDTH = 64
@@ -37,7 +37,7 @@ class Decoder(nn.Module):
             self.body = nn.Sequential()
             for size in [inputs] + [spec.width] * (spec.layers - 1):
                 self.body.extend([nn.Linear(size, spec.width), nn.ReLU()])
-        self.head = MixtureHead(spec.width, spec.modes, spec.sigma_floor)
+        self.head = GMMHead(spec.width, spec.modes, spec.sigma_floor)
 
     def forward(
         self, encodings: Sequence[Tensor], states: Tensor, memory: Tensor | None = None

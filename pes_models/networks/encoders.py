@@ -8,7 +8,7 @@ from pes_models.networks.representations import INTERFACES
 from pes_models.networks.trunk import Trunk
 
 
-class Keypoints(nn.Module):
+class SpatialSoftmax(nn.Module):
     """A 1x1 convolution and a spatial softmax: (B, cells, channels) to (B, 2 * count) in [-1, 1].
 
     `feature_scale` brings a frozen trunk's channels to unit variance.
@@ -56,7 +56,9 @@ class Encoder(nn.Module):
         width = spec.anchors
         self.trunk = Trunk(spec.trunk == "frozen", spec.backbone)
         self.trunk.normalise_by("frame" if spec.live_batch_norm else "stored")
-        self.keypoints = Keypoints(self.trunk.channels, self.trunk.side(image_size), spec.keypoints)
+        self.keypoints = SpatialSoftmax(
+            self.trunk.channels, self.trunk.side(image_size), spec.keypoints
+        )
         self.interface = INTERFACES[spec.interface](spec)
         self.alignment = nn.Linear(width, width) if spec.aligned else nn.Identity()
         self.register_buffer("anchor_outputs", torch.eye(width))

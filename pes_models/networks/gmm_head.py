@@ -7,7 +7,7 @@ from torch.distributions import Normal
 from pes_models.robot.actions import ACTION_SIZE
 
 
-class MixtureHead(nn.Module):
+class GMMHead(nn.Module):
     """Hidden values (..., width) to a distribution over actions (..., 7)."""
 
     def __init__(self, width: int, modes: int, sigma_floor: float) -> None:

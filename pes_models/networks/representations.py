@@ -21,7 +21,7 @@ class Related:
     unit_embeddings: Tensor
 
 
-class CosineInterface(nn.Module):
+class RelativeRepresentation(nn.Module):
     """Keypoints (B, 2 * keypoints) to their embedding's cosine similarity with each anchor's."""
 
     anchor_embeddings: Tensor
@@ -60,14 +60,14 @@ class CosineInterface(nn.Module):
         return centre, normalize(anchors - centre, dim=1)
 
 
-class AbsoluteInterface(CosineInterface):
+class AbsoluteRepresentation(RelativeRepresentation):
     """The embedding itself, which ignores the anchors (Devin et al., 2017)."""
 
     def _output(self, embeddings: Tensor, unit: Tensor, anchors: Tensor) -> Tensor:
         return embeddings
 
 
-class LinearSumInterface(CosineInterface):
+class LinearSumRepresentation(RelativeRepresentation):
     """A fixed mix of four measures."""
 
     def _output(self, embeddings: Tensor, unit: Tensor, anchors: Tensor) -> Tensor:
@@ -75,7 +75,7 @@ class LinearSumInterface(CosineInterface):
         return torch.stack([weight * measure for weight, measure in parts]).sum(dim=0)
 
 
-class NonLinearSumInterface(CosineInterface):
+class NonLinearSumRepresentation(RelativeRepresentation):
     """The same four, each through a layer of its own, which a stitch takes with the encoder."""
 
     def __init__(self, spec: EncoderSpec) -> None:
@@ -92,10 +92,10 @@ class NonLinearSumInterface(CosineInterface):
 
 
 INTERFACES = {
-    "cosine": CosineInterface,
-    "absolute": AbsoluteInterface,
-    "linear_sum": LinearSumInterface,
-    "non_linear_sum": NonLinearSumInterface,
+    "cosine": RelativeRepresentation,
+    "absolute": AbsoluteRepresentation,
+    "linear_sum": LinearSumRepresentation,
+    "non_linear_sum": NonLinearSumRepresentation,
 }
 
 

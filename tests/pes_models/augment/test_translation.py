@@ -2,7 +2,7 @@ import numpy as np
 import torch
 
 from pes_models.augment.translation import CELL_PIXELS, keypoint_shifts, shift_images, unshift
-from pes_models.networks.encoders import Keypoints
+from pes_models.networks.encoders import SpatialSoftmax
 from pes_models.networks.trunk import Trunk
 from pes_models.train.frame_cache import FeatureExtractor, FrameCache
 from tests.support.synthetic import make_episode
@@ -14,7 +14,7 @@ def test_a_keypoint_is_found_at_the_same_place_however_its_frame_was_moved():
     images[:, 16:24, 8:16] = 255
     cells = shift_images(images, pixels)[..., 0].reshape(3, side, CELL_PIXELS, side, CELL_PIXELS)
     shares = torch.from_numpy(cells.mean(axis=(2, 4)) + 1e-9).float().view(3, -1, 1)
-    centroid = Keypoints(1, side, 2).requires_grad_(False)
+    centroid = SpatialSoftmax(1, side, 2).requires_grad_(False)
     centroid.maps.weight.fill_(1)
     found = unshift(centroid(shares.log()), keypoint_shifts(pixels, side))
     torch.testing.assert_close(found, torch.tensor([[-0.5, 0.0] * 2] * 3))

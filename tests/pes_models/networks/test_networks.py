@@ -7,8 +7,8 @@ from pes_models.config.backbones import IMAGENET_MEAN, IMAGENET_STD
 from pes_models.config.manifest import EncoderSpec
 from pes_models.config.presets import PRESETS
 from pes_models.errors import InputError
-from pes_models.networks.encoders import Encoder, Keypoints, disentanglement_loss
-from pes_models.networks.gmm_head import MixtureHead
+from pes_models.networks.encoders import Encoder, SpatialSoftmax, disentanglement_loss
+from pes_models.networks.gmm_head import GMMHead
 from pes_models.networks.policy import Policy
 from pes_models.networks.pretrained import load_pretrained
 from pes_models.networks.trunk import Trunk
@@ -64,7 +64,7 @@ def test_trunk_weights_that_cannot_be_read_are_refused(tmp_path, monkeypatch):
 
 @torch.no_grad()
 def test_a_keypoint_is_the_x_and_y_of_its_maps_peak():
-    keypoints = Keypoints(channels=1, side=5, count=1)
+    keypoints = SpatialSoftmax(channels=1, side=5, count=1)
     keypoints.maps.weight.fill_(1)
     features = torch.zeros(5, 5)
     features[1, 4] = 50
@@ -93,7 +93,7 @@ def test_the_disentanglement_loss_is_the_mean_absolute_off_diagonal_covariance()
 
 @torch.no_grad()
 def test_the_head_is_a_gaussian_mixture_that_acts_with_its_likeliest_mode():
-    head, hidden, actions = MixtureHead(8, 5, 0.01), torch.randn(9, 8), torch.rand(9, 7)
+    head, hidden, actions = GMMHead(8, 5, 0.01), torch.randn(9, 8), torch.rand(9, 7)
     means = head.means(hidden).view(9, 5, 7).tanh()
     sigmas = torch.nn.functional.softplus(head.sigmas(hidden)).view(9, 5, 7) + 0.01
     logits = head.logits(hidden)

@@ -16,7 +16,7 @@ from pes_models.errors import InputError
 from pes_ros import topics
 from pes_ros.nodes.base.messages import image_message, json_message
 from pes_ros.nodes.base.node import ERROR, OK, WARN, Every, RigNode
-from pes_ros.nodes.base.observation_source import Senses
+from pes_ros.nodes.base.observation_source import ObservationSource
 from pes_ros.nodes.base.qos import LATCHED, LATEST
 from pes_ros.observation.assembler import Snapshot
 from pes_ros.sessions.slots import slot_cameras
@@ -34,7 +34,7 @@ class CameraMonitorNode(RigNode):
         policy = self.setting("policy", "", "The policy folder, until the policy node names one.")
         folder = self.setting("policies", "", "A folder of policies in which to seek encoders.")
         self._shelf = EncoderShelf(Path(folder).expanduser()) if folder else None
-        self._senses = Senses(self)
+        self._senses = ObservationSource(self)
         self._look_timer, self._search_timer = Every(LOOK_PERIOD_S), Every(_SEARCH_PERIOD_S)
         self._looked_s = -math.inf
         self._silent_looks = 0
@@ -53,7 +53,7 @@ class CameraMonitorNode(RigNode):
             self._load(str(Path(policy).expanduser().resolve()))
 
     def poll(self) -> float:
-        # Asked at every poll, since Senses takes a long gap for a stall of this process.
+        # Asked at every poll, since ObservationSource takes a long gap for a stall of this process.
         silence = self._senses.fault()
         stamp_s = min(stream.newest_s for stream in self._senses.assembler.cameras.values())
         # In lockstep, time may race or stand still. A look is due by whichever clock comes first.

@@ -18,7 +18,7 @@ from pes_models.robot.geometry import Pose
 from pes_ros.nodes.base import messages
 from pes_ros.nodes.base.node import OK, Every, RigNode
 from pes_ros.nodes.base.qos import sensor_publisher_qos, sensor_qos
-from pes_ros.nodes.sim_operator import Stagehand
+from pes_ros.nodes.sim_operator import SimOperator
 from pes_ros.topics import SceneRequest, SceneStatus
 from pes_sim.placements import training_placement, unseen_placement
 from pes_sim.tasks import with_cameras
@@ -59,7 +59,7 @@ class SimBridgeNode(RigNode):
         self._clock_publisher = self.create_publisher(Clock, "/clock", 1) if self.lockstep else None
         self.create_subscription(PoseStamped, rig.arm.target_topic, self._on_target, into)
         self.create_subscription(JointState, rig.gripper.command, self._on_gripper, into)
-        self._stagehand = Stagehand(self, self._set_scene)
+        self._stagehand = SimOperator(self, self._set_scene)
         self.report(OK, f"Simulating {rig.sim.task} with {', '.join(views)}")
 
     def poll(self) -> float:

@@ -19,7 +19,7 @@ _RETRY_S = 0.1
 _ANSWER_S = 2.0
 
 
-class Stagehand:
+class SimOperator:
     """Setting a scene makes the arm jump, so the gate is disarmed for that moment.
 
     With an operator, as in a rehearsal, it only sets out the objects, and leaves the gate alone.

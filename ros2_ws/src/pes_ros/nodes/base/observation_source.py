@@ -19,7 +19,7 @@ _OWN_STALL_S = 0.1
 _BLANK_CHECK_S = 1.0
 
 
-class Senses:
+class ObservationSource:
     def __init__(self, node: RigNode) -> None:
         rig, state_qos = node.rig, sensor_qos(node.lockstep)
         self.assembler = Assembler(rig)

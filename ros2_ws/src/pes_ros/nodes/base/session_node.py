@@ -17,7 +17,7 @@ from pes_ros.control.backlog import Backlog
 from pes_ros.control.commands import PRESS_LASTS_S, Command, GateStatus
 from pes_ros.nodes.base import messages
 from pes_ros.nodes.base.node import OK, WARN, Every, RigNode
-from pes_ros.nodes.base.observation_source import Senses
+from pes_ros.nodes.base.observation_source import ObservationSource
 from pes_ros.nodes.base.qos import EVENTS, LATCHED
 from pes_ros.observation.assembler import Snapshot
 from pes_ros.sessions.link import Steps
@@ -41,7 +41,7 @@ class SessionNode(RigNode):
         self.exit_when_done = self.setting("exit_when_done", False, "End once the work is done.")
         self._steps: Steps[None] | None = None
         self._blocked_log = Every(_BLOCKED_LOG_S)
-        self._senses: Senses | None = None
+        self._senses: ObservationSource | None = None
         self._buttons: deque[Button] = deque(maxlen=8)
         self._backlog = Backlog(self.after_waiting_messages)
         self._status = self.create_publisher(String, "~/status", LATCHED)
@@ -63,7 +63,7 @@ class SessionNode(RigNode):
 
     def begin(self, session: Session) -> None:
         # Subscribing only now spares an idle node the cost of every image.
-        self._senses = self._senses or Senses(self)
+        self._senses = self._senses or ObservationSource(self)
         self._steps = session.run()
 
     def end(self) -> None:
