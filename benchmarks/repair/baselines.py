@@ -41,7 +41,7 @@ def fine_tune(original, replays, out, seed):
         len(states), size=(FINE_TUNING_STEPS, BATCH)
     ):
         encodings = [
-            encoder.describe(encoder.locate(cache[frames].float())).unsqueeze(1)
+            encoder.represent(encoder.find_keypoints(cache[frames].float())).unsqueeze(1)
             for encoder, cache in zip(policy.encoders, caches, strict=True)
         ]
         hidden, _ = policy.decoder(encodings, states[frames].unsqueeze(1))

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from pes_models.dataset.blank_frames import BlankCameras
+from pes_models.dataset.exclusion import ExclusionReason, exclusion_reason
 from pes_models.dataset.folder import DatasetWriter, new_dataset
-from pes_models.dataset.imitation import Flaw, flaw
 from pes_models.dataset.split import is_held_out
 from pes_models.errors import InputError
 from pes_models.exchange.conventions import require_valid
@@ -26,7 +26,10 @@ from pes_ros.bags.importing import FORMAT as BAGS
 from pes_sim.robosuite_file import draw_states
 
 _FAULTS_SHOWN = 5
-_NOTED_FLAWS: dict[Flaw, str] = {"failed": "end without success", "mostly_gaps": "are mostly gaps"}
+_NOTED_REASONS: dict[ExclusionReason, str] = {
+    "failed": "end without success",
+    "mostly_gaps": "are mostly gaps",
+}
 _ARRAY_OPTIONS = (
     *("cameras", "size", "task", "actions", "action_scale", "reference"),
     *("state", "rotation", "opening", "gripper"),
@@ -98,7 +101,7 @@ def _write(file: Path, source: Source, writer: DatasetWriter, progress: Progress
     counts = dict.fromkeys(("episodes", "steps", "successes", "held_out"), 0)
     skipped: list[Damaged] = []
     ids: Counter[str] = Counter()
-    flaws: Counter[Flaw | None] = Counter()
+    reasons: Counter[ExclusionReason | None] = Counter()
     blank = BlankCameras()
     progress("Importing", 0, source.count)
     for done, episode in enumerate(source.episodes, 1):
@@ -112,7 +115,7 @@ def _write(file: Path, source: Source, writer: DatasetWriter, progress: Progress
             counts["steps"] += len(episode)
             counts["successes"] += bool(episode.success)
             counts["held_out"] += is_held_out(episode)
-            flaws[flaw(episode)] += 1
+            reasons[exclusion_reason(episode)] += 1
         progress("Importing", done, source.count)
     if not ids:
         listed = "".join(f"\n- {fault}." for fault in skipped[:_FAULTS_SHOWN])
@@ -122,9 +125,9 @@ def _write(file: Path, source: Source, writer: DatasetWriter, progress: Progress
     if repeats := ids.total() - len(ids):
         notes.append(f"{repeats} episodes repeat another's trajectory. Only the last one is used.")
     notes += [
-        f"{flaws[kind]} episodes {what}, so `pes train` leaves them out. See `pes info --list`."
-        for kind, what in _NOTED_FLAWS.items()
-        if flaws[kind]
+        f"{reasons[kind]} episodes {what}, so `pes train` leaves them out. See `pes info --list`."
+        for kind, what in _NOTED_REASONS.items()
+        if reasons[kind]
     ]
     return counts | {
         "cameras": list(source.setup.camera_names),

@@ -12,7 +12,7 @@ from pes_models.dataset.folder import episode_paths
 from pes_models.errors import InputError
 from pes_models.files.model_folder import MANIFEST_FILE, kind_of
 from pes_models.progress import Progress, silent
-from pes_models.rl.record import read_agent
+from pes_models.rl.manifest import read_agent
 
 _IMPORT = "Other tools' recordings become a dataset with `pes import`."
 

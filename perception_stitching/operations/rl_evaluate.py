@@ -14,7 +14,7 @@ from pes_models.errors import InputError
 from pes_models.files.video import captioned, resized, video_writer
 from pes_models.progress import Progress, silent
 from pes_models.rl.episodes import Step, episode_seed, play, random_actions
-from pes_models.rl.record import read_agent
+from pes_models.rl.manifest import read_agent
 from pes_sim.rl.environments import open_environment
 from pes_sim.rl.tasks import MODES_WITH_BACKGROUNDS
 
@@ -41,10 +41,10 @@ def rl_evaluate(
     sees in the first five episodes.
     """
     path = Path(agent)
-    record, parts = read_agent(path)
+    manifest, parts = read_agent(path)
     if episodes < 1:
         raise InputError(f"Cannot evaluate on {episodes} episodes. Ask for at least 1.")
-    scene, folder = record.run.scene, Path(backgrounds) if backgrounds else None
+    scene, folder = manifest.run.scene, Path(backgrounds) if backgrounds else None
     returns, verdicts = [], []
     inputs = chain([path], folder.rglob("*") if folder else ())
     writer = video_writer(Path(video), FILM_RATE_HZ, force, inputs) if video else nullcontext()
@@ -52,14 +52,14 @@ def rl_evaluate(
         from pes_models.networks.devices import training_device
         from pes_models.rl.agent_folder import restore_agent
 
-        if environment.action_space.shape != (record.actions,):
+        if environment.action_space.shape != (manifest.actions,):
             raise InputError(f"'{scene.task}' has other actions than {path} learnt. Train anew.")
-        trained = restore_agent(record, parts).to(training_device())
+        trained = restore_agent(manifest, parts).to(training_device())
         for number in range(episodes):
             start = episode_seed(seed, number, training=False)
             # A copy, so that each episode starts from the stored BatchNorm statistics.
             choose = (
-                random_actions(record.actions, np.random.default_rng(start))
+                random_actions(manifest.actions, np.random.default_rng(start))
                 if random
                 else copy.deepcopy(trained).act
             )
@@ -81,7 +81,7 @@ def rl_evaluate(
         "mode": mode,
         "backgrounds": source_label(folder) if mode in MODES_WITH_BACKGROUNDS else None,
         "random": random,
-        "environment_steps": record.environment_steps,
+        "environment_steps": manifest.environment_steps,
         "video": str(video) if video else None,
     }
 

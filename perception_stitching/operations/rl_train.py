@@ -9,8 +9,8 @@ from typing import Any, cast, get_args
 from pes_models.config.backbones import BACKBONES, DEFAULT_BACKBONE, BackboneName
 from pes_models.errors import InputError, require_choice
 from pes_models.progress import Progress, silent
-from pes_models.rl.record import CURVE_FILE
-from pes_models.rl.settings import EncoderName, Network, Run, Scene
+from pes_models.rl.manifest import CURVE_FILE
+from pes_models.rl.settings import EncoderName, EnvironmentConfig, NetworkConfig, RunConfig
 from pes_sim.rl.environments import open_environment
 from pes_sim.rl.tasks import find_task, preset_for
 
@@ -50,26 +50,31 @@ def rl_train(
         weights=str(weights) if weights else None,
     )
     network = _network(chosen.network, encoder, backbone, layer, finetune, bool(weights))
-    scene = Scene(task, repeat, chosen.image_size, chosen.render_quality)
+    scene = EnvironmentConfig(task, repeat, chosen.image_size, chosen.render_quality)
     with closing(open_environment(scene)) as environment:
         from pes_models.rl.train import train_agent
 
-        run = Run(scene, network, recipe, seed)
-        record, resumed_at_step = train_agent(
+        run = RunConfig(scene, network, recipe, seed)
+        manifest, resumed_at_step = train_agent(
             environment, run, steps or chosen.steps, Path(out), force, progress
         )
     curve = str(Path(out) / CURVE_FILE)
     return {
         "path": str(out),
-        **record.summary(),
+        **manifest.summary(),
         "resumed_at_step": resumed_at_step,
         "curve": curve,
     }
 
 
 def _network(
-    network: Network, encoder: str, backbone: str, layer: int | None, finetune: bool, weights: bool
-) -> Network:
+    network: NetworkConfig,
+    encoder: str,
+    backbone: str,
+    layer: int | None,
+    finetune: bool,
+    weights: bool,
+) -> NetworkConfig:
     require_choice("encoder", encoder, get_args(EncoderName))
     require_choice("backbone", backbone, BACKBONES)
     if layer is not None and not 1 <= layer <= 4:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from pes_models.dataset.episode import Episode
+from pes_models.dataset.exclusion import exclusion_reason
 from pes_models.dataset.gaps import gap_steps
-from pes_models.dataset.imitation import flaw
 
 _OUTCOMES = {
     "failed": "failure",
@@ -52,7 +52,7 @@ def replay_error(episodes: Sequence[Episode]) -> dict[str, Any]:
 def outcome(episode: Episode | None) -> str:
     if episode is None:
         return "damaged"
-    if found := flaw(episode):
+    if found := exclusion_reason(episode):
         return _OUTCOMES[found]
     return "success" if episode.success else "unjudged"
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from pes_models.adapt.encoder_fit import Examples, fit_encoder
 from pes_models.adapt.plan import AdaptPlan
-from pes_models.adapt.translated_features import ShiftedFeatures
+from pes_models.adapt.translated_features import TranslatedFeatures
 from pes_models.config.manifest import (
     EncoderSpec,
     Manifest,
@@ -78,7 +78,7 @@ def adapt_policy(
             weights[encoder_file(index + 1)], frozen, specs[index], camera, seed
         )
         clips = [one.images[camera.name][kept] for one, kept in zip(replays, steps, strict=True)]
-        features = ShiftedFeatures(
+        features = TranslatedFeatures(
             np.concatenate(clips), encoder.trunk, random, progress, f"Preparing {camera.name}"
         )
         if not frozen:

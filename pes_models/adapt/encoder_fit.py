@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pes_models.adapt.translated_features import ShiftedFeatures
-from pes_models.augment.translation import unshift
+from pes_models.adapt.translated_features import TranslatedFeatures
+from pes_models.augment.translation import undo_translation
 from pes_models.errors import InputError
 from pes_models.networks.decoders import Decoder
 from pes_models.networks.devices import fast_dtype
@@ -44,7 +44,7 @@ def fit_encoder(
     encoder: Encoder,
     index: int,
     decoder: Decoder,
-    features: ShiftedFeatures,
+    features: TranslatedFeatures,
     examples: Examples,
     random: np.random.Generator,
     progress: Progress = silent,
@@ -64,12 +64,14 @@ def fit_encoder(
     dtype = fast_dtype(torch.device("cpu"))
     batches = random.choice(count, (steps, BATCH), p=examples.weights / examples.weights.sum())
     for done, frames in enumerate(torch.from_numpy(batches), start=1):
-        maps, shifts = features.draw(frames, random)
+        maps, translations = features.draw(frames, random)
         with torch.autocast("cpu", torch.bfloat16, dtype == torch.bfloat16):
             found = keypoints(maps.to(dtype))
         encodings = [one[frames] for one in examples.encodings]
         wanted = encodings[index]
-        encodings[index] = encoder.describe(KEYPOINT_GAIN * (unshift(found, shifts) - centre))
+        encodings[index] = encoder.represent(
+            KEYPOINT_GAIN * (undo_translation(found, translations) - centre)
+        )
         actions = _expected_actions(decoder, encodings, examples.states[frames])
         loss = (encodings[index] - wanted).norm(dim=1).mean() / wanted.norm(dim=1).mean()
         loss = loss + ACTION_WEIGHT * (actions - wanted_actions[frames]).abs().sum(dim=1).mean()

@@ -7,8 +7,8 @@ from pes_models.adapt.coverage import covering_order
 from pes_models.config.manifest import Manifest
 from pes_models.dataset.episode import Setup
 from pes_models.dataset.episode_file import view_ids
+from pes_models.dataset.exclusion import exclusion_reason
 from pes_models.dataset.folder import Dataset
-from pes_models.dataset.imitation import flaw
 from pes_models.dataset.pairing import Pair, pair_episodes
 from pes_models.dataset.split import is_held_out
 from pes_models.errors import InputError, require_choice
@@ -73,7 +73,7 @@ def plan_adaptation(
         chosen = covering_order([pair.source for pair in pairs], episodes)
         fitted = [pairs[number] for number in sorted(chosen)]
     spare = [*valid, *(pair for pair in pairs if pair not in fitted)]
-    held_out = [pair for pair in spare if not flaw(pair.source)][:HELD_OUT_EPISODES]
+    held_out = [pair for pair in spare if not exclusion_reason(pair.source)][:HELD_OUT_EPISODES]
     return AdaptPlan(setup, indices, tuple(from_replay), tuple(fitted), tuple(held_out))
 
 
@@ -85,7 +85,7 @@ def suggest_episodes(source: Dataset, count: int, done: Sequence[Pair] = ()) -> 
     usable = [
         episode
         for episode in source.by_source().values()
-        if episode in replayed or not (flaw(episode) or is_held_out(episode))
+        if episode in replayed or not (exclusion_reason(episode) or is_held_out(episode))
     ]
     if not usable:
         raise InputError(

@@ -1,10 +1,14 @@
-"""A frozen trunk's features of a few frames in memory, each under several shifts."""
+"""A frozen trunk's features of a few frames in memory, each under several translations."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pes_models.augment.translation import keypoint_shifts, random_shifts, shift_images
+from pes_models.augment.translation import (
+    keypoint_translations,
+    random_translations,
+    translate_images,
+)
 from pes_models.networks.trunk import Trunk
 from pes_models.progress import Progress, silent
 from pes_models.train.frame_cache import FeatureExtractor
@@ -15,7 +19,7 @@ MAX_CELLS = 800_000
 _CHUNK_FRAMES = 64
 
 
-class ShiftedFeatures:
+class TranslatedFeatures:
     """Copies of uint8 frames (N, size, size, 3). The first copy of each is not moved."""
 
     def __init__(
@@ -29,15 +33,15 @@ class ShiftedFeatures:
         count, size = images.shape[:2]
         side = trunk.side(size)
         copies = int(np.clip(MAX_CELLS // (count * side**2), 1, MAX_COPIES))
-        pixels = random_shifts(random, copies, count)
+        pixels = random_translations(random, copies, count)
         pixels[0] = 0
-        self._shifts = keypoint_shifts(pixels, side)
+        self._translations = keypoint_translations(pixels, side)
         self._maps = torch.empty((copies, count, side**2, trunk.channels), dtype=torch.bfloat16)
         extract = FeatureExtractor(trunk, torch.device("cpu"))
         for start in range(0, count, _CHUNK_FRAMES):
             part = slice(start, start + _CHUNK_FRAMES)
             for copy in range(copies):
-                self._maps[copy, part] = extract(shift_images(images[part], pixels[copy, part]))
+                self._maps[copy, part] = extract(translate_images(images[part], pixels[copy, part]))
             progress(stage, min(part.stop, count), count)
 
     def sample(self) -> Tensor:
@@ -48,4 +52,4 @@ class ShiftedFeatures:
         """A random copy of each frame (B, cells, channels), and how far its keypoints moved."""
         copies = torch.from_numpy(random.integers(len(self._maps), size=len(frames)))
         rows = copies * self._maps.shape[1] + frames
-        return self._maps.flatten(0, 1).index_select(0, rows), self._shifts[copies, frames]
+        return self._maps.flatten(0, 1).index_select(0, rows), self._translations[copies, frames]

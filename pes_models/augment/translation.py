@@ -10,29 +10,29 @@ import torch
 from torch import Tensor
 
 CELL_PIXELS = 8
-MAX_SHIFT_PIXELS = 4
+MAX_TRANSLATION_PIXELS = 4
 
 
-def random_shifts(random: np.random.Generator, *shape: int) -> np.ndarray:
+def random_translations(random: np.random.Generator, *shape: int) -> np.ndarray:
     """(*shape, 2) pixels to the right and down."""
-    return random.integers(-MAX_SHIFT_PIXELS, MAX_SHIFT_PIXELS + 1, (*shape, 2))
+    return random.integers(-MAX_TRANSLATION_PIXELS, MAX_TRANSLATION_PIXELS + 1, (*shape, 2))
 
 
-def shift_images(images: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+def translate_images(images: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """Each of (N, size, size, 3) moved by its row of `pixels`, with its edges repeated."""
-    size, margin = images.shape[1], (MAX_SHIFT_PIXELS,) * 2
+    size, margin = images.shape[1], (MAX_TRANSLATION_PIXELS,) * 2
     padded = np.pad(images, ((0, 0), margin, margin, (0, 0)), mode="edge")
-    corners = zip(padded, MAX_SHIFT_PIXELS - pixels, strict=True)
+    corners = zip(padded, MAX_TRANSLATION_PIXELS - pixels, strict=True)
     return np.stack([image[y : y + size, x : x + size] for image, (x, y) in corners])
 
 
-def keypoint_shifts(pixels: np.ndarray, side: int) -> Tensor:
+def keypoint_translations(pixels: np.ndarray, side: int) -> Tensor:
     """In keypoint units, which run from -1 at the first of `side` cells to 1 at the last."""
     return torch.from_numpy(2 * pixels / (CELL_PIXELS * (side - 1))).float()
 
 
-def unshift(keypoints: Tensor, shifts: Tensor | None) -> Tensor:
-    """Keypoints (B, 2 * count) of frames that were moved by `shifts` (B, 2), as if unmoved."""
-    if shifts is None:
+def undo_translation(keypoints: Tensor, translations: Tensor | None) -> Tensor:
+    """Keypoints (B, 2 * count) as they would be without the frames' `translations` (B, 2)."""
+    if translations is None:
         return keypoints
-    return keypoints - shifts.to(keypoints.device).repeat(1, keypoints.shape[1] // 2)
+    return keypoints - translations.to(keypoints.device).repeat(1, keypoints.shape[1] // 2)

@@ -22,7 +22,7 @@ from pes_models.files.model_folder import (
 
 DECODER_FILE = "decoder.safetensors"
 
-Interface = Literal["cosine", "absolute", "linear_sum", "non_linear_sum"]
+RepresentationName = Literal["cosine", "absolute", "linear_sum", "non_linear_sum"]
 _Width = Annotated[int, Field(gt=0, le=MAX_LAYER_WIDTH)]
 _Count = Annotated[int, Field(gt=0, le=MAX_LAYERS)]
 
@@ -46,7 +46,7 @@ class EncoderSpec:
     anchor_set: str
     anchors: Annotated[int, Field(gt=0, le=MAX_ANCHORS)]
     trunk: Literal["frozen", "trained"]
-    interface: Interface
+    interface: RepresentationName
     centred: bool = False
     keypoints: _Width = 32
     embedding: _Width | None = None

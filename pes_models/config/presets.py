@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, cast
 
 from pes_models.config.backbones import DEFAULT_BACKBONE, BackboneName
-from pes_models.config.manifest import DecoderSpec, EncoderSpec, Interface, Manifest
+from pes_models.config.manifest import DecoderSpec, EncoderSpec, Manifest, RepresentationName
 from pes_models.dataset.episode import Setup
 from pes_models.errors import require_choice
 
@@ -40,7 +40,7 @@ class Preset:
     """
 
     trunk: Literal["frozen", "trained"]
-    interface: Interface
+    interface: RepresentationName
     centred: bool
     embedding: int | None
     mlp_width: int

@@ -20,7 +20,7 @@ _MOST_NOISE = 1.5
 _LEAST_SCENERY = 0.15
 
 
-def rides_on_the_arm(clips: Sequence[np.ndarray], noise: float) -> bool:
+def is_wrist_camera(clips: Sequence[np.ndarray], noise: float) -> bool:
     """Each clip is a few frames (N, size, size, 3) from along one episode's path.
 
     Frames are compared only within a clip, since a camera may be moved between episodes.

@@ -10,7 +10,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from pes_models.dataset.episode import Episode
-from pes_models.dataset.mount import difference, rides_on_the_arm, shows_scenery
+from pes_models.dataset.mount import difference, is_wrist_camera, shows_scenery
 from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 
@@ -38,7 +38,7 @@ class ViewSummary:
         home_pose: (7,) where the tool usually is in those, and `home_width_m` the opening.
         home_radius: (2,) how far from that pose it is, in metres and in radians.
         reach_m: (2, 3) the corners of the box in which the tool moved.
-        least_detail: The lowest `detail` of the frames.
+        least_detail: The lowest `edge_strength` of the frames.
         on_wrist: Whether the camera rides on the arm.
         episodes: How many episodes were sampled.
         episode_backgrounds, episode_steadiness: (E, SIDE, SIDE, 3) and (E, SIDE, SIDE), the first
@@ -100,30 +100,32 @@ def summarise_view(episodes: Sequence[Episode], camera: str) -> ViewSummary:
         clips.append(images[_along_the_path(episode, each)])
         noise.append(_noise(images))
     frames = np.concatenate(clips)
-    backgrounds, steadiness = zip(*map(_sized_still, clips), strict=True)
+    backgrounds, steadiness = zip(*map(_sized_background, clips), strict=True)
     positions = np.concatenate([episode.pose[:, :3] for episode in usable])
     home, radius = _usual_pose([Pose.from_array(episode.pose[0]) for episode in sample])
     return ViewSummary(
-        *still(frames),
-        *still(frames[::each]),
+        *median_background(frames),
+        *median_background(frames[::each]),
         home_pose=home.as_array(),
         home_width_m=float(np.median([episode.gripper_width_m[0] for episode in sample])),
         home_radius=radius,
         reach_m=np.array([positions.min(axis=0), positions.max(axis=0)]),
-        least_detail=min(map(detail, frames)),
-        on_wrist=rides_on_the_arm(clips, float(np.median(noise))),
+        least_detail=min(map(edge_strength, frames)),
+        on_wrist=is_wrist_camera(clips, float(np.median(noise))),
         episodes=len(sample),
         episode_backgrounds=np.stack(backgrounds),
         episode_steadiness=np.stack(steadiness),
     )
 
 
-def episode_still(episode: Episode, camera: str) -> tuple[np.ndarray, np.ndarray]:
+def episode_background(episode: Episode, camera: str) -> tuple[np.ndarray, np.ndarray]:
     """One episode's background (SIDE, SIDE, 3) and steadiness (SIDE, SIDE)."""
-    return _sized_still(episode.images[camera][_along_the_path(episode, _FRAMES_PER_EPISODE[1])])
+    return _sized_background(
+        episode.images[camera][_along_the_path(episode, _FRAMES_PER_EPISODE[1])]
+    )
 
 
-def detail(image: np.ndarray) -> float:
+def edge_strength(image: np.ndarray) -> float:
     """How strong the strongest edges of an RGB image are, in grey levels."""
     grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), (28, 28), None, 0, 0, cv2.INTER_AREA)
     edges = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
@@ -147,8 +149,8 @@ def _sized(images: Iterable[np.ndarray]) -> np.ndarray:
     return np.stack([cv2.resize(one, (SIDE, SIDE), interpolation=cv2.INTER_AREA) for one in images])
 
 
-def _sized_still(clip: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return still(_sized(clip))
+def _sized_background(clip: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return median_background(_sized(clip))
 
 
 def _upgraded(old: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -175,7 +177,7 @@ def _noise(images: np.ndarray) -> float:
     return min((float(np.median(change)) for change in changes if change.any()), default=0.0)
 
 
-def still(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def median_background(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The median of frames (N, size, size, 3), and how often each pixel is near it."""
     background = np.sort(frames, axis=0, kind="stable")[len(frames) // 2].copy()
     level = max(background.mean(), 1.0)

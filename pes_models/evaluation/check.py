@@ -11,14 +11,14 @@ from torch.nn.functional import cosine_similarity
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.pairing import frame_weights
 from pes_models.evaluation.encodings import actions_for, encode
-from pes_models.evaluation.verdict import Figures
+from pes_models.evaluation.verdict import CheckMetrics
 from pes_models.networks.policy import Policy
 from pes_models.progress import Progress, silent
 
 
 def measure_policy(
     policy: Policy, episodes: Sequence[Episode], cameras: Sequence[str], progress: Progress = silent
-) -> Figures:
+) -> CheckMetrics:
     """Show the policy each episode's `cameras`, in slot order. Frames count by replay error."""
     actions, agreements = [], []
     for episode in episodes:
@@ -37,7 +37,7 @@ def measure_policy(
     scale = max(float(errors(np.median(labels, axis=0))[:3].mean()), 1e-6)
     seeing, *blind = map(errors, np.concatenate(actions, axis=1))
     agreement = float(np.average(np.concatenate(agreements), weights=weights))
-    return Figures(
+    return CheckMetrics(
         action_error=float(seeing.mean()),
         motion_error=float(seeing[:3].mean()) / scale,
         gripper_error=float(seeing[-1]) / 2,

@@ -40,7 +40,7 @@ def probe(encoder: Encoder, keypoints: Sequence[Tensor], image_size: int) -> Pro
     # The trunk's cell i is centred on pixel i * stride, so the grid ends short of the far edge.
     span = (encoder.trunk.side(image_size) - 1) * (2 << encoder.trunk.stages)
     return Probe(
-        outputs=[encoder.describe(one).numpy() for one in keypoints],
+        outputs=[encoder.represent(one).numpy() for one in keypoints],
         pixels=[((one + 1) * span / 2).unflatten(1, (-1, 2)).numpy() for one in keypoints],
         influence=_influence(encoder, torch.cat(list(keypoints))),
     )
@@ -49,6 +49,6 @@ def probe(encoder: Encoder, keypoints: Sequence[Tensor], image_size: int) -> Pro
 def _influence(encoder: Encoder, keypoints: Tensor) -> np.ndarray:
     mean = keypoints.mean(dim=0)
     keypoints = keypoints[:: -(-len(keypoints) // _INFLUENCE_FRAMES)]
-    outputs, owners = encoder.describe(keypoints), torch.arange(len(mean)) // 2
+    outputs, owners = encoder.represent(keypoints), torch.arange(len(mean)) // 2
     held = (torch.where(owners == one, mean, keypoints) for one in range(len(mean) // 2))
-    return np.array([float((encoder.describe(one) - outputs).norm(dim=1).mean()) for one in held])
+    return np.array([float((encoder.represent(one) - outputs).norm(dim=1).mean()) for one in held])

@@ -29,7 +29,7 @@ def encode(policy: Policy, index: int, images: np.ndarray) -> Tensor:
     """One slot's output (T, anchors) for uint8 (T, size, size, 3)."""
     encoder = policy.encoders[index]
     parts = torch.from_numpy(images).split(CHUNK_FRAMES)
-    return encoder.describe(
+    return encoder.represent(
         torch.cat([encoder.keypoints(encoder.trunk(one).float()) for one in parts])
     )
 

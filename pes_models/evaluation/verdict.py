@@ -6,8 +6,8 @@ from typing import Literal
 
 from pes_models.config.manifest import Manifest
 from pes_models.dataset.episode import Episode
+from pes_models.dataset.exclusion import EXCLUSION_REASONS, exclusion_reason
 from pes_models.dataset.folder import Dataset
-from pes_models.dataset.imitation import FLAWS, flaw
 from pes_models.dataset.pairing import frame_weights
 from pes_models.errors import InputError
 
@@ -21,7 +21,7 @@ OK_GRIPPER_ERROR = 0.15
 
 
 @dataclass(frozen=True)
-class Figures:
+class CheckMetrics:
     """Errors against the demonstrations' actions.
 
     Attributes:
@@ -52,11 +52,13 @@ def judging_episodes(manifest: Manifest, dataset: Dataset) -> tuple[list[Episode
     that the rest of the policy may know.
     """
     latest = dataset.by_source().values()
-    sound = [episode for episode in latest if not flaw(episode)]
+    sound = [episode for episode in latest if not exclusion_reason(episode)]
     if latest and not sound:
-        flaws = " or ".join(dict.fromkeys(FLAWS[kind] for kind in map(flaw, latest) if kind))
+        reasons = " or ".join(
+            dict.fromkeys(EXCLUSION_REASONS[kind] for kind in map(exclusion_reason, latest) if kind)
+        )
         raise InputError(
-            f"The episodes in {dataset.path} are all {flaws}, so their actions cannot judge a "
+            f"The episodes in {dataset.path} are all {reasons}, so their actions cannot judge a "
             "policy. Record or replay some sound ones."
         )
     usable = [episode for episode in sound if frame_weights(episode).any()]
@@ -73,7 +75,7 @@ def judging_episodes(manifest: Manifest, dataset: Dataset) -> tuple[list[Episode
     return (held_out or usable)[:MAX_EPISODES], bool(held_out)
 
 
-def judge(figures: Figures, held_out_episodes: int) -> tuple[Verdict, list[str]]:
+def judge(figures: CheckMetrics, held_out_episodes: int) -> tuple[Verdict, list[str]]:
     """The verdict, and every reason why it is not `ok`."""
     if not math.isfinite(figures.motion_error + figures.gripper_error):
         return "bad", ["The policy's actions are not finite. Train it again."]

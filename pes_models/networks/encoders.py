@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from pes_models.config.manifest import EncoderSpec
-from pes_models.networks.representations import INTERFACES
+from pes_models.networks.representations import REPRESENTATIONS
 from pes_models.networks.trunk import Trunk
 
 
@@ -59,19 +59,19 @@ class Encoder(nn.Module):
         self.keypoints = SpatialSoftmax(
             self.trunk.channels, self.trunk.side(image_size), spec.keypoints
         )
-        self.interface = INTERFACES[spec.interface](spec)
+        self.interface = REPRESENTATIONS[spec.interface](spec)
         self.alignment = nn.Linear(width, width) if spec.aligned else nn.Identity()
         self.register_buffer("anchor_outputs", torch.eye(width))
         self.register_buffer("mean_output", torch.zeros(width))
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.describe(self.keypoints(self.trunk(images)))
+        return self.represent(self.keypoints(self.trunk(images)))
 
-    def locate(self, cached: Tensor) -> Tensor:
+    def find_keypoints(self, cached: Tensor) -> Tensor:
         """Keypoints from the frame cache's content: a frozen trunk's features, or else images."""
         return self.keypoints(cached if self.trunk.frozen else self.trunk(cached))
 
-    def describe(self, keypoints: Tensor) -> Tensor:
+    def represent(self, keypoints: Tensor) -> Tensor:
         return self.alignment(self.interface(keypoints))
 
 

@@ -13,7 +13,7 @@ LINEAR_SUM_WEIGHTS = (0.75, 0.1, 0.1, 0.05)
 
 
 @dataclass(frozen=True, eq=False)
-class Related:
+class RepresentationOutput:
     """A batch's input to the decoder (B, anchors), and its embeddings (B, width) for the losses."""
 
     output: Tensor
@@ -36,20 +36,24 @@ class RelativeRepresentation(nn.Module):
         self.register_buffer("centre", torch.zeros(width))
 
     def forward(self, keypoints: Tensor) -> Tensor:
-        return self._relate(keypoints, self.centre, self.anchor_embeddings).output
+        return self._represent(keypoints, self.centre, self.anchor_embeddings).output
 
-    def relate(self, keypoints: Tensor, anchor_keypoints: Tensor) -> Related:
+    def with_live_anchors(
+        self, keypoints: Tensor, anchor_keypoints: Tensor
+    ) -> RepresentationOutput:
         """For training, with the anchors embedded now."""
-        return self._relate(keypoints, *self._embed_anchors(anchor_keypoints))
+        return self._represent(keypoints, *self._embed_anchors(anchor_keypoints))
 
     def fix_anchors(self, anchor_keypoints: Tensor) -> None:
         """Embed the anchors once, for inference."""
         self.centre, self.anchor_embeddings = self._embed_anchors(anchor_keypoints)
 
-    def _relate(self, keypoints: Tensor, centre: Tensor, anchors: Tensor) -> Related:
+    def _represent(
+        self, keypoints: Tensor, centre: Tensor, anchors: Tensor
+    ) -> RepresentationOutput:
         embeddings = self.embed(keypoints)
         unit = normalize(embeddings - centre, dim=1)
-        return Related(self._output(embeddings, unit, anchors), embeddings, unit)
+        return RepresentationOutput(self._output(embeddings, unit, anchors), embeddings, unit)
 
     def _output(self, embeddings: Tensor, unit: Tensor, anchors: Tensor) -> Tensor:
         return unit @ anchors.T
@@ -91,7 +95,7 @@ class NonLinearSumRepresentation(RelativeRepresentation):
         return torch.stack([layer(measure) for layer, measure in parts]).sum(dim=0)
 
 
-INTERFACES = {
+REPRESENTATIONS = {
     "cosine": RelativeRepresentation,
     "absolute": AbsoluteRepresentation,
     "linear_sum": LinearSumRepresentation,

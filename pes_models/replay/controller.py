@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from pes_models.dataset.episode import Episode
 from pes_models.replay.approach import Approach
-from pes_models.replay.gripper import MOVED_M, Fingers
-from pes_models.replay.path import Path
+from pes_models.replay.gripper import MOVED_M, GripperSync
+from pes_models.replay.path import ReferencePath
 from pes_models.replay.settings import ReplaySettings
 from pes_models.replay.tracker import Tracker
 from pes_models.robot.geometry import Pose
@@ -61,11 +61,11 @@ class Replay:
         self._settle_steps = {0, *settle_steps}
         self._period_s = source.setup.actions.period_s
         self._radius_m = settings.position_tolerance_m / settings.rotation_tolerance_rad
-        self._fingers = Fingers(source, settings)
+        self._gripper = GripperSync(source, settings)
         self._approach: Approach | None = None
         self._tracker: Tracker | None = None
         self._target: Pose | None = None
-        self._closed = self._fingers.closed_at_start
+        self._closed = self._gripper.closed_at_start
         self._now_s = self._progress_s = -math.inf
 
     @property
@@ -105,7 +105,7 @@ class Replay:
                 self._target = Pose.from_array(self.source.target[self.step])
                 self._capture(width_m)
                 return
-            path = Path(self.source.pose, self._radius_m)
+            path = ReferencePath(self.source.pose, self._radius_m)
             self._tracker = Tracker(path, self.settings, self._period_s, self.step, self._delay_s)
             if self.step == 0:
                 self._approach = Approach(pose, recorded, self.settings)
@@ -125,7 +125,7 @@ class Replay:
 
     def _track(self, pose: Pose, width_m: float, dt_s: float) -> None:
         assert self._tracker
-        step, fingers = self.step, self._fingers
+        step, fingers = self.step, self._gripper
         reach = fingers.reach(self._now_s, width_m)
         self.failure = fingers.failure
         if reach < step:
@@ -143,15 +143,15 @@ class Replay:
             self._target = self._tracker.target(self.step, reach, pose, dt_s, self.step > step)
 
     def _capture(self, width_m: float) -> None:
-        self._fingers.check_grasp(self.step, width_m)
-        self.failure = self._fingers.failure
+        self._gripper.check_grasp(self.step, width_m)
+        self.failure = self._gripper.failure
         if not self.failure:
-            self._closed = self._fingers.commanded(self.step, self._now_s, width_m)
+            self._closed = self._gripper.commanded(self.step, self._now_s, width_m)
             self._progress_s = self._now_s
             self.step += 1
 
     def _timeout_message(self, pose: Pose, width_m: float, recorded: Pose) -> str:
-        if self.step == 0 and not self._fingers.ready(width_m):
+        if self.step == 0 and not self._gripper.ready(width_m):
             return (
                 f"The gripper is {width_m * 1000:.0f} mm wide, but the source starts at "
                 f"{self.source.gripper_width_m[0] * 1000:.0f} mm. Check the gripper's driver."

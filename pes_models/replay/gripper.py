@@ -27,7 +27,7 @@ class Stroke:
     finished: bool
 
 
-class Fingers:
+class GripperSync:
     """Says how far the replay may go, given how far the fingers have come.
 
     Attributes:

@@ -10,7 +10,7 @@ MAX_SMOOTHING_M = 0.002
 """Smoothing moves no point farther, so that sharp corners and gaps stay where they were."""
 
 
-class Path:
+class ReferencePath:
     """Poses (T, 7) as points in metres, so that one distance covers position and rotation.
 
     A point is a position and a scaled quaternion: a turn of 1 rad counts as `radius_m`. A phase is

@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from pes_models.replay.path import Path
+from pes_models.replay.path import ReferencePath
 from pes_models.replay.settings import ReplaySettings
 from pes_models.robot.geometry import Pose, clip_norm
 
@@ -29,7 +29,12 @@ class Tracker:
     """
 
     def __init__(
-        self, path: Path, settings: ReplaySettings, period_s: float, step: int, delay_s: float
+        self,
+        path: ReferencePath,
+        settings: ReplaySettings,
+        period_s: float,
+        step: int,
+        delay_s: float,
     ) -> None:
         self._path = path
         self._settings = settings

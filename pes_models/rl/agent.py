@@ -5,10 +5,10 @@ import torch
 from torch import Tensor, nn
 
 from pes_models.rl.encoders import ENCODERS, StackEncoder
-from pes_models.rl.settings import Network
+from pes_models.rl.settings import NetworkConfig
 
 
-def _neck(inputs: int, network: Network) -> nn.Sequential:
+def _neck(inputs: int, network: NetworkConfig) -> nn.Sequential:
     width = network.feature
     return nn.Sequential(nn.Linear(inputs, width), nn.LayerNorm(width), nn.Tanh())
 
@@ -26,7 +26,7 @@ def _mlp(inputs: int, hidden: int, outputs: int, normalised: bool = False) -> nn
 class Actor(nn.Module):
     """Encodings (B, width) to actions (B, actions) in [-1, 1]."""
 
-    def __init__(self, width: int, actions: int, network: Network) -> None:
+    def __init__(self, width: int, actions: int, network: NetworkConfig) -> None:
         super().__init__()
         self.neck = _neck(width, network)
         self.layers = _mlp(network.feature, network.hidden, actions)
@@ -41,7 +41,7 @@ class Actor(nn.Module):
 class Critic(nn.Module):
     """Encodings (B, width) and actions (B, actions) to both twins' values (2, B)."""
 
-    def __init__(self, width: int, actions: int, network: Network) -> None:
+    def __init__(self, width: int, actions: int, network: NetworkConfig) -> None:
         super().__init__()
         self.neck = _neck(width, network)
         self.action_gain = network.action_gain
@@ -58,7 +58,7 @@ class Critic(nn.Module):
 class Agent(nn.Module):
     """Built with random weights, the trunk's too."""
 
-    def __init__(self, network: Network, image_size: int, actions: int) -> None:
+    def __init__(self, network: NetworkConfig, image_size: int, actions: int) -> None:
         super().__init__()
         self.actions = actions
         self.encoder: StackEncoder = ENCODERS[network.encoder](network, image_size)

@@ -9,29 +9,29 @@ from pes_models.files.model_folder import write_folder
 from pes_models.networks.policy import portable_state
 from pes_models.rl.agent import Agent
 from pes_models.rl.curve import curve_png
-from pes_models.rl.record import CURVE_FILE, PARTS, RECORD, Record, part_file
+from pes_models.rl.manifest import AGENT_MANIFEST, CURVE_FILE, PARTS, AgentManifest, part_file
 
 
-def new_agent(record: Record) -> Agent:
+def new_agent(manifest: AgentManifest) -> Agent:
     """Its weights follow from the run's seed."""
-    run = record.run
+    run = manifest.run
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(run.seed)
-        return Agent(run.network, run.scene.image_size, record.actions)
+        return Agent(run.network, run.scene.image_size, manifest.actions)
 
 
-def restore_agent(record: Record, parts: dict[str, bytes]) -> Agent:
-    agent = new_agent(record)
+def restore_agent(manifest: AgentManifest, parts: dict[str, bytes]) -> Agent:
+    agent = new_agent(manifest)
     for part, content in parts.items():
         agent.get_submodule(part).load_state_dict(safetensors.torch.load(content))
     return agent
 
 
-def save_agent(agent: Agent, record: Record, path: Path, rescue: bool = True) -> None:
+def save_agent(agent: Agent, manifest: AgentManifest, path: Path, rescue: bool = True) -> None:
     files = {
         part_file(part): safetensors.torch.save(portable_state(agent.get_submodule(part)))
         for part in PARTS
     }
-    description = {"kind": "agent", **RECORD.dump_python(record, mode="json")}
-    files[CURVE_FILE] = curve_png(record)
+    description = {"kind": "agent", **AGENT_MANIFEST.dump_python(manifest, mode="json")}
+    files[CURVE_FILE] = curve_png(manifest)
     write_folder(path, description, files, force=True, rescue=rescue)

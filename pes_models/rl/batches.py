@@ -1,4 +1,4 @@
-"""Batches to learn from: sampled, shifted, augmented, and put through a frozen trunk."""
+"""Batches to learn from: sampled, translated, augmented, and put through a frozen trunk."""
 
 from dataclasses import dataclass
 
@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from pes_models.augment.appearance import augmentations_named
-from pes_models.augment.translation import random_shifts, shift_images
+from pes_models.augment.translation import random_translations, translate_images
 from pes_models.rl.agent import Agent
 from pes_models.rl.replay_buffer import ReplayBuffer, Transitions
-from pes_models.rl.settings import FRAMES, Recipe
+from pes_models.rl.settings import FRAMES, LearnerConfig
 
 NEW_LOOKS = 8
 """In each batch. Reading or making a picture for every row would outlast the update on a GPU."""
@@ -36,14 +36,14 @@ class Batch:
 class FreshBatches:
     """As in the paper: every observation has a shift and a look of its own."""
 
-    def __init__(self, buffer: ReplayBuffer, agent: Agent, recipe: Recipe) -> None:
+    def __init__(self, buffer: ReplayBuffer, agent: Agent, recipe: LearnerConfig) -> None:
         self._buffer, self._agent, self._recipe = buffer, agent, recipe
         self._augmentations = augmentations_named(recipe.augment, recipe.overlays)
         self._looks: list[Tensor] = []
 
     def draw(self, random: np.random.Generator) -> Batch:
         steps = self._transitions(self._buffer.sample(self._recipe.batch, random))
-        plain = self._shifted(steps.stacks, random)
+        plain = self._translated(steps.stacks, random)
         size, count = plain.shape[2], len(plain)
         fresh = [
             one.draw(NEW_LOOKS if self._looks else count, size, random)
@@ -53,16 +53,16 @@ class FreshBatches:
         self._looks = [torch.cat(pair)[:count] for pair in looks]
         values = (steps.actions, steps.returns, steps.discounts)
         actions, returns, discounts = (torch.from_numpy(one).to(plain.device) for one in values)
-        later = self._agent.encoder.extract(self._shifted(steps.next_stacks, random))
+        later = self._agent.encoder.extract(self._translated(steps.next_stacks, random))
         return Batch(self._views(plain, self._looks), actions, returns, discounts, later)
 
     def _transitions(self, rows: np.ndarray) -> Transitions:
         return self._buffer.transitions(rows, self._recipe.n_steps, self._recipe.discount)
 
-    def _shifted(self, rows: np.ndarray, random: np.random.Generator) -> Tensor:
+    def _translated(self, rows: np.ndarray, random: np.random.Generator) -> Tensor:
         """Rows (B, T) to frames (B, T, size, size, 3). All T are moved alike."""
-        pixels = random_shifts(random, len(rows)).repeat(rows.shape[1], axis=0)
-        frames = shift_images(self._buffer.read("frame", rows.ravel()), pixels)
+        pixels = random_translations(random, len(rows)).repeat(rows.shape[1], axis=0)
+        frames = translate_images(self._buffer.read("frame", rows.ravel()), pixels)
         return torch.from_numpy(frames).to(self._agent.device).unflatten(0, rows.shape)
 
     def _views(self, plain: Tensor, looks: list[Tensor]) -> list[Tensor]:
@@ -80,7 +80,7 @@ class PooledBatches(FreshBatches):
     every few updates, from anywhere in it.
     """
 
-    def __init__(self, buffer: ReplayBuffer, agent: Agent, recipe: Recipe) -> None:
+    def __init__(self, buffer: ReplayBuffer, agent: Agent, recipe: LearnerConfig) -> None:
         super().__init__(buffer, agent, recipe)
         self._pool: dict[str, Tensor] = {}
         self._starts: list[int] = []
@@ -148,6 +148,6 @@ class PooledBatches(FreshBatches):
         self._starts[place : place + 1] = [start]
 
 
-def open_batches(buffer: ReplayBuffer, agent: Agent, recipe: Recipe) -> FreshBatches:
+def open_batches(buffer: ReplayBuffer, agent: Agent, recipe: LearnerConfig) -> FreshBatches:
     pooled = recipe.pooled and agent.encoder.frozen
     return (PooledBatches if pooled else FreshBatches)(buffer, agent, recipe)

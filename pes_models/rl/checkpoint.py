@@ -17,7 +17,7 @@ from pes_models.files.model_folder import FORMAT_VERSION
 from pes_models.files.staging import clear_abandoned, failures_named, replace_file
 from pes_models.files.storage import require_version
 from pes_models.rl.learner import Learner
-from pes_models.rl.record import RECORD, Record
+from pes_models.rl.manifest import AGENT_MANIFEST, AgentManifest
 from pes_models.rl.replay_buffer import ReplayBuffer
 
 STATE_FILE = "state.safetensors"
@@ -51,13 +51,13 @@ class Checkpoint:
                 if [file.name for file in self.folder.iterdir()] == [_LOCK_FILE]:
                     shutil.rmtree(self.folder)
 
-    def record(self) -> Record | None:
+    def manifest(self) -> AgentManifest | None:
         if not (self.folder / STATE_FILE).is_file():
             return None
         with self._reading():
-            return RECORD.validate_json(self._notes()["record"])
+            return AGENT_MANIFEST.validate_json(self._notes()["record"])
 
-    def save(self, learner: Learner, buffer: ReplayBuffer, record: Record) -> None:
+    def save(self, learner: Learner, buffer: ReplayBuffer, manifest: AgentManifest) -> None:
         """Unless it was restored, this replaces what another run left."""
         if not self._saved_rows:
             for file in (self.folder / STATE_FILE, *self.folder.glob(_ROWS_FILES)):
@@ -66,7 +66,7 @@ class Checkpoint:
         columns = {name: buffer.read(name, rows) for name in buffer.columns}
         notes = {
             "format_version": str(FORMAT_VERSION),
-            "record": RECORD.dump_json(record).decode(),
+            "record": AGENT_MANIFEST.dump_json(manifest).decode(),
             "rows": str(buffer.added),
         }
         # One name for every failure, so that the warning comes once.

@@ -6,8 +6,8 @@ from torch import Tensor, nn
 from pes_models.networks.batch_norm import BatchNorm, Statistics
 from pes_models.networks.devices import fast_dtype
 from pes_models.networks.trunk import Trunk
-from pes_models.rl.layers import Blur, Moments
-from pes_models.rl.settings import FRAMES, Network
+from pes_models.rl.layers import Blur, SpatialMoments
+from pes_models.rl.settings import FRAMES, NetworkConfig
 
 SCALE_MOMENTUM = 0.02
 
@@ -41,7 +41,7 @@ class StackEncoder(nn.Module):
 
 
 class ResNetEncoder(StackEncoder):
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: NetworkConfig) -> None:
         super().__init__()
         self.frozen = not network.finetune
         self.trunk = Trunk(True, network.backbone, network.layer).requires_grad_(network.finetune)
@@ -65,13 +65,13 @@ class PiegEncoder(ResNetEncoder):
     """A batch to learn from is normalised by its own statistics. Frames that the agent acts on,
     in training or in a test, move the stored statistics and are then normalised by those."""
 
-    def __init__(self, network: Network, image_size: int) -> None:
+    def __init__(self, network: NetworkConfig, image_size: int) -> None:
         super().__init__(network)
         self._normalise("batch", network.momentum)
         self.width = network.projection
         self.blur = Blur(network.blur, image_size) if network.blur else nn.Identity()
         channels, side = self.trunk.channels, self.trunk.side(image_size)
-        self.moments = Moments(channels, network.maps, side) if network.maps else None
+        self.moments = SpatialMoments(channels, network.maps, side) if network.maps else None
         inputs = 2 * (FRAMES - 1) * (self.moments.width if self.moments else channels * side**2)
         # Moments sit on a large offset from the background, and their differences are small.
         scale = nn.BatchNorm1d(inputs, momentum=SCALE_MOMENTUM, affine=False)
@@ -120,7 +120,7 @@ class PiegEncoder(ResNetEncoder):
 class RrlEncoder(ResNetEncoder):
     """Each frame's mean over the trunk's cells, with the pretrained BatchNorm statistics."""
 
-    def __init__(self, network: Network, image_size: int) -> None:
+    def __init__(self, network: NetworkConfig, image_size: int) -> None:
         super().__init__(network)
         self.width = FRAMES * self.trunk.channels
 
@@ -136,7 +136,7 @@ class DrqEncoder(StackEncoder):
 
     frozen = False
 
-    def __init__(self, network: Network, image_size: int) -> None:
+    def __init__(self, network: NetworkConfig, image_size: int) -> None:
         super().__init__()
         self.layers = nn.Sequential(nn.Conv2d(3 * FRAMES, 32, 3, 2), nn.ReLU(inplace=True))
         for _ in range(3):

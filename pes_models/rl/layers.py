@@ -22,7 +22,7 @@ class Blur(nn.Module):
         return (self.weights @ planes @ self.weights.T).movedim(-3, -1).contiguous()
 
 
-class Moments(nn.Module):
+class SpatialMoments(nn.Module):
     """Cells (..., side * side * channels) to each learnt map's sum: plain, by x and by y.
 
     Every cell shares the maps' weights. A layer with weights for each cell has enough of them to

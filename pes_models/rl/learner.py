@@ -10,7 +10,7 @@ from pes_models.networks.devices import subnormals_flushed
 from pes_models.networks.policy import portable_state
 from pes_models.rl.agent import Agent, Critic
 from pes_models.rl.batches import Batch
-from pes_models.rl.settings import Recipe
+from pes_models.rl.settings import LearnerConfig
 
 
 def noisy(actions: Tensor, sigma: float, clip: float, generator: torch.Generator) -> Tensor:
@@ -27,7 +27,7 @@ def critic_loss(values: Tensor, targets: Tensor) -> Tensor:
 class Learner:
     """Trains an agent that is already on its device. Only the critic's loss reaches the encoder."""
 
-    def __init__(self, agent: Agent, recipe: Recipe) -> None:
+    def __init__(self, agent: Agent, recipe: LearnerConfig) -> None:
         self.agent, self.recipe = agent, recipe
         self.target = copy.deepcopy(agent.critic).requires_grad_(False)
         self.noise = torch.Generator(agent.device)

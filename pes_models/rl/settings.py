@@ -16,7 +16,7 @@ _Width = Annotated[int, Field(gt=0, le=MAX_LAYER_WIDTH)]
 
 
 @dataclass(frozen=True)
-class Scene:
+class EnvironmentConfig:
     """An environment as the agent meets it. Each action is held for `repeat` of its steps."""
 
     task: str
@@ -26,7 +26,7 @@ class Scene:
 
 
 @dataclass(frozen=True)
-class Network:
+class NetworkConfig:
     """The encoder, and the widths of what follows it.
 
     Attributes:
@@ -34,7 +34,7 @@ class Network:
         feature: The width to which the actor and the critic each bring the encoder's output.
         hidden: The width of their two further layers.
         maps: If given, that layer reads the moments of so many learnt maps, and not every cell.
-            See `layers.Moments`.
+            See `layers.SpatialMoments`.
         blur: The sigma, in pixels, of a Gaussian before PIE-G's trunk. Without it, the trunk's
             strides make its features jump as a thin object moves.
         momentum: How far each observation moves the BatchNorm statistics of PIE-G's trunk.
@@ -59,7 +59,7 @@ class Network:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class LearnerConfig:
     """How the agent learns. All steps are the agent's, of which each takes one action.
 
     Attributes:
@@ -100,19 +100,19 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Run:
+class RunConfig:
     """All that decides a training run, apart from its length."""
 
-    scene: Scene
-    network: Network
-    recipe: Recipe
+    scene: EnvironmentConfig
+    network: NetworkConfig
+    recipe: LearnerConfig
     seed: int
 
 
 @dataclass(frozen=True)
 class Preset:
-    network: Network
-    recipe: Recipe
+    network: NetworkConfig
+    recipe: LearnerConfig
     steps: int
     image_size: int
     render_quality: Literal["fast", "full"]
@@ -120,8 +120,10 @@ class Preset:
 
 PRESETS = {
     "cpu": Preset(
-        Network(64, 64, 256, maps=32, blur=2.0, momentum=0.003, critic_norm=True, action_gain=3.0),
-        Recipe(
+        NetworkConfig(
+            64, 64, 256, maps=32, blur=2.0, momentum=0.003, critic_norm=True, action_gain=3.0
+        ),
+        LearnerConfig(
             batch=64,
             rate=1e-3,
             update_period=1,
@@ -141,8 +143,8 @@ PRESETS = {
         render_quality="fast",
     ),
     "paper": Preset(
-        Network(projection=1024, feature=256, hidden=1024),
-        Recipe(
+        NetworkConfig(projection=1024, feature=256, hidden=1024),
+        LearnerConfig(
             batch=256, rate=1e-4, update_period=2, warm_up=2000, sigma_steps=100_000, pooled=False
         ),
         steps=500_000,

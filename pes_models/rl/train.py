@@ -21,9 +21,9 @@ from pes_models.rl.checkpoint import Checkpoint
 from pes_models.rl.encoders import ResNetEncoder
 from pes_models.rl.episodes import Environment, episode_seed, play
 from pes_models.rl.learner import Learner
-from pes_models.rl.record import Record, read_record
+from pes_models.rl.manifest import AgentManifest, read_agent_manifest
 from pes_models.rl.replay_buffer import ReplayBuffer
-from pes_models.rl.settings import Run
+from pes_models.rl.settings import RunConfig
 from pes_models.system import keep_freed_memory
 
 CHECKPOINT_PERIOD_S = 60.0
@@ -33,12 +33,12 @@ SAVING_SHARE = 0.05
 
 def train_agent(
     environment: Environment,
-    run: Run,
+    run: RunConfig,
     steps: int,
     out: Path,
     force: bool = False,
     progress: Progress = silent,
-) -> tuple[Record, int]:
+) -> tuple[AgentManifest, int]:
     """Train until the agent has taken `steps`. Also returns the step that it went on from.
 
     `out` holds a whole agent from the first checkpoint on. `force` starts again.
@@ -49,18 +49,18 @@ def train_agent(
     output = Output(out, AGENT, force or checkpoint.folder.exists(), inputs)
     with checkpoint.locked():
         earlier = None if force else _to_resume(checkpoint, run, steps, out)
-        fresh = Record(run, environment.action_space.shape[0], steps)
-        record = replace(earlier or fresh, planned_steps=steps)
-        training = _Training(record, resumed=bool(earlier))
+        fresh = AgentManifest(run, environment.action_space.shape[0], steps)
+        manifest = replace(earlier or fresh, planned_steps=steps)
+        training = _Training(manifest, resumed=bool(earlier))
         if earlier:
             checkpoint.restore(training.learner, training.buffer)
         due_s = time.monotonic() + CHECKPOINT_PERIOD_S
-        while training.record.steps < steps:
+        while training.manifest.steps < steps:
             training.play_episode(environment, progress)
-            last = training.record.steps >= steps
+            last = training.manifest.steps >= steps
             if (now_s := time.monotonic()) >= due_s or last:
                 try:
-                    checkpoint.save(training.learner, training.buffer, training.record)
+                    checkpoint.save(training.learner, training.buffer, training.manifest)
                     if not last:
                         training.save(output, rescue=False)
                         output = Output(out, AGENT, force=True)
@@ -68,11 +68,13 @@ def train_agent(
                     warn_unsaved(str(error))
                 due_s = now_s + max(CHECKPOINT_PERIOD_S, (time.monotonic() - now_s) / SAVING_SHARE)
         training.save(output, rescue=True)
-    return training.record, record.steps
+    return training.manifest, manifest.steps
 
 
-def _to_resume(checkpoint: Checkpoint, run: Run, steps: int, out: Path) -> Record | None:
-    earlier = checkpoint.record()
+def _to_resume(
+    checkpoint: Checkpoint, run: RunConfig, steps: int, out: Path
+) -> AgentManifest | None:
+    earlier = checkpoint.manifest()
     if earlier is None:
         require_new(out)
         return None
@@ -84,7 +86,7 @@ def _to_resume(checkpoint: Checkpoint, run: Run, steps: int, out: Path) -> Recor
             "it, choose another name, or pass --force."
         )
     if (out / MANIFEST_FILE).exists():
-        stored = read_record(out)
+        stored = read_agent_manifest(out)
         if stored.run != run or stored.steps > earlier.steps:
             require_new(out)
         if stored.steps >= steps:
@@ -95,34 +97,34 @@ def _to_resume(checkpoint: Checkpoint, run: Run, steps: int, out: Path) -> Recor
     return earlier
 
 
-def _flat(run: Run) -> dict[str, object]:
+def _flat(run: RunConfig) -> dict[str, object]:
     return asdict(run.scene) | asdict(run.network) | asdict(run.recipe) | {"seed": run.seed}
 
 
 class _Training:
-    def __init__(self, record: Record, resumed: bool) -> None:
-        self.record, run = record, record.run
+    def __init__(self, manifest: AgentManifest, resumed: bool) -> None:
+        self.manifest, run = manifest, manifest.run
         keep_freed_memory()
-        self.agent = new_agent(record)
+        self.agent = new_agent(manifest)
         if isinstance(self.agent.encoder, ResNetEncoder) and not resumed:
             load_pretrained(self.agent.encoder.trunk, run.recipe.weights)
         self.agent.to(training_device())
         self.learner = Learner(self.agent, run.recipe)
         # An episode has one more frame than steps.
-        capacity = min(run.recipe.capacity, 2 * max(record.planned_steps, record.steps))
-        self.buffer = ReplayBuffer(capacity, run.scene.image_size, record.actions)
+        capacity = min(run.recipe.capacity, 2 * max(manifest.planned_steps, manifest.steps))
+        self.buffer = ReplayBuffer(capacity, run.scene.image_size, manifest.actions)
         self._batches = open_batches(self.buffer, self.agent, run.recipe)
-        self._warm_up = min(run.recipe.warm_up, record.planned_steps // 2)
+        self._warm_up = min(run.recipe.warm_up, manifest.planned_steps // 2)
 
     def save(self, output: Output, rescue: bool) -> None:
         with output.writing() as temporary:
-            save_agent(self.agent, self.record, temporary, rescue)
+            save_agent(self.agent, self.manifest, temporary, rescue)
 
     def play_episode(self, environment: Environment, progress: Progress) -> None:
         """To its end, or to the last planned step."""
-        record, recipe = self.record, self.record.run.recipe
-        steps, updates, curve, total = record.steps, record.updates, record.curve, 0.0
-        random, started_s = np.random.default_rng([record.run.seed, steps]), time.monotonic()
+        manifest, recipe = self.manifest, self.manifest.run.recipe
+        steps, updates, curve, total = manifest.steps, manifest.updates, manifest.curve, 0.0
+        random, started_s = np.random.default_rng([manifest.run.seed, steps]), time.monotonic()
         self.learner.noise.manual_seed(int(random.integers(2**31)))
 
         def explore(stack: np.ndarray) -> np.ndarray:
@@ -132,11 +134,11 @@ class _Training:
             # It acts during the warm-up too, for the sake of those statistics.
             action = random.normal(self.agent.act(stack), recipe.sigma(steps)).clip(-1, 1)
             if steps < self._warm_up:
-                action = random.uniform(-1, 1, record.actions)
+                action = random.uniform(-1, 1, manifest.actions)
             return action.astype(np.float32)
 
-        for step in play(environment, explore, episode_seed(record.run.seed, steps, True)):
-            if steps == record.steps:
+        for step in play(environment, explore, episode_seed(manifest.run.seed, steps, True)):
+            if steps == manifest.steps:
                 self.buffer.start(step.before)
             self.buffer.step(step.action, step.reward, step.frame, step.ended)
             steps, total = steps + 1, total + step.reward
@@ -145,8 +147,10 @@ class _Training:
                 updates += 1
             if step.last:
                 curve = (*curve, (steps, round(total, 3)))
-            progress("Training", steps, record.planned_steps)
-            if steps == record.planned_steps:
+            progress("Training", steps, manifest.planned_steps)
+            if steps == manifest.planned_steps:
                 break
-        seconds = record.seconds + time.monotonic() - started_s
-        self.record = replace(record, steps=steps, updates=updates, curve=curve, seconds=seconds)
+        seconds = manifest.seconds + time.monotonic() - started_s
+        self.manifest = replace(
+            manifest, steps=steps, updates=updates, curve=curve, seconds=seconds
+        )

@@ -10,8 +10,8 @@ import numpy as np
 from pes_models.anchors.anchor_set import AnchorSet, check_anchors
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.episode_file import array_checksum
+from pes_models.dataset.exclusion import EXCLUSION_REASONS, ExclusionReason, exclusion_reason
 from pes_models.dataset.folder import Dataset
-from pes_models.dataset.imitation import FLAWS, Flaw, flaw
 from pes_models.dataset.pauses import active_steps
 from pes_models.dataset.split import split_episodes
 from pes_models.errors import InputError, require_choice
@@ -99,15 +99,17 @@ class TrainingData:
         return hashlib.sha256("".join(map(array_checksum, arrays)).encode()).hexdigest()
 
 
-def _worth_imitating(dataset: Dataset, keep_failed: bool) -> tuple[list[Episode], dict[Flaw, int]]:
+def _worth_imitating(
+    dataset: Dataset, keep_failed: bool
+) -> tuple[list[Episode], dict[ExclusionReason, int]]:
     """Those episodes, and how many others have each flaw. A replay that was redone is not one."""
     latest = {episode.source_id: episode for episode in dataset.episodes} | dataset.by_source()
-    flaws = {name: flaw(episode) for name, episode in latest.items()}
+    reasons = {name: exclusion_reason(episode) for name, episode in latest.items()}
     accepted = (None, "failed") if keep_failed else (None,)
-    episodes = [one for name, one in dataset.by_source().items() if flaws[name] in accepted]
-    left_out = dict(Counter(one for one in flaws.values() if one and one not in accepted))
+    episodes = [one for name, one in dataset.by_source().items() if reasons[name] in accepted]
+    left_out = dict(Counter(one for one in reasons.values() if one and one not in accepted))
     if not episodes:
-        counts = ", ".join(f"{count} {FLAWS[name]}" for name, count in left_out.items())
+        counts = ", ".join(f"{count} {EXCLUSION_REASONS[name]}" for name, count in left_out.items())
         option = ", or pass --keep-failed if the marks are wrong" if "failed" in left_out else ""
         raise InputError(
             f"{dataset.path} has no episode to learn from ({counts}). Record good ones{option}."

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pes_models.augment.translation import unshift
+from pes_models.augment.translation import undo_translation
 from pes_models.networks.encoders import Encoder
 from pes_models.networks.policy import Policy
 from pes_models.train.data import TrainingData
@@ -25,8 +25,10 @@ def store_anchors(
         # The decoder has learnt these anchors, moves and all. A stitch aligns what cameras show.
         encoder.interface.fix_anchors(_as_trained(encoder, slot.plain, data.anchor_frames))
         recorded = _keypoints(encoder, slot.as_recorded(data.anchor_frames))
-        encoder.anchor_outputs = encoder.describe(recorded)
-        encoder.mean_output = encoder.describe(_as_trained(encoder, slot.plain, sample)).mean(dim=0)
+        encoder.anchor_outputs = encoder.represent(recorded)
+        encoder.mean_output = encoder.represent(_as_trained(encoder, slot.plain, sample)).mean(
+            dim=0
+        )
     policy.decoder.anchor_inputs = torch.stack([one.anchor_outputs for one in policy.encoders])
 
 
@@ -38,7 +40,7 @@ def validation_error(
     errors = []
     for frames in data.held_out:
         encodings = [
-            encoder.describe(_keypoints(encoder, slot.as_recorded(frames))).unsqueeze(0)
+            encoder.represent(_keypoints(encoder, slot.as_recorded(frames))).unsqueeze(0)
             for encoder, slot in zip(policy.encoders, slots, strict=True)
         ]
         states = torch.from_numpy(data.states[frames]).to(encodings[0].device)
@@ -50,12 +52,12 @@ def validation_error(
 def _as_trained(encoder: Encoder, cache: FrameCache, frames: np.ndarray) -> Tensor:
     chunks = np.split(frames, range(CHUNK_FRAMES, len(frames), CHUNK_FRAMES))
     found = torch.cat([_keypoints(encoder, cache[chunk]) for chunk in chunks])
-    return unshift(found, cache.shifts(frames))
+    return undo_translation(found, cache.translations(frames))
 
 
 def _keypoints(encoder: Encoder, cached: Tensor) -> Tensor:
     """In float32, as at inference."""
     parts = (part.to(encoder.mean_output.device) for part in cached.split(CHUNK_FRAMES))
     return torch.cat(
-        [encoder.locate(one.float() if encoder.trunk.frozen else one) for one in parts]
+        [encoder.find_keypoints(one.float() if encoder.trunk.frozen else one) for one in parts]
     )

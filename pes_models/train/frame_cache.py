@@ -14,7 +14,11 @@ import torch
 from torch import Tensor
 
 from pes_models.augment.appearance import Augmentation
-from pes_models.augment.translation import keypoint_shifts, random_shifts, shift_images
+from pes_models.augment.translation import (
+    keypoint_translations,
+    random_translations,
+    translate_images,
+)
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.episode_file import array_checksum, images_checksum
 from pes_models.files.staging import replace_file
@@ -51,7 +55,7 @@ class FeatureExtractor:
 class FrameCache:
     """Frames are numbered through all of the episodes. Without an extractor they are images.
 
-    With `shifted`, each frame is moved by a few pixels of its own before the extractor sees it.
+    With `translated`, each frame is moved by a few pixels of its own before the extractor sees it.
     With an `augmentation`, each also gets a look of its own.
     """
 
@@ -62,7 +66,7 @@ class FrameCache:
         extractor: FeatureExtractor | None,
         progress: Progress = silent,
         mapped_bytes: int = MAPPED_BYTES,
-        shifted: bool = False,
+        translated: bool = False,
         augmentation: Augmentation | None = None,
     ) -> None:
         self.shape: tuple[int, ...] = (camera.size, camera.size, 3)
@@ -78,20 +82,22 @@ class FrameCache:
         stage = f"Preparing {camera.name}" + (f" ({augmentation.kind})" if augmentation else "")
         for done, episode in enumerate(episodes, start=1):
             size = len(episode) * self._frame_bytes
-            path, moved = _cached_file(episode, camera.name, extractor, size, shifted, augmentation)
+            path, moved = _cached_file(
+                episode, camera.name, extractor, size, translated, augmentation
+            )
             pixels.append(moved)
             self.paths.append(path)
             mapped_bytes -= size
             self._maps.append(self._map(path, size) if mapped_bytes >= 0 else None)
             progress(stage, done, len(episodes))
-        self._shifts: Tensor | None = None
-        if extractor and shifted:
+        self._translations: Tensor | None = None
+        if extractor and translated:
             side = extractor.trunk.side(camera.size)
-            self._shifts = keypoint_shifts(np.concatenate(pixels), side)
+            self._translations = keypoint_translations(np.concatenate(pixels), side)
 
-    def shifts(self, frames: np.ndarray) -> Tensor | None:
+    def translations(self, frames: np.ndarray) -> Tensor | None:
         """How far these frames' keypoints were moved (N, 2), if they were."""
-        return None if self._shifts is None else self._shifts[frames]
+        return None if self._translations is None else self._translations[frames]
 
     def __getitem__(self, frames: np.ndarray) -> Tensor:
         """Frame numbers (N,) to (N, *shape)."""
@@ -118,17 +124,17 @@ def _cached_file(
     camera: str,
     extractor: FeatureExtractor | None,
     size: int,
-    shifted: bool,
+    translated: bool,
     augmentation: Augmentation | None,
 ) -> tuple[Path, np.ndarray]:
-    """The file, and the pixels (T, 2) by which its frames are moved if `shifted`."""
+    """The file, and the pixels (T, 2) by which its frames are moved if `translated`."""
     # Reading verifies the images, so that a damaged episode is refused whatever the cache holds.
     frames = episode.images[camera]
     content = images_checksum(episode, camera)
     key = f"{LAYOUT_VERSION} {content} {extractor.key if extractor else 'images'}"
     random = np.random.default_rng(int(content[:16], 16))
-    pixels = random_shifts(random, len(frames))
-    if shifted:
+    pixels = random_translations(random, len(frames))
+    if translated:
         key += f" {array_checksum(pixels)}"
     if augmentation:
         key += f" {augmentation.key}"
@@ -138,7 +144,7 @@ def _cached_file(
             looks = augmentation.draw(len(frames), frames.shape[1], random)
             frames = augmentation.apply(torch.from_numpy(frames)[:, None], looks)[:, 0].numpy()
         if extractor:
-            frames = shift_images(frames, pixels) if shifted else frames
+            frames = translate_images(frames, pixels) if translated else frames
             frames = extractor(frames).contiguous().view(torch.uint8).numpy()
         replace_file(path, np.ascontiguousarray(frames).data)
     return path, pixels

@@ -7,7 +7,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from pes_models.augment.translation import unshift
+from pes_models.augment.translation import undo_translation
 from pes_models.config.presets import Preset
 from pes_models.networks.adam_state import adam_state, restore_adam
 from pes_models.networks.decoders import Decoder
@@ -26,7 +26,7 @@ class Learner:
     Args:
         anchors: For each slot, the anchors as a FrameCache gives them.
         dtype: The precision of trunk and keypoint maps. By default, the device's fastest.
-        anchor_shifts: For each slot, the anchors' `FrameCache.shifts`.
+        anchor_translations: For each slot, the anchors' `FrameCache.translations`.
     """
 
     def __init__(
@@ -36,7 +36,7 @@ class Learner:
         anchors: Sequence[Tensor],
         steps: int,
         dtype: torch.dtype | None = None,
-        anchor_shifts: Sequence[Tensor | None] | None = None,
+        anchor_translations: Sequence[Tensor | None] | None = None,
     ) -> None:
         self.policy = policy
         self.preset = preset
@@ -47,7 +47,7 @@ class Learner:
         self.noise = torch.Generator(self.device)
         self.anchors = [self._ready(frames) for frames in anchors]
         self._anchor_keypoints = [torch.empty(0)] * len(anchors)
-        self._anchor_shifts = anchor_shifts or [None] * len(anchors)
+        self._anchor_translations = anchor_translations or [None] * len(anchors)
         self._memory: Tensor | None = None
         self._rates = (preset.encoder_rate, preset.decoder_rate)
         self._solo = nn.ModuleList([_solo_decoder(policy)] if preset.solo_weight else [])
@@ -63,7 +63,7 @@ class Learner:
         frames: Sequence[Tensor],
         states: Tensor,
         actions: Tensor,
-        shifts: Sequence[Tensor | None] | None = None,
+        translations: Sequence[Tensor | None] | None = None,
         landmarks: Tensor | None = None,
     ) -> Tensor:
         """Learn from each slot's frames (B * T, ...), states (B, T, 9), actions (B, T, 7).
@@ -75,11 +75,11 @@ class Learner:
         encodings, penalties = [], []
         for index, encoder in enumerate(self.policy.encoders):
             keypoints, anchors = self._locate(index, frames[index])
-            related = encoder.interface.relate(
-                unshift(keypoints, shifts[index] if shifts else None),
-                unshift(anchors, self._anchor_shifts[index]),
+            represented = encoder.interface.with_live_anchors(
+                undo_translation(keypoints, translations[index] if translations else None),
+                undo_translation(anchors, self._anchor_translations[index]),
             )
-            similarities = related.output
+            similarities = represented.output
             if preset.landmark_weight and landmarks is not None:
                 error = similarities - landmarks.to(self.device)
                 penalties.append(preset.landmark_weight * error.square().mean())
@@ -88,10 +88,10 @@ class Learner:
                 similarities = similarities + preset.interface_noise * noise
             encodings.append(similarities.view(*states.shape[:2], -1))
             if preset.disentanglement:
-                penalty = disentanglement_loss(related.unit_embeddings)
+                penalty = disentanglement_loss(represented.unit_embeddings)
                 penalties.append(preset.disentanglement * penalty)
             if preset.embedding_penalty:
-                size = related.embeddings.abs().mean() + related.embeddings.square().mean()
+                size = represented.embeddings.abs().mean() + represented.embeddings.square().mean()
                 penalties.append(preset.embedding_penalty * size)
         hidden, memory = decoder(encodings, states, self._memory)
         if memory is not None and preset.lstm_carries:
@@ -146,12 +146,12 @@ class Learner:
         frames = self._ready(frames)
         with torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16):
             if self.done % self.preset.anchor_period:
-                return encoder.locate(frames), self._anchor_keypoints[index]
+                return encoder.find_keypoints(frames), self._anchor_keypoints[index]
             if encoder.trunk.frozen:
-                batch, anchors = encoder.locate(frames), encoder.locate(anchors)
+                batch, anchors = encoder.find_keypoints(frames), encoder.find_keypoints(anchors)
             else:
                 # One pass, so that BatchNorm treats both alike.
-                together = encoder.locate(torch.cat([frames, anchors]))
+                together = encoder.find_keypoints(torch.cat([frames, anchors]))
                 batch, anchors = together[: len(frames)], together[len(frames) :]
         self._anchor_keypoints[index] = anchors.detach()
         return batch, anchors

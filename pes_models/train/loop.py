@@ -16,8 +16,8 @@ from pes_models.augment.pictures import overlays_label
 from pes_models.config.manifest import Manifest
 from pes_models.config.presets import LSTM_WINDOW, Preset
 from pes_models.dataset.episode_file import view_ids
+from pes_models.dataset.exclusion import ExclusionReason
 from pes_models.dataset.folder import Dataset
-from pes_models.dataset.imitation import Flaw
 from pes_models.dataset.views import summarise_view
 from pes_models.errors import InputError
 from pes_models.files.output import Output
@@ -56,7 +56,7 @@ class TrainingResult:
     episodes: int
     held_out_episodes: int
     skipped_frames: int
-    left_out: dict[Flaw, int]
+    left_out: dict[ExclusionReason, int]
     device: str
 
 
@@ -107,7 +107,7 @@ def train_policy(
         preset,
         [cache[data.anchor_frames] for cache in caches],
         steps,
-        anchor_shifts=[cache.shifts(data.anchor_frames) for cache in caches],
+        anchor_translations=[cache.translations(data.anchor_frames) for cache in caches],
     )
     run = (manifest, preset, steps, seed, data.checksum(), [slot.paths for slot in slots])
     name = hashlib.sha256(repr(run).encode()).hexdigest()[:32]
@@ -202,7 +202,7 @@ def _learn(
             [slot.batch(frames) for slot in slots],
             torch.from_numpy(data.states[frames]),
             torch.from_numpy(data.actions[frames]),
-            [slot.plain.shifts(frames.ravel()) for slot in slots],
+            [slot.plain.translations(frames.ravel()) for slot in slots],
             torch.from_numpy(data.landmark_similarities(frames.ravel())),
         )
         losses.append(loss)

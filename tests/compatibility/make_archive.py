@@ -26,8 +26,8 @@ from pes_models.dataset.folder import open_dataset
 from pes_models.networks.pretrained import WEIGHTS_VARIABLE
 from pes_models.networks.trunk import Trunk
 from pes_models.rl.agent_folder import restore_agent
-from pes_models.rl.record import read_agent
-from pes_models.rl.settings import Network, Recipe, Run, Scene
+from pes_models.rl.manifest import read_agent
+from pes_models.rl.settings import EnvironmentConfig, LearnerConfig, NetworkConfig, RunConfig
 from pes_models.rl.train import train_agent
 from pes_models.robot.preprocess import Camera
 from pes_models.runtime.inference import open_runtime
@@ -85,9 +85,12 @@ def write_policies(folder, scratch, datasets):
 
 
 def write_agents(folder, scratch):
-    scene, recipe = Scene(SPOT, 1, 16, "fast"), Recipe(4, 1e-2, 1, 5, 10, pooled=False)
+    scene, recipe = (
+        EnvironmentConfig(SPOT, 1, 16, "fast"),
+        LearnerConfig(4, 1e-2, 1, 5, 10, pooled=False),
+    )
     for name, options in AGENTS.items():
-        run = Run(scene, Network(4, 4, 8, layer=1, **options), recipe, seed=0)
+        run = RunConfig(scene, NetworkConfig(4, 4, 8, layer=1, **options), recipe, seed=0)
         with closing(open_environment(scene)) as environment:
             train_agent(environment, run, 10, scratch / name)
         shutil.copytree(scratch / name, folder / name)

@@ -67,7 +67,7 @@ def test_a_stitched_encoder_can_be_donated_again_to_an_lstm(trained, tmp_path):
     extractor = FeatureExtractor(encoder.trunk, training_device())
     cached = [FrameCache([episodes[one]], camera, extractor)[np.array([at])] for one, at in frames]
     with torch.no_grad():
-        as_trained = encoder.describe(encoder.locate(torch.cat(cached).float()))
+        as_trained = encoder.represent(encoder.find_keypoints(torch.cat(cached).float()))
         outputs = encoder(torch.from_numpy(images))
     torch.testing.assert_close(as_trained, encoder.anchor_outputs, atol=1e-3, rtol=0)
     wanted = policy.decoder.anchor_inputs[1]

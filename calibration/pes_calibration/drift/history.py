@@ -7,7 +7,7 @@ import numpy as np
 
 from pes_calibration.drift.viewpoint import Viewpoint
 from pes_models.dataset.episode import Episode
-from pes_models.dataset.views import SIDE, episode_still, summarise_view
+from pes_models.dataset.views import SIDE, episode_background, summarise_view
 
 _MOVES_TOLD = 5
 
@@ -32,7 +32,7 @@ def camera_moves(episodes: Sequence[Episode], cameras: Sequence[str]) -> list[Ca
     for camera in cameras if len(usable) > 1 else ():
         view = summarise_view(episodes, camera)
         if not view.on_wrist:
-            stills = (episode_still(episodes[position], camera) for position in usable)
+            stills = (episode_background(episodes[position], camera) for position in usable)
             scale = len(view.background) / SIDE
             moves += [
                 CameraMove(camera, usable[after - 1], usable[after], shift_px and shift_px * scale)

@@ -7,7 +7,7 @@ import numpy as np
 from pes_calibration.drift.history import moves_between
 from pes_calibration.drift.viewpoint import Sight, Viewpoint
 from pes_models.dataset.mount import Mount
-from pes_models.dataset.views import ViewSummary, detail, still
+from pes_models.dataset.views import ViewSummary, edge_strength, median_background
 
 _MANY_EPISODES = 5
 _MOST_VIEWPOINTS = 8
@@ -39,7 +39,7 @@ class Reference:
         return all(viewpoint.has_edges for viewpoint in self._viewpoints)
 
     def judge(self, image: np.ndarray, at_home: bool) -> Sight:
-        share = detail(image) / max(self.summary.least_detail, 1e-9)
+        share = edge_strength(image) / max(self.summary.least_detail, 1e-9)
         if self.summary.least_detail and share < 0.2:
             return Sight("bright" if image.mean() > 245 else "covered")
         if self.on_wrist and not at_home:
@@ -86,7 +86,7 @@ def _fixed_viewpoints(summary: ViewSummary) -> list[Viewpoint]:
     # A stray episode or two do not teach a place.
     least = min(len(stays[0]) // 3 + 1, _EPISODES_OF_A_PLACE)
     for stay in [one for one in stays if len(one) >= least][:_MOST_VIEWPOINTS]:
-        background, agreement = still(backgrounds[stay])
+        background, agreement = median_background(backgrounds[stay])
         steady = np.minimum(agreement, steadiness[stay].mean(axis=0).astype(np.uint8))
         viewpoints.append(Viewpoint(background, steady))
     return viewpoints

@@ -76,7 +76,7 @@ def command(
     """
     from perception_stitching.operations.train import train
     from pes_calibration.drift.history import CameraMove, describe_moves
-    from pes_models.dataset.imitation import FLAWS
+    from pes_models.dataset.exclusion import EXCLUSION_REASONS
 
     with working() as progress:
         report = train(
@@ -106,7 +106,7 @@ def command(
         text += " Action error on {held_out_episodes} held-out episodes: {action_error:.4f}."
     lines = [text.format(**report)]
     if left_out := report["left_out"]:
-        counts = ", ".join(f"{count} {FLAWS[flaw]}" for flaw, count in left_out.items())
+        counts = ", ".join(f"{count} {EXCLUSION_REASONS[why]}" for why, count in left_out.items())
         lines.append(f"Episodes left out: {counts}.")
     if moves := [CameraMove(**move) for move in report["camera_moves"]]:
         lines += describe_moves(moves)

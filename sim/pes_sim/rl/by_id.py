@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from pes_models.errors import InputError
-from pes_models.rl.settings import Scene
+from pes_models.rl.settings import EnvironmentConfig
 from pes_models.robot.preprocess import Camera
 from pes_sim.rl.pixel_environment import Outcome, PixelEnvironment
 from pes_sim.rl.tasks import GYMNASIUM_PREFIX
@@ -19,7 +19,7 @@ DEFAULT_EPISODE_STEPS = 1000
 class ById(PixelEnvironment):
     """The agent sees the observation if that is an RGB picture, and else what `render` draws."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: EnvironmentConfig) -> None:
         name = scene.task.removeprefix(GYMNASIUM_PREFIX)
         self._inner = _make(name)
         self._observes_pixels = _is_picture(self._inner.observation_space)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from dm_control import suite
 
-from pes_models.rl.settings import Scene
+from pes_models.rl.settings import EnvironmentConfig
 from pes_sim.rendering.gl import mujoco
 from pes_sim.rendering.textures import Texture
 from pes_sim.rl.backgrounds import Backgrounds
@@ -19,7 +19,7 @@ COLOUR_SIGMAS = {"color_easy": 0.1, "color_hard": 0.2}
 
 
 class ControlSuite(PixelEnvironment):
-    def __init__(self, scene: Scene, mode: str, backgrounds: Path | None) -> None:
+    def __init__(self, scene: EnvironmentConfig, mode: str, backgrounds: Path | None) -> None:
         self._backgrounds = Backgrounds(backgrounds) if mode.startswith("video") else None
         self._film: Iterator[np.ndarray] | None = None
         domain, task = scene.task.split("-")

@@ -7,7 +7,7 @@ import numpy as np
 from metaworld.env_dict import ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE
 from scipy.spatial.transform import Rotation
 
-from pes_models.rl.settings import Scene
+from pes_models.rl.settings import EnvironmentConfig
 from pes_sim.rendering.gl import mujoco
 from pes_sim.rendering.textures import Texture
 from pes_sim.rl.backgrounds import Backgrounds
@@ -21,7 +21,7 @@ _EYE_M, _TARGET_M = np.array([0.7, 0.3, 0.6]), np.array([0.0, 0.72, 0.12])
 
 
 class Drawer(PixelEnvironment):
-    def __init__(self, scene: Scene, mode: str, backgrounds: Path | None) -> None:
+    def __init__(self, scene: EnvironmentConfig, mode: str, backgrounds: Path | None) -> None:
         self._backgrounds = Backgrounds(backgrounds) if mode == "texture" else None
         kind: Any = ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE[f"{scene.task}-v3-goal-observable"]
         self._inner = kind(seed=0)

@@ -3,7 +3,7 @@
 import numpy as np
 from dm_control import composer, manipulation
 
-from pes_models.rl.settings import Scene
+from pes_models.rl.settings import EnvironmentConfig
 from pes_sim.rendering.gl import mujoco
 from pes_sim.rendering.textures import Texture
 from pes_sim.rl.control_suite import outcome_of
@@ -24,7 +24,7 @@ SHAPES = {
 class ReachDuplo(PixelEnvironment):
     """`color` changes the floor and the arm. `shape` draws another solid in the brick's place."""
 
-    def __init__(self, scene: Scene, mode: str) -> None:
+    def __init__(self, scene: EnvironmentConfig, mode: str) -> None:
         # This variant draws nothing itself. Its features go unread.
         task = manipulation.load("reach_duplo_features").task
         world = task.root_entity.mjcf_model

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pes_models.extras import require_extra
-from pes_models.rl.settings import Scene
+from pes_models.rl.settings import EnvironmentConfig
 from pes_sim.rl.tasks import find_task, require_mode
 
 if TYPE_CHECKING:
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def open_environment(
-    scene: Scene, mode: str = "train", backgrounds: Path | None = None
+    scene: EnvironmentConfig, mode: str = "train", backgrounds: Path | None = None
 ) -> "PixelEnvironment":
     """`backgrounds` is a folder of videos or pictures. Without one, they are generated."""
     require_mode(scene.task, mode, backgrounds)

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box
 
-from pes_models.rl.settings import Scene
+from pes_models.rl.settings import EnvironmentConfig
 
 Outcome = tuple[float, bool, bool, dict[str, Any]]
 """Reward, terminated, truncated, info."""
@@ -18,7 +18,7 @@ class PixelEnvironment(gymnasium.Env[np.ndarray, np.ndarray]):
     metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
     render_mode = "rgb_array"
 
-    def __init__(self, scene: Scene, low: np.ndarray, high: np.ndarray) -> None:
+    def __init__(self, scene: EnvironmentConfig, low: np.ndarray, high: np.ndarray) -> None:
         self.scene = scene
         self._low, self._high = low, high
         self.action_space = Box(-1, 1, (low.size,), np.float32)

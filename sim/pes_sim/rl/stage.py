@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from pes_models.rl.settings import Scene
+from pes_models.rl.settings import EnvironmentConfig
 from pes_sim.rendering.cameras import View
 from pes_sim.rendering.renderer import Renderer
 
@@ -18,7 +18,9 @@ OVERSAMPLING = 2
 class Stage:
     """A backdrop is uint8 RGB (side, side, 3)."""
 
-    def __init__(self, model: Any, data: Any, camera: str, scene: Scene, sky: bool = True) -> None:
+    def __init__(
+        self, model: Any, data: Any, camera: str, scene: EnvironmentConfig, sky: bool = True
+    ) -> None:
         model.vis.quality.offsamples = 0
         self.renderer = Renderer(model, data, fast=scene.render_quality == "fast")
         self.renderer.show("SKYBOX", sky)

@@ -13,7 +13,7 @@ from pes_models.config.manifest import read_manifest
 from pes_models.evaluation.encoder_probe import probe
 from pes_models.evaluation.latent_distances import latent_distances
 from pes_models.networks.encoders import Encoder
-from pes_models.networks.representations import INTERFACES
+from pes_models.networks.representations import REPRESENTATIONS
 from pes_models.stitch import stitch_policies
 from tests.support.synthetic import make_replay
 
@@ -66,7 +66,7 @@ def test_an_encoder_is_at_no_distance_from_itself_and_a_missing_sheet_is_told(
     assert "--anchors" in warning
 
 
-@pytest.mark.parametrize("interface", INTERFACES)
+@pytest.mark.parametrize("interface", REPRESENTATIONS)
 def test_a_keypoint_is_placed_on_its_cell_and_counts_only_if_it_moves(trained, interface):
     encoder = Encoder(replace(read_manifest(trained.base).encoders[0], interface=interface), 84)
     cells = torch.zeros(2, 32, dtype=torch.long)

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from perception_stitching.operations.check import check
-from pes_models.evaluation.verdict import Figures, judge
+from pes_models.evaluation.verdict import CheckMetrics, judge
 from pes_models.runtime.inference import open_runtime
 from tests.support.synthetic import (
     make_dataset,
@@ -43,7 +43,7 @@ def test_episodes_that_a_policy_learnt_from_never_make_it_ok(trained, adapted, t
 
 
 def test_a_wrong_gripper_or_too_few_episodes_spoil_a_good_motion():
-    good = Figures(0.05, 0.1, 0.01, None, (1.0,))
+    good = CheckMetrics(0.05, 0.1, 0.01, None, (1.0,))
     assert judge(good, 5) == ("ok", [])
     assert judge(good, 2)[0] == judge(good, 0)[0] == "doubtful"
     assert judge(replace(good, gripper_error=0.3), 5)[0] == "doubtful"

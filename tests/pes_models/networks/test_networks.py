@@ -76,7 +76,7 @@ def test_a_keypoint_is_the_x_and_y_of_its_maps_peak():
 def test_the_decoders_input_ignores_rotations_and_scalings_of_the_embedding(centred):
     relative = Encoder(EncoderSpec("id", 16, "frozen", "cosine", centred), 32).interface
     anchors, keypoints = torch.randn(16, 64), torch.randn(5, 64)
-    before = relative.relate(keypoints, anchors).output
+    before = relative.with_live_anchors(keypoints, anchors).output
     change = 3 * torch.linalg.qr(torch.randn(16, 16)).Q
     relative.embed.weight.copy_(change @ relative.embed.weight)
     relative.embed.bias.copy_(change @ relative.embed.bias)

@@ -11,7 +11,7 @@ from filelock import FileLock
 from perception_stitching import rl_evaluate, rl_train
 from pes_models.rl.agent_folder import restore_agent
 from pes_models.rl.episodes import episode_seed
-from pes_models.rl.record import read_agent, read_record
+from pes_models.rl.manifest import read_agent, read_agent_manifest
 from pes_models.rl.settings import PRESETS
 from tests.support.spot_environments import SPOT
 
@@ -23,7 +23,11 @@ def train(pes, small, tmp_path):
 
 
 def weights_of(path):
-    return {name: one for name, one in read_record(path).checksums.items() if "curve" not in name}
+    return {
+        name: one
+        for name, one in read_agent_manifest(path).checksums.items()
+        if "curve" not in name
+    }
 
 
 def test_an_agent_learns_from_pixels_what_random_actions_cannot(tmp_path, monkeypatch):
@@ -156,11 +160,11 @@ def test_an_agent_that_is_saved_while_it_is_read_is_not_called_damaged(
     pes, train, tmp_path, monkeypatch
 ):
     pes.json(*train, "--steps", 2)
-    outdated = [read_record(tmp_path / "agent")]
+    outdated = [read_agent_manifest(tmp_path / "agent")]
     pes.json(*train, "--steps", 4)
     monkeypatch.setattr(
-        "pes_models.rl.record.read_record",
-        lambda path: outdated.pop() if outdated else read_record(path),
+        "pes_models.rl.manifest.read_agent_manifest",
+        lambda path: outdated.pop() if outdated else read_agent_manifest(path),
     )
     assert pes.json("info", tmp_path / "agent")["steps"] == 4
 
@@ -172,7 +176,7 @@ def test_a_damaged_checkpoint_is_refused_and_the_agent_kept(pes, train, tmp_path
     (file,) = (tmp_path / "agent.checkpoint").glob(pattern)
     file.write_bytes(content) if content else file.unlink()
     assert "--force" in pes.refused(*train)
-    assert read_record(tmp_path / "agent").steps == 2
+    assert read_agent_manifest(tmp_path / "agent").steps == 2
 
 
 def test_agents_and_policies_are_verified_and_not_mistaken(pes, train, tiny_policy, tmp_path):

@@ -8,8 +8,8 @@ from perception_stitching import rl_train
 from pes_models.errors import InputError
 from pes_models.files.video import video_writer
 from pes_models.rl.agent_folder import restore_agent
-from pes_models.rl.record import read_agent, read_record
-from pes_models.rl.settings import Network, Recipe, Run, Scene
+from pes_models.rl.manifest import read_agent, read_agent_manifest
+from pes_models.rl.settings import EnvironmentConfig, LearnerConfig, NetworkConfig, RunConfig
 from pes_models.rl.train import train_agent
 from pes_sim.rl.environments import open_environment
 from pes_sim.rl.tasks import MODES, TASKS, find_task
@@ -21,7 +21,7 @@ ONE_TASK_EACH = ("cartpole-swingup", "reach-duplo", "drawer-open")
 
 
 def opened(task, mode="train", backgrounds=None, size=32):
-    scene = Scene(task, find_task(task).repeat, size, "fast")
+    scene = EnvironmentConfig(task, find_task(task).repeat, size, "fast")
     return closing(open_environment(scene, mode, backgrounds))
 
 
@@ -38,9 +38,12 @@ def watch(environment, seed, steps=3):
 @pytest.mark.parametrize(("task", "mode"), EVERY)
 def test_every_environment_and_mode_resets_steps_and_trains(task, mode, tmp_path, monkeypatch):
     monkeypatch.setattr("pes_models.rl.agent_folder.curve_png", lambda record: b"")
-    network, recipe = Network(4, 4, 4, layer=1), Recipe(2, 1e-3, 1, 2, 10, pooled=False)
+    network, recipe = (
+        NetworkConfig(4, 4, 4, layer=1),
+        LearnerConfig(2, 1e-3, 1, 2, 10, pooled=False),
+    )
     with opened(task, mode) as environment:
-        run = Run(environment.scene, network, recipe, seed=0)
+        run = RunConfig(environment.scene, network, recipe, seed=0)
         record, _ = train_agent(environment, run, 5, tmp_path / "agent")
         frame = environment.render()
     assert record.updates == 3
@@ -127,4 +130,4 @@ def test_a_background_that_cannot_be_read_is_named(tmp_path):
 @pytest.mark.parametrize("task", ONE_TASK_EACH)
 def test_the_paper_preset_trains_at_full_quality(small, task, tmp_path):
     assert rl_train(tmp_path / "agent", task=task, preset="paper", steps=4)["updates"] == 1
-    assert read_record(tmp_path / "agent").run.scene.image_size == 84
+    assert read_agent_manifest(tmp_path / "agent").run.scene.image_size == 84

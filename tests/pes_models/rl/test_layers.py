@@ -5,8 +5,8 @@ import torch
 from torch import tensor
 
 from pes_models.rl.agent import Agent
-from pes_models.rl.layers import Blur, Moments
-from pes_models.rl.settings import Network
+from pes_models.rl.layers import Blur, SpatialMoments
+from pes_models.rl.settings import NetworkConfig
 
 
 def test_a_blurred_point_falls_off_as_a_gaussian_in_its_own_channel():
@@ -25,7 +25,7 @@ def test_a_blur_does_not_darken_the_edges():
 
 
 def test_moments_say_how_much_of_a_map_there_is_and_where():
-    moments = Moments(channels=1, maps=1, side=2)
+    moments = SpatialMoments(channels=1, maps=1, side=2)
     moments.load_state_dict({"mix.weight": tensor([[2.0]]), "mix.bias": tensor([-1.0])})
     # The map's rows are (0, 5) and (1, 3). x and y are -1 or 1, and each sum is halved.
     assert moments(tensor([0.0, 3.0, 1.0, 2.0])).tolist() == [9 / 2, 7 / 2, -1 / 2]
@@ -33,7 +33,7 @@ def test_moments_say_how_much_of_a_map_there_is_and_where():
 
 def test_the_scale_of_moments_keeps_the_offset_between_two_views():
     torch.manual_seed(0)
-    encoder = Agent(Network(8, 8, 8, maps=2), 16, 1).encoder
+    encoder = Agent(NetworkConfig(8, 8, 8, maps=2), 16, 1).encoder
     encoder.moments.mix.bias.data.fill_(100)
     view = torch.rand(4, 3, 2 * 2 * 128)
     encodings, later = encoder.encode_batch([view, view + 1], view)
@@ -44,7 +44,7 @@ def test_the_scale_of_moments_keeps_the_offset_between_two_views():
 
 
 def test_acting_leaves_the_scale_of_moments_as_it_was_learnt():
-    agent = Agent(Network(8, 8, 8, maps=2), 16, 1)
+    agent = Agent(NetworkConfig(8, 8, 8, maps=2), 16, 1)
     agent.act(np.random.default_rng(0).integers(256, size=(3, 16, 16, 3), dtype=np.uint8))
     assert not agent.encoder.scale.running_mean.any()
     assert agent.encoder.scale.training

@@ -10,10 +10,10 @@ from pes_models.rl.agent import Agent
 from pes_models.rl.batches import Batch
 from pes_models.rl.encoders import StackEncoder, with_differences
 from pes_models.rl.learner import Learner, noisy
-from pes_models.rl.settings import PRESETS, Network, Recipe
+from pes_models.rl.settings import PRESETS, LearnerConfig, NetworkConfig
 from pes_sim.rl.tasks import preset_for
 
-RECIPE = Recipe(batch=2, rate=0.01, update_period=1, warm_up=0, sigma_steps=1, pooled=False)
+RECIPE = LearnerConfig(batch=2, rate=0.01, update_period=1, warm_up=0, sigma_steps=1, pooled=False)
 
 
 class Multiples(nn.Module):
@@ -34,7 +34,7 @@ class AsItIs(StackEncoder):
 
 @pytest.fixture
 def by_hand():
-    agent = Agent(Network(1, 2, 2, layer=1), 8, 1)
+    agent = Agent(NetworkConfig(1, 2, 2, layer=1), 8, 1)
     agent.encoder, agent.critic = AsItIs(), Multiples()
     batch = Batch(
         views=[tensor([[1.0], [2.0]]), tensor([[3.0], [0.0]])],
@@ -131,12 +131,12 @@ def changed_by_an_update(network):
     ],
 )
 def test_an_update_changes_a_trunk_only_if_it_is_fine_tuned(options, parts):
-    assert changed_by_an_update(Network(8, 8, 8, **options)) == {"actor", "critic", *parts}
+    assert changed_by_an_update(NetworkConfig(8, 8, 8, **options)) == {"actor", "critic", *parts}
 
 
 @pytest.mark.parametrize(("encoder", "follows"), [("pieg", True), ("rrl", False)])
 def test_only_piegs_statistics_follow_what_the_agent_sees(encoder, follows):
-    agent = Agent(Network(8, 8, 8, encoder=encoder), 32, 1).eval()
+    agent = Agent(NetworkConfig(8, 8, 8, encoder=encoder), 32, 1).eval()
     norm = agent.encoder.trunk.bn1
     stack = np.full((3, 32, 32, 3), 255, np.uint8)
     inputs = []
@@ -148,7 +148,7 @@ def test_only_piegs_statistics_follow_what_the_agent_sees(encoder, follows):
 
 
 def test_settled_statistics_move_by_the_given_share_and_serve_for_learning_too():
-    encoder = Agent(Network(8, 8, 8), 32, 1).encoder
+    encoder = Agent(NetworkConfig(8, 8, 8), 32, 1).encoder
     norm, inputs = encoder.trunk.bn1, []
     norm.register_forward_pre_hook(lambda _, maps: inputs.append(maps[0].mean(dim=(0, 2, 3))))
     white, black = (torch.full((1, 3, 32, 32, 3), level, dtype=torch.uint8) for level in (255, 0))

@@ -11,7 +11,7 @@ from pes_models.config.presets import PRESETS
 from pes_models.dataset.folder import open_dataset
 from pes_models.errors import InputError
 from pes_models.networks.policy import Policy, load_policy
-from pes_models.networks.representations import INTERFACES
+from pes_models.networks.representations import REPRESENTATIONS
 from pes_models.runtime.inference import open_runtime
 from pes_models.train.learner import Learner
 from pes_models.train.loop import train_policy
@@ -24,7 +24,7 @@ MEASURES = torch.tensor([[0.6, 0.8], [1.2, 0.8], [0.8**0.5, 0.4**0.5], [0.8, 0.6
 
 
 def plain_interface(name):
-    interface = INTERFACES[name](EncoderSpec("id", 2, "frozen", name, keypoints=1))
+    interface = REPRESENTATIONS[name](EncoderSpec("id", 2, "frozen", name, keypoints=1))
     interface.requires_grad_(False).embed.weight.copy_(torch.eye(2))
     interface.embed.bias.zero_()
     interface.fix_anchors(ANCHORS)
@@ -48,10 +48,10 @@ def test_the_non_linear_sum_gives_each_measure_a_layer_of_its_own():
     torch.testing.assert_close(interface(POINT)[0], expected, atol=2e-3, rtol=0)
 
 
-@pytest.mark.parametrize("name", INTERFACES)
+@pytest.mark.parametrize("name", REPRESENTATIONS)
 def test_a_frame_that_is_an_anchor_has_a_finite_gradient(name):
     keypoints = ANCHORS.clone().requires_grad_()
-    plain_interface(name).relate(keypoints, ANCHORS).output.sum().backward()
+    plain_interface(name).with_live_anchors(keypoints, ANCHORS).output.sum().backward()
     assert keypoints.grad.isfinite().all()
 
 
@@ -63,7 +63,7 @@ def test_l1_and_l2_add_their_penalty_to_pes_s_loss():
         preset = replace(with_method(PRESETS["default"], method), interface_noise=0.0)
         policy = Policy(preset.manifest(make_setup(["front"]), "id", 6))
         encoder = policy.encoders[0]
-        embeddings = encoder.interface.embed(encoder.locate(frames[0])).detach()
+        embeddings = encoder.interface.embed(encoder.find_keypoints(frames[0])).detach()
         learner = Learner(policy, preset, frames, 1, torch.float32)
         losses[method] = float(learner.step(frames, torch.zeros(6, 1, 9), torch.zeros(6, 1, 7)))
     penalty = 0.001 * float(embeddings.abs().mean() + embeddings.square().mean())

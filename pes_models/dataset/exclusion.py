@@ -5,8 +5,8 @@ from typing import Literal
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.gaps import gap_fault
 
-Flaw = Literal["failed_replay", "mostly_gaps", "interrupted_trial", "failed"]
-FLAWS: dict[Flaw, str] = {
+ExclusionReason = Literal["failed_replay", "mostly_gaps", "interrupted_trial", "failed"]
+EXCLUSION_REASONS: dict[ExclusionReason, str] = {
     "failed": "marked as failed",
     "mostly_gaps": "mostly gaps",
     "interrupted_trial": "cut short as trials",
@@ -14,7 +14,7 @@ FLAWS: dict[Flaw, str] = {
 }
 
 
-def flaw(episode: Episode) -> Flaw | None:
+def exclusion_reason(episode: Episode) -> ExclusionReason | None:
     """Why an episode's actions must neither be learnt nor judge a policy."""
     if not episode.usable:
         return "failed_replay"

@@ -12,7 +12,7 @@ from pes_models.errors import InputError
 from pes_models.files.limits import MAX_LAYER_WIDTH
 from pes_models.files.model_folder import read_description, read_verified
 from pes_models.files.staging import locked_folder
-from pes_models.rl.settings import Run
+from pes_models.rl.settings import RunConfig
 
 PARTS = ("encoder", "actor", "critic")
 CURVE_FILE = "curve.png"
@@ -20,10 +20,10 @@ RECENT_EPISODES = 10
 
 
 @dataclass(frozen=True)
-class Record:
+class AgentManifest:
     """`curve` has the step at which each training episode ended, and its return with noise."""
 
-    run: Run
+    run: RunConfig
     actions: Annotated[int, Field(gt=0, le=MAX_LAYER_WIDTH)]
     planned_steps: int
     steps: int = 0
@@ -53,18 +53,18 @@ class Record:
         }
 
 
-RECORD = TypeAdapter(Record)
+AGENT_MANIFEST = TypeAdapter(AgentManifest)
 
 
 def part_file(part: str) -> str:
     return f"{part}.safetensors"
 
 
-def read_record(path: Path) -> Record:
-    return read_description(path, "agent", RECORD)
+def read_agent_manifest(path: Path) -> AgentManifest:
+    return read_description(path, "agent", AGENT_MANIFEST)
 
 
-def read_agent(path: Path) -> tuple[Record, dict[str, bytes]]:
+def read_agent(path: Path) -> tuple[AgentManifest, dict[str, bytes]]:
     """With the verified content of each part's file. Training may replace them meanwhile."""
     with suppress(InputError):
         return _read_agent(path)
@@ -74,6 +74,6 @@ def read_agent(path: Path) -> tuple[Record, dict[str, bytes]]:
         return _read_agent(path)
 
 
-def _read_agent(path: Path) -> tuple[Record, dict[str, bytes]]:
-    record = read_record(path)
-    return record, {one: read_verified(path, part_file(one), record.checksums) for one in PARTS}
+def _read_agent(path: Path) -> tuple[AgentManifest, dict[str, bytes]]:
+    manifest = read_agent_manifest(path)
+    return manifest, {one: read_verified(path, part_file(one), manifest.checksums) for one in PARTS}
