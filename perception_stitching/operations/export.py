@@ -1,19 +1,25 @@
 """Write a dataset or a policy in another tool's format."""
 
-from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from pes_models.config.manifest import DECODER_FILE, read_manifest, read_weights
-from pes_models.dataset.folder import Dataset, episode_paths, open_dataset
+from pes_models.dataset.folder import episode_paths, open_dataset
 from pes_models.errors import InputError, require_choice
 from pes_models.extras import require_extra
 from pes_models.files.output import Output
-from pes_models.files.output_kinds import BAGS, ONNX, Kind
+from pes_models.files.output_kinds import ONNX
 from pes_models.progress import Progress, silent
 from pes_models.runtime.step_inputs import blank_inputs, output_names
 
-FORMATS = ("robomimic", "lerobot", "mcap", "onnx")
+WRITERS = {
+    "robomimic": "pes_models.exchange.robomimic.writer",
+    "lerobot": "pes_models.exchange.lerobot.writer",
+    "mcap": "pes_ros.bags.writer",
+}
+FORMATS = (*WRITERS, "onnx")
 
 
 def export(
@@ -58,11 +64,11 @@ def _export_policy(source: Path, out: Path, force: bool) -> dict[str, Any]:
 def _export_dataset(
     source: Path, out: Path, format: str, force: bool, progress: Progress
 ) -> dict[str, Any]:
-    write, kind = _writer(format)
-    output = Output(out, kind, force, [source, *episode_paths(source)])
+    writer = _writer(format)
+    output = Output(out, writer.KIND, force, [source, *episode_paths(source)])
     dataset = open_dataset(source)
     with output.writing() as temporary:
-        write(dataset, temporary, progress)
+        writer.write(dataset, temporary, progress)
     return {
         "episodes": len(dataset.episodes),
         "steps": dataset.steps,
@@ -70,16 +76,8 @@ def _export_dataset(
     }
 
 
-def _writer(format: str) -> tuple[Callable[[Dataset, Path, Progress], None], Kind]:
-    if format == "robomimic":
-        from pes_models.exchange.robomimic import writer as robomimic_export
-
-        return robomimic_export.write, robomimic_export.KIND
+def _writer(format: str) -> ModuleType:
+    """The format's module, with its `write` function and its `KIND` of output."""
     if format == "lerobot":
         require_extra("lerobot", "Writing a LeRobot dataset", "pyarrow")
-        from pes_models.exchange.lerobot import writer as lerobot_export
-
-        return lerobot_export.write, lerobot_export.KIND
-    from pes_ros.bags import exporting
-
-    return exporting.write, BAGS
+    return import_module(WRITERS[format])

@@ -14,15 +14,15 @@ from pes_models.dataset.folder import DatasetWriter, new_dataset
 from pes_models.dataset.split import is_held_out
 from pes_models.errors import InputError
 from pes_models.exchange.conventions import require_valid
+from pes_models.exchange.importer import DamagedEpisode, EpisodeSource, Importer, ImportOptions
 from pes_models.exchange.robomimic.demo_file import DemoFile, has_demos
 from pes_models.exchange.robomimic.reader import needs_rendering, read_images
-from pes_models.exchange.source import Damaged, Format, ImportOptions, Source
 from pes_models.extras import require_extra
 from pes_models.files.lfs import require_fetched
 from pes_models.files.output import Output
 from pes_models.files.output_kinds import DATASET
 from pes_models.progress import Progress, silent
-from pes_ros.bags.importing import FORMAT as BAGS
+from pes_ros.bags.reader import BAG_IMPORTER
 from pes_sim.robosuite_file import draw_states
 
 _FAULTS_SHOWN = 5
@@ -37,7 +37,7 @@ _ARRAY_OPTIONS = (
 
 
 class SkippedEpisodes(UserWarning):
-    """Damaged episodes were left out of an import."""
+    """A warning that damaged episodes were left out of an import."""
 
 
 def import_dataset(
@@ -88,7 +88,7 @@ def import_dataset(
     require_fetched(file)
     output = Output(out, DATASET, force, [file, rig])
     name = _format_of(file)
-    source = _FORMATS[name].open(file, options)
+    source = IMPORTERS[name].open(file, options)
     with new_dataset(output, source.setup) as writer:
         report = _write(file, source, writer, progress)
     if report["skipped"]:
@@ -97,15 +97,17 @@ def import_dataset(
     return {"path": str(out), "format": name, **source.report, **report}
 
 
-def _write(file: Path, source: Source, writer: DatasetWriter, progress: Progress) -> dict[str, Any]:
+def _write(
+    file: Path, source: EpisodeSource, writer: DatasetWriter, progress: Progress
+) -> dict[str, Any]:
     counts = dict.fromkeys(("episodes", "steps", "successes", "held_out"), 0)
-    skipped: list[Damaged] = []
+    skipped: list[DamagedEpisode] = []
     ids: Counter[str] = Counter()
     reasons: Counter[ExclusionReason | None] = Counter()
     blank = BlankCameras()
     progress("Importing", 0, source.count)
     for done, episode in enumerate(source.episodes, 1):
-        if isinstance(episode, Damaged):
+        if isinstance(episode, DamagedEpisode):
             skipped.append(episode)
         else:
             writer.add(episode)
@@ -137,20 +139,20 @@ def _write(file: Path, source: Source, writer: DatasetWriter, progress: Progress
 
 
 def _format_of(file: Path) -> str:
-    for name, candidate in _FORMATS.items():
+    for name, candidate in IMPORTERS.items():
         if candidate.recognises(file):
             return name
-    known = "; ".join(candidate.description for candidate in _FORMATS.values())
+    known = "; ".join(candidate.description for candidate in IMPORTERS.values())
     raise InputError(f"{file} is not in a format that can be imported. Give one of these: {known}.")
 
 
-def _open_hdf5(path: Path, options: ImportOptions) -> Source:
+def _open_hdf5(path: Path, options: ImportOptions) -> EpisodeSource:
     options.require_only("an HDF5 file", *_ARRAY_OPTIONS, "render", "rate_hz")
     file = DemoFile(path)
     return (draw_states if needs_rendering(file, options) else read_images)(file, options)
 
 
-def _open_lerobot(path: Path, options: ImportOptions) -> Source:
+def _open_lerobot(path: Path, options: ImportOptions) -> EpisodeSource:
     options.require_only("a LeRobot dataset", *_ARRAY_OPTIONS)
     require_extra("lerobot", "Reading a LeRobot dataset", "pyarrow", "av")
     from pes_models.exchange.lerobot.reader import read_lerobot
@@ -158,18 +160,18 @@ def _open_lerobot(path: Path, options: ImportOptions) -> Source:
     return read_lerobot(path, options)
 
 
-_FORMATS = {
-    "robosuite": Format(
+IMPORTERS = {
+    "robosuite": Importer(
         "a raw demonstration file (demo.hdf5) of robosuite 1.4 or 1.5",
         partial(has_demos, raw=True),
         _open_hdf5,
     ),
-    "robomimic": Format("a robomimic HDF5 file", has_demos, _open_hdf5),
-    "lerobot": Format(
+    "robomimic": Importer("a robomimic HDF5 file", has_demos, _open_hdf5),
+    "lerobot": Importer(
         "a LeRobot v2.1 or v3 folder (the one that holds meta/info.json)",
         lambda path: (path / "meta/info.json").is_file(),
         _open_lerobot,
     ),
     # Last, because it searches through folders.
-    "rosbag2": BAGS,
+    "rosbag2": BAG_IMPORTER,
 }

@@ -16,10 +16,10 @@ from pes_models.dataset.episode import Episode, Setup
 from pes_models.dataset.episode_file import episode_bytes, read_episode
 from pes_models.errors import InputError
 from pes_models.files.lfs import require_fetched
-from pes_models.files.output import Output, followed, move_all
+from pes_models.files.output import Output, move_all, resolve_links
 from pes_models.files.output_kinds import DATASET, REMOVED_FOLDER
 from pes_models.files.staging import (
-    Stage,
+    StagingFolder,
     clear_abandoned,
     failures_named,
     locked_folder,
@@ -123,7 +123,7 @@ class DatasetWriter:
         self.path = path
         self.setup = setup
         with failures_named(path):
-            followed(path).mkdir(parents=True, exist_ok=True)
+            resolve_links(path).mkdir(parents=True, exist_ok=True)
             descriptor = os.open(path, os.O_RDONLY)
             self.close = weakref.finalize(self, os.close, descriptor)
             fcntl.flock(descriptor, fcntl.LOCK_SH)
@@ -148,14 +148,14 @@ class DatasetWriter:
             return rescued
 
     def _store(self, content: memoryview, folder: Path) -> Path:
-        with failures_named(folder), closing(Stage(folder, "episode.h5")) as stage:
-            stage.temporary.write_bytes(content)
-            stage.sync()
+        with failures_named(folder), closing(StagingFolder(folder, "episode.h5")) as staging:
+            staging.temporary.write_bytes(content)
+            staging.sync()
             with locked_folder(self.path):
                 # Another writer may have been the first to add to an empty folder.
                 if folder == self.path and not self._setup_checked:
                     self._check_setup()
-                file = stage.temporary.rename(folder / self._free_name())
+                file = staging.temporary.rename(folder / self._free_name())
                 self._setup_checked |= folder == self.path
             sync(folder)
         return file

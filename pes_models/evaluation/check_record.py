@@ -7,10 +7,10 @@ from pes_models.config.manifest import Manifest
 from pes_models.evaluation.verdict import Verdict
 from pes_models.files.json_file import read_json
 from pes_models.files.output import Output
-from pes_models.files.output_kinds import Kind, begins
+from pes_models.files.output_kinds import OutputKind, begins
 
 CHECK_FILE = "monitor_advice.json"
-_KIND = Kind("a verdict of `pes check`", begins(rb'\{\s*"policy"'))
+_KIND = OutputKind("a verdict of `pes check`", begins(rb'\{\s*"policy"'))
 
 
 def record_verdict(policy: Path, manifest: Manifest, verdict: Verdict, dataset: Path) -> None:

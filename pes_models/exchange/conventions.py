@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 
 from pes_models.errors import InputError, require_choice
-from pes_models.exchange.audit import REVERSED_M, opened_by_closing_m
+from pes_models.exchange.importer import ImportOptions
+from pes_models.exchange.label_check import REVERSED_M, opened_by_closing_m
 from pes_models.exchange.labels import KINDS, MAX_LEAD_M, Labeller
 from pes_models.exchange.rotations import ROTATIONS, width_of
-from pes_models.exchange.source import ImportOptions
 from pes_models.exchange.state_columns import StateColumns, parse_columns
 from pes_models.files.limits import MAX_OPENING_M, MAX_REACH_M, require_cameras, require_input_size
 from pes_models.robot.actions import ACTION_SIZE, ActionSpec
@@ -44,7 +44,7 @@ def require_valid(options: ImportOptions) -> None:
             raise InputError(f"Cannot use {list(pair)}. Give two numbers, as in {usage}.")
 
 
-def settled(name: str, given: ImportOptions, known: ImportOptions) -> ImportOptions:
+def merge_options(name: str, given: ImportOptions, known: ImportOptions) -> ImportOptions:
     """The given options over what the file says. Only with `actions` may they contradict it."""
     if given.state is not None:
         # What the file says of its own columns does not hold for others.
@@ -66,7 +66,7 @@ def settled(name: str, given: ImportOptions, known: ImportOptions) -> ImportOpti
     return given.over(known)
 
 
-def ask(name: str, questions: Sequence[str]) -> None:
+def require_answers(name: str, questions: Sequence[str]) -> None:
     """Refuse with every open question at once, so that the second try can be the last."""
     if questions:
         listed = "".join(f"\n- {question}" for question in questions)

@@ -12,22 +12,22 @@ from pes_models.dataset.episode import Episode, Setup
 from pes_models.dataset.split import with_split
 from pes_models.errors import InputError, require_choice
 from pes_models.exchange import conventions
-from pes_models.exchange.audit import Audit
 from pes_models.exchange.depth import named_as_depth
-from pes_models.exchange.labels import Labeller
-from pes_models.exchange.pixels import stored_images
-from pes_models.exchange.recording import Recording, Take, numbers
-from pes_models.exchange.rotation_evidence import rotation_question
-from pes_models.exchange.round_trip import Restorer, find_restorer
-from pes_models.exchange.source import (
-    Damaged,
+from pes_models.exchange.importer import (
+    DamagedEpisode,
+    EpisodeSource,
     FieldError,
     ImportOptions,
-    Source,
-    attempt,
-    limited,
+    checking_limits,
+    convert_or_skip,
     trajectory_id,
 )
+from pes_models.exchange.label_check import LabelCheck
+from pes_models.exchange.labels import Labeller
+from pes_models.exchange.pixels import stored_images
+from pes_models.exchange.recording import RawEpisode, Recording, read_numbers
+from pes_models.exchange.rotation_check import rotation_question
+from pes_models.exchange.round_trip import RoundTrip, find_round_trip
 from pes_models.files.limits import require_episode
 from pes_models.robot.geometry import Pose
 from pes_models.robot.preprocess import DEFAULT_IMAGE_SIZE, Camera
@@ -35,42 +35,47 @@ from pes_models.robot.preprocess import DEFAULT_IMAGE_SIZE, Camera
 SAMPLED_EPISODES = 20
 
 
-def convert(recording: Recording, options: ImportOptions) -> Source:
+def convert(recording: Recording, options: ImportOptions) -> EpisodeSource:
     """Settle the conventions now, and convert each episode when it is taken."""
-    restorer = find_restorer(recording, options)
-    chosen = restorer or options.cameras or not all(map(named_as_depth, recording.cameras))
+    round_trip = find_round_trip(recording, options)
+    chosen = round_trip or options.cameras or not all(map(named_as_depth, recording.cameras))
     if not (recording.cameras and chosen):
         raise InputError(
             f"{recording.path} has no colour images, which a policy needs, and no robosuite "
             "states to draw them from. Import a recording that has either. Depth cannot stand in."
         )
-    conversion = _Conversion(recording, options, restorer)
-    report = conversion.audit.report
-    return Source(conversion.setup, len(recording.takes), conversion, report, conversion.notes)
+    conversion = _Conversion(recording, options, round_trip)
+    report = conversion.label_check.report
+    return EpisodeSource(
+        conversion.setup, len(recording.episodes), conversion, report, conversion.notes
+    )
 
 
 class _Conversion:
     _labeller: Labeller
 
-    def __init__(self, recording: Recording, given: ImportOptions, restorer: Restorer | None):
+    def __init__(self, recording: Recording, given: ImportOptions, round_trip: RoundTrip | None):
         self.notes = list(recording.notes)
-        self._recording, self._restorer = recording, restorer
+        self._recording, self._round_trip = recording, round_trip
         self._turn = recording.site_from_recorded if given.state is None else None
-        known = restorer.known.over(recording.known) if restorer else recording.known
-        options = conventions.settled(str(recording.path), given, known)
+        known = round_trip.known.over(recording.known) if round_trip else recording.known
+        options = conventions.merge_options(str(recording.path), given, known)
         self._settle(options)
-        if restorer:
-            self.setup, self._keys = restorer.setup, restorer.camera_keys
+        if round_trip:
+            self.setup, self._keys = round_trip.setup, round_trip.camera_keys
             self._labeller = replace(self._labeller, spec=self.setup.actions)
         else:
             self.setup, self._keys = self._new_setup(options), recording.cameras
             self._check_sample(options, given)
-        self.audit = Audit(self._labeller.kind)
+        self.label_check = LabelCheck(self._labeller.kind)
 
-    def __iter__(self) -> Iterator[Episode | Damaged]:
-        for take in self._recording.takes:
-            yield attempt(self._recording.path, take.name, partial(self._episode, take))
-        self.notes += [*self.audit.notes(), *(self._restorer.notes() if self._restorer else ())]
+    def __iter__(self) -> Iterator[Episode | DamagedEpisode]:
+        for raw in self._recording.episodes:
+            yield convert_or_skip(self._recording.path, raw.name, partial(self._episode, raw))
+        self.notes += [
+            *self.label_check.notes(),
+            *(self._round_trip.notes() if self._round_trip else ()),
+        ]
 
     def _settle(self, options: ImportOptions) -> None:
         recording, key = self._recording, self._recording.action_key
@@ -81,7 +86,7 @@ class _Conversion:
         width = recording.widths[key]
         questions = conventions.state_questions(options, described)
         questions += conventions.action_questions(options, key, width, recording.doubt)
-        conventions.ask(str(recording.path), questions)
+        conventions.require_answers(str(recording.path), questions)
         self._state = conventions.state_columns(options, recording.widths)
         labeller = conventions.labeller(options, key, width)
         self._labeller = replace(labeller, keeps_orientation=recording.keeps_orientation)
@@ -115,9 +120,9 @@ class _Conversion:
 
     def _check_sample(self, options: ImportOptions, given: ImportOptions) -> None:
         def readable() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-            for take in self._recording.takes:
+            for raw in self._recording.episodes:
                 with suppress(FieldError):
-                    yield self._values(take)
+                    yield self._values(raw)
 
         if sample := list(islice(readable(), SAMPLED_EPISODES)):
             state, labeller, named = self._state, self._labeller, given.rotation is None
@@ -126,35 +131,35 @@ class _Conversion:
             certain = self._recording.robot and named and given.state is None
             if not certain and (doubt := rotation_question(state, labeller, sample, named)):
                 questions.append(doubt)
-            conventions.ask(str(self._recording.path), questions)
+            conventions.require_answers(str(self._recording.path), questions)
 
-    def _values(self, take: Take) -> tuple[np.ndarray, np.ndarray]:
+    def _values(self, raw: RawEpisode) -> tuple[np.ndarray, np.ndarray]:
         """The state's columns and the actions."""
         widths, key = self._recording.widths, self._labeller.key
-        actions = numbers(take, key, widths[key])
+        actions = read_numbers(raw, key, widths[key])
         if (at := self._recording.gripper_column) is not None:
             actions = np.column_stack([np.delete(actions, at, axis=1), actions[:, at]])
         return self._state.values(
-            lambda one: numbers(take, one, widths[one], len(actions))
+            lambda one: read_numbers(raw, one, widths[one], len(actions))
         ), actions
 
-    def _episode(self, take: Take) -> Episode:
-        restored = self._restorer.restore(take) if self._restorer else None
-        episode = restored or self._converted(take)
-        episode = replace(episode, images=self._images(take, len(episode)))
-        if not restored:
-            episode = self.audit.clipped(episode)
-        return episode if take.held_out is None else with_split(episode, take.held_out)
+    def _episode(self, raw: RawEpisode) -> Episode:
+        exported = self._round_trip.exported_episode(raw) if self._round_trip else None
+        episode = exported or self._converted(raw)
+        episode = replace(episode, images=self._images(raw, len(episode)))
+        if not exported:
+            episode = self.label_check.clipped(episode)
+        return episode if raw.held_out is None else with_split(episode, raw.held_out)
 
-    def _converted(self, take: Take) -> Episode:
-        values, actions = self._values(take)
-        base_m = take.base_m()
+    def _converted(self, raw: RawEpisode) -> Episode:
+        values, actions = self._values(raw)
+        base_m = raw.base_m()
         pose = self._state.pose(values) - np.pad(base_m, (0, 4))
         if self._turn:
             pose = np.array([(Pose.from_array(row) @ self._turn).as_array() for row in pose])
         origin_m = np.zeros(3) if self._recording.targets_in_base else base_m
         target, labels = self._labeller.label(actions, pose, origin_m)
-        stamps_s, states = take.stamps_s(), take.identity()
+        stamps_s, states = raw.stamps_s(), raw.sim_states()
         if stamps_s is None:
             stamps_s = np.arange(len(actions)) * self.setup.actions.period_s
         return Episode(
@@ -166,15 +171,15 @@ class _Conversion:
             gripper_width_m=self._state.width_m(values),
             target=target,
             action=labels,
-            success=take.success(),
+            success=raw.success(),
         )
 
-    def _images(self, take: Take, steps: int) -> Mapping[str, np.ndarray]:
-        with limited(self._labeller.key) as where:
+    def _images(self, raw: RawEpisode, steps: int) -> Mapping[str, np.ndarray]:
+        with checking_limits(self._labeller.key) as where:
             require_episode(steps, [camera.size for camera in self.setup.cameras], where)
         images = {}
         for camera in self.setup.cameras:
             # An export's frames are cropped already.
             key, whole = self._keys[camera.name], replace(camera, crop=None)
-            images[camera.name] = stored_images(take.frames(key), whole, steps, key)
+            images[camera.name] = stored_images(raw.frames(key), whole, steps, key)
         return images

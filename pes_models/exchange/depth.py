@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from pes_models.exchange.source import FieldError
+from pes_models.exchange.importer import FieldError
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pes_models.exchange.importer import FieldError
 from pes_models.exchange.rotations import poses_of, rotations_of
-from pes_models.exchange.source import FieldError
 from pes_models.robot.actions import ActionSpec, gripper_closes
 from pes_models.robot.geometry import Pose
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from pes_models.exchange.depth import depth_error, is_grey
-from pes_models.exchange.source import FieldError
+from pes_models.exchange.importer import FieldError
 from pes_models.robot.preprocess import Camera
 
 # Smaller arrays are stacks of matrices, such as the poses of objects or cameras.

@@ -8,11 +8,11 @@ from typing import Protocol
 import numpy as np
 
 from pes_models.dataset.episode import Episode, Setup
-from pes_models.exchange.source import FieldError, ImportOptions
+from pes_models.exchange.importer import FieldError, ImportOptions
 from pes_models.robot.geometry import Pose
 
 
-class Take(Protocol):
+class RawEpisode(Protocol):
     """One episode in its file. Every fault is raised as a `FieldError`."""
 
     @property
@@ -28,10 +28,10 @@ class Take(Protocol):
     def frames(self, key: str) -> Iterator[np.ndarray]:
         """Colour frames, with channels first or last."""
 
-    def original(self) -> bytes | None:
-        """What `original.pack` gave, if the file is an export."""
+    def sidecar(self) -> bytes | None:
+        """What `sidecar.pack` gave, if the file is an export."""
 
-    def identity(self) -> np.ndarray | None:
+    def sim_states(self) -> np.ndarray | None:
         """The states from which all files of this trajectory were made, if it has them."""
 
     def stamps_s(self) -> np.ndarray | None: ...
@@ -61,7 +61,7 @@ class Recording:
     """
 
     path: Path
-    takes: Sequence[Take]
+    episodes: Sequence[RawEpisode]
     cameras: Mapping[str, str]
     widths: Mapping[str, int]
     action_key: str
@@ -79,9 +79,11 @@ class Recording:
     notes: Sequence[str] = ()
 
 
-def numbers(take: Take, key: str, width: int | None = None, steps: int | None = None) -> np.ndarray:
+def read_numbers(
+    raw: RawEpisode, key: str, width: int | None = None, steps: int | None = None
+) -> np.ndarray:
     """The finite float64 array (steps, width)."""
-    values = take.array(key)
+    values = raw.array(key)
     if values.dtype.kind not in "biuf" or values.ndim not in (1, 2):
         raise FieldError(key, f"holds {values.dtype} {values.shape}, not rows of numbers")
     if steps is not None and len(values) != steps:

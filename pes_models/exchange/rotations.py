@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pes_models.exchange.source import FieldError
+from pes_models.exchange.importer import FieldError
 
 if TYPE_CHECKING:
     from scipy.spatial.transform import Rotation

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pes_models.errors import InputError
-from pes_models.files.output_kinds import Kind
+from pes_models.files.output_kinds import OutputKind
 
 
-def replaceable_files(path: Path, kind: Kind) -> list[Path]:
+def replaceable_files(path: Path, kind: OutputKind) -> list[Path]:
     """The files of an earlier output at `path`. Refuses a place that holds something else."""
     if not path.exists():
         return []
@@ -25,7 +25,7 @@ def replaceable_files(path: Path, kind: Kind) -> list[Path]:
     )
 
 
-def _own_files(folder: Path, kind: Kind) -> list[Path]:
+def _own_files(folder: Path, kind: OutputKind) -> list[Path]:
     if kind.exclusive and _is_recorded_into(folder):
         raise InputError(f"Another process is adding episodes to {folder}. Let it end first.")
     own, others = [], []
@@ -41,7 +41,7 @@ def _own_files(folder: Path, kind: Kind) -> list[Path]:
     return own
 
 
-def _entries(top: Path, folder: Path, kind: Kind) -> Iterator[tuple[Path, bool]]:
+def _entries(top: Path, folder: Path, kind: OutputKind) -> Iterator[tuple[Path, bool]]:
     """What is in `folder`, and whether it is the kind's. Only the kind's folders are entered."""
     for path in sorted(folder.iterdir()):
         names = path.relative_to(top).parts
@@ -65,7 +65,7 @@ def _entries(top: Path, folder: Path, kind: Kind) -> Iterator[tuple[Path, bool]]
             raise _in_the_way(top, path, kind)
 
 
-def _in_the_way(folder: Path, path: Path, kind: Kind) -> InputError:
+def _in_the_way(folder: Path, path: Path, kind: OutputKind) -> InputError:
     what = "a link" if path.is_symlink() else f"not part of {kind.name}"
     return InputError(
         f"{folder} is a folder with other contents: {path.relative_to(folder)} is {what}, so "

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pes_models.errors import InputError
 from pes_models.files.earlier_output import replaceable_files
-from pes_models.files.output_kinds import Kind
+from pes_models.files.output_kinds import OutputKind
 from pes_models.files.staging import (
     FOLDER_LOCK,
-    Stage,
+    StagingFolder,
     clear_abandoned,
     failures_named,
     locked,
@@ -30,12 +30,12 @@ class Output:
     def __init__(
         self,
         path: str | Path,
-        kind: Kind,
+        kind: OutputKind,
         force: bool = False,
         inputs: Iterable[str | Path | None] = (),
     ) -> None:
         self.path, self._kind = Path(path), kind
-        self._target = followed(self.path)
+        self._target = resolve_links(self.path)
         sources = [Path(source) for source in inputs if source]
         self._require_apart(sources)
         if self._target == Path.cwd():
@@ -55,24 +55,24 @@ class Output:
         If it cannot, it is kept under another name, which the error gives.
         """
         with failures_named(self.path):
-            stage = self._stage()
+            staging = self._new_staging()
         try:
-            with failures_named(self.path, stage):
-                yield stage.temporary
-                stage.sync()
+            with failures_named(self.path, staging):
+                yield staging.temporary
+                staging.sync()
             try:
-                stage.protect()
-                self._place(stage)
+                staging.protect()
+                self._place(staging)
             except (InputError, OSError) as error:
                 cause = error if isinstance(error, InputError) else self._failure(error)
-                raise InputError(f"{cause} {self._keep(stage)}") from error
+                raise InputError(f"{cause} {self._keep(staging)}") from error
             except KeyboardInterrupt:
-                if not _files_in(stage.replaced):
-                    stage.release()
+                if not _files_in(staging.replaced):
+                    staging.release()
                 raise
-            stage.release()
+            staging.release()
         finally:
-            stage.close()
+            staging.close()
 
     def write(self, content: bytes | memoryview | str) -> None:
         """Write a file whose content is in memory. Text becomes UTF-8."""
@@ -86,25 +86,25 @@ class Output:
                     f"Writing {self.path} would destroy {source}. Choose another name."
                 )
 
-    def _stage(self) -> Stage:
+    def _new_staging(self) -> StagingFolder:
         target = self._target
         clear_abandoned(target.parent)
         if not target.is_dir():
-            return Stage(target.parent, self.path.name)
+            return StagingFolder(target.parent, self.path.name)
         clear_abandoned(target)
-        stage = Stage(target, target.name)
+        staging = StagingFolder(target, target.name)
         # Beside the folder it survives the folder being moved. It cannot leave a mount point.
         with suppress(OSError):
-            stage.move_to(target.parent)
-        return stage
+            staging.move_to(target.parent)
+        return staging
 
     def _replaceable(self) -> dict[Path, tuple[int, int, int]]:
         """The files that may be replaced, each with what changes if anyone else writes it."""
         found = {file: file.stat() for file in replaceable_files(self._target, self._kind)}
         return {file: (one.st_ino, one.st_size, one.st_mtime_ns) for file, one in found.items()}
 
-    def _place(self, stage: Stage) -> None:
-        target, new = self._target, stage.temporary
+    def _place(self, staging: StagingFolder) -> None:
+        target, new = self._target, staging.temporary
         merging = target.is_dir()
         lock = locked_folder(target) if merging else locked(_lock_beside(target))
         with lock:
@@ -113,7 +113,7 @@ class Output:
                 raise InputError(f"Something else wrote {appeared[0]} in the meantime.")
             if merging:
                 arriving = [(file, target / file.relative_to(new)) for file in _files_in(new)]
-                leaving = [(file, stage.replaced / file.relative_to(target)) for file in old]
+                leaving = [(file, staging.replaced / file.relative_to(target)) for file in old]
                 move_all([*reversed(leaving), *arriving])
             else:
                 if old and new.is_dir():
@@ -123,20 +123,20 @@ class Output:
             _tidy(target, old)
             sync(target if merging else target.parent)
 
-    def _keep(self, stage: Stage) -> str:
+    def _keep(self, staging: StagingFolder) -> str:
         """Give the finished work a visible name if that can be done, and say where it is."""
         suffix = "" if self._kind.files else self._target.suffix
-        stem = stage.folder.parent / self._target.name.removesuffix(suffix)
+        stem = staging.folder.parent / self._target.name.removesuffix(suffix)
         names = (Path(f"{stem}.kept{number or ''}{suffix}") for number in itertools.count())
-        if _files_in(stage.replaced):
+        if _files_in(staging.replaced):
             return (
-                f"The files of both are spread over {self.path} and {stage.folder}, where `old` "
+                f"The files of both are spread over {self.path} and {staging.folder}, where `old` "
                 "has those of the earlier one and `new` those of the finished work."
             )
-        kept = stage.temporary
+        kept = staging.temporary
         with suppress(OSError), locked(_lock_beside(stem)):
             kept = kept.rename(next(name for name in names if not os.path.lexists(name)))
-            stage.release()
+            staging.release()
         return f"Nothing was replaced, and the finished work is kept as {kept}."
 
     def _failure(self, error: OSError) -> str:
@@ -165,7 +165,7 @@ def move_all(moves: Iterable[tuple[Path, Path]]) -> None:
         raise
 
 
-def followed(path: Path) -> Path:
+def resolve_links(path: Path) -> Path:
     """Where `path` leads. A link may lead to a new name, but not into a missing folder."""
     target = Path(os.path.realpath(path))
     reachable = target.parent.is_dir() and not target.is_symlink()

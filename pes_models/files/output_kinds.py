@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-Test = Callable[[Path], bool]
+PathTest = Callable[[Path], bool]
 REMOVED_FOLDER = "removed"
 _HEAD_BYTES = 65536
 
 
 @dataclass(frozen=True)
-class Kind:
+class OutputKind:
     """A kind of file or, if it has `files`, of folder.
 
     Attributes:
@@ -23,12 +23,12 @@ class Kind:
     """
 
     name: str
-    recognises: Test
-    files: Mapping[str, Test] = field(default_factory=dict)
+    recognises: PathTest
+    files: Mapping[str, PathTest] = field(default_factory=dict)
     exclusive: bool = False
 
 
-def begins(pattern: bytes) -> Test:
+def begins(pattern: bytes) -> PathTest:
     """Whether a file's first bytes match this regular expression."""
 
     def test(path: Path) -> bool:
@@ -38,7 +38,7 @@ def begins(pattern: bytes) -> Test:
     return test
 
 
-def holds(pattern: str) -> Test:
+def holds(pattern: str) -> PathTest:
     """Whether a folder has a file that matches this glob."""
     return lambda folder: any(folder.glob(pattern))
 
@@ -57,33 +57,33 @@ _PNG = begins(rb"\x89PNG\r\n")
 _EPISODE = begins(rb"\x89HDF\r\n.*header_sha256")
 _MANIFEST = begins(rb'\{\s*"format_version"')
 
-PICTURE = Kind("a PNG picture", _PNG)
-VIDEO = Kind("a video", begins(rb"....ftyp|\x1a\x45\xdf\xa3"))
-EPISODE = Kind("an episode", _EPISODE)
-ANCHORS = Kind(
+PICTURE = OutputKind("a PNG picture", _PNG)
+VIDEO = OutputKind("a video", begins(rb"....ftyp|\x1a\x45\xdf\xa3"))
+EPISODE = OutputKind("an episode", _EPISODE)
+ANCHORS = OutputKind(
     "an anchor set", begins(rb'\{\s*"format_version":\s*\d+,\s*"id":\s*"\w+",\s*"frames"')
 )
-ONNX = Kind("an exported policy", _ends_as_onnx_export)
-BOARD = Kind("a picture of a board", begins(rb"\x89PNG\r\n|%PDF|<\?xml.*<svg"))
-INTRINSICS = Kind("a camera calibration", begins(rb"(.*\n)?camera_matrix:"))
-HAND_EYE = Kind("a hand-eye calibration", begins(rb"(.*\n)?parent_frame:"))
-RIG = Kind("a rig", begins(rb"(\xef\xbb\xbf|.*\n)?cameras *:"))
-REPORT = Kind(
+ONNX = OutputKind("an exported policy", _ends_as_onnx_export)
+BOARD = OutputKind("a picture of a board", begins(rb"\x89PNG\r\n|%PDF|<\?xml.*<svg"))
+INTRINSICS = OutputKind("a camera calibration", begins(rb"(.*\n)?camera_matrix:"))
+HAND_EYE = OutputKind("a hand-eye calibration", begins(rb"(.*\n)?parent_frame:"))
+RIG = OutputKind("a rig", begins(rb"(\xef\xbb\xbf|.*\n)?cameras *:"))
+REPORT = OutputKind(
     "a benchmark's report",
     begins(rb"(<!doctype html>|# ).*Figures are success in"),
 )
-DATASET = Kind(
+DATASET = OutputKind(
     "a dataset",
     lambda folder: folder.name != REMOVED_FOLDER,
     {r"episode_\d{6,}\.h5": _EPISODE},
     exclusive=True,
 )
-POLICY = Kind(
+POLICY = OutputKind(
     "a policy",
     holds("decoder.safetensors"),
     {r"(decoder|encoder_\d+|view_\d+)\.safetensors": any_content, r"manifest\.json": _MANIFEST},
 )
-AGENT = Kind(
+AGENT = OutputKind(
     "an agent",
     holds("actor.safetensors"),
     {
@@ -92,19 +92,14 @@ AGENT = Kind(
         r"manifest\.json": _MANIFEST,
     },
 )
-ANALYSIS = Kind(
+ANALYSIS = OutputKind(
     "an analysis",
     holds("analysis.json"),
     {r"(pca|keypoints|anchors)\.png": _PNG, r"analysis\.json": begins(rb'\{.*"policies"')},
 )
-VIEWS = Kind(
+VIEWS = OutputKind(
     "a folder of calibration views",
     holds("view_000.png"),
     {r"view_\d{3,}\.png": _PNG, r"poses\.yaml": begins(rb"views:")},
     exclusive=True,
-)
-BAGS = Kind(
-    "an export of bags",
-    holds("episode_000000/episode_000000.mcap"),
-    {r"episode_\d{6,}/(episode_\d{6,}\.mcap|metadata\.yaml)": any_content},
 )

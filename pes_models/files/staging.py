@@ -19,7 +19,7 @@ from pathlib import Path
 from pes_models.files.storage import cache_folder
 
 FOLDER_LOCK = ".pes.lock"
-_STAGE_NAME = re.compile(r"\..*\.[0-9a-f]{8}\.partial(?!\.replaced)(\.[^.]+)?", re.DOTALL)
+_STAGING_NAME = re.compile(r"\..*\.[0-9a-f]{8}\.partial(?!\.replaced)(\.[^.]+)?", re.DOTALL)
 _LOCK, _WHOLE = "lock", "whole"
 _UNLOCKED_LIFE_S = 86400
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -39,7 +39,7 @@ class WriteError(OSError):
         return f"Cannot write {self.filename}: {self.strerror}. {remedy}, or {other}.{kept}"
 
 
-class Stage:
+class StagingFolder:
     """Write the file or folder `temporary`, which has the name that it will be given."""
 
     def __init__(self, home: Path, name: str) -> None:
@@ -105,16 +105,16 @@ def replacing(path: Path) -> Iterator[Path]:
     """
     _clear_once(path.parent)
     with failures_named(path):
-        stage = Stage(path.parent, path.name)
+        staging = StagingFolder(path.parent, path.name)
     try:
-        with failures_named(path, stage):
-            yield stage.temporary
+        with failures_named(path, staging):
+            yield staging.temporary
         with failures_named(path):
-            stage.sync()
-            stage.temporary.replace(path)
+            staging.sync()
+            staging.temporary.replace(path)
             sync(path.parent)
     finally:
-        stage.close()
+        staging.close()
 
 
 def replace_file(path: Path, content: bytes | memoryview) -> None:
@@ -124,14 +124,14 @@ def replace_file(path: Path, content: bytes | memoryview) -> None:
 
 
 @contextmanager
-def failures_named(path: Path, stage: Stage | None = None) -> Iterator[None]:
-    """Turn an OSError into a WriteError for `path`; with a `stage`, only one of writing there."""
+def failures_named(path: Path, staging: StagingFolder | None = None) -> Iterator[None]:
+    """Turn an OSError into a WriteError for `path`; with a `staging`, only one of writing there."""
     try:
         yield
     except OSError as error:
         file = error.filename2 or error.filename
-        staged = stage and file and Path(str(file)).is_relative_to(stage.folder)
-        if not stage or staged or (error.errno in _NO_ROOM and not file):
+        staged = staging and file and Path(str(file)).is_relative_to(staging.folder)
+        if not staging or staged or (error.errno in _NO_ROOM and not file):
             reason = os.strerror(error.errno) if error.errno else error.strerror or str(error)
             named = WriteError(error.errno, reason, str(path))
             named.kept = getattr(error, "kept", None)
@@ -141,27 +141,27 @@ def failures_named(path: Path, stage: Stage | None = None) -> Iterator[None]:
 
 def clear_abandoned(home: Path) -> None:
     """Delete the stages in the folder `home` whose writers were killed."""
-    for stage in home.glob(".*.partial*"):
-        if not _STAGE_NAME.fullmatch(stage.name) or stage.is_symlink():
+    for staging in home.glob(".*.partial*"):
+        if not _STAGING_NAME.fullmatch(staging.name) or staging.is_symlink():
             continue
         with suppress(OSError):
-            if not (stage / _LOCK).exists():
-                if time.time() - stage.stat().st_mtime > _UNLOCKED_LIFE_S:
-                    _delete(stage)
+            if not (staging / _LOCK).exists():
+                if time.time() - staging.stat().st_mtime > _UNLOCKED_LIFE_S:
+                    _delete(staging)
                 else:
                     # Killed before it had its lock, or while tidying up. A live writer tries again.
-                    for folder in (*sorted(stage.rglob("*"), reverse=True), stage):
+                    for folder in (*sorted(staging.rglob("*"), reverse=True), staging):
                         folder.rmdir()
-            elif (descriptor := _lock(stage / _LOCK, 0, fcntl.LOCK_NB)) is not None:
+            elif (descriptor := _lock(staging / _LOCK, 0, fcntl.LOCK_NB)) is not None:
                 with open(descriptor, "rb"):
-                    _delete(stage)
+                    _delete(staging)
 
 
-def _delete(stage: Path) -> None:
-    if stage.is_file():
-        stage.unlink()
-    elif not (stage / _WHOLE).exists():
-        shutil.rmtree(stage)
+def _delete(staging: Path) -> None:
+    if staging.is_file():
+        staging.unlink()
+    elif not (staging / _WHOLE).exists():
+        shutil.rmtree(staging)
 
 
 _clear_once = cache(clear_abandoned)

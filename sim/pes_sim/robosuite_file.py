@@ -9,13 +9,19 @@ import numpy as np
 from pes_models.dataset.episode import Episode, Setup
 from pes_models.errors import InputError, require_choice
 from pes_models.exchange import conventions
-from pes_models.exchange.audit import Audit
+from pes_models.exchange.importer import (
+    DamagedEpisode,
+    EpisodeSource,
+    FieldError,
+    ImportOptions,
+    checking_limits,
+)
+from pes_models.exchange.label_check import LabelCheck
 from pes_models.exchange.labels import Labeller
-from pes_models.exchange.recording import numbers
+from pes_models.exchange.recording import read_numbers
 from pes_models.exchange.robomimic.demo_file import Demo, DemoFile
 from pes_models.exchange.robomimic.environment import ENVIRONMENTS, model_vector
 from pes_models.exchange.robomimic.reader import cameras_in
-from pes_models.exchange.source import Damaged, FieldError, ImportOptions, Source, limited
 from pes_models.files.limits import require_episode
 from pes_models.robot.preprocess import DEFAULT_IMAGE_SIZE, Camera
 from pes_sim.raw_demonstration import RawDemonstration
@@ -27,7 +33,7 @@ _FURNITURE = ("robot0_base", "table", "bin1", "bin2")
 _UNEVEN_S = 1e-4
 
 
-def draw_states(file: DemoFile, options: ImportOptions) -> Source:
+def draw_states(file: DemoFile, options: ImportOptions) -> EpisodeSource:
     """All that can be refused without the simulator is refused before it loads."""
     options.require_only(
         "states that are drawn", "cameras", "size", "render", "actions", "action_scale", "reference"
@@ -44,20 +50,20 @@ def draw_states(file: DemoFile, options: ImportOptions) -> Source:
     if periods_s and (period_s := float(np.median(periods_s))) > _UNEVEN_S:
         # robosuite's raw files leave the rate out.
         known = replace(known, rate_hz=round(1 / period_s, 3))
-    options = conventions.settled(str(file.path), options, known)
+    options = conventions.merge_options(str(file.path), options, known)
     questions = conventions.action_questions(options, "actions", width, environment.doubt)
-    conventions.ask(str(file.path), questions)
+    conventions.require_answers(str(file.path), questions)
     labeller = conventions.labeller(options, "actions", width)
     labeller = replace(labeller, keeps_orientation=environment.keeps_orientation)
     setup = replace(setup, actions=labeller.spec)
-    audit, notes = Audit(labeller.kind), list(file.notes)
+    label_check, notes = LabelCheck(labeller.kind), list(file.notes)
 
-    def episodes() -> Iterator[Episode | Damaged]:
+    def episodes() -> Iterator[Episode | DamagedEpisode]:
         for one in _drawn(file, setup, labeller, read):
-            yield one if isinstance(one, Damaged) else audit.clipped(one)
-        notes.extend(audit.notes())
+            yield one if isinstance(one, DamagedEpisode) else label_check.clipped(one)
+        notes.extend(label_check.notes())
 
-    return Source(setup, len(read), episodes(), audit.report, notes)
+    return EpisodeSource(setup, len(read), episodes(), label_check.report, notes)
 
 
 def _setup(file: DemoFile, options: ImportOptions) -> Setup:
@@ -83,13 +89,13 @@ def _setup(file: DemoFile, options: ImportOptions) -> Setup:
 
 def _demonstration(
     file: DemoFile, demo: Demo, setup: Setup, width: int
-) -> RawDemonstration | Damaged:
+) -> RawDemonstration | DamagedEpisode:
     task = TASKS[setup.task]
     try:
-        actions = numbers(demo, "actions", width)
-        with limited("actions") as where:
+        actions = read_numbers(demo, "actions", width)
+        with checking_limits("actions") as where:
             require_episode(len(actions), [camera.size for camera in setup.cameras], where)
-        states, model = numbers(demo, "states", steps=len(actions)), demo.model()
+        states, model = read_numbers(demo, "states", steps=len(actions)), demo.model()
         if model is None:
             raise FieldError("model_file", "is missing")
         sizes_m = {
@@ -124,9 +130,12 @@ def _pose(model: ET.Element, body: str) -> list[float]:
 
 
 def _drawn(
-    file: DemoFile, setup: Setup, labeller: Labeller, read: Sequence[RawDemonstration | Damaged]
-) -> Iterator[Episode | Damaged]:
-    yield from (one for one in read if isinstance(one, Damaged))
+    file: DemoFile,
+    setup: Setup,
+    labeller: Labeller,
+    read: Sequence[RawDemonstration | DamagedEpisode],
+) -> Iterator[Episode | DamagedEpisode]:
+    yield from (one for one in read if isinstance(one, DamagedEpisode))
     if whole := [one for one in read if isinstance(one, RawDemonstration)]:
         from pes_sim.state_playback import Reenactment
         from pes_sim.workers import map_in_worlds

@@ -9,8 +9,8 @@ import numpy as np
 
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.split import with_split
+from pes_models.exchange.importer import DamagedEpisode, FieldError, convert_or_skip, trajectory_id
 from pes_models.exchange.labels import Labeller
-from pes_models.exchange.source import Damaged, FieldError, attempt, trajectory_id
 from pes_sim.raw_demonstration import RawDemonstration
 from pes_sim.world import World
 
@@ -29,8 +29,8 @@ class Reenactment:
     labeller: Labeller
     targets_in_base: bool
 
-    def __call__(self, world: World, raw: RawDemonstration) -> Episode | Damaged:
-        return attempt(self.file, raw.name, partial(self._episode, world, raw))
+    def __call__(self, world: World, raw: RawDemonstration) -> Episode | DamagedEpisode:
+        return convert_or_skip(self.file, raw.name, partial(self._episode, world, raw))
 
     def _episode(self, world: World, raw: RawDemonstration) -> Episode:
         """It is successful if its last state is."""

@@ -13,9 +13,9 @@ from rclpy.serialization import serialize_message
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from pes_models.dataset.episode import Episode
-from pes_models.exchange.source import ImportOptions
+from pes_models.exchange.importer import ImportOptions
 from pes_models.robot.geometry import Pose
-from pes_ros.bags.importing import FORMAT
+from pes_ros.bags.reader import BAG_IMPORTER
 from pes_ros.bags.storage.message_types import typestore
 from pes_ros.nodes.base.messages import image_message, joints_message, pose_message
 from tests.support.graph.rigs import STAND_IN
@@ -150,8 +150,8 @@ def write_rig(folder, **changes):
 
 def read(path, rig=None, **options):
     """What the bags there give, be it episodes or reports of damage, and the notes as one text."""
-    assert FORMAT.recognises(path)
-    source = FORMAT.open(path, ImportOptions(rig=rig, **options))
+    assert BAG_IMPORTER.recognises(path)
+    source = BAG_IMPORTER.open(path, ImportOptions(rig=rig, **options))
     results = list(source.episodes)
     assert len(results) == source.count
     return results, "\n".join(source.notes)

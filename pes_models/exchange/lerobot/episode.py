@@ -10,14 +10,14 @@ import cv2
 import numpy as np
 import pyarrow as pa
 
-from pes_models.exchange import original
+from pes_models.exchange import sidecar
 from pes_models.exchange.depth import depth_error, is_grey
+from pes_models.exchange.importer import FieldError, checking_limits, reading
 from pes_models.exchange.lerobot.folder import Folder
 from pes_models.exchange.lerobot.table import EpisodeTable
 from pes_models.exchange.lerobot.video import EpisodeVideo
-from pes_models.exchange.lerobot.writer import original_path
-from pes_models.exchange.recording import numbers
-from pes_models.exchange.source import FieldError, limited, reading
+from pes_models.exchange.lerobot.writer import sidecar_path
+from pes_models.exchange.recording import read_numbers
 from pes_models.files.image_file import decode_image
 from pes_models.files.limits import require_bytes, require_steps
 
@@ -54,7 +54,7 @@ class OpenFiles:
 
 @dataclass(frozen=True, eq=False)
 class LeRobotEpisode:
-    """A `Take`. `row` is what `meta` lists about it."""
+    """A `RawEpisode`. `row` is what `meta` lists about it."""
 
     folder: Folder
     files: OpenFiles
@@ -75,36 +75,36 @@ class LeRobotEpisode:
 
     def frames(self, key: str) -> Iterator[np.ndarray]:
         is_video = self.folder.info["features"].get(key, {}).get("dtype") == "video"
-        with reading(key), limited(key) as where:
+        with reading(key), checking_limits(key) as where:
             yield from self._video(key, where) if is_video else self._pictures(key, where)
 
-    def original(self) -> bytes | None:
-        relative = original_path(self.row["episode_index"])
-        with reading(original.NAME), limited(original.NAME) as where:
+    def sidecar(self) -> bytes | None:
+        relative = sidecar_path(self.row["episode_index"])
+        with reading(sidecar.NAME), checking_limits(sidecar.NAME) as where:
             if not (self.folder.root / relative).exists():
                 return None
-            file = self.folder.file(relative, original.NAME)
+            file = self.folder.file(relative, sidecar.NAME)
             require_bytes(file.stat().st_size, where)
             return file.read_bytes()
 
-    def identity(self) -> None:
+    def sim_states(self) -> None:
         return None
 
     def stamps_s(self) -> np.ndarray:
-        stamps_s = numbers(self, "timestamp", 1)[:, 0]
+        stamps_s = read_numbers(self, "timestamp", 1)[:, 0]
         if (wrong := np.flatnonzero(np.diff(stamps_s) <= 0)).size:
             raise FieldError("timestamp", f"does not increase after step {wrong[0]}")
         return stamps_s
 
     def success(self) -> bool | None:
         key = next((key for key in _SUCCESS_KEYS if key in self.folder.info["features"]), None)
-        return None if key is None else bool(numbers(self, key)[-1].all())
+        return None if key is None else bool(read_numbers(self, key)[-1].all())
 
     def base_m(self) -> np.ndarray:
         return np.zeros(3)
 
     def _column(self, key: str, batch_rows: int) -> Iterator[pa.Array]:
-        with reading(key), limited(key) as where:
+        with reading(key), checking_limits(key) as where:
             require_steps(self.row["length"], where)
             table = self.files.table(self.folder.episode_file(self.row), where)
             yield from table.column(key, self.row["episode_index"], batch_rows, where)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pes_models.errors import InputError
-from pes_models.exchange.source import FieldError, limited, reading
+from pes_models.exchange.importer import FieldError, checking_limits, reading
 from pes_models.files.json_file import parse_json, read_json
 from pes_models.files.lfs import require_fetched
 from pes_models.files.limits import MAX_JSON_BYTES, require_bytes
@@ -56,7 +56,7 @@ class Folder:
                 lambda found: format(values[found[1]], found[2] or ""),
                 self.info["video_path" if video_key else "data_path"],
             )
-        with limited(None):
+        with checking_limits(None):
             return self.file(relative, video_key or "data_path")
 
     def episode_rows(self) -> Iterator[Mapping[str, Any] | FieldError]:

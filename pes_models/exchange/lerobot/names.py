@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pes_models.exchange.source import ImportOptions
+from pes_models.exchange.importer import ImportOptions
 
 _AFFIXES = re.compile(r"^((ee|eef|tcp|tool|pose|position|pos)[._])+|\.pos$")
 _JOINT = re.compile(r"joint|shoulder|elbow")

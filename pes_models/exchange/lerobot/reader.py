@@ -10,6 +10,13 @@ from typing import Any
 from pes_models.dataset.episode import Episode
 from pes_models.errors import InputError
 from pes_models.exchange.conversion import convert
+from pes_models.exchange.importer import (
+    DamagedEpisode,
+    EpisodeSource,
+    FieldError,
+    ImportOptions,
+    reading,
+)
 from pes_models.exchange.lerobot import writer
 from pes_models.exchange.lerobot.episode import LeRobotEpisode, OpenFiles
 from pes_models.exchange.lerobot.folder import INFO, Folder, open_folder
@@ -22,7 +29,6 @@ from pes_models.exchange.lerobot.names import (
 )
 from pes_models.exchange.pixels import frame_size
 from pes_models.exchange.recording import Recording
-from pes_models.exchange.source import Damaged, FieldError, ImportOptions, Source, reading
 from pes_models.files.limits import require_frame
 from pes_models.robot.actions import ACTION_SIZE
 
@@ -31,7 +37,7 @@ _DEPTH_MARKS = ("video.is_depth_map", "is_depth_map")
 _BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index")
 
 
-def read_lerobot(root: Path, options: ImportOptions) -> Source:
+def read_lerobot(root: Path, options: ImportOptions) -> EpisodeSource:
     files = OpenFiles()
     try:
         folder = open_folder(root)
@@ -54,7 +60,7 @@ def read_lerobot(root: Path, options: ImportOptions) -> Source:
             require_frame(height, width, f"{root / INFO}, '{key}'")
     source = convert(recording, options)
 
-    def episodes() -> Iterator[Episode | Damaged]:
+    def episodes() -> Iterator[Episode | DamagedEpisode]:
         yield from (one.in_episode(root, "the list of episodes") for one in faults)
         with closing(files):
             yield from source.episodes
@@ -123,7 +129,7 @@ def _recording(
 
     return Recording(
         path=folder.root,
-        takes=[LeRobotEpisode(folder, files, row, held_out(row)) for row in rows],
+        episodes=[LeRobotEpisode(folder, files, row, held_out(row)) for row in rows],
         cameras=cameras,
         widths=widths,
         action_key=action_key,

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pes_models.exchange.importer import FieldError
 from pes_models.exchange.lerobot.folder import open_table, require_groups
-from pes_models.exchange.source import FieldError
 from pes_models.files.limits import require_bytes, require_steps
 
 _INDEX = "episode_index"

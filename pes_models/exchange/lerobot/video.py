@@ -10,7 +10,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from pes_models.exchange.depth import depth_error
-from pes_models.exchange.source import FieldError
+from pes_models.exchange.importer import FieldError
 from pes_models.files.limits import require_frame
 
 _DECODED_AHEAD_S = 1.0

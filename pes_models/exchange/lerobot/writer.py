@@ -14,12 +14,12 @@ import pyarrow.parquet as pq
 from pes_models.dataset.episode import Episode, Setup
 from pes_models.dataset.folder import Dataset
 from pes_models.errors import InputError
-from pes_models.exchange import original
+from pes_models.exchange import sidecar
 from pes_models.exchange.lerobot.folder import INFO
 from pes_models.exchange.lerobot.stats import Stats, column_stats, image_stats, pooled
 from pes_models.exchange.recording import safe_names
 from pes_models.files.json_file import read_json
-from pes_models.files.output_kinds import Kind, any_content
+from pes_models.files.output_kinds import OutputKind, any_content
 from pes_models.progress import Progress
 
 STATE = "observation.state"
@@ -46,7 +46,7 @@ def _is_export(root: Path) -> bool:
     """Not once LeRobot has added episodes of its own to it."""
     with suppress(InputError, OSError, ValueError, KeyError, TypeError):
         last = max(read_json(root / INFO)["total_episodes"] - 1, 0)
-        return (root / original_path(last)).is_file()
+        return (root / sidecar_path(last)).is_file()
     return False
 
 
@@ -54,9 +54,9 @@ _WRITTEN = (
     r"data/chunk-\d+/file-\d+\.parquet",
     r"meta/(info\.json|stats\.json|tasks\.parquet)",
     r"meta/episodes/chunk-000/file-000\.parquet",
-    rf"meta/{original.NAME}/episode_\d+\.safetensors",
+    rf"meta/{sidecar.NAME}/episode_\d+\.safetensors",
 )
-KIND = Kind("an export for LeRobot", _is_export, dict.fromkeys(_WRITTEN, any_content))
+KIND = OutputKind("an export for LeRobot", _is_export, dict.fromkeys(_WRITTEN, any_content))
 
 
 def write(dataset: Dataset, root: Path, progress: Progress) -> None:
@@ -74,7 +74,7 @@ def write(dataset: Dataset, root: Path, progress: Progress) -> None:
         )
         chunk, file = divmod(files, _FILES_PER_CHUNK)
         rows.append(_row(episode, index, first, chunk, file, stats[-1]))
-        _new_file(root / original_path(index)).write_bytes(original.pack(episode))
+        _new_file(root / sidecar_path(index)).write_bytes(sidecar.pack(episode))
         first += len(episode)
         if first == dataset.steps or sum(table.nbytes for table in tables) > _FILE_MB << 20:
             _write_tables(root / _DATA_PATH.format(chunk_index=chunk, file_index=file), tables)
@@ -100,15 +100,15 @@ def camera_keys(setup: Setup) -> dict[str, str]:
     return {name: f"observation.images.{safe}" for name, safe in names.items()}
 
 
-def original_path(episode_index: int) -> str:
-    return f"meta/{original.NAME}/episode_{episode_index:06d}.safetensors"
+def sidecar_path(episode_index: int) -> str:
+    return f"meta/{sidecar.NAME}/episode_{episode_index:06d}.safetensors"
 
 
 def _columns(episode: Episode, index: int, first: int) -> dict[str, np.ndarray]:
     steps = np.arange(len(episode))
     return arrays(episode) | {
         "next.success": (steps == steps[-1]) & bool(episode.success),
-        # LeRobot requires even steps. The real stamps are with the original.
+        # LeRobot requires even steps. The real stamps are with the sidecar.
         "timestamp": (steps / episode.setup.actions.rate_hz).astype(np.float32),
         "frame_index": steps,
         "episode_index": np.full_like(steps, index),

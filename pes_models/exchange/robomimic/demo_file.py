@@ -13,11 +13,11 @@ import h5py
 import numpy as np
 
 from pes_models.errors import InputError
-from pes_models.exchange import original
+from pes_models.exchange import sidecar
+from pes_models.exchange.importer import FieldError, checking_limits, natural_order, reading
 from pes_models.exchange.pixels import frame_size
-from pes_models.exchange.recording import numbers
+from pes_models.exchange.recording import read_numbers
 from pes_models.exchange.robomimic.environment import Environment, model_vector, read_environment
-from pes_models.exchange.source import FieldError, limited, natural_order, reading
 from pes_models.files.limits import require_array, require_frame, require_steps
 
 _BLOCK_BYTES = 64 << 20
@@ -25,7 +25,7 @@ _BLOCK_BYTES = 64 << 20
 
 @dataclass(frozen=True, eq=False)
 class Demo:
-    """A `Take` of an open file."""
+    """A `RawEpisode` of an open file."""
 
     name: str
     held_out: bool | None
@@ -33,7 +33,7 @@ class Demo:
     environment: Environment
 
     def array(self, key: str) -> np.ndarray:
-        with reading(key), limited(key) as where:
+        with reading(key), checking_limits(key) as where:
             stored = self._stored(key)
             require_array(stored.shape, max(stored.dtype.itemsize, 8), where)
             values = np.asarray(stored[()])
@@ -42,7 +42,7 @@ class Demo:
             return values
 
     def frames(self, key: str) -> Iterator[np.ndarray]:
-        with reading(key), limited(key) as where:
+        with reading(key), checking_limits(key) as where:
             stored = self._stored(key)
             size = frame_size(stored.shape[1:])
             if size is None:
@@ -57,10 +57,10 @@ class Demo:
                 frames = stored[start : min(start + block, steps)]
                 yield from np.flip(frames, rows_axis) if self.environment.upside_down else frames
 
-    def original(self) -> bytes | None:
-        return self.array(original.NAME).tobytes() if self.has(original.NAME) else None
+    def sidecar(self) -> bytes | None:
+        return self.array(sidecar.NAME).tobytes() if self.has(sidecar.NAME) else None
 
-    def identity(self) -> np.ndarray | None:
+    def sim_states(self) -> np.ndarray | None:
         # Other sources have no states, a placeholder, or a group of arrays.
         with suppress(FieldError):
             states = self.array("states")
@@ -74,7 +74,7 @@ class Demo:
         """robosuite's reward reaches 1 only on success, shaped or not."""
         if not (self.environment.robot and self.has("rewards")):
             return None
-        return bool(numbers(self, "rewards", 1)[-1, 0] >= 1 - 1e-6)
+        return bool(read_numbers(self, "rewards", 1)[-1, 0] >= 1 - 1e-6)
 
     def base_m(self) -> np.ndarray:
         if self.environment.robot and (model := self.model()) is not None:
@@ -110,7 +110,7 @@ class Demo:
             raise FieldError(key, "is not an array of numbers")
         if stored.is_virtual or stored.external:
             raise FieldError(key, "is stored in another place, which is never opened")
-        with limited(key) as where:
+        with checking_limits(key) as where:
             require_array((1, *(stored.chunks or ())), stored.dtype.itemsize, where)
         return stored
 
@@ -148,7 +148,7 @@ class DemoFile:
         self.notes = []
         # An export leaves its failed replays out of both masks, and they stay marked as failed.
         unlisted = train is not None and set(names) - train - (valid or set())
-        if unlisted and original.NAME not in {key for key, _ in seen}:
+        if unlisted and sidecar.NAME not in {key for key, _ in seen}:
             self.notes.append(
                 f"{len(unlisted)} episodes are in neither the train nor the valid mask. "
                 "They were imported to be trained on."

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pes_models.exchange.source import FieldError, ImportOptions, reading
+from pes_models.exchange.importer import FieldError, ImportOptions, reading
 from pes_models.files.json_file import parse_json
 from pes_models.robot.geometry import Pose
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from pes_models.errors import InputError
 from pes_models.exchange.conversion import convert
+from pes_models.exchange.importer import EpisodeSource, ImportOptions
 from pes_models.exchange.pixels import frame_size
 from pes_models.exchange.recording import Recording
 from pes_models.exchange.robomimic import writer
 from pes_models.exchange.robomimic.demo_file import DemoFile
 from pes_models.exchange.robomimic.environment import ENVIRONMENTS, HAND_FROM_SITE, PANDA_PADS_M
 from pes_models.exchange.robomimic.writer import FINGERS, POSITION, QUATERNION
-from pes_models.exchange.source import ImportOptions, Source
 from pes_models.robot.actions import ACTION_SIZE
 
 _SITE_QUATERNION = f"{QUATERNION}_site"
@@ -37,7 +37,7 @@ def needs_rendering(file: DemoFile, options: ImportOptions) -> bool:
     return not shown and bool(file.environment.robot) and "states" in file.shapes
 
 
-def read_images(file: DemoFile, options: ImportOptions) -> Source:
+def read_images(file: DemoFile, options: ImportOptions) -> EpisodeSource:
     environment, robot = file.environment, file.environment.robot
     widths = {key: (*shape, 1)[0] for key, shape in file.shapes.items() if len(shape) <= 1}
     _require_one_arm(file)
@@ -45,7 +45,7 @@ def read_images(file: DemoFile, options: ImportOptions) -> Source:
     on_hand = robot in ("Panda", "UR5e") and _SITE_QUATERNION not in (known.state or ())
     recording = Recording(
         path=file.path,
-        takes=file.demos,
+        episodes=file.demos,
         cameras=cameras_in(file),
         widths=dict(sorted(widths.items())),
         action_key="actions",

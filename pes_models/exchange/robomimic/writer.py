@@ -11,7 +11,7 @@ import numpy as np
 from pes_models.dataset.episode import Episode, Setup
 from pes_models.dataset.folder import Dataset
 from pes_models.dataset.split import is_held_out
-from pes_models.exchange import original
+from pes_models.exchange import sidecar
 from pes_models.exchange.recording import safe_names
 from pes_models.exchange.robomimic.environment import (
     ENVIRONMENTS,
@@ -20,7 +20,7 @@ from pes_models.exchange.robomimic.environment import (
     ROBOSUITE_TYPE,
 )
 from pes_models.exchange.robomimic.hdf5_output import hdf5_writer
-from pes_models.files.output_kinds import Kind
+from pes_models.files.output_kinds import OutputKind
 from pes_models.progress import Progress
 from pes_models.robot.actions import ActionSpec
 from pes_models.robot.geometry import Pose
@@ -33,11 +33,11 @@ _GYM_TYPE = 2
 
 def _is_export(path: Path) -> bool:
     with suppress(OSError), h5py.File(path, "r", locking=False) as file:
-        return f"data/demo_0/{original.NAME}" in file
+        return f"data/demo_0/{sidecar.NAME}" in file
     return False
 
 
-KIND = Kind("a dataset that `pes export` wrote for robomimic", _is_export)
+KIND = OutputKind("a dataset that `pes export` wrote for robomimic", _is_export)
 
 
 def write(dataset: Dataset, path: Path, progress: Progress) -> None:
@@ -93,7 +93,7 @@ def _write_demo(file: h5py.File, index: int, episode: Episode) -> None:
     group["dones"] = last.astype(np.int64)
     group["rewards"] = last * float(bool(episode.success))
     # Rows, since the limit on an episode's steps applies to every array's first axis.
-    group[original.NAME] = np.frombuffer(original.pack(episode), np.uint8)[None]
+    group[sidecar.NAME] = np.frombuffer(sidecar.pack(episode), np.uint8)[None]
 
 
 def _write_next(group: h5py.Group, key: str) -> None:

@@ -7,9 +7,8 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from perception_stitching import merge, remove
-from pes_models.dataset import folder as dataset
 from pes_models.dataset.episode_file import read_episode
-from pes_models.dataset.folder import DatasetWriter, episode_paths, open_dataset
+from pes_models.dataset.folder import DatasetWriter, episode_paths, open_dataset, set_aside
 from pes_models.errors import InputError
 from tests.support.file_trees import hidden_in
 from tests.support.synthetic import make_episode, make_setup
@@ -66,7 +65,7 @@ def test_what_is_kept_or_set_aside_can_be_moved_back(tmp_path):
         DatasetWriter(tmp_path, make_setup()),
         [make_episode(seed=n) for n in range(3)],
     )
-    aside = [writer.keep_aside(episodes[0]), *dataset.set_aside(writer.add(episodes[1]))]
+    aside = [writer.keep_aside(episodes[0]), *set_aside(writer.add(episodes[1]))]
     writer.add(episodes[2])
     assert len(open_dataset(tmp_path).episodes) == 1
     for file in aside:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pes_models.exchange.source import FieldError
+from pes_models.exchange.importer import FieldError
 from pes_ros.bags.clock.timing import Clock
 from pes_ros.bags.storage import message_types
 from pes_ros.bags.storage.bag import Topic

@@ -20,8 +20,8 @@ from std_msgs.msg import UInt8MultiArray
 
 from pes_models.dataset.folder import open_dataset
 from pes_models.progress import silent
-from pes_ros.bags.exporting import write
 from pes_ros.bags.storage.message_types import typestore
+from pes_ros.bags.writer import write
 from pes_ros.message_fields import pose_of, stamp_of
 from tests.support.bag_recordings import assert_same, episode_of, read, write_bag
 from tests.support.synthetic import (

@@ -13,8 +13,8 @@ from mcap.reader import make_reader
 from mcap.writer import CompressionType
 
 from pes_models.dataset.episode import Episode
-from pes_models.exchange.source import Damaged
-from pes_ros.bags.importing import FORMAT
+from pes_models.exchange.importer import DamagedEpisode
+from pes_ros.bags.reader import BAG_IMPORTER
 from tests.support.bag_recordings import (
     START_S,
     assert_same,
@@ -196,11 +196,11 @@ def test_random_damage_gives_an_episode_or_a_report_and_never_a_crash(
             broken[rng.randrange(len(broken))] = rng.randrange(256)
         file.write_bytes(broken)
         kinds.add(type(read(file, rig)[0][0]))
-    assert kinds == {Episode, Damaged}
+    assert kinds == {Episode, DamagedEpisode}
 
 
 def test_other_files_are_not_taken_for_bags_and_ros_1_gets_its_converter(tmp_path, rig):
     (tmp_path / "demo.hdf5").write_bytes(b"\x89HDF\r\n\x1a\n")
-    assert not FORMAT.recognises(tmp_path)
+    assert not BAG_IMPORTER.recognises(tmp_path)
     (tmp_path / "old.bag").write_bytes(b"#ROSBAG V2.0\n")
     assert "rosbags-convert" in str(read(tmp_path, rig)[0][0])

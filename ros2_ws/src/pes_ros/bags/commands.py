@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from pes_models.exchange.source import FieldError
+from pes_models.exchange.importer import FieldError
 from pes_models.robot.geometry import Pose
 from pes_ros import topics
 from pes_ros.bags.clock.timing import Clock
@@ -34,14 +34,14 @@ _MOTION = "or pass --actions motion to label each step with the measured motion"
 class Commands:
     """The commands from the topic `source`. Only steps within `window_s` can be labelled.
 
-    `stand` is true of commands that stay in force until the next, however late that comes.
+    `latched` is true of commands that stay in force until the next, however late that comes.
     """
 
     source: str
     commands: list[Command]
     gate_states: Timed[GateStatus] = field(default_factory=list)
     window_s: tuple[float, float] = (-math.inf, math.inf)
-    stand: bool = False
+    latched: bool = False
 
 
 def recorded_commands(bag: Bag, rig: Rig, clock: Clock, remarks: list[str]) -> Commands:
@@ -60,7 +60,7 @@ def recorded_commands(bag: Bag, rig: Rig, clock: Clock, remarks: list[str]) -> C
         command = Command(pose_of(message), None, time_s, frame_name(frame))
         _require_usable(command, rig, topic, index)
         commands.append(replace(command, pose=rig.arm.frames.tool_from_command(command.pose)))
-    return Commands(topic.name, commands, stand=rig.arm.controller == "pose_topic")
+    return Commands(topic.name, commands, latched=rig.arm.controller == "pose_topic")
 
 
 def measured_motion(track: PoseTrack, rig: Rig) -> Commands:

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pes_models.exchange.source import FieldError
+from pes_models.exchange.importer import FieldError
 
 LONGEST_GAP_S = 1.0
 _RATE_TOLERANCE = 0.15
 _STEPS_FOR_RATE = 5
 
 
-class Cover(NamedTuple):
+class SensorTimes(NamedTuple):
     """The rising times at which a sensor's topic has news."""
 
     topic: str
@@ -25,7 +25,7 @@ class Cover(NamedTuple):
 
 
 def gap_remarks(
-    sensors: Sequence[Cover], span_s: tuple[float, float], steps_s: np.ndarray
+    sensors: Sequence[SensorTimes], span_s: tuple[float, float], steps_s: np.ndarray
 ) -> Iterator[str]:
     """`span_s` is what the episode could have covered. Refuses a hole that is too long."""
     merged_s = np.unique(np.concatenate([one.times_s for one in sensors]))
@@ -40,7 +40,9 @@ def gap_remarks(
         yield from _remarks(sensor, span_s, steps_s[0])
 
 
-def _remarks(sensor: Cover, span_s: tuple[float, float], first_step_s: float) -> Iterator[str]:
+def _remarks(
+    sensor: SensorTimes, span_s: tuple[float, float], first_step_s: float
+) -> Iterator[str]:
     topic, times_s, timeout_s = sensor
     first_s, last_s = span_s
     if times_s[0] - first_s > max(timeout_s, LONGEST_GAP_S):
@@ -68,7 +70,7 @@ def _longest(gaps_s: np.ndarray, times_s: np.ndarray, start_s: float) -> str:
 
 
 def require_rate(
-    steps_s: np.ndarray, rate_hz: float, pose_topic: str, sensors: Sequence[Cover]
+    steps_s: np.ndarray, rate_hz: float, pose_topic: str, sensors: Sequence[SensorTimes]
 ) -> None:
     """Each label is one period's motion, so steps at another rate would teach another speed."""
     intervals_s = np.diff(steps_s)

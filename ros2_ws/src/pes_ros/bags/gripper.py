@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pes_models.exchange.source import FieldError
+from pes_models.exchange.importer import FieldError
 from pes_ros.bags.clock.timing import Clock
 from pes_ros.bags.commands import Timed, timed_messages
 from pes_ros.bags.rig_topics import find_topic

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pes_models.errors import suggestion
-from pes_models.exchange.source import FieldError
+from pes_models.exchange.importer import FieldError
 from pes_ros.bags.storage.bag import Bag, Topic
 from pes_ros.message_fields import joints_of
 

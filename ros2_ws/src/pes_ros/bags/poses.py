@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pes_models.exchange.source import FieldError
+from pes_models.exchange.importer import FieldError
 from pes_models.robot.geometry import Pose
 from pes_ros.bags.clock.timing import Clock
 from pes_ros.bags.rig_topics import find_topic

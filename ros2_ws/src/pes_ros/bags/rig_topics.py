@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pes_models.errors import suggestion
-from pes_models.exchange.source import FieldError
+from pes_models.exchange.importer import FieldError
 from pes_ros.bags.storage import message_types
 from pes_ros.bags.storage.bag import Bag, Topic
 from pes_ros.rig.schema import Rig
@@ -32,7 +32,7 @@ def sensor_topics(bag: Bag, rig: Rig, needed_cameras: list[str]) -> SensorTopics
             cameras[camera.name] = _require(bag, name or names[0], key, message_types.IMAGES)
     arm, gripper = rig.arm, rig.gripper
     pose = _require(bag, arm.pose_topic, "arm.pose_topic", message_types.POSES, arm.target_topic)
-    fingers = _require(
+    gripper_states = _require(
         bag, gripper.joint_states_topic, "gripper.joint_states_topic", (message_types.JOINTS,)
     )
     joints = None
@@ -40,7 +40,7 @@ def sensor_topics(bag: Bag, rig: Rig, needed_cameras: list[str]) -> SensorTopics
         joints = _require(
             bag, arm.joint_states_topic, "arm.joint_states_topic", (message_types.JOINTS,)
         )
-    return SensorTopics(cameras, pose, fingers, joints)
+    return SensorTopics(cameras, pose, gripper_states, joints)
 
 
 def find_topic(bag: Bag, name: str) -> Topic | None:

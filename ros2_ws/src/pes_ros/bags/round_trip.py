@@ -6,38 +6,43 @@ import numpy as np
 
 from pes_models.dataset.episode import Episode, Setup
 from pes_models.errors import InputError
-from pes_models.exchange import original
-from pes_models.exchange.narrowing import narrowed
-from pes_models.exchange.source import FieldError, limited
+from pes_models.exchange import sidecar
+from pes_models.exchange.importer import FieldError, checking_limits
+from pes_models.exchange.overrides import with_setup
 from pes_models.files.limits import require_episode
 from pes_models.robot.preprocess import Camera
-from pes_ros.bags import layout
-from pes_ros.bags.steps import read_image
+from pes_ros.bags import export_topics
+from pes_ros.bags.playback import read_image
 from pes_ros.bags.storage import message_types
 from pes_ros.bags.storage.bag import Bag
 from pes_ros.observation.frames import decode_frame
 
 
 def is_export(bag: Bag) -> bool:
-    return layout.ORIGINAL in bag.topics and bag.topics[layout.ORIGINAL].kind == message_types.BYTES
+    return (
+        export_topics.SIDECAR in bag.topics
+        and bag.topics[export_topics.SIDECAR].kind == message_types.BYTES
+    )
 
 
 def without_images(bag: Bag) -> Episode:
     if not is_export(bag):
-        raise FieldError(layout.ORIGINAL, "is missing, so it needs a rig. Import it with --rig")
-    return original.unpack(bag.message(bag.topics[layout.ORIGINAL], 0).data.tobytes())
+        raise FieldError(
+            export_topics.SIDECAR, "is missing, so it needs a rig. Import it with --rig"
+        )
+    return sidecar.unpack(bag.message(bag.topics[export_topics.SIDECAR], 0).data.tobytes())
 
 
 def with_images(bag: Bag, episode: Episode, setup: Setup) -> Episode:
     """`setup` is the episode's own, but may have fewer cameras, or another size or task."""
-    topics = layout.image_topics(episode.setup)
-    with limited(layout.ORIGINAL) as where:
+    topics = export_topics.image_topics(episode.setup)
+    with checking_limits(export_topics.SIDECAR) as where:
         require_episode(len(episode), (camera.size for camera in setup.cameras), where)
     images = {
         camera.name: _frames(bag, topics[camera.name], len(episode), replace(camera, crop=None))
         for camera in setup.cameras
     }
-    return replace(narrowed(episode, setup), images=images)
+    return replace(with_setup(episode, setup), images=images)
 
 
 def _frames(bag: Bag, name: str, steps: int, camera: Camera) -> np.ndarray:

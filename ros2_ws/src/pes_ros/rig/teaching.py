@@ -8,7 +8,7 @@ import numpy as np
 
 from pes_models.errors import InputError
 from pes_models.files.output import Output
-from pes_models.files.output_kinds import Kind, any_content
+from pes_models.files.output_kinds import OutputKind, any_content
 from pes_models.files.yaml_edit import with_sections
 from pes_models.files.yaml_file import read_model
 from pes_models.robot.geometry import Pose
@@ -41,7 +41,7 @@ def write_taught(
     source: Path, workspace: Workspace, home: Home, copy: Output | None = None
 ) -> None:
     """Edit `source`, or write its `copy`. Either appears only once it reads back as intended."""
-    output = copy or Output(source, Kind("a rig", any_content), force=True)
+    output = copy or Output(source, OutputKind("a rig", any_content), force=True)
     intended = read_model(source, Rig).changed(workspace=workspace, home=home)
     sections = {"workspace": workspace.model_dump(exclude_defaults=True), "home": home.model_dump()}
     with output.writing() as temporary:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pes_models.exchange.source import FieldError
+from pes_models.exchange.importer import FieldError
 from pes_ros.bags.clock.lags import Lags, back_s, comes_in_bursts, crawls, is_stamped
 from pes_ros.bags.clock.reference import choose_reference
 from pes_ros.bags.storage import message_types

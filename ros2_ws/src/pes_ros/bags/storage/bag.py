@@ -13,10 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from pes_models.exchange.source import FieldError, reading
+from pes_models.exchange.importer import FieldError, reading
 from pes_models.files.lfs import require_fetched
-from pes_ros.bags.storage import message_types
-from pes_ros.bags.storage import records as storage
+from pes_ros.bags.storage import message_types, records
 from pes_ros.bags.storage.mcap_file import McapFile
 from pes_ros.bags.storage.sqlite_file import SqliteFile
 
@@ -66,7 +65,7 @@ class Bag:
     whose end is missing, and `count`, `first_ns` and `last_ns` cover all topics.
     """
 
-    files: list[storage.Storage]
+    files: list[records.StorageFile]
     topics: dict[str, Topic] = field(default_factory=dict)
     cut: list[str] = field(default_factory=list)
     count: int = 0
@@ -76,7 +75,7 @@ class Bag:
     def message(self, topic: Topic, index: int) -> Any:
         file, outer, inner = topic.places[index].tolist()
         try:
-            data = storage.unpack_message(self.files[file].read((outer, inner)), topic.name)
+            data = records.unpack_message(self.files[file].read((outer, inner)), topic.name)
             return message_types.decode(data, topic.kind)
         except (OSError, ValueError, TypeError) as error:
             problem = f"has a damaged message, number {index + 1} ({error})"
@@ -111,26 +110,26 @@ def open_bag(paths: Sequence[Path]) -> Iterator[Bag]:
         yield bag
 
 
-def _open_file(path: Path, scratch: Path) -> storage.Storage:
+def _open_file(path: Path, scratch: Path) -> records.StorageFile:
     name = path.name
     if not path.is_file():
         raise FieldError(name, "is listed in metadata.yaml, but is missing. Copy the whole bag")
     require_fetched(path)
-    if storage.first_bytes(path).startswith(storage.ZSTD):
-        storage.unpack_file(path, scratch.with_suffix(".unpacked"))
+    if records.first_bytes(path).startswith(records.ZSTD):
+        records.unpack_file(path, scratch.with_suffix(".unpacked"))
         path = scratch.with_suffix(".unpacked")
-    start = storage.first_bytes(path)
-    if start == storage.SQLITE:
+    start = records.first_bytes(path)
+    if start == records.SQLITE:
         return SqliteFile(path, scratch)
-    if start.startswith(storage.ROS1):
+    if start.startswith(records.ROS1):
         raise FieldError(name, "is a ROS 1 bag. Convert it with `rosbags-convert`")
     # A recorder that is killed just after a split leaves an empty file.
-    if storage.MCAP.startswith(start[: len(storage.MCAP)]):
+    if records.MCAP.startswith(start[: len(records.MCAP)]):
         return McapFile(path, name)
     raise FieldError(name, "is neither MCAP nor SQLite. Restore it from a copy")
 
 
-def _add(bag: Bag, rows: array, entry: storage.Entry) -> None:
+def _add(bag: Bag, rows: array, entry: records.StoredMessage) -> None:
     bag.count += 1
     if bag.count > MAX_MESSAGES:
         raise FieldError(None, f"has over {MAX_MESSAGES:,} messages, which is a bag's limit")
@@ -144,9 +143,9 @@ def _add(bag: Bag, rows: array, entry: storage.Entry) -> None:
         )
 
 
-def _stamp_ns(entry: storage.Entry) -> int:
+def _stamp_ns(entry: records.StoredMessage) -> int:
     """A header comes right after the four bytes of CDR, of which the second tells the order."""
-    data = storage.unpack_message(entry.data, entry.topic, _STAMP_END)
+    data = records.unpack_message(entry.data, entry.topic, _STAMP_END)
     if len(data) < _STAMP_END:
         return 0
     seconds, nanoseconds = struct.unpack_from("<iI" if data[1] else ">iI", data, 4)

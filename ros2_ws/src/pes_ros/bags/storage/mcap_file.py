@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from pes_ros.bags.storage.records import MCAP, Entry, require_record, unpack_chunk
+from pes_ros.bags.storage.records import MCAP, StoredMessage, require_record, unpack_chunk
 
 _FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _DATA_END = 2, 3, 4, 5, 6, 15
 _RECORD = struct.Struct("<BQ")
@@ -28,14 +28,16 @@ class McapFile:
         self._channels: dict[int, tuple[str, str]] = {}
         self._chunks: dict[int, memoryview] = {}
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[StoredMessage]:
         try:
             for place, code, body in self._records():
                 if code == _MESSAGE:
                     channel, log_ns = _MESSAGE_HEAD.unpack_from(body)
                     if channel not in self._channels:
                         raise ValueError("a message belongs to no topic")
-                    yield Entry(*self._channels[channel], log_ns, place, body[_MESSAGE_HEAD.size :])
+                    yield StoredMessage(
+                        *self._channels[channel], log_ns, place, body[_MESSAGE_HEAD.size :]
+                    )
                 elif code == _SCHEMA:
                     self._kinds[struct.unpack_from("<H", body)[0]] = _text(body, 2)[0]
                 elif code == _CHANNEL:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from pes_models.exchange.source import FieldError
+from pes_models.exchange.importer import FieldError
 
 MCAP = b"\x89MCAP0\r\n"
 SQLITE = b"SQLite format 3\0"
@@ -18,7 +18,7 @@ MAX_RECORD_BYTES = 1 << 30
 _BLOCK_BYTES = 1 << 16
 
 
-class Entry(NamedTuple):
+class StoredMessage(NamedTuple):
     """A stored message. Its file can read `data` again from `place`."""
 
     topic: str
@@ -28,12 +28,12 @@ class Entry(NamedTuple):
     data: bytes | memoryview
 
 
-class Storage(Protocol):
+class StorageFile(Protocol):
     """One file of a bag. `cut` tells, after `entries`, whether its end is missing."""
 
     cut: bool
 
-    def entries(self) -> Iterator[Entry]: ...
+    def entries(self) -> Iterator[StoredMessage]: ...
 
     def read(self, place: tuple[int, int]) -> bytes | memoryview: ...
 

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 
-from pes_ros.bags.storage.records import MAX_RECORD_BYTES, Entry
+from pes_ros.bags.storage.records import MAX_RECORD_BYTES, StoredMessage
 
 _LOGS = ("-wal", "-journal")
 _PAGES = struct.Struct(">16xH10xI")
@@ -32,14 +32,14 @@ class SqliteFile:
         self._database = sqlite3.connect(uri, uri=True)
         self._database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_RECORD_BYTES)
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[StoredMessage]:
         try:
             topics = self._topics()
             rows = "SELECT rowid, topic_id, timestamp, data FROM messages ORDER BY rowid"
             for row, topic, log_ns, data in self._database.execute(rows):
                 if topic not in topics or not (isinstance(log_ns, int) and isinstance(data, bytes)):
                     raise sqlite3.DatabaseError(f"message {row} has no topic, time or data")
-                yield Entry(*topics[topic], log_ns, (row, 0), data)
+                yield StoredMessage(*topics[topic], log_ns, (row, 0), data)
         except sqlite3.Error as error:
             if not self.cut:
                 raise ValueError(error) from error

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from pes_models.errors import InputError
-from pes_models.exchange.source import FieldError, limited
+from pes_models.exchange.importer import FieldError, checking_limits
 from pes_models.files.limits import require_episode, require_frame
 from pes_models.robot.geometry import Pose
-from pes_ros.bags.gaps import Cover, gap_remarks, require_rate
+from pes_ros.bags.gaps import SensorTimes, gap_remarks, require_rate
 from pes_ros.bags.joints import Joints
 from pes_ros.bags.sensors import Sensors
 from pes_ros.bags.storage import message_types
@@ -74,7 +74,7 @@ class Playback:
         self._require_steps(take)
         steps_s = np.array([snapshot.stamp_s for snapshot in take.snapshots])
         heard = [
-            Cover(track.name, np.unique(track.times_s), stream.timeout_s)
+            SensorTimes(track.name, np.unique(track.times_s), stream.timeout_s)
             for track, stream in zip(self._tracks, self._paced.streams, strict=True)
         ]
         remarks += gap_remarks(heard, (first_s, last_s), steps_s)
@@ -138,7 +138,7 @@ class Playback:
         span_s = min(np.ptp(track.times_s.clip(*window_s)) for track in self._tracks)
         count = sum(len(track.times_s) for track in self._tracks)
         steps = min(span_s * self._rig.actions.rate_hz + 1, count)
-        with limited(self._sensors.poses.name) as where:
+        with checking_limits(self._sensors.poses.name) as where:
             require_episode(int(steps), (one.size for one in self._rig.cameras), where)
 
     def _require_steps(self, take: Take) -> None:
@@ -154,6 +154,6 @@ def read_image(bag: Bag, topic: Topic, index: int) -> Any:
     """The message, if the size that it declares is within the limit."""
     message = bag.message(topic, index)
     if topic.kind == message_types.IMAGE:
-        with limited(topic.name) as where:
+        with checking_limits(topic.name) as where:
             require_frame(message.height, message.width, f"{where} at message {index + 1}")
     return message

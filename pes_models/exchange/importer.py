@@ -47,7 +47,7 @@ class ImportOptions:
 
 
 @dataclass(frozen=True)
-class Damaged:
+class DamagedEpisode:
     """An episode that was left out, under its name in `file`."""
 
     file: str
@@ -70,12 +70,12 @@ class FieldError(InputError):
     def __str__(self) -> str:
         return f"'{self.field}' {self.problem}" if self.field else self.problem
 
-    def in_episode(self, file: Path, name: str) -> Damaged:
-        return Damaged(str(file), name, self.field, self.problem)
+    def in_episode(self, file: Path, name: str) -> DamagedEpisode:
+        return DamagedEpisode(str(file), name, self.field, self.problem)
 
 
 @dataclass(frozen=True)
-class Source:
+class EpisodeSource:
     """An opened recording of `count` episodes, which are converted as they are taken.
 
     `report` and `notes` are read after the last episode, so converting may still add to them.
@@ -83,21 +83,23 @@ class Source:
 
     setup: Setup
     count: int
-    episodes: Iterable[Episode | Damaged]
+    episodes: Iterable[Episode | DamagedEpisode]
     report: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Format:
+class Importer:
     """`recognises` looks at a path's content. It must be quick, and need no optional package."""
 
     description: str
     recognises: Callable[[Path], bool]
-    open: Callable[[Path, ImportOptions], Source]
+    open: Callable[[Path, ImportOptions], EpisodeSource]
 
 
-def attempt(file: Path, name: str, convert: Callable[[], Episode]) -> Episode | Damaged:
+def convert_or_skip(
+    file: Path, name: str, convert: Callable[[], Episode]
+) -> Episode | DamagedEpisode:
     """`convert()`, validated, or what is wrong with it.
 
     Only a `FieldError` costs just this episode. Any other `InputError` ends the import.
@@ -124,7 +126,7 @@ def reading(field: str | None) -> Iterator[None]:
 
 
 @contextmanager
-def limited(field: str | None) -> Iterator[str]:
+def checking_limits(field: str | None) -> Iterator[str]:
     """Yield the `where` for checks of `files.limits`, whose refusal is then `field`'s."""
     try:
         yield "is refused"

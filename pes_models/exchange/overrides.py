@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from pes_models.dataset.episode import Episode, Setup
 from pes_models.errors import require_choice
-from pes_models.exchange.source import ImportOptions
+from pes_models.exchange.importer import ImportOptions
 
 AnyCamera = TypeVar("AnyCamera", bound=Any)
 
@@ -19,14 +19,14 @@ def chosen_cameras(cameras: Sequence[AnyCamera], names: Sequence[str] | None) ->
     return [by_name[require_choice("camera", name, by_name)] for name in names or by_name]
 
 
-def narrowed_setup(exported: Setup, options: ImportOptions) -> Setup:
+def overridden_setup(exported: Setup, options: ImportOptions) -> Setup:
     options.require_only("an export, which has its own settings", "cameras", "size", "task")
     chosen = chosen_cameras(exported.cameras, options.cameras)
     cameras = tuple(replace(camera, size=options.size or camera.size) for camera in chosen)
     return replace(exported, cameras=cameras, task=options.task or exported.task)
 
 
-def narrowed(episode: Episode, setup: Setup) -> Episode:
+def with_setup(episode: Episode, setup: Setup) -> Episode:
     """The extras that go by slot follow their cameras. The images are left to the caller."""
     if setup.camera_names == episode.setup.camera_names:
         return replace(episode, setup=setup)

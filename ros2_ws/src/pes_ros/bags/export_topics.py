@@ -11,7 +11,7 @@ POSE = "/episode/pose"
 TARGET = "/episode/target"
 GRIPPER = "/episode/gripper"
 ACTION = "/episode/action"
-ORIGINAL = "/episode/perception_stitching"
+SIDECAR = "/episode/perception_stitching"
 _LONGEST_NAME = 100
 
 

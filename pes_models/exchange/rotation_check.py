@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pes_models.exchange.importer import FieldError
 from pes_models.exchange.labels import MAX_LEAD_M, Labeller
 from pes_models.exchange.rotations import described, rotations_of, same_width, width_of
-from pes_models.exchange.source import FieldError
 from pes_models.exchange.state_columns import StateColumns
 
 Sample = Sequence[tuple[np.ndarray, np.ndarray]]

@@ -8,14 +8,21 @@ from pathlib import Path
 
 from pes_models.dataset.episode import Episode, Setup
 from pes_models.errors import InputError
-from pes_models.exchange.narrowing import chosen_cameras, narrowed_setup
-from pes_models.exchange.source import Damaged, FieldError, Format, ImportOptions, Source, attempt
+from pes_models.exchange.importer import (
+    DamagedEpisode,
+    EpisodeSource,
+    FieldError,
+    Importer,
+    ImportOptions,
+    convert_or_skip,
+)
+from pes_models.exchange.overrides import chosen_cameras, overridden_setup
 from pes_models.extras import require_extra
 from pes_models.files.limits import require_input_size
 from pes_ros.bags import round_trip
-from pes_ros.bags.converting import convert
+from pes_ros.bags.conversion import convert
 from pes_ros.bags.storage.bag import Bag, open_bag
-from pes_ros.bags.storage.finding import Recording, find_recordings, holds_bags
+from pes_ros.bags.storage.discovery import Recording, find_recordings, holds_bags
 from pes_ros.observation.assembler import Assembler
 from pes_ros.rig.loading import load_rig
 
@@ -24,16 +31,16 @@ Convert = Callable[[Bag, list[str]], Episode]
 _NAMES_SHOWN = 3
 
 
-def open_bags(path: Path, options: ImportOptions) -> Source:
+def open_bags(path: Path, options: ImportOptions) -> EpisodeSource:
     options.require_only("a bag", "rig", "cameras", "size", "task", "actions")
     require_extra("bags", "Reading a bag", "rosbags")
     if options.size is not None:
         require_input_size(options.size, "--size")
     with_rig = _with_rig(options.rig, options) if options.rig else None
     recordings = find_recordings(path)
-    setup, to_episode = with_rig or _as_exported(path, recordings, options)
+    setup, to_episode = with_rig or _without_rig(path, recordings, options)
     notes: list[str] = []
-    return Source(
+    return EpisodeSource(
         setup, len(recordings), _episodes(path, recordings, to_episode, notes), notes=notes
     )
 
@@ -59,11 +66,11 @@ def _with_rig(name: str | Path, options: ImportOptions) -> tuple[Setup, Convert]
     return setup, to_episode
 
 
-def _as_exported(
+def _without_rig(
     path: Path, recordings: list[Recording], options: ImportOptions
 ) -> tuple[Setup, Convert]:
     exported = _exported_setup(path, recordings)
-    setup = narrowed_setup(exported, options)
+    setup = overridden_setup(exported, options)
 
     def to_episode(bag: Bag, remarks: list[str]) -> Episode:
         episode = round_trip.without_images(bag)
@@ -96,14 +103,14 @@ def _exported_setup(path: Path, recordings: list[Recording]) -> Setup:
 
 def _episodes(
     path: Path, recordings: list[Recording], to_episode: Convert, notes: list[str]
-) -> Iterator[Episode | Damaged]:
+) -> Iterator[Episode | DamagedEpisode]:
     """A remark that many bags share becomes one note."""
     names_by_remark: dict[str, list[str]] = defaultdict(list)
     for recording in recordings:
         inside = recording.path != path and recording.path.is_relative_to(path)
         name = str(recording.path.relative_to(path)) if inside else "episode 0"
         remarks: list[str] = []
-        yield attempt(path, name, partial(_read, recording, to_episode, remarks))
+        yield convert_or_skip(path, name, partial(_read, recording, to_episode, remarks))
         for remark in dict.fromkeys(remarks):
             names_by_remark[remark].append(name)
     for remark, names in names_by_remark.items():
@@ -123,4 +130,4 @@ def _require_messages(bag: Bag) -> None:
         raise FieldError(None, "holds no messages")
 
 
-FORMAT = Format("a ROS 2 bag in MCAP or SQLite, or a folder of bags", holds_bags, open_bags)
+BAG_IMPORTER = Importer("a ROS 2 bag in MCAP or SQLite, or a folder of bags", holds_bags, open_bags)

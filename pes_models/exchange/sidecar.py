@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 
 from pes_models.dataset.episode import Episode, ReplayLog, Setup, TrialLog
 from pes_models.dataset.episode_file import FORMAT_VERSION
-from pes_models.exchange.source import FieldError, reading
+from pes_models.exchange.importer import FieldError, reading
 from pes_models.files.json_file import parse_json
 
 NAME = "perception_stitching"

@@ -7,12 +7,12 @@ import numpy as np
 
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.gaps import GAP_PERIODS
-from pes_models.exchange.source import FieldError, trajectory_id
+from pes_models.exchange.importer import FieldError, trajectory_id
 from pes_ros.bags.clock.timing import Clock
 from pes_ros.bags.commands import Commands, latest, measured_motion, recorded_commands, statuses
 from pes_ros.bags.gripper import closing_steps, gripper_commands
+from pes_ros.bags.playback import Playback
 from pes_ros.bags.sensors import read_sensors
-from pes_ros.bags.steps import Playback
 from pes_ros.bags.storage.bag import Bag
 from pes_ros.control.commands import Command, GateStatus
 from pes_ros.rig.schema import Rig
@@ -28,33 +28,35 @@ def convert(bag: Bag, rig: Rig, whole_rig: Rig, motion: bool, remarks: list[str]
     sensors = read_sensors(bag, whole_rig, [camera.name for camera in rig.cameras], remarks)
     clock, playback = sensors.clock, Playback(bag, sensors, rig, whole_rig)
     if motion:
-        told = measured_motion(sensors.poses, rig)
+        commanded = measured_motion(sensors.poses, rig)
         if rig.actions.reference == "measured":
             remarks.append(
                 "its labels are motion, which falls short when added to a pose that lags. "
                 "Set actions.reference to target in the rig"
             )
     else:
-        told = recorded_commands(bag, rig, clock, remarks)
-    take, due_s = playback.record(told.window_s, remarks)
+        commanded = recorded_commands(bag, rig, clock, remarks)
+    take, due_s = playback.record(commanded.window_s, remarks)
     steps_s = [snapshot.stamp_s for snapshot in take.snapshots]
-    commands = _commands_in_force(told, rig, steps_s[0], steps_s[-1])
-    gate_states = [latest(told.gate_states, time_s) or _NO_GATE for time_s in due_s]
+    commands = _commands_in_force(commanded, rig, steps_s[0], steps_s[-1])
+    gate_states = [latest(commanded.gate_states, time_s) or _NO_GATE for time_s in due_s]
     scene = latest(statuses(bag, SCENE_STATUS, SceneStatus, clock), due_s[-1])
     success, start = (scene.success, scene.scene) if scene else (None, None)
     episode = take.episode(*label_steps(rig, take.snapshots, gate_states, commands), success, start)
     if all(command.closed is None for command in commands):
         episode.action[:, 6] = np.where(_closed(bag, episode, rig, clock, remarks), 1, -1)
-    remarks += _doubts(episode, rig, told.source)
+    remarks += _doubts(episode, rig, commanded.source)
     return replace(episode, id=trajectory_id(episode.action, episode.pose))
 
 
-def _commands_in_force(told: Commands, rig: Rig, first_s: float, last_s: float) -> list[Command]:
+def _commands_in_force(
+    commanded: Commands, rig: Rig, first_s: float, last_s: float
+) -> list[Command]:
     period_s = rig.actions.spec.period_s
-    commands = sorted(told.commands, key=lambda command: command.stamp_s)
+    commands = sorted(commanded.commands, key=lambda command: command.stamp_s)
     if commands[0].stamp_s > last_s + period_s:
-        raise FieldError(told.source, "begins only after the last step. Check its stamps")
-    if not told.stand:
+        raise FieldError(commanded.source, "begins only after the last step. Check its stamps")
+    if not commanded.latched:
         return commands
     ends_s = [*(command.stamp_s for command in commands[1:]), last_s + 2 * period_s]
     return [
@@ -76,8 +78,10 @@ def _closed(bag: Bag, episode: Episode, rig: Rig, clock: Clock, remarks: list[st
     at_first = bool(episode.action[0, 6] > 0)
     if commands := gripper_commands(bag, rig, clock):
         # The answer to an observation comes a little after it.
-        told = [latest(commands, time_s) for time_s in episode.stamps_s + 0.5 / rig.actions.rate_hz]
-        return np.array([at_first if closed is None else closed for closed in told])
+        commanded = [
+            latest(commands, time_s) for time_s in episode.stamps_s + 0.5 / rig.actions.rate_hz
+        ]
+        return np.array([at_first if closed is None else closed for closed in commanded])
     remarks.append(
         f"it has no gripper commands on '{rig.gripper.command}', so they are inferred from the "
         "fingers' movement"

@@ -15,8 +15,8 @@ _MAIN_AXIS_SHARE = 0.05
 _GRASP_M = 0.02
 
 
-class Audit:
-    """For actions of one of `labels.KINDS`. It keeps the `report` and `notes` of a `Source`."""
+class LabelCheck:
+    """Clips and checks the labels of one import, whose actions are of one of `labels.KINDS`."""
 
     def __init__(self, kind: str) -> None:
         self.report: dict[str, Any] = {"clipped_actions": 0}
@@ -24,7 +24,7 @@ class Audit:
         self._peak = 0.0
         # For each axis, the sums of label x motion, label x label and motion x motion.
         self._products = np.zeros((3, 3))
-        self._stray_fingers: list[bool] = []
+        self._gripper_mismatches: list[bool] = []
 
     def clipped(self, episode: Episode) -> Episode:
         """With its labels as float32 in [-1, 1]."""
@@ -35,7 +35,9 @@ class Audit:
         self._products += np.sum([asked * moved_m, asked**2, moved_m**2], axis=1)
         closed = labels[:, 6] > 0
         unasked = not closed.any() and (np.maximum.accumulate(width_m) - width_m).max() > _GRASP_M
-        self._stray_fingers.append(unasked or opened_by_closing_m(width_m, closed) > REVERSED_M)
+        self._gripper_mismatches.append(
+            unasked or opened_by_closing_m(width_m, closed) > REVERSED_M
+        )
         return replace(episode, action=labels.astype(np.float32))
 
     def notes(self) -> Iterator[str]:
@@ -51,7 +53,7 @@ class Audit:
                 f"Along {' and '.join(axes)}, the tool does not move the way that the actions "
                 "point. If they are in another frame, or are joint commands, use --actions motion."
             )
-        if 2 * sum(self._stray_fingers) > len(self._stray_fingers):
+        if 2 * sum(self._gripper_mismatches) > len(self._gripper_mismatches):
             yield (
                 "The fingers do not follow the gripper's command, which is taken from the "
                 "actions' last column. Check --gripper and --opening."

@@ -10,9 +10,9 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from pes_models.errors import InputError
-from pes_models.exchange.source import FieldError, natural_order
+from pes_models.exchange.importer import FieldError, natural_order
 from pes_models.files.yaml_file import read_model
-from pes_ros.bags.storage import records as storage
+from pes_ros.bags.storage import records
 from pes_ros.bags.storage.bag import Bag, open_bag
 
 METADATA = "metadata.yaml"
@@ -82,9 +82,9 @@ def _children(folder: Path) -> list[Path]:
 
 def _is_stored(path: Path) -> bool:
     """The name counts too, so that a ruined file is reported and not passed over."""
-    starts = (storage.MCAP, storage.SQLITE, storage.ZSTD, storage.ROS1)
+    starts = (records.MCAP, records.SQLITE, records.ZSTD, records.ROS1)
     named = path.name.endswith(_SUFFIXES) and path.is_file()
-    return named or storage.first_bytes(path).startswith(starts)
+    return named or records.first_bytes(path).startswith(starts)
 
 
 def _stored_in(folder: Path) -> list[Path]:

@@ -8,10 +8,11 @@ import numpy as np
 
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.folder import Dataset
-from pes_models.exchange import original
+from pes_models.exchange import sidecar
 from pes_models.extras import require_extra
+from pes_models.files.output_kinds import OutputKind, any_content, holds
 from pes_models.progress import Progress
-from pes_ros.bags import layout
+from pes_ros.bags import export_topics
 from pes_ros.bags.storage import message_types
 
 _FRAME = "base_link"
@@ -19,6 +20,12 @@ _ACTION_NAMES = ("x", "y", "z", "rx", "ry", "rz", "gripper")
 # Version 9 writes its QoS in a form that releases before Jazzy refuse.
 _BAG_VERSION: Final = 8
 _LAST_STAMP_S = 2**31 - 1
+
+KIND = OutputKind(
+    "an export of bags",
+    holds("episode_000000/episode_000000.mcap"),
+    {r"episode_\d{6,}/(episode_\d{6,}\.mcap|metadata\.yaml)": any_content},
+)
 
 
 def write(dataset: Dataset, path: Path, progress: Progress) -> None:
@@ -46,11 +53,11 @@ def _write_bag(episode: Episode, path: Path) -> None:
 
 def _messages(episode: Episode) -> Iterator[tuple[str, int, Any]]:
     times_ns = _times_ns(episode.stamps_s)
-    topics = layout.image_topics(episode.setup)
+    topics = export_topics.image_topics(episode.setup)
     images = {topic: episode.images[name] for name, topic in topics.items()}
-    content = np.frombuffer(original.pack(episode), np.uint8)
+    content = np.frombuffer(sidecar.pack(episode), np.uint8)
     no_layout = _new("std_msgs/msg/MultiArrayLayout", [], 0)
-    yield layout.ORIGINAL, times_ns[0], _new(message_types.BYTES, no_layout, content)
+    yield export_topics.SIDECAR, times_ns[0], _new(message_types.BYTES, no_layout, content)
     for step, time_ns in enumerate(times_ns):
         stamp = _new("builtin_interfaces/msg/Time", *divmod(time_ns, 10**9))
         header = _new("std_msgs/msg/Header", stamp, _FRAME)
@@ -59,10 +66,10 @@ def _messages(episode: Episode) -> Iterator[tuple[str, int, Any]]:
             yield topic, time_ns, _image(camera, frames[step])
         width = {"gripper_width": episode.gripper_width_m[step]}
         action = dict(zip(_ACTION_NAMES, episode.action[step], strict=True))
-        yield layout.POSE, time_ns, _pose(header, episode.pose[step])
-        yield layout.GRIPPER, time_ns, _joints(header, width)
-        yield layout.TARGET, time_ns, _pose(header, episode.target[step])
-        yield layout.ACTION, time_ns, _joints(header, action)
+        yield export_topics.POSE, time_ns, _pose(header, episode.pose[step])
+        yield export_topics.GRIPPER, time_ns, _joints(header, width)
+        yield export_topics.TARGET, time_ns, _pose(header, episode.target[step])
+        yield export_topics.ACTION, time_ns, _joints(header, action)
 
 
 def _times_ns(stamps_s: np.ndarray) -> list[int]:
