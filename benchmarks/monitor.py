@@ -20,26 +20,26 @@ from pes_sim.placements import training_placement, unseen_placement
 from pes_sim.rendering.cameras import WRIST_CAMERA
 from pes_sim.tasks import sim_setup
 from pes_sim.world import World
-from tests.support import monitor_footage as footage
+from tests.support import monitor_frames
 
 CAMERAS = ("frontview", "agentview", "sideview", WRIST_CAMERA)
 LOOKS_IN_A_SECOND = round(1 / LOOK_PERIOD_S)
 
 
-def film(world, instants, camera, *move):
+def render(world, instants, camera, *move):
     frames = []
     for instant in instants:
         world.restore(instant.scene)
-        frames.append(footage.picture(world, camera, *move))
+        frames.append(monitor_frames.picture(world, camera, *move))
     return frames
 
 
 def normal_looks(instants, frames, rng):
     """(instant, images) for each look: 3 s of a hand, 0.4 s of a passer-by, then the motion."""
-    hands = {name: footage.with_hand([frames[name][0]] * 15, rng) for name in CAMERAS}
+    hands = {name: monitor_frames.with_hand([frames[name][0]] * 15, rng) for name in CAMERAS}
     looks = [(instants[0], {name: hands[name][at] for name in CAMERAS}) for at in range(15)]
     start = {name: frames[name][0] for name in CAMERAS}
-    passer_by = {CAMERAS[rng.integers(len(CAMERAS))]: footage.cover(rng)}
+    passer_by = {CAMERAS[rng.integers(len(CAMERAS))]: monitor_frames.cover(rng)}
     looks += [(instants[0], images) for images in [start] * 2 + [start | passer_by] * 2]
     return looks + [
         (instant, {name: frames[name][at] for name in CAMERAS})
@@ -47,24 +47,28 @@ def normal_looks(instants, frames, rng):
     ]
 
 
-def mishaps(world, instants, frames, camera, rng):
+def injected_faults(world, instants, frames, camera, rng):
     """(name, cause, the spoilt pictures by camera) for one second of these instants."""
     own = frames[camera]
-    yield "covered", "covered", {camera: [footage.cover(rng)] * len(own)}
+    yield "covered", "covered", {camera: [monitor_frames.cover(rng)] * len(own)}
     yield "frozen", "frozen", {camera: [own[0]] * len(own)}
     other = CAMERAS[(CAMERAS.index(camera) + 1) % 3]
     yield "swapped", "swapped", {camera: frames[other], other: own}
     yield "exposure x0.5", "dark", {camera: [0.5 * frame for frame in own]}
     yield "exposure x2", "bright", {camera: [2.0 * frame for frame in own]}
-    for name in footage.moves_of(camera):
-        yield name, "moved", {camera: LazyFilm(world, instants, camera, footage.MOVES[name])}
+    for name in monitor_frames.moves_of(camera):
+        yield (
+            name,
+            "moved",
+            {camera: LazyFrames(world, instants, camera, monitor_frames.MOVES[name])},
+        )
 
 
-class LazyFilm:
+class LazyFrames:
     """Most faults are caught early, so their later frames are never drawn."""
 
     def __init__(self, world, instants, camera, move):
-        self.frame = lambda at: film(world, instants[at : at + 1], camera, *move)[0]
+        self.frame = lambda at: render(world, instants[at : at + 1], camera, *move)[0]
 
     def __getitem__(self, at):
         return self.frame(at)
@@ -91,14 +95,14 @@ def measure(task, episodes, seed):
     with World(sim_setup(task, CAMERAS)) as world:
         taught = [demonstrate(world, training_placement(seed, index)) for index in range(10)]
         watch = CameraWatch(CAMERAS, [summarise_view(taught, name) for name in CAMERAS])
-        sensors = {name: footage.Sensor(rng) for name in CAMERAS}
+        sensors = {name: monitor_frames.Sensor(rng) for name in CAMERAS}
         for index in range(episodes):
             episode = demonstrate(world, unseen_placement(seed, index))
             world.restore(episode.scene)
             targets = [Pose.from_array(target) for target in episode.target]
-            working = footage.instants(world, targets, episode.action[:, 6] > 0)
-            instants = working + footage.roam(world, rng)
-            frames = {name: film(world, instants, name) for name in CAMERAS}
+            working = monitor_frames.instants(world, targets, episode.action[:, 6] > 0)
+            instants = working + monitor_frames.roam(world, rng)
+            frames = {name: render(world, instants, name) for name in CAMERAS}
             for instant, images in normal_looks(instants, frames, rng):
                 seen = {name: sensors[name](image) for name, image in images.items()}
                 started_s = time.process_time()
@@ -113,7 +117,7 @@ def measure(task, episodes, seed):
                 for steps in (during, [0] * len(during)) if camera == WRIST_CAMERA else (during,):
                     second = [instants[step] for step in steps]
                     seen = {name: [frames[name][step] for step in steps] for name in CAMERAS}
-                    for name, cause, spoilt in mishaps(world, second, seen, camera, rng):
+                    for name, cause, spoilt in injected_faults(world, second, seen, camera, rng):
                         needs_home = camera == WRIST_CAMERA and cause in ("moved", "dark", "bright")
                         if needs_home == (steps is not during):
                             sensor, frozen = copy.copy(sensors[camera]), cause == "frozen"

@@ -17,7 +17,7 @@ from pes_models.robot.actions import gripper_closes
 from pes_models.robot.geometry import Pose
 from pes_sim.world import World
 
-_FILMED_TRIALS = 3
+_TRIALS_SHOWN = 3
 _PANEL_SIZE = 240
 _PAUSE_FRAMES = 20
 _STILL_DELAY_FRAMES = 3
@@ -32,18 +32,18 @@ def draw(
     stills: list[np.ndarray] = []
     with World(setup) as world, video_writer(video, setup.actions.rate_hz, force=True) as add:
         same_scene = zip(*(trials[one.name].episodes for one in CONDITIONS), strict=True)
-        for episodes in list(same_scene)[:_FILMED_TRIALS]:
-            films = [_film(world, *pair) for pair in zip(CONDITIONS, episodes, strict=True)]
-            moment = len(films[0]) + _STILL_DELAY_FRAMES
-            stills = stills or [film[:moment][-1] for film in films]
-            for index in range(max(map(len, films)) + _PAUSE_FRAMES):
-                panels = zip(CONDITIONS, episodes, films, strict=True)
+        for episodes in list(same_scene)[:_TRIALS_SHOWN]:
+            videos = [_render(world, *pair) for pair in zip(CONDITIONS, episodes, strict=True)]
+            moment = len(videos[0]) + _STILL_DELAY_FRAMES
+            stills = stills or [frames[:moment][-1] for frames in videos]
+            for index in range(max(map(len, videos)) + _PAUSE_FRAMES):
+                panels = zip(CONDITIONS, episodes, videos, strict=True)
                 add(np.hstack([_panel(*panel, index) for panel in panels]))
     with Output(plot, PICTURE, force=True).writing() as temporary:
         _figure(stills, rates).savefig(temporary, dpi=100)
 
 
-def _film(world: World, condition: Condition, trial: Episode) -> list[np.ndarray]:
+def _render(world: World, condition: Condition, trial: Episode) -> list[np.ndarray]:
     assert trial.scene, "the sim bridge gives every trial a scene"
     world.restore(trial.scene)
     frames, closed = [], False
@@ -54,10 +54,12 @@ def _film(world: World, condition: Condition, trial: Episode) -> list[np.ndarray
     return frames
 
 
-def _panel(condition: Condition, trial: Episode, film: list[np.ndarray], index: int) -> np.ndarray:
-    if index < len(film):
-        return captioned(film[index], condition.title)
-    return captioned(film[-1], f"{condition.title}: {'lifted' if trial.success else 'failed'}")
+def _panel(
+    condition: Condition, trial: Episode, frames: list[np.ndarray], index: int
+) -> np.ndarray:
+    if index < len(frames):
+        return captioned(frames[index], condition.title)
+    return captioned(frames[-1], f"{condition.title}: {'lifted' if trial.success else 'failed'}")
 
 
 def _figure(stills: list[np.ndarray], rates: Mapping[str, SuccessRate]) -> Figure:

@@ -44,7 +44,7 @@ CONDITIONS = (
 
 
 @dataclass(frozen=True)
-class Story:
+class DemoSettings:
     """The settings that a folder's results were made with."""
 
     seed: int
@@ -52,7 +52,7 @@ class Story:
     trials: int
 
 
-def stages(story: Story, out: Path) -> list[Stage]:
+def stages(settings: DemoSettings, out: Path) -> list[Stage]:
     """In the order of their urgency: the way to the second policy is the longest."""
     first, second, anchors = out / "demonstrations", out / "replays", out / "anchors.json"
 
@@ -61,7 +61,7 @@ def stages(story: Story, out: Path) -> list[Stage]:
         return Stage(name, title, needs, start, lambda: int((out / name).exists()))
 
     def training(number: int, dataset: Path) -> Stage:
-        seed = (2 * story.seed + number) % 2**31
+        seed = (2 * settings.seed + number) % 2**31
         arguments = ("train", dataset, "--anchors", anchors, "--seed", seed)
         needs = (dataset.name, "anchors")
         return command(f"policy_{number}", f"Training policy {number}", needs, *arguments)
@@ -76,15 +76,15 @@ def stages(story: Story, out: Path) -> list[Stage]:
                 policy=str(out / condition.policy),
                 cameras=",".join(condition.cameras),
                 blind=condition.blind,
-                trials=story.trials - _count_trials(folder),
-                seed=story.seed,
+                trials=settings.trials - _count_trials(folder),
+                seed=settings.seed,
                 out=str(folder),
             )
 
         title, needs = f"Trials: {condition.name}", (condition.policy,)
         count = partial(_count_trials, folder)
         return Stage(
-            f"trials_{condition.name}", title, needs, contextmanager(start), count, story.trials
+            f"trials_{condition.name}", title, needs, contextmanager(start), count, settings.trials
         )
 
     replay = partial(
@@ -97,15 +97,20 @@ def stages(story: Story, out: Path) -> list[Stage]:
         exit_when_done=True,
     )
     collect = ["collect", "--task", "lift", "--cameras", ",".join(HOME_CAMERAS)]
-    collect += ["--episodes", str(story.episodes), "--seed", str(story.seed)]
-    adapt = ["adapt", out / "policy_1", first, second, "--slot", 2, "--seed", story.seed]
+    collect += ["--episodes", str(settings.episodes), "--seed", str(settings.seed)]
+    adapt = ["adapt", out / "policy_1", first, second, "--slot", 2, "--seed", settings.seed]
     adapt += ["--episodes", ADAPTATION_EPISODES]
     stitch = ("stitch", out / "policy_1", out / "policy_2", "--slot", 2)
-    build = partial(_anchor_builder, first, anchors, story.seed)
+    build = partial(_anchor_builder, first, anchors, settings.seed)
     return [
         command(first.name, "Collecting demonstrations", (), *collect),
         Stage(
-            second.name, "Replaying", (first.name,), replay, partial(_count, second), story.episodes
+            second.name,
+            "Replaying",
+            (first.name,),
+            replay,
+            partial(_count, second),
+            settings.episodes,
         ),
         Stage("anchors", "Building anchors", (first.name,), build, lambda: int(anchors.exists())),
         training(2, second),

@@ -67,8 +67,8 @@ def analyze(
         own, phases = found.probes[0].outputs, [chosen.phases for chosen in frames]
         panels = {
             f"First encoder\n{names[0]}": np.vstack(own),
-            f"Second encoder\n{names[1]}": np.vstack(found.rivals["plain"]),
-            f"Second encoder, aligned\n{names[1]}": np.vstack(found.rivals["aligned"]),
+            f"Second encoder\n{names[1]}": np.vstack(found.replacements["plain"]),
+            f"Second encoder, aligned\n{names[1]}": np.vstack(found.replacements["aligned"]),
         }
         figure, variance_shown = latent_plot(panels, np.concatenate(phases))
         folder.mkdir()
@@ -86,7 +86,7 @@ def analyze(
             "frames": sum(map(len, phases)),
             "distances": {
                 name: latent_distances(own, outputs, phases)
-                for name, outputs in found.rivals.items()
+                for name, outputs in found.replacements.items()
             },
             "pca_variance_shown": variance_shown,
             "pictures": sorted(path.name for path in folder.iterdir()),

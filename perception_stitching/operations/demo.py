@@ -1,4 +1,4 @@
-"""The whole story in simulation, through the real nodes."""
+"""The whole method in simulation, through the real nodes."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from perception_stitching.demo.schedule import run_stages
-from perception_stitching.demo.stages import CONDITIONS, Story, stages
+from perception_stitching.demo.stages import CONDITIONS, DemoSettings, stages
 from pes_models.dataset.folder import Dataset, open_dataset
 from pes_models.errors import InputError
 from pes_models.evaluation.success_rate import SuccessRate
@@ -35,28 +35,28 @@ def demo(
     if episodes < 10 or trials < 1:
         raise InputError("The demo needs at least 10 episodes and 1 trial.")
     require_extras("The demo", {"sim": ["robosuite"], "ros": ["rclpy"]})
-    story = Story(seed, episodes, trials)
-    _claim(folder, story)
+    settings = DemoSettings(seed, episodes, trials)
+    _claim(folder, settings)
     try:
         with FileLock(folder / ".lock", timeout=0):
             lanes = len(os.sched_getaffinity(0))
-            reused = run_stages(stages(story, folder), lanes, folder / "logs", progress)
+            reused = run_stages(stages(settings, folder), lanes, folder / "logs", progress)
             report = _report(folder, progress)
     except Timeout:
         raise InputError(f"Another demo is running in {folder}. Choose another --out.") from None
     return report | {"reused": reused, "seconds": time.monotonic() - started_s}
 
 
-def _claim(folder: Path, story: Story) -> None:
+def _claim(folder: Path, settings: DemoSettings) -> None:
     """Results are reused only under the settings that made them."""
-    settings, wanted = folder / _SETTINGS_FILE, json.dumps(asdict(story))
-    if settings.is_file():
-        if (found := settings.read_text().strip()) != wanted:
+    file, wanted = folder / _SETTINGS_FILE, json.dumps(asdict(settings))
+    if file.is_file():
+        if (found := file.read_text().strip()) != wanted:
             raise InputError(f"{folder} holds a demo with {found}. Choose another --out.")
     elif folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} holds other files. Choose a new or empty --out.")
     else:
-        replace_file(settings, f"{wanted}\n".encode())
+        replace_file(file, f"{wanted}\n".encode())
 
 
 def _counted(trials: Dataset) -> Dataset:

@@ -90,8 +90,8 @@ def evaluate(
 
 
 def _titled_film(result: "Rollout", number: int, blind: int | None) -> list[np.ndarray]:
-    if not result.film:
+    if not result.frames:
         return []
     title = f"Rollout {number}" + (f", slot {blind} blind" if blind else "")
-    last = captioned(result.film[-1], f"{title}: {'success' if result.success else 'failure'}")
-    return [captioned(frame, title) for frame in result.film] + [last] * _PAUSE_FRAMES
+    last = captioned(result.frames[-1], f"{title}: {'success' if result.success else 'failure'}")
+    return [captioned(frame, title) for frame in result.frames] + [last] * _PAUSE_FRAMES

@@ -15,14 +15,14 @@ from pes_models.stitch import ridge_map
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """`rivals` are what could stand in for the first probe's outputs once the camera has changed.
+    """Two encoders' probes, and the `replacements` for the first's outputs on the new camera.
 
     `unstitched` is the first encoder on the second camera, if their sizes allow it. `plain` is the
     second encoder as it is stored, and `aligned` is that after the default stitch's map.
     """
 
     probes: tuple[Probe, Probe]
-    rivals: dict[str, list[np.ndarray]]
+    replacements: dict[str, list[np.ndarray]]
 
 
 def compare(
@@ -40,10 +40,10 @@ def compare(
 
     old, new = encoders
     first, second = look("First encoder", old, 0), look("Second encoder", new, 1)
-    rivals = {}
+    replacements = {}
     if cameras[0].size == cameras[1].size:
-        rivals["unstitched"] = look("First encoder, second camera", old, 1).outputs
+        replacements["unstitched"] = look("First encoder, second camera", old, 1).outputs
     weight, bias = ridge_map(new.anchor_outputs.numpy(), old.anchor_outputs.numpy())
-    rivals["plain"] = second.outputs
-    rivals["aligned"] = [outputs @ weight.T + bias for outputs in second.outputs]
-    return Comparison((first, second), rivals)
+    replacements["plain"] = second.outputs
+    replacements["aligned"] = [outputs @ weight.T + bias for outputs in second.outputs]
+    return Comparison((first, second), replacements)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from perception_stitching.reports.footage import (
+from perception_stitching.reports.episode_pictures import (
     MAX_SHEET_EPISODES,
     Clip,
     contact_sheet,
@@ -36,7 +36,7 @@ def report_dataset(
     if video:
         require_video(video)
     picture = Output(sheet, PICTURE, force, [path]) if sheet else None
-    film = Output(video, VIDEO, force, [path]) if video else None
+    video_output = Output(video, VIDEO, force, [path]) if video else None
     _require_positions(path, only, sheet, video)
     by_file, damaged = read_episodes(path, with_images=True, progress=progress)
     if not by_file:
@@ -49,8 +49,8 @@ def report_dataset(
     if picture:
         with picture.writing() as temporary:
             write_png(contact_sheet(clips, setup, progress), temporary)
-    if film:
-        with film.writing() as temporary:
+    if video_output:
+        with video_output.writing() as temporary:
             write_video(clips, setup, temporary, progress)
     counted = [one for one in episodes if not one.cut_short]
     return setup, {

@@ -54,9 +54,9 @@ def anchor_sheet(
     for pair in pairs:
         name, sides = pair.source.source_id, (pair.source, pair.replay)
         if steps := [step for step in wanted.get(name, ()) if step < len(pair.source)]:
-            films = [one.images[camera] for one, camera in zip(sides, cameras, strict=True)]
+            images = [one.images[camera] for one, camera in zip(sides, cameras, strict=True)]
             for step in steps:
-                both = np.hstack([resized(film[step], _THUMBNAIL) for film in films])
+                both = np.hstack([resized(frames[step], _THUMBNAIL) for frames in images])
                 errors_m = [one.replay.position_error_m[step] for one in sides if one.replay]
                 note = f": {1000 * max(errors_m):.1f} mm off" if errors_m else ""
                 tiles[name, step] = (both, note)

@@ -23,7 +23,7 @@ _SIDES = (84, 480)
 
 def measure_data_scale(folder: Path, threads: int, quick: bool) -> dict[str, Any]:
     """Each job runs in a fresh process. Python's imports are not timed."""
-    counts, filmed = ((10, 100), 15) if quick else ((100, 1000), 60)
+    counts, resized = ((10, 100), 15) if quick else ((100, 1000), 60)
     imports, choices = {}, {}
     for count in counts:
         source = folder / f"lerobot_{count}"
@@ -32,20 +32,20 @@ def measure_data_scale(folder: Path, threads: int, quick: bool) -> dict[str, Any
         imports[f"{count}_episodes"] = {"frames": count * _STEPS, **measured}
     for side in _SIDES:
         dataset = folder / f"side_{side}"
-        _write_at_size(folder / f"imported_{counts[1]}", filmed, side, dataset)
+        _write_at_size(folder / f"imported_{counts[1]}", resized, side, dataset)
         measured = in_fresh_process(threads, _anchors, dataset)
-        choices[f"{side}_pixels"] = {"frames": filmed * _STEPS, **measured}
+        choices[f"{side}_pixels"] = {"frames": resized * _STEPS, **measured}
     return {"import": imports, "anchors_by_size": choices}
 
 
 def _write_at_size(source: Path, count: int, side: int, path: Path) -> None:
-    """The first camera, shifted so that no two episodes look alike."""
+    """The first camera, translated so that no two episodes look alike."""
     dataset = open_dataset(source)
     name = dataset.setup.camera_names[0]
     setup = replace(dataset.setup, cameras=(Camera(name, side),))
     with new_dataset(path, setup) as writer:
-        for shift, episode in enumerate(dataset.episodes[:count]):
-            frames = np.roll(episode.images[name], shift, axis=1)
+        for offset, episode in enumerate(dataset.episodes[:count]):
+            frames = np.roll(episode.images[name], offset, axis=1)
             images = np.stack([cv2.resize(frame, (side, side)) for frame in frames])
             writer.add(replace(episode, setup=setup, images={name: images}))
 

@@ -37,12 +37,14 @@ def measure_scale(episodes: Sequence[Episode], folder: Path, threads: int) -> di
 
 
 def _write_copies(episodes: Sequence[Episode], copies: int, path: Path) -> None:
-    """Each copy's images are shifted, or the feature cache would share them."""
+    """Each copy's images are translated, or the feature cache would share them."""
     with new_dataset(path, episodes[0].setup) as writer:
-        for shift in range(copies):
+        for offset in range(copies):
             for episode in episodes:
-                images = {name: np.roll(one, shift, axis=2) for name, one in episode.images.items()}
-                writer.add(replace(episode, id=f"{episode.id}-{shift}", images=images))
+                images = {
+                    name: np.roll(one, offset, axis=2) for name, one in episode.images.items()
+                }
+                writer.add(replace(episode, id=f"{episode.id}-{offset}", images=images))
     os.sync()
 
 

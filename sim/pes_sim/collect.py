@@ -18,16 +18,16 @@ from pes_sim.world import World
 
 HOLD_S = 0.2
 """How long a demonstration must stay successful, so that a slightly different replay is too."""
-MISHAP_SHARES = {"stack": 0.5, "can": 0.4}
+SLIP_SHARES = {"stack": 0.5, "can": 0.4}
 """The share of each task's demonstrations that have a slip. The other tasks do without."""
 _ATTEMPTS = 10
 
 
-def demonstrate(world: World, placement: int, mishap: bool = False) -> Episode:
+def demonstrate(world: World, placement: int, with_slip: bool = False) -> Episode:
     """One try by the expert, successful or not. The labels are its undisturbed commands."""
     world.reset(placement)
     scene, actions = world.scene(), world.setup.actions
-    disturb = Disturbance(placement, actions.period_s, mishap)
+    disturb = Disturbance(placement, actions.period_s, with_slip)
     steps: list[Step] = []
     closes = []
     target, held, hold = world.pose(), 0, math.ceil(HOLD_S * actions.rate_hz)
@@ -42,30 +42,26 @@ def demonstrate(world: World, placement: int, mishap: bool = False) -> Episode:
         world.step(target, disturbed.closed)
         held = held + 1 if world.success() else 0
     episode = assemble(world.setup, steps, scene, success=held == hold)
-    return replace(episode, extras={GRIPPER_COMMAND: np.array(closes)}) if mishap else episode
+    return replace(episode, extras={GRIPPER_COMMAND: np.array(closes)}) if with_slip else episode
 
 
 def demonstrations(
-    setup: Setup,
-    count: int,
-    seed: int = 0,
-    workers: int | None = None,
-    mishaps: float | None = None,
+    setup: Setup, count: int, seed: int = 0, workers: int | None = None
 ) -> Iterator[tuple[Episode, int]]:
     """`count` successful episodes in a fixed order, each with the tries that it took."""
-    job = partial(first_success, seed=seed, mishaps=mishaps)
+    job = partial(first_success, seed=seed)
     return map_in_worlds(setup, job, range(count), workers)
 
 
 def first_success(
-    world: World, index: int, seed: int, mishaps: float | None = None
+    world: World, index: int, seed: int, slip_share: float | None = None
 ) -> tuple[Episode, int]:
-    """Demonstration number `index`. A share `mishaps` of the numbers, evenly spread, have one."""
-    share = MISHAP_SHARES.get(world.setup.task, 0.0) if mishaps is None else mishaps
-    mishap = math.floor((index + 1) * share) > math.floor(index * share)
+    """Demonstration number `index`. `slip_share` of the numbers, evenly spread, have a slip."""
+    share = SLIP_SHARES.get(world.setup.task, 0.0) if slip_share is None else slip_share
+    with_slip = math.floor((index + 1) * share) > math.floor(index * share)
     for attempt in range(_ATTEMPTS):
         placement = training_placement(seed, index * _ATTEMPTS + attempt)
-        episode = demonstrate(world, placement, mishap)
+        episode = demonstrate(world, placement, with_slip)
         if episode.success:
             return episode, attempt + 1
     raise InputError(

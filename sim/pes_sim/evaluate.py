@@ -27,16 +27,16 @@ class Policy(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Rollout:
-    """`film`, if one was asked for, shows the cameras side by side: at the start and each step."""
+    """A rollout's outcome. For a video, `frames` show the cameras at the start and each step."""
 
     placement: int
     success: bool
     steps: int
-    film: tuple[np.ndarray, ...] = ()
+    frames: tuple[np.ndarray, ...] = ()
 
 
 def rollout(
-    world: World, policy: Policy, placement: int, film: bool = False, blind_slot: int | None = None
+    world: World, policy: Policy, placement: int, video: bool = False, blind_slot: int | None = None
 ) -> Rollout:
     """Run the policy until the task succeeds or the world's horizon is reached.
 
@@ -45,7 +45,7 @@ def rollout(
     world.reset(placement)
     policy.reset()
     target, closed, steps, success = world.pose(), False, 0, False
-    pictures = [_side_by_side(world)] if film else []
+    pictures = [_side_by_side(world)] if video else []
     while steps < world.horizon and not success:
         seen = world.observe(skip=None if blind_slot is None else blind_slot - 1)
         action = policy.act(seen)
@@ -55,7 +55,7 @@ def rollout(
         closed = gripper_closes(float(action[-1]), closed)
         world.step(target, closed)
         steps, success = steps + 1, world.success()
-        if film:
+        if video:
             pictures.append(_side_by_side(world))
     return Rollout(placement, success, steps, tuple(pictures))
 
@@ -65,16 +65,16 @@ def rollouts(
     open_policy: Callable[[], Policy],
     count: int,
     seed: int = 0,
-    filmed: int = 0,
+    videos: int = 0,
     workers: int | None = None,
     blind_slot: int | None = None,
     scene_changes: tuple[str, ...] = (),
 ) -> Iterator[Rollout]:
-    """`count` rollouts in a fixed order, the first `filmed` with a film.
+    """`count` rollouts in a fixed order, the first `videos` with frames for a video.
 
     Each worker calls `open_policy` once, so it must be picklable.
     """
-    job = _Job(open_policy, seed, filmed, blind_slot, scene_changes)
+    job = _Job(open_policy, seed, videos, blind_slot, scene_changes)
     return map_in_worlds(setup, job, range(count), workers)
 
 
@@ -82,7 +82,7 @@ def rollouts(
 class _Job:
     open_policy: Callable[[], Policy]
     seed: int
-    filmed: int
+    videos: int
     blind_slot: int | None
     scene_changes: tuple[str, ...]
 
@@ -92,9 +92,9 @@ class _Job:
 
     def __call__(self, world: World, index: int) -> Rollout:
         if self.scene_changes:
-            world.change_looks(self.scene_changes)
+            world.randomize_scene(self.scene_changes)
         placement = unseen_placement(self.seed, index)
-        return rollout(world, self.policy, placement, index < self.filmed, self.blind_slot)
+        return rollout(world, self.policy, placement, index < self.videos, self.blind_slot)
 
 
 def _side_by_side(world: World) -> np.ndarray:

@@ -22,7 +22,7 @@ class ReplayJob:
     """A source episode, the steps to settle at, and deliberate errors for studies.
 
     Attributes:
-        arm_offset_m: The arm follows the source's path shifted by this, as after a bad
+        arm_offset_m: The arm follows the source's path offset by this, as after a bad
             calibration. The stored poses and errors are the true ones.
         object_offset_m: The objects start this far from where they were.
     """
@@ -39,7 +39,7 @@ def replay_episode(world: World, job: ReplayJob) -> Episode:
     world.restore(source.scene or {})
     if any(job.object_offset_m):
         world.displace_objects(job.object_offset_m)
-    replay = Replay(_shifted(source, job.arm_offset_m), ReplaySettings(), job.settle_steps)
+    replay = Replay(_with_offset(source, job.arm_offset_m), ReplaySettings(), job.settle_steps)
     recording = ReplayRecording(source, world.setup)
     ticks = 0
     while not replay.done:
@@ -64,6 +64,6 @@ def replay_episodes(
         yield from episodes
 
 
-def _shifted(source: Episode, offset_m: Offset) -> Episode:
-    shift = np.pad(offset_m, (0, 4))
-    return replace(source, pose=source.pose + shift, target=source.target + shift)
+def _with_offset(source: Episode, offset_m: Offset) -> Episode:
+    offset = np.pad(offset_m, (0, 4))
+    return replace(source, pose=source.pose + offset, target=source.target + offset)

@@ -29,7 +29,7 @@ from pes_sim.tasks import TASKS, sim_setup
 
 VERSIONS = ("1.4", "1.5")
 DEFAULT_CAMERAS = ("frontview", "agentview")
-_FURNITURE = ("robot0_base", "table", "bin1", "bin2")
+_FIXED_BODIES = ("robot0_base", "table", "bin1", "bin2")
 _UNEVEN_S = 1e-4
 
 
@@ -117,7 +117,7 @@ def _demonstration(
             half_sizes_m=sizes_m,
             fixtures={name: _pose(model, f"{name}_main") for name in task.fixtures},
             body_positions_m={
-                body: model_vector(model, "body", body, "pos") for body in bodies & {*_FURNITURE}
+                body: model_vector(model, "body", body, "pos") for body in bodies & {*_FIXED_BODIES}
             },
         )
     except FieldError as error:
@@ -137,8 +137,8 @@ def _drawn(
 ) -> Iterator[Episode | DamagedEpisode]:
     yield from (one for one in read if isinstance(one, DamagedEpisode))
     if whole := [one for one in read if isinstance(one, RawDemonstration)]:
-        from pes_sim.state_playback import Reenactment
+        from pes_sim.state_playback import StatePlayback
         from pes_sim.workers import map_in_worlds
 
-        job = Reenactment(file.path, labeller, file.environment.targets_in_base)
+        job = StatePlayback(file.path, labeller, file.environment.targets_in_base)
         yield from map_in_worlds(setup, job, whole)

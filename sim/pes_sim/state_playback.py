@@ -22,7 +22,7 @@ _REMEDY = "Only robosuite's standard scene, with the robot's default gripper, ca
 
 
 @dataclass(frozen=True)
-class Reenactment:
+class StatePlayback:
     """A job for `map_in_worlds`. It leaves the labels unclipped, for its caller to count."""
 
     file: Path

@@ -1,4 +1,7 @@
-"""The tasks, robots and render qualities on offer, and the check of a set-up against them."""
+"""The tasks, robots and render qualities on offer, and the check of a set-up against them.
+
+A task is an entry in `TASKS` and an expert in `experts/`. A new scene goes in `world/scenes.py`.
+"""
 
 import math
 from collections.abc import Sequence

@@ -69,7 +69,7 @@ class _Chain:
     """Solves `holder_from_parent @ parent_from_camera @ camera_from_board = holder_from_board`.
 
     The parent carries the camera and the holder the board. One is the tool, the other the base.
-    A step is a shift and a turn of the camera, the same of the board, and optionally its scale.
+    A step moves and turns the camera, then the board, and optionally scales the board.
     """
 
     def __init__(self, views: Sequence[View], lens: Intrinsics, mount: str) -> None:
@@ -102,10 +102,10 @@ class _Chain:
     def _misses_px(self, step: np.ndarray) -> np.ndarray:
         camera_from_parent = _matrix(self._start[0].moved(step[:3], step[3:6]).inverse())
         holder_from_board = _matrix(self._start[1].moved(step[6:9], step[9:12]))
-        sights = camera_from_parent @ self._parent_from_holder @ holder_from_board
-        sights = sights[self._view_of_corner, :3]
+        board_poses = camera_from_parent @ self._parent_from_holder @ holder_from_board
+        board_poses = board_poses[self._view_of_corner, :3]
         points_m = self._points_m * (1 + step[12:].sum())
-        points_m = np.einsum("nij,nj->ni", sights[..., :3], points_m) + sights[..., 3]
+        points_m = np.einsum("nij,nj->ni", board_poses[..., :3], points_m) + board_poses[..., 3]
         return (self.lens.project(points_m) - self._pixels).ravel()
 
 
@@ -113,10 +113,10 @@ def _matrix(pose: Pose) -> np.ndarray:
     return np.block([[pose.rotation.as_matrix(), pose.position[:, None]], [np.zeros(3), 1]])
 
 
-def _first_guess(links: Sequence[Pose], sights: Sequence[Pose]) -> tuple[Pose, Pose]:
+def _first_guess(links: Sequence[Pose], board_poses: Sequence[Pose]) -> tuple[Pose, Pose]:
     """Park and Martin's closed form: `parent_from_camera` and `holder_from_board`."""
     arm = Rotation.from_quat([link.quaternion for link in links])
-    seen = Rotation.from_quat([sight.quaternion for sight in sights])
+    seen = Rotation.from_quat([pose.quaternion for pose in board_poses])
     first, second = np.transpose(list(combinations(range(len(links)), 2)))
     # Scaled by the sine, because a half turn's axis has no sign.
     turns = [
@@ -124,7 +124,7 @@ def _first_guess(links: Sequence[Pose], sights: Sequence[Pose]) -> tuple[Pose, P
         (seen[first] * seen[second].inv()).as_quat(),
     ]
     camera = Rotation.align_vectors(*(turn[:, :3] * turn[:, 3:] for turn in turns))[0]
-    known = (arm * camera).apply([sight.position for sight in sights])
+    known = (arm * camera).apply([pose.position for pose in board_poses])
     known += [link.position for link in links]
     slopes = np.vstack([np.hstack([-matrix, np.eye(3)]) for matrix in arm.as_matrix()])
     positions = np.linalg.lstsq(slopes, known.ravel(), rcond=None)[0]

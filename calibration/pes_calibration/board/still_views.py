@@ -10,7 +10,7 @@ from pes_calibration.board.detection import BoardFinder
 from pes_calibration.board.views import View
 from pes_models.robot.geometry import Pose
 
-_STILL_SHIFT = 0.003
+_STILL_DISPLACEMENT = 0.003
 _BOARD_REST_S = 0.15
 _ARM_REST_S = 0.6
 _STILL_M, _STILL_RAD = 0.001, 0.004
@@ -40,7 +40,7 @@ class StillViews:
         if view is None:
             self._resting, self.hint = None, f"the board {self._finder.board.name} is not in view"
             return False
-        if self._resting is None or view.shift(self._resting[1]) > _STILL_SHIFT:
+        if self._resting is None or view.displacement(self._resting[1]) > _STILL_DISPLACEMENT:
             self._resting = (stamp_s, view)
         if not view.adds_to(self.views):
             self.hint = "the board stays where it has been seen"

@@ -1,4 +1,4 @@
-"""Sightings of a board, and which of them are worth keeping."""
+"""Views of a board, and which of them are worth keeping."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 
 MIN_VIEWS = 10
-_DIFFERENT_SHIFT = 0.02
+_LEAST_DISPLACEMENT = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class View:
     pixels: np.ndarray
     base_from_tool: Pose | None = None
 
-    def shift(self, other: View) -> float:
+    def displacement(self, other: View) -> float:
         """How far the corners moved between two views, as a share of the image's width."""
         _, own, theirs = np.intersect1d(self.ids, other.ids, return_indices=True)
         if not len(own):
@@ -38,7 +38,7 @@ class View:
         return float(moved_px.mean()) / self.size[0]
 
     def adds_to(self, others: Iterable[View]) -> bool:
-        return all(self.shift(other) > _DIFFERENT_SHIFT for other in others)
+        return all(self.displacement(other) > _LEAST_DISPLACEMENT for other in others)
 
     def camera_from_board(self, lens: Intrinsics) -> Pose:
         rays = lens.rays(self.pixels)[:, :2]

@@ -42,7 +42,7 @@ class StoredEncoder:
         return None if self.slot == slot else f"it is not a slot {slot} encoder"
 
 
-class EncoderShelf:
+class EncoderLibrary:
     """The policies in a folder and two levels below it. Each is read once, until it changes."""
 
     def __init__(self, folder: Path) -> None:

@@ -69,11 +69,11 @@ def moves_between(
     for position, (background, steadiness) in enumerate(stills):
         if first is None or not first.has_edges:
             first = Viewpoint(background, steadiness)
-        elif (sight := first.judge(background)).finding != "right":
+        elif (check := first.judge(background)).finding != "right":
             # Clutter that has gone, or a covered lens, misleads in one direction only.
             new = Viewpoint(background, steadiness)
             back = new.judge(first.background)
-            findings = {sight.finding, back.finding}
+            findings = {check.finding, back.finding}
             if new.has_edges and "moved" in findings and "right" not in findings:
                 first = new
-                yield position, sight.shift_px or back.shift_px
+                yield position, check.shift_px or back.shift_px

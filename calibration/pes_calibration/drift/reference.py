@@ -5,7 +5,7 @@ import copy
 import numpy as np
 
 from pes_calibration.drift.history import moves_between
-from pes_calibration.drift.viewpoint import Sight, Viewpoint
+from pes_calibration.drift.viewpoint import ViewCheck, Viewpoint
 from pes_models.dataset.mount import Mount
 from pes_models.dataset.views import ViewSummary, edge_strength, median_background
 
@@ -38,26 +38,26 @@ class Reference:
     def has_edges(self) -> bool:
         return all(viewpoint.has_edges for viewpoint in self._viewpoints)
 
-    def judge(self, image: np.ndarray, at_home: bool) -> Sight:
+    def judge(self, image: np.ndarray, at_home: bool) -> ViewCheck:
         share = edge_strength(image) / max(self.summary.least_detail, 1e-9)
         if self.summary.least_detail and share < 0.2:
-            return Sight("bright" if image.mean() > 245 else "covered")
+            return ViewCheck("bright" if image.mean() > 245 else "covered")
         if self.on_wrist and not at_home:
-            return Sight("unknown")
-        sights = []
+            return ViewCheck("unknown")
+        checks = []
         for viewpoint in self._viewpoints:
-            sights.append(viewpoint.judge(image))
-            if sights[-1].finding == "right":
-                return sights[-1]
+            checks.append(viewpoint.judge(image))
+            if checks[-1].finding == "right":
+                return checks[-1]
         # A camera that may be in one of its places has not moved. Else the nearest place counts.
-        sight = min(sights, key=lambda one: (one.finding == "moved", one.shift_px or np.inf))
-        if sight.finding in ("moved", "blocked") and sight.shift_px is None:
+        check = min(checks, key=lambda one: (one.finding == "moved", one.shift_px or np.inf))
+        if check.finding in ("moved", "blocked") and check.shift_px is None:
             # A wrist camera sees little but the objects. Few episodes do not tell which will stay.
             if self.on_wrist and self.summary.episodes < _MANY_EPISODES:
-                return Sight("unknown")
-            if sight.finding == "moved" and share < 0.4:
-                return Sight("covered")
-        return sight
+                return ViewCheck("unknown")
+            if check.finding == "moved" and share < 0.4:
+                return ViewCheck("covered")
+        return check
 
     def settled_at(self, image: np.ndarray) -> "Reference":
         """Without the places that this image does not show, so that going to one is a move."""
@@ -78,8 +78,8 @@ def _fixed_viewpoints(summary: ViewSummary) -> list[Viewpoint]:
     starts = [after for after, _ in moves_between(zip(backgrounds, steadiness, strict=True))]
     if not starts:
         many = summary.episodes >= _MANY_EPISODES
-        witnesses = [summary.home_background, *backgrounds] if many else []
-        return [Viewpoint(summary.background, summary.steadiness, witnesses)]
+        samples = [summary.home_background, *backgrounds] if many else []
+        return [Viewpoint(summary.background, summary.steadiness, samples)]
     stays = np.split(np.arange(len(backgrounds)), starts)
     stays.sort(key=lambda stay: (len(stay), stay[0]), reverse=True)
     viewpoints = []

@@ -24,7 +24,7 @@ _RECOGNISED = 0.25
 _SHADOW = 1.5
 
 
-class Sight(NamedTuple):
+class ViewCheck(NamedTuple):
     """A finding. For `moved`, `shift_px` is how far, in `SIDE` pixels, if one shift fits."""
 
     finding: Finding
@@ -34,12 +34,12 @@ class Sight(NamedTuple):
 class Viewpoint:
     """A background (size, size, 3) and its steadiness (size, size), as `ViewSummary` has them.
 
-    `witnesses` are pictures from many episodes. If no edge strayed in those, the scene and the
+    `samples` are pictures from many episodes. If no edge strayed in those, the scene and the
     tripod are `rigid`, and a smaller move can be told.
     """
 
     def __init__(
-        self, background: np.ndarray, steadiness: np.ndarray, witnesses: Iterable[np.ndarray] = ()
+        self, background: np.ndarray, steadiness: np.ndarray, samples: Iterable[np.ndarray] = ()
     ) -> None:
         self.background, self.steadiness = background, steadiness
         smooth = smoothed(background)
@@ -51,7 +51,7 @@ class Viewpoint:
         self._colours = smooth.reshape(-1, 3)[self._pixels]
         places = np.array(np.divmod(self._pixels, SIDE))
         self._on_rim = np.minimum(places, SIDE - 1 - places).min(axis=0) < _RIM_PX
-        strays = [self._motion(picture).displaced for picture in map(smoothed, witnesses)]
+        strays = [self._motion(picture).displaced for picture in map(smoothed, samples)]
         self.rigid = bool(strays) and max(strays) < _MOST_STRAY_IF_RIGID
 
     @property
@@ -67,7 +67,7 @@ class Viewpoint:
         held = self._fit.held(picture, self._light(picture, _GAINS[_usual(_GAINS)])[0])
         return self._fit.share(held) > _RECOGNISED and self.judge(image).finding == "right"
 
-    def judge(self, image: np.ndarray) -> Sight:
+    def judge(self, image: np.ndarray) -> ViewCheck:
         """`blocked` means that too much is hidden to tell, which is what a passing hand does."""
         picture = smoothed(image)
         gain, changed = self._light(picture, _GAINS[_usual(_GAINS)])
@@ -75,7 +75,7 @@ class Viewpoint:
             other_gain, still_changed = self._light(picture, _GAINS[~_usual(_GAINS)])
             most_changed = min(0.4 * changed, 0.25) if _usual(gain.mean()) else 0.15
             if still_changed < most_changed and not _usual(other_gain.mean()):
-                return Sight("dark" if other_gain.mean() < 1 else "bright")
+                return ViewCheck("dark" if other_gain.mean() < 1 else "bright")
         motion = self._motion(picture, gain)
         # The evidence for a move is weighed against the edges that are still in place.
         gain_per_held, displaced_per_held = (0.2, 0.35) if self.rigid else (0.35, 1.0)
@@ -84,12 +84,12 @@ class Viewpoint:
         # One edge alone may be a sleeve that has the colour of what it hides.
         widespread = motion.displaced > 0.1 or not recognised
         if widespread and motion.gained > max(gain_per_held * motion.held, least):
-            return Sight("moved", motion.shift_px)
+            return ViewCheck("moved", motion.shift_px)
         displaced = motion.displaced > max(displaced_per_held * motion.held, 1.5 * least)
         if displaced or motion.held < 0.1:
-            return Sight("moved")
+            return ViewCheck("moved")
         clear = recognised and self._hidden(picture, gain) < 0.3
-        return Sight("right" if clear else "blocked")
+        return ViewCheck("right" if clear else "blocked")
 
     def _hidden(self, picture: np.ndarray, gain: np.ndarray) -> float:
         """The share of the steady pixels that differ by more than a shadow, or of those on the rim.

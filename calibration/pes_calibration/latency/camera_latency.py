@@ -1,6 +1,6 @@
 """How much later a camera stamps an instant than the robot state does.
 
-The image changes when the tool moves, so the lag is the shift in time that best lets the tool's
+The image changes when the tool moves, so the lag is the offset in time that best lets the tool's
 motion explain the amount of change. That needs no board, and works for wrist and fixed cameras.
 """
 

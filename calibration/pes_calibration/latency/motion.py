@@ -46,11 +46,11 @@ class Clip:
     def from_zero(self) -> "Clip":
         """Stamps since 1970 are too coarse for the tiny steps by which a fit finds its slopes."""
 
-        def shifted(series: Series) -> Series:
+        def rebased(series: Series) -> Series:
             return Series(series.stamps_s - self.poses.stamps_s[0], series.values)
 
-        cameras = {name: shifted(frames) for name, frames in self.cameras.items()}
-        return Clip(shifted(self.poses), shifted(self.commands), cameras)
+        cameras = {name: rebased(frames) for name, frames in self.cameras.items()}
+        return Clip(rebased(self.poses), rebased(self.commands), cameras)
 
 
 def thumbnail(frame: np.ndarray) -> np.ndarray:

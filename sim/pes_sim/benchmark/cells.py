@@ -14,10 +14,10 @@ from pes_sim.benchmark.jobs import (
     Adapt,
     Anchors,
     Collect,
+    CollectFailures,
     Data,
     Evaluate,
-    Film,
-    Fumble,
+    RecordVideo,
     Replay,
     Stitch,
     Train,
@@ -37,7 +37,7 @@ class Cell:
     seed: int
     paper_percent: float | None
     evaluations: dict[str, Evaluate]
-    films: dict[str, Film]
+    videos: dict[str, RecordVideo]
 
 
 def expand(experiment: Experiment) -> list[Cell]:
@@ -51,13 +51,13 @@ def expand(experiment: Experiment) -> list[Cell]:
                 evaluations = _evaluations(experiment, row, seed)
             except InputError as error:
                 raise InputError(f"Experiment '{experiment.name}': {error}") from None
-            filmed = seed == experiment.seeds[0] and row["shift"] in experiment.clips
-            films = {
-                name: Film(one.policy, one.cameras, one.blind_slot, one.placement_seed, 1)
+            with_videos = seed == experiment.seeds[0] and row["shift"] in experiment.clips
+            videos = {
+                name: RecordVideo(one.policy, one.cameras, one.blind_slot, one.placement_seed, 1)
                 for name, one in evaluations.items()
-                if filmed and name in ("unstitched", experiment.repairs[-1], "aligned")
+                if with_videos and name in ("unstitched", experiment.repairs[-1], "aligned")
             }
-            cells.append(Cell(experiment.name, row, seed, paper_percent, evaluations, films))
+            cells.append(Cell(experiment.name, row, seed, paper_percent, evaluations, videos))
     return cells
 
 
@@ -91,12 +91,12 @@ def _policies(experiment: Experiment, row: dict[str, Any], seed: int) -> list[Tr
         sim_setup(experiment.task, cameras)
     demonstrations = Collect(experiment.task, recorded, experiment.episodes)
     failed = round(experiment.episodes * (1 - row["anchor_success_percent"] / 100))
-    failures = Fumble(demonstrations) if failed else None
+    failures = CollectFailures(demonstrations) if failed else None
     anchors = Anchors(demonstrations, row["anchors"], seed, failures, failed)
     preset = _preset(experiment, row)
 
     def train(number: int, cameras: tuple[str, ...], error_cm: float) -> Train:
-        def seen(source: Collect | Fumble) -> Data:
+        def seen(source: Collect | CollectFailures) -> Data:
             as_recorded = number == 1 and set(cameras) <= set(recorded)
             return source if as_recorded else Replay(source, tuple(sorted(cameras)), error_cm)
 

@@ -24,7 +24,7 @@ def failed_episode(world: World, index: int, steps: int) -> Episode:
         rng = np.random.default_rng([placement, 2])
         angle_rad = rng.uniform(0, 2 * np.pi)
         miss_m = rng.uniform(*MISS_M) * np.array([np.cos(angle_rad), np.sin(angle_rad), 0.0])
-        misjudged = _Misjudged(world, miss_m, steps)
+        misjudged = _OffsetObjectsWorld(world, miss_m, steps)
         episode = demonstrate(cast(World, misjudged), placement)
         if not misjudged.succeeded:
             return episode
@@ -34,7 +34,7 @@ def failed_episode(world: World, index: int, steps: int) -> Episode:
     )
 
 
-class _Misjudged:
+class _OffsetObjectsWorld:
     """The world, except for where it says that its objects are, and for its horizon."""
 
     def __init__(self, world: World, miss_m: np.ndarray, horizon: int) -> None:

@@ -1,7 +1,7 @@
 """A run's folder: results.json, and under jobs/ one folder for each finished job."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from pes_models.errors import InputError
 from pes_models.files.staging import clear_abandoned
 from pes_sim.benchmark.cells import Cell
 from pes_sim.benchmark.grid import Grid
+from pes_sim.benchmark.jobs import Job
 from pes_sim.benchmark.results import RESULTS, ExperimentEntry, Results, read_results, write_results
 
 RECORD = "record.json"
@@ -71,6 +72,10 @@ def open_run(path: Path, grid: Grid, cells: Sequence[Cell]) -> Iterator[RunFolde
         yield run
 
 
+def _keys(jobs: Mapping[str, Job]) -> dict[str, str]:
+    return {name: job.key for name, job in jobs.items()}
+
+
 def _describe(grid: Grid, cells: Sequence[Cell]) -> dict[str, Any]:
     """All that the report needs of the grid, so that the results stand alone."""
     shown = set(ExperimentEntry.model_fields)
@@ -79,11 +84,7 @@ def _describe(grid: Grid, cells: Sequence[Cell]) -> dict[str, Any]:
         "note": grid.note,
         "experiments": [one.model_dump(mode="json", include=shown) for one in grid.filled()],
         "cells": [
-            vars(cell)
-            | {
-                part: {name: job.key for name, job in getattr(cell, part).items()}
-                for part in ("evaluations", "films")
-            }
+            vars(cell) | {"evaluations": _keys(cell.evaluations), "films": _keys(cell.videos)}
             for cell in cells
         ],
     }

@@ -5,16 +5,17 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from pes_models.config.presets import Preset
 
 
 @dataclass(frozen=True)
 class Job:
-    @property
-    def kind(self) -> str:
-        return type(self).__name__.lower()
+    """A unit of work, known by a key that its parameters and inputs give."""
+
+    kind: ClassVar[str]
+    """Starts the key, which results.json and run folders store. So it must never change."""
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
@@ -33,15 +34,19 @@ class Job:
 
 @dataclass(frozen=True)
 class Collect(Job):
+    """Scripted demonstrations."""
+
+    kind = "collect"
     task: str
     cameras: tuple[str, ...]
     episodes: int
 
 
 @dataclass(frozen=True)
-class Fumble(Job):
+class CollectFailures(Job):
     """For each of the demonstrations, a failed episode of the same length."""
 
+    kind = "fumble"
     demonstrations: Collect
 
     @property
@@ -51,31 +56,34 @@ class Fumble(Job):
 
 @dataclass(frozen=True)
 class Replay(Job):
-    """A replay is deterministic, so one with more cameras can stand in for it. See `plan`."""
+    """A replay of a dataset. It is deterministic, so one with more cameras can stand in for it."""
 
-    source: Collect | Fumble
+    kind = "replay"
+    source: Collect | CollectFailures
     cameras: tuple[str, ...]
     error_cm: float = 0.0
 
 
-Data = Collect | Fumble | Replay
+Data = Collect | CollectFailures | Replay
 
 
 @dataclass(frozen=True)
 class Anchors(Job):
-    """Chosen in as many episodes as there are demonstrations, `failed_episodes` of them failed."""
+    """An anchor set, from as many episodes as there are demonstrations. Some may have failed."""
 
+    kind = "anchors"
     demonstrations: Collect
     count: int
     seed: int
-    failures: Fumble | None = None
+    failures: CollectFailures | None = None
     failed_episodes: int = 0
 
 
 @dataclass(frozen=True)
 class Train(Job):
-    """`failures` shows the anchors that lie in failed episodes. Nothing is learnt from it."""
+    """A trained policy. `failures` only shows the anchors that lie in failed episodes."""
 
+    kind = "train"
     data: Data
     cameras: tuple[str, ...]
     anchors: Anchors
@@ -88,6 +96,9 @@ class Train(Job):
 
 @dataclass(frozen=True)
 class Stitch(Job):
+    """The base policy, with the donor's encoder in one slot."""
+
+    kind = "stitch"
     base: Train
     donor: Train
     slot: int
@@ -96,6 +107,9 @@ class Stitch(Job):
 
 @dataclass(frozen=True)
 class Adapt(Job):
+    """The base policy, with an encoder that was fitted to a few replays."""
+
+    kind = "adapt"
     base: Train
     source: Data
     replays: Data
@@ -109,6 +123,7 @@ class Adapt(Job):
 class Evaluate(Job):
     """Rollouts on the first unseen placements of `placement_seed`."""
 
+    kind = "evaluate"
     policy: Train | Stitch | Adapt
     cameras: tuple[str, ...]
     blind_slot: int | None
@@ -117,8 +132,10 @@ class Evaluate(Job):
 
 
 @dataclass(frozen=True)
-class Film(Evaluate):
+class RecordVideo(Evaluate):
     """A clip of the first of those rollouts, whatever its outcome."""
+
+    kind = "film"
 
 
 def _plain(value: Any) -> Any:

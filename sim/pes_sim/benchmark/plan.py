@@ -56,7 +56,7 @@ def _unfinished(cells: Sequence[Cell], records: Records, stored: Collection[str]
             found[job.key] = job
 
     for cell in cells:
-        for job in (*cell.evaluations.values(), *cell.films.values()):
+        for job in (*cell.evaluations.values(), *cell.videos.values()):
             visit(job)
     return found.values()
 

@@ -1,6 +1,6 @@
 """What each kind of job does. Each takes its inputs' paths by key, and returns its figures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -44,7 +44,7 @@ def collect(job: jobs.Collect, paths: Paths, out: Path) -> Figures:
     return {"steps": steps, "attempts": attempts}
 
 
-def fumble(job: jobs.Fumble, paths: Paths, out: Path) -> Figures:
+def collect_failures(job: jobs.CollectFailures, paths: Paths, out: Path) -> Figures:
     good = open_dataset(paths[job.demonstrations.key])
     world = _world(good.setup.task, job.cameras)
     with new_dataset(out, world.setup) as writer:
@@ -126,27 +126,40 @@ def adapt(job: jobs.Adapt, paths: Paths, out: Path) -> Figures:
 
 
 def evaluate(job: jobs.Evaluate, paths: Paths, out: Path) -> Figures:
-    _, done = _rollouts(job, paths, filmed=False)
+    _, done = _rollouts(job, paths, video=False)
     return {
         "outcomes": "".join(str(int(one.success)) for one in done),
         "steps": sum(one.steps for one in done),
     }
 
 
-def film(job: jobs.Film, paths: Paths, out: Path) -> Figures:
-    world, (filmed,) = _rollouts(job, paths, filmed=True)
+def record_video(job: jobs.RecordVideo, paths: Paths, out: Path) -> Figures:
+    world, (result,) = _rollouts(job, paths, video=True)
     with video_writer(out.with_name(CLIP), world.setup.actions.rate_hz) as add:
-        for frame in filmed.film:
+        for frame in result.frames:
             add(frame)
-    return {"outcomes": str(int(filmed.success))}
+    return {"outcomes": str(int(result.success))}
 
 
-def _rollouts(job: jobs.Evaluate, paths: Paths, filmed: bool) -> tuple[World, list[Rollout]]:
+FUNCTIONS: dict[type[jobs.Job], Callable[[Any, Paths, Path], Figures]] = {
+    jobs.Collect: collect,
+    jobs.CollectFailures: collect_failures,
+    jobs.Replay: replay,
+    jobs.Anchors: anchors,
+    jobs.Train: train,
+    jobs.Stitch: stitch,
+    jobs.Adapt: adapt,
+    jobs.Evaluate: evaluate,
+    jobs.RecordVideo: record_video,
+}
+
+
+def _rollouts(job: jobs.Evaluate, paths: Paths, video: bool) -> tuple[World, list[Rollout]]:
     path = paths[job.policy.key]
     world = _world(read_manifest(path).setup.task, job.cameras)
     policy = open_runtime(path, blind_slot=job.blind_slot)
     placements = (unseen_placement(job.placement_seed, index) for index in range(job.rollouts))
-    return world, [rollout(world, policy, one, filmed, job.blind_slot) for one in placements]
+    return world, [rollout(world, policy, one, video, job.blind_slot) for one in placements]
 
 
 def _open(data: jobs.Data, paths: Paths) -> Dataset:

@@ -3,7 +3,6 @@
 import json
 import platform
 import time
-from collections.abc import Callable
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -32,7 +31,7 @@ def perform(step: Step, run: Path, node: str) -> dict[str, Any]:
     if not folder.is_dir():
         torch.set_num_threads(1)
         cv2.setNumThreads(1)
-        function: Callable[..., dict[str, Any]] = getattr(work, step.job.kind)
+        function = work.FUNCTIONS[type(step.job)]
         paths = {key: job_folder(run, stored) / OUTPUT for key, stored in step.inputs.items()}
         started_s = time.process_time()
         with replacing(folder) as temporary, threadpool_limits(1):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pes_sim.experts.by_task import Command
+from pes_sim.experts.moves import Command
 
 NOISE_SCALE = np.array([0.01, 0.01, 0.008, 0.02, 0.02, 0.04])
 """Standard deviations of the drift on the target: metres along, then radians about, xyz."""
@@ -15,20 +15,20 @@ SLIP_LATEST_S = 2.4
 
 
 class Disturbance:
-    """A drift on the target throughout, and with `mishap` one slip at a random moment.
+    """A drift on the target throughout, and optionally one slip at a random moment.
 
     In a slip the gripper does the opposite of what it was told as the slip began, and the arm is
     pulled aside. So it closes on nothing, or drops what it holds. Drift alone never shows that, and
     a policy that has not seen it carries on with empty fingers.
     """
 
-    def __init__(self, placement: int, period_s: float, mishap: bool) -> None:
+    def __init__(self, placement: int, period_s: float, with_slip: bool) -> None:
         self._random = np.random.default_rng([placement, 1])
         self._kept = math.exp(-period_s / NOISE_MEMORY_S)
         self._drift: np.ndarray = self._random.normal(0, NOISE_SCALE)
         slip = np.random.default_rng([placement, 2])
         first = round(slip.uniform(0, SLIP_LATEST_S) / period_s)
-        self._slip = range(first, first + mishap * round(slip.uniform(*SLIP_S) / period_s))
+        self._slip = range(first, first + with_slip * round(slip.uniform(*SLIP_S) / period_s))
         heading = slip.uniform(0, math.tau)
         self._pull_m = slip.uniform(*MISS_M) * np.array([math.cos(heading), math.sin(heading), 0])
         self._slip_closes = False

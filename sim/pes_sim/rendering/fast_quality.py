@@ -25,7 +25,7 @@ _VISUAL_GROUP = "1"
 _CACHE_VERSION = 1
 
 
-def lighten(xml: str) -> str:
+def simplify_assets(xml: str) -> str:
     """Point an MJCF model's textures and visual meshes at lighter copies in the cache."""
     root = ET.fromstring(xml)
     _simplify_pedestal(root)
@@ -39,7 +39,7 @@ def lighten(xml: str) -> str:
         name = mesh.attrib["name"]
         if name in drawn:
             light = ET.SubElement(assets, "mesh", name=f"{name}_light", inertia="shell")
-            light.set("file", str(_light_mesh(mesh)))
+            light.set("file", str(_simplified_mesh(mesh)))
         if name not in solid:
             assets.remove(mesh)
     for geom in geoms:
@@ -79,7 +79,7 @@ def _small_texture(source: Path) -> Path:
     return path
 
 
-def _light_mesh(mesh: ET.Element) -> Path:
+def _simplified_mesh(mesh: ET.Element) -> Path:
     source = Path(mesh.attrib["file"])
     on_gripper = mesh.attrib["name"].startswith("gripper")
     detail = GRIPPER_TRIANGLES_PER_M if on_gripper else TRIANGLES_PER_M

@@ -29,7 +29,7 @@ class Texture:
         index = np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX)[0]
         return cls(model, index, renderer)
 
-    def shift_colour(self, offset: np.ndarray, darkest_stays: bool = False) -> None:
+    def offset_colour(self, offset: np.ndarray, darkest_stays: bool = False) -> None:
         """Add an RGB `offset`, in units of full brightness. With `darkest_stays` it fades in from
         black to the top of a gradient, as if only that end had been given another colour."""
         levels = np.arange(256.0)[:, None]

@@ -1,1 +1,1 @@
-"""Pixel environments for reinforcement learning, each with looks that training never shows."""
+"""Pixel environments for reinforcement learning, with test modes that change their appearance."""

@@ -25,7 +25,7 @@ class Backgrounds:
     def __init__(self, folder: Path | None) -> None:
         self._files = files_in(folder, VIDEO_SUFFIXES + IMAGE_SUFFIXES) if folder else []
 
-    def film(self, size: int, random: np.random.Generator) -> Iterator[np.ndarray]:
+    def frames(self, size: int, random: np.random.Generator) -> Iterator[np.ndarray]:
         """Endless uint8 RGB frames (size, size, 3), from a random place in a random file."""
         if not self._files:
             return drifting_landscape(size, random)

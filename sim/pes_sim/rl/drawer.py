@@ -11,8 +11,8 @@ from pes_models.rl.settings import EnvironmentConfig
 from pes_sim.rendering.gl import mujoco
 from pes_sim.rendering.textures import Texture
 from pes_sim.rl.backgrounds import Backgrounds
+from pes_sim.rl.camera import SceneCamera
 from pes_sim.rl.pixel_environment import Outcome, PixelEnvironment
-from pes_sim.rl.stage import Stage
 
 EPISODE_STEPS = 200
 TEXTURE_SIDE = 256
@@ -34,26 +34,26 @@ class Drawer(PixelEnvironment):
         back_and_up = [_EYE_M - _TARGET_M, (0, 0, 1)]
         turn, _ = Rotation.align_vectors(back_and_up, [(0, 0, 1), (0, 1, 0)], [np.inf, 1])
         camera.pos[:], camera.quat[:], camera.fovy[:] = _EYE_M, np.roll(turn.as_quat(), 1), 45
-        self._stage = Stage(model, self._inner.data, _CAMERA, scene)
-        self._stage.renderer.options.sitegroup[:] = 0
-        self._table = Texture(model, model.texture("T_table").id, self._stage.renderer)
+        self._camera = SceneCamera(model, self._inner.data, _CAMERA, scene)
+        self._camera.renderer.options.sitegroup[:] = 0
+        self._table = Texture(model, model.texture("T_table").id, self._camera.renderer)
         self._steps = 0
 
     def close(self) -> None:
-        self._stage.renderer.close()
+        self._camera.renderer.close()
 
-    def _start(self, seed: int, looks: np.random.Generator) -> None:
+    def _start(self, seed: int, appearance: np.random.Generator) -> None:
         self._inner.seed(seed)
         self._inner.reset()
         mujoco.mj_forward(self._inner.model, self._inner.data)
         self._steps = 0
         if self._backgrounds:
-            self._table.replace(next(self._backgrounds.film(TEXTURE_SIDE, looks)))
+            self._table.replace(next(self._backgrounds.frames(TEXTURE_SIDE, appearance)))
 
     def _advance(self, action: np.ndarray) -> Outcome:
-        _, reward, _, _, facts = self._inner.step(action)
+        _, reward, _, _, info = self._inner.step(action)
         self._steps += 1
-        return float(reward), False, self._steps >= EPISODE_STEPS, {"success": facts["success"]}
+        return float(reward), False, self._steps >= EPISODE_STEPS, {"success": info["success"]}
 
     def _draw(self) -> np.ndarray:
-        return self._stage.draw()
+        return self._camera.draw()

@@ -6,9 +6,9 @@ from dm_control import composer, manipulation
 from pes_models.rl.settings import EnvironmentConfig
 from pes_sim.rendering.gl import mujoco
 from pes_sim.rendering.textures import Texture
+from pes_sim.rl.camera import HIDDEN_GROUP, SceneCamera
 from pes_sim.rl.control_suite import outcome_of
 from pes_sim.rl.pixel_environment import Outcome, PixelEnvironment
-from pes_sim.rl.stage import HIDDEN_GROUP, Stage
 
 TIME_LIMIT_S = 10.0
 COLOUR_SIGMA = 0.2
@@ -39,9 +39,9 @@ class ReachDuplo(PixelEnvironment):
         super().__init__(scene, actions.minimum, actions.maximum)
         self._mode, self._model = mode, self._inner.physics.model.ptr
         model = self._model
-        self._stage = Stage(model, self._inner.physics.data.ptr, "front_close", scene)
+        self._camera = SceneCamera(model, self._inner.physics.data.ptr, "front_close", scene)
         self._shape = model.geom("duplo2x4/shape")
-        self._floor = Texture.of_geom(model, model.geom("ground").id, self._stage.renderer)
+        self._floor = Texture.of_geom(model, model.geom("ground").id, self._camera.renderer)
         self._arm = [one for one in range(model.ngeom) if model.geom(one).name.startswith("jaco")]
         if mode == "shape":
             model.geom_group[model.geom_bodyid == self._shape.bodyid] = HIDDEN_GROUP
@@ -49,20 +49,20 @@ class ReachDuplo(PixelEnvironment):
             self._shape.rgba[:] = model.geom("duplo2x4/wall_z1").rgba
 
     def close(self) -> None:
-        self._stage.renderer.close()
+        self._camera.renderer.close()
 
-    def _start(self, seed: int, looks: np.random.Generator) -> None:
+    def _start(self, seed: int, appearance: np.random.Generator) -> None:
         self._inner.random_state.seed(seed)
         self._inner.reset()
         if self._mode == "color" and self._floor:
-            self._floor.shift_colour(looks.normal(0, COLOUR_SIGMA, 3))
-            self._model.geom_rgba[self._arm, :3] = looks.uniform(0, 1, 3)
+            self._floor.offset_colour(appearance.normal(0, COLOUR_SIGMA, 3))
+            self._model.geom_rgba[self._arm, :3] = appearance.uniform(0, 1, 3)
         if self._mode == "shape":
-            kind = list(SHAPES)[looks.integers(len(SHAPES))]
+            kind = list(SHAPES)[appearance.integers(len(SHAPES))]
             self._shape.type[:], self._shape.size[:] = int(kind), SHAPES[kind]
 
     def _advance(self, action: np.ndarray) -> Outcome:
         return outcome_of(self._inner.step(action))
 
     def _draw(self) -> np.ndarray:
-        return self._stage.draw()
+        return self._camera.draw()

@@ -33,6 +33,6 @@ def open_environment(
         from pes_sim.rl.drawer import Drawer
 
         return Drawer(scene, mode, backgrounds)
-    from pes_sim.rl.by_id import ById
+    from pes_sim.rl.gymnasium_adapter import GymnasiumEnvironment
 
-    return ById(scene)
+    return GymnasiumEnvironment(scene)

@@ -13,7 +13,7 @@ Outcome = tuple[float, bool, bool, dict[str, Any]]
 
 
 class PixelEnvironment(gymnasium.Env[np.ndarray, np.ndarray]):
-    """One seed gives the same start in every mode, so that modes differ only in their looks."""
+    """One seed gives the same start in every mode, so that modes differ only in appearance."""
 
     metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
     render_mode = "rgb_array"
@@ -38,17 +38,17 @@ class PixelEnvironment(gymnasium.Env[np.ndarray, np.ndarray]):
         share = (np.clip(action, -1, 1).reshape(self._low.shape) + 1) / 2
         native, total = self._low + share * (self._high - self._low), 0.0
         for _ in range(self.scene.repeat):
-            reward, terminated, truncated, facts = self._advance(native)
+            reward, terminated, truncated, info = self._advance(native)
             total += reward
             if terminated or truncated:
                 break
         self._frame = self._draw()
-        return self._frame, total, terminated, truncated, facts
+        return self._frame, total, terminated, truncated, info
 
     def render(self) -> Any:
         return self._frame
 
-    def _start(self, seed: int, looks: np.random.Generator) -> None:
+    def _start(self, seed: int, appearance: np.random.Generator) -> None:
         raise NotImplementedError
 
     def _advance(self, action: np.ndarray) -> Outcome:

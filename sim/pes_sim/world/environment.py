@@ -4,7 +4,7 @@ from typing import Any
 from unittest import mock
 
 from pes_models.dataset.episode import Setup
-from pes_sim.rendering.fast_quality import lighten
+from pes_sim.rendering.fast_quality import simplify_assets
 from pes_sim.robosuite_loader import robosuite
 from pes_sim.tasks import ROBOTS, TASKS
 from pes_sim.world.scenes import environment_class
@@ -16,7 +16,7 @@ def build_environment(setup: Setup) -> Any:
 
     def edit_model_xml(environment: Any, xml: str) -> str:
         xml = stock.edit_model_xml(environment, xml)
-        return xml if setup.render_quality == "full" else lighten(xml)
+        return xml if setup.render_quality == "full" else simplify_assets(xml)
 
     overrides = {"edit_model_xml": edit_model_xml, "_setup_observables": lambda environment: {}}
     # robosuite registers each subclass by name, so this one must not take the stock name.

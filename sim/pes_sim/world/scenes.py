@@ -26,7 +26,7 @@ class Push(robosuite.Lift):
         return bool(self.sim.data.body_xpos[self.cube_body_id][0] > PUSH_GOAL_X_M)
 
 
-class LoneCan(robosuite.environments.manipulation.pick_place.PickPlaceCan):
+class CanOnly(robosuite.environments.manipulation.pick_place.PickPlaceCan):
     """PickPlaceCan without the three objects that robosuite parks out of sight, and simulates."""
 
     def _construct_objects(self) -> None:
@@ -43,7 +43,7 @@ class LoneCan(robosuite.environments.manipulation.pick_place.PickPlaceCan):
         _add_closeview(self.model, at_m=(0.1, -0.25, 0.86), from_m=(0.62, -0.25, 1.38))
 
 
-class WatchedDoor(robosuite.Door):
+class DoorWithCloseview(robosuite.Door):
     """Door, with a camera on the lever."""
 
     def _load_model(self) -> None:
@@ -52,7 +52,7 @@ class WatchedDoor(robosuite.Door):
 
 
 def environment_class(name: str) -> Any:
-    own = {"Push": Push, "PickPlaceCan": LoneCan, "Door": WatchedDoor}
+    own = {"Push": Push, "PickPlaceCan": CanOnly, "Door": DoorWithCloseview}
     return own.get(name) or getattr(robosuite, name)
 
 

@@ -15,14 +15,13 @@ from pes_models.robot.geometry import Pose
 from pes_models.robot.observation import Observation
 from pes_sim.placements import scatter
 from pes_sim.rendering.cameras import View, parse_camera, parse_cameras
-from pes_sim.rendering.looks import Looks
+from pes_sim.rendering.randomization import SceneRandomizer
 from pes_sim.rendering.renderer import Renderer
 from pes_sim.robosuite_loader import mujoco
 from pes_sim.tasks import TASKS, require_simulated, with_cameras
 from pes_sim.world.arm import Arm
-from pes_sim.world.boxes import Box
 from pes_sim.world.environment import build_environment
-from pes_sim.world.props import Fixture, FreeObject
+from pes_sim.world.objects import Box, Fixture, FreeObject
 
 JOINT_NOISE_RAD = 0.02
 _OPENING_STEPS = 30
@@ -50,12 +49,12 @@ class World:
         others = {name: FreeObject(model, data, name) for name in self._task.free_objects}
         self._free = {**self._boxes, **others}
         self._fixtures = {name: Fixture(model, name) for name in self._task.fixtures}
-        self._props: dict[str, FreeObject | Fixture] = {**self._free, **self._fixtures}
+        self._objects: dict[str, FreeObject | Fixture] = {**self._free, **self._fixtures}
         self._renderer = Renderer(model, data, fast=setup.render_quality != "full")
         self._renderer.options.geomgroup[0] = self._renderer.options.sitegroup[:] = 0
         # robosuite never turns a single arm's base, so the two frames share their axes.
         self._base_m = model.body("robot0_base").pos.copy()
-        self._looks: Looks | None = None
+        self._randomizer: SceneRandomizer | None = None
         self._at_rest = self._open_gripper()
         self.open_width_m = self.gripper_width_m()
         self.reset(0)
@@ -70,16 +69,16 @@ class World:
         """Start the numbered scene: the objects' sizes and places, and the arm near rest."""
         rng, task = np.random.default_rng(placement), self._task
         sizes = {name: rng.uniform(*span, 3) for name, span in task.half_sizes_m.items()}
-        extents = [sizes.get(name, np.zeros(3)) for name in self._props]
+        extents = [sizes.get(name, np.zeros(3)) for name in self._objects]
         spots = scatter(rng, [math.hypot(*size[:2]) for size in extents], task.spread)
         self.restore(self._at_rest)
         centre = Pose(np.array(task.centre_m))
-        for prop, size, (x, y, yaw) in zip(self._props.values(), extents, spots, strict=True):
-            prop.move_to(centre.moved((x, y, size[2]), (0, 0, task.yaw_rad + yaw)))
+        for item, size, (x, y, yaw) in zip(self._objects.values(), extents, spots, strict=True):
+            item.move_to(centre.moved((x, y, size[2]), (0, 0, task.yaw_rad + yaw)))
         joints = rng.normal(self._arm.rest_joints, JOINT_NOISE_RAD)
         self._data.qpos[: len(joints)] = self._arm.posture = joints
-        if self._looks:
-            self._looks.draw(placement)
+        if self._randomizer:
+            self._randomizer.draw(placement)
         self.restore(self.scene() | {"half_sizes_m": sizes})
 
     def scene(self) -> dict[str, Any]:
@@ -126,10 +125,10 @@ class World:
         self.restore(own | {key: scene[key] for key in ("posture", "fingers")})
 
     def displace_objects(self, offset_m: ArrayLike) -> None:
-        """Shift every object by (x, y) or (x, y, z), as a careless reset of a real table would."""
+        """Offset every object by (x, y) or (x, y, z), as a careless reset of a real table would."""
         offset = np.asarray(offset_m, dtype=np.float64)
-        for prop in self._props.values():
-            prop.move_to(prop.pose.moved(np.pad(offset, (0, 3 - len(offset)))))
+        for item in self._objects.values():
+            item.move_to(item.pose.moved(np.pad(offset, (0, 3 - len(offset)))))
         mujoco.mj_step1(self._model, self._data)
 
     def step(self, target: Pose, closed: bool) -> None:
@@ -197,9 +196,9 @@ class World:
         self.setup = with_cameras(self.setup, names)
         self._views = parse_cameras(names, self._task.cameras)
 
-    def change_looks(self, changes: Sequence[str]) -> None:
+    def randomize_scene(self, changes: Sequence[str]) -> None:
         """From the next reset on, draw these of SCENE_CHANGES. Only the first call counts."""
-        self._looks = self._looks or Looks(self._model, self._renderer, changes)
+        self._randomizer = self._randomizer or SceneRandomizer(self._model, self._renderer, changes)
 
     def close(self) -> None:
         self._renderer.close()

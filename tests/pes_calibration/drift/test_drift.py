@@ -11,7 +11,7 @@ from pes_calibration.drift.watch import LOOK_PERIOD_S, CameraWatch
 from pes_models.dataset.views import summarise_view
 from pes_models.robot.geometry import Pose
 from tests.support.calibration.rooms import HOME, ROOMS, see, taught
-from tests.support.monitor_footage import Sensor, cover, with_hand
+from tests.support.monitor_frames import Sensor, cover, with_hand
 from tests.support.synthetic import DOWN, make_episode
 
 SECOND = round(1 / LOOK_PERIOD_S)

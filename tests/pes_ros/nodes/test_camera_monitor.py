@@ -10,7 +10,7 @@ from std_msgs.msg import String
 from perception_stitching.operations.check import check
 from perception_stitching.operations.collect import collect
 from perception_stitching.operations.train import train
-from pes_calibration.drift.encoders import EncoderShelf, advice
+from pes_calibration.drift.encoders import EncoderLibrary, advice
 from pes_calibration.drift.history import camera_moves
 from pes_models.anchors.anchor_set import build_anchors
 from pes_models.config.manifest import read_manifest, read_weights, write_policy_folder
@@ -43,7 +43,7 @@ def shelf(tmp_path_factory):
 def test_advice_names_the_fitting_encoders_and_whether_they_stitch(shelf, tmp_path):
     seen = open_dataset(shelf / "dataset").episodes[0].observations([TURNED])[5]
     view = (seen.images[0], seen.pose, seen.gripper_width_m)
-    base, encoders = read_manifest(shelf / "base"), EncoderShelf(tmp_path)
+    base, encoders = read_manifest(shelf / "base"), EncoderLibrary(tmp_path)
     shutil.copytree(shelf / "base", tmp_path / "base")
     shutil.copytree(shelf / "donor", tmp_path / "damaged")
     (tmp_path / "damaged" / "manifest.json").write_text("{")
@@ -56,13 +56,13 @@ def test_advice_names_the_fitting_encoders_and_whether_they_stitch(shelf, tmp_pa
     other = replace(base, encoders=[replace(spec, anchor_set="other") for spec in base.encoders])
     assert advice(fitting, other, 2).endswith("its anchor set differs")
     with pytest.raises(InputError, match="not a folder"):
-        EncoderShelf(tmp_path / "missing")
+        EncoderLibrary(tmp_path / "missing")
 
 
 @pytest.mark.parametrize("judged", ["donor", "stitched"])
 def test_an_encoder_that_was_judged_bad_is_recommended_in_no_policy(shelf, tmp_path, judged):
     seen = open_dataset(shelf / "dataset").episodes[0].observations([TURNED])[5]
-    base, encoders = read_manifest(shelf / "base"), EncoderShelf(tmp_path)
+    base, encoders = read_manifest(shelf / "base"), EncoderLibrary(tmp_path)
     donor = shutil.copytree(shelf / "donor", tmp_path / "donor")
     stitch_policies(shelf / "base", donor, 2, tmp_path / "stitched")
 

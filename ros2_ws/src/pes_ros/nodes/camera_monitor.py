@@ -8,7 +8,7 @@ from typing import Any
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
-from pes_calibration.drift.encoders import EncoderShelf, advice
+from pes_calibration.drift.encoders import EncoderLibrary, advice
 from pes_calibration.drift.overlay import OVERLAY_SIDE, overlay
 from pes_calibration.drift.watch import LOOK_PERIOD_S, CameraWatch, Fault
 from pes_models.config.manifest import read_manifest, read_views
@@ -33,7 +33,7 @@ class CameraMonitorNode(RigNode):
         super().__init__("camera_monitor")
         policy = self.setting("policy", "", "The policy folder, until the policy node names one.")
         folder = self.setting("policies", "", "A folder of policies in which to seek encoders.")
-        self._shelf = EncoderShelf(Path(folder).expanduser()) if folder else None
+        self._library = EncoderLibrary(Path(folder).expanduser()) if folder else None
         self._senses = ObservationSource(self)
         self._look_timer, self._search_timer = Every(LOOK_PERIOD_S), Every(_SEARCH_PERIOD_S)
         self._looked_s = -math.inf
@@ -118,13 +118,13 @@ class CameraMonitorNode(RigNode):
     def _seek_encoders(self, watch: CameraWatch, snapshot: Snapshot) -> None:
         """Again and again, since the camera may still be on its way, and policies get added."""
         astray = [fault for fault in watch.faults if fault.cause in ("moved", "covered", "blocked")]
-        if not (self._shelf and astray):
+        if not (self._library and astray):
             self._advice = {}
         elif self._search_timer.due() or self._advice.keys() != set(astray):
             state = (snapshot.pose, snapshot.gripper_width_m)
             self._advice = {
                 fault: advice(
-                    self._shelf.fitting(snapshot.images[fault.camera], *state),
+                    self._library.fitting(snapshot.images[fault.camera], *state),
                     self._manifest,
                     fault.slot,
                 )

@@ -16,7 +16,7 @@ DEFAULT_EPISODE_STEPS = 1000
 """For an environment that is registered without a time limit."""
 
 
-class ById(PixelEnvironment):
+class GymnasiumEnvironment(PixelEnvironment):
     """The agent sees the observation if that is an RGB picture, and else what `render` draws."""
 
     def __init__(self, scene: EnvironmentConfig) -> None:
@@ -44,12 +44,12 @@ class ById(PixelEnvironment):
     def close(self) -> None:
         self._inner.close()
 
-    def _start(self, seed: int, looks: np.random.Generator) -> None:
+    def _start(self, seed: int, appearance: np.random.Generator) -> None:
         self._observation, _ = self._inner.reset(seed=seed)
 
     def _advance(self, action: np.ndarray) -> Outcome:
-        self._observation, reward, ended, timed_out, facts = self._inner.step(action)
-        verdict = {"success": facts.get("success", facts.get("is_success"))}
+        self._observation, reward, ended, timed_out, info = self._inner.step(action)
+        verdict = {"success": info.get("success", info.get("is_success"))}
         return float(reward), bool(ended), bool(timed_out), verdict
 
     def _draw(self) -> np.ndarray:

@@ -27,7 +27,7 @@ SURFACES = (
 _SURFACE_SIDE = 256
 
 
-class Looks:
+class SceneRandomizer:
     def __init__(self, model: Any, renderer: Renderer, changes: Sequence[str]) -> None:
         self._model, self._changes = model, changes
         headlight = model.vis.headlight

@@ -19,7 +19,7 @@ def seen(world, placement):
 def test_a_scene_change_alters_its_own_pixels_and_no_physics(change, where):
     with World(sim_setup("lift", ["frontview"])) as world:
         home, state = seen(world, 1)
-        world.change_looks([change])
+        world.randomize_scene([change])
         (first, same_state), (other, _), (again, _) = (seen(world, one) for one in (1, 2, 1))
     assert same_state == state
     assert {spot for spot in (WALL, TABLE) if np.abs(first - home)[spot].max() > 10} == where
@@ -30,7 +30,7 @@ def test_a_scene_change_alters_its_own_pixels_and_no_physics(change, where):
 def test_an_arena_without_a_table_says_so():
     with World(sim_setup("can", ["frontview"])) as world:
         with pytest.raises(InputError, match="no table"):
-            world.change_looks(["table"])
+            world.randomize_scene(["table"])
         home, _ = seen(world, 1)
-        world.change_looks(["background"])
+        world.randomize_scene(["background"])
         assert not np.array_equal(seen(world, 1)[0], home)

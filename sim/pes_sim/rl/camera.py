@@ -15,7 +15,7 @@ OVERSAMPLING = 2
 """In place of OpenGL's own smoothing, which would blend edges with a sky that is then replaced."""
 
 
-class Stage:
+class SceneCamera:
     """A backdrop is uint8 RGB (side, side, 3)."""
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Simulated footage for the camera monitor, and the mishaps that are laid over it."""
+"""Simulated frames for the camera monitor, and the faults that are laid over it."""
 
 from dataclasses import dataclass
 

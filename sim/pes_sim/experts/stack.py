@@ -1,41 +1,22 @@
-"""Scripted experts. They have no memory, so they recover from any disturbance."""
+"""Stack's expert: grasp the small cube, and set it down on the large one."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pes_models.robot.geometry import Pose
-from pes_sim.experts.can import move_can
-from pes_sim.experts.door import open_door
-from pes_sim.experts.moves import MAX_LEAD_M, UP, Command, grasp, holds, ramp, toward
-from pes_sim.experts.push import push_cube
+from pes_sim.experts.moves import UP, Command, grasp, holds, ramp, toward
 
 if TYPE_CHECKING:
     from pes_sim.world import World
 
-__all__ = ["Command", "expert_command"]
-
 ASIDE_M = 0.013
 
 
-def expert_command(world: World) -> Command:
-    """What the task's expert commands in the world's present state."""
-    return _EXPERTS[world.setup.task](world)
-
-
-def _lift(world: World) -> Command:
-    tool, (cube, half_size) = world.pose(), world.objects()["cube"]
-    width_m = world.gripper_width_m()
-    if holds(tool, width_m, cube, half_size):
-        return Command(tool.moved(MAX_LEAD_M * UP), closed=True)
-    return grasp(tool, width_m, world.open_width_m, cube)
-
-
-def _stack(world: World) -> Command:
+def stack_cubes(world: World) -> Command:
     tool, width_m, objects = world.pose(), world.gripper_width_m(), world.objects()
     (cube, half_size), (base, base_half_size) = objects["cubeA"], objects["cubeB"]
     to_seat = base.position + (base_half_size[2] + half_size[2]) * UP - cube.position
@@ -57,12 +38,3 @@ def _stack(world: World) -> Command:
     across = np.clip(1 - to_seat[2] / 0.03, 0.0, 1.0)
     offset_m = np.array([*across * to_seat[:2], rise_m])
     return Command(toward(tool, offset_m, Pose(cube.position)), closed=True)
-
-
-_EXPERTS: dict[str, Callable[[World], Command]] = {
-    "lift": _lift,
-    "stack": _stack,
-    "push": push_cube,
-    "can": move_can,
-    "door": open_door,
-}
