@@ -69,13 +69,18 @@ setup(
         # Community builds of Jazzy, for machines where no ROS 2 is sourced.
         "ros": ["ros-rclpy[fastrtps]>=7.1.6,<7.2", "ros-common-interfaces>=5.3.6,<5.4"],
         "realsense": ["pyrealsense2>=2.56"],
-        "bags": ["rosbags>=0.11", "lz4>=4", "backports.zstd>=1; python_version<'3.14'"],
+        "bags": [
+            "rosbags>=0.11",
+            "mcap>=1.6",
+            "lz4>=4",
+            "backports.zstd>=1; python_version<'3.14'",
+        ],
         # pyarrow 26 fails to import with NumPy 1, which robosuite and Jazzy need.
         "lerobot": ["pyarrow>=14,<26", "av>=12"],
         "bench": [*SIMULATOR, "ray>=2.61,<3"],
         # Each dm_control is built for one MuJoCo, and metaworld 3.1 pins an older one.
         "rl": ["dm_control==1.0.34", "mujoco>=3.3.6,<3.4", "metaworld>=3,<3.1", "gymnasium>=1.1"],
-        "test": ["pytest", "hypothesis", "timm", "mcap", "mcap-ros2-support", "setuptools>=70.1"],
+        "test": ["pytest", "hypothesis", "timm", "mcap-ros2-support", "setuptools>=70.1"],
         "lint": ["ruff", "mypy", "import-linter", "types-PyYAML"],
     },
     entry_points={"console_scripts": [f"pes = {NAME}.cli.main:main"]},
