@@ -4,17 +4,22 @@ import random
 import shutil
 import sqlite3
 import struct
+import tracemalloc
 
+import lz4.frame
 import numpy as np
 import pytest
 import yaml
 import zstandard
+from mcap.data_stream import RecordBuilder
 from mcap.reader import make_reader
+from mcap.records import Chunk
 from mcap.writer import CompressionType
 
 from pes_models.dataset.episode import Episode
 from pes_models.exchange.importer import DamagedEpisode
 from pes_ros.bags.reader import BAG_IMPORTER
+from pes_ros.bags.storage.records import MCAP
 from tests.support.bag_recordings import (
     START_S,
     assert_same,
@@ -182,6 +187,24 @@ def test_a_chunk_that_declares_too_much_is_refused_before_it_is_unpacked(tmp_pat
         stream.seek(make_reader(stream).get_summary().chunk_indexes[0].chunk_start_offset + 25)
         stream.write(struct.pack("<Q", 1 << 40))
     assert "over 1 GiB, which is the limit" in str(read(file, rig)[0][0])
+
+
+@pytest.mark.parametrize(
+    ("name", "pack"), [("zstd", zstandard.compress), ("lz4", lz4.frame.compress)]
+)
+@pytest.mark.parametrize("declared", [100, 32 << 20])
+def test_a_decompression_bomb_is_refused_within_the_size_that_it_declares(
+    tmp_path, rig, name, pack, declared
+):
+    chunk = RecordBuilder()
+    Chunk(name, pack(bytes(128 << 20)), 0, 0, 0, declared).write(chunk)
+    (file := tmp_path / "bomb.mcap").write_bytes(MCAP + chunk.end() + MCAP)
+    tracemalloc.start()
+    (damaged,), _ = read(file, rig)
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert "the record at byte 0 is broken" in str(damaged)
+    assert peak_bytes < 3 * declared + (16 << 20)
 
 
 @pytest.mark.parametrize(("storage", "compression"), [("MCAP", "NONE"), ("SQLITE3", "MESSAGE")])

@@ -33,7 +33,7 @@ _NAMES_SHOWN = 3
 
 def open_bags(path: Path, options: ImportOptions) -> EpisodeSource:
     options.require_only("a bag", "rig", "cameras", "size", "task", "actions")
-    require_extra("bags", "Reading a bag", "rosbags")
+    require_extra("bags", "Reading a bag", "rosbags", "mcap")
     if options.size is not None:
         require_input_size(options.size, "--size")
     with_rig = _with_rig(options.rig, options) if options.rig else None

@@ -16,7 +16,6 @@ import numpy as np
 from pes_models.exchange.importer import FieldError, reading
 from pes_models.files.lfs import require_fetched
 from pes_ros.bags.storage import message_types, records
-from pes_ros.bags.storage.mcap_file import McapFile
 from pes_ros.bags.storage.sqlite_file import SqliteFile
 
 MAX_MESSAGES = 10_000_000
@@ -125,6 +124,8 @@ def _open_file(path: Path, scratch: Path) -> records.StorageFile:
         raise FieldError(name, "is a ROS 1 bag. Convert it with `rosbags-convert`")
     # A recorder that is killed just after a split leaves an empty file.
     if records.MCAP.startswith(start[: len(records.MCAP)]):
+        from pes_ros.bags.storage.mcap_file import McapFile
+
         return McapFile(path, name)
     raise FieldError(name, "is neither MCAP nor SQLite. Restore it from a copy")
 

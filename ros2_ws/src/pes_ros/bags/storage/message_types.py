@@ -28,7 +28,7 @@ def typestore() -> Any:
     return get_typestore(Stores.ROS2_JAZZY)
 
 
-def decode(data: bytes | memoryview, kind: str) -> Any:
+def decode(data: bytes, kind: str) -> Any:
     """Raises ValueError for bytes that are no such message."""
     from rosbags.serde import SerdeError
 

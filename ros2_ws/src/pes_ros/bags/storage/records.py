@@ -25,7 +25,7 @@ class StoredMessage(NamedTuple):
     kind: str
     log_ns: int
     place: tuple[int, int]
-    data: bytes | memoryview
+    data: bytes
 
 
 class StorageFile(Protocol):
@@ -35,7 +35,7 @@ class StorageFile(Protocol):
 
     def entries(self) -> Iterator[StoredMessage]: ...
 
-    def read(self, place: tuple[int, int]) -> bytes | memoryview: ...
+    def read(self, place: tuple[int, int]) -> bytes: ...
 
     def close(self) -> None: ...
 
@@ -76,7 +76,7 @@ def unpack_chunk(data: bytes, compression: str, size: int) -> bytes:
         raise ValueError(error) from error
 
 
-def unpack_message(data: bytes | memoryview, topic: str, most: int | None = None) -> Any:
+def unpack_message(data: bytes, topic: str, most: int | None = None) -> bytes:
     """A message as it was sent, or at least its first `most` bytes."""
     # No CDR message begins like a zstd frame, so this needs no word from metadata.yaml.
     if data[: len(ZSTD)] != ZSTD:

@@ -1,4 +1,8 @@
-"""Reads rosbag2's SQLite storage, and never writes to it or beside it."""
+"""Reads rosbag2's SQLite storage, and never writes to it or beside it.
+
+The reader of `rosbags` refuses a file that was cut off, misses what is in SQLite's log, and hides
+the order of writing, which shows a clock that was set back.
+"""
 
 import os
 import shutil
