@@ -62,6 +62,7 @@ setup(
         "scipy>=1.11",
         "threadpoolctl>=3",
         "torch>=2.4",
+        "torchvision>=0.19",
         "typer>=0.12",
     ],
     extras_require={

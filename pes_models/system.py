@@ -5,6 +5,7 @@ import os
 import platform
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -13,11 +14,16 @@ LARGEST_KEPT_BYTES = 32 << 20
 SPARE_BYTES = 256 << 20
 
 
-def cpu_name() -> str:
+@cache
+def cpu_info(field: str) -> str:
+    """A field of /proc/cpuinfo, or "" where there is none."""
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.is_file() else []
-    names = (line.split(":")[1].strip() for line in lines if line.startswith("model name"))
-    return next(names, platform.machine())
+    return next((line.split(":")[1].strip() for line in lines if line.startswith(field)), "")
+
+
+def cpu_name() -> str:
+    return cpu_info("model name") or platform.machine()
 
 
 def keep_freed_memory() -> None:

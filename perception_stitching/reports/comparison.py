@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from perception_stitching.reports.paired_frames import PairedFrames
-from pes_models.evaluation.encoder_probe import Probe, locate_keypoints, probe
+from pes_models.evaluation.encoder_probe import Probe, probe
+from pes_models.evaluation.encodings import image_keypoints
 from pes_models.networks.encoders import Encoder
 from pes_models.progress import Progress
 from pes_models.robot.preprocess import Camera
@@ -34,7 +35,7 @@ def compare(
     def look(stage: str, encoder: Encoder, side: int) -> Probe:
         keypoints = []
         for chosen in frames:
-            keypoints.append(locate_keypoints(encoder, chosen.images(side, cameras[side].name)))
+            keypoints.append(image_keypoints(encoder, chosen.images(side, cameras[side].name)))
             progress(stage, len(keypoints), len(frames))
         return probe(encoder, keypoints, cameras[side].size)
 

@@ -17,7 +17,8 @@ import torch
 from perception_stitching.speed.inference import random_observation, random_policy
 from perception_stitching.speed.timing import medians_s
 from perception_stitching.speed.training import paper_step
-from pes_models.config.presets import DECODERS, PRESETS
+from pes_models.config.decoders import DECODER_KINDS
+from pes_models.config.presets import PRESETS
 from pes_models.networks.policy import save_policy
 from pes_models.runtime.inference import open_runtime
 
@@ -25,7 +26,7 @@ from pes_models.runtime.inference import open_runtime
 def measure_gpu(folder: Path) -> dict[str, Any]:
     observation = random_observation()
     figures: dict[str, Any] = {"device": torch.cuda.get_device_name()}
-    for preset, decoder in product(PRESETS, DECODERS):
+    for preset, decoder in product(PRESETS, DECODER_KINDS):
         path = folder / f"{preset}_{decoder}"
         save_policy(random_policy(preset, decoder), path)
         eager, cuda = (

@@ -26,9 +26,11 @@ from pes_models.dataset.pairing import Pair
 from pes_models.dataset.views import summarise_view
 from pes_models.errors import InputError
 from pes_models.evaluation.encodings import actions_for, encode, offline_policy, states_of
+from pes_models.networks.devices import seeded
 from pes_models.networks.encoders import Encoder
-from pes_models.networks.policy import Policy, portable_state
+from pes_models.networks.policy import Policy
 from pes_models.networks.pretrained import load_pretrained
+from pes_models.networks.state import module_state
 from pes_models.progress import Progress, silent
 from pes_models.robot.preprocess import Camera
 
@@ -84,7 +86,7 @@ def adapt_policy(
         if not frozen:
             encoder.keypoints.standardise(features.sample())
         fit_encoder(encoder, index, old.decoder, features, examples, random, progress)
-        weights[encoder_file(index + 1)] = safetensors.torch.save(portable_state(encoder))
+        weights[encoder_file(index + 1)] = safetensors.torch.save(module_state(encoder))
         weights[view_file(index + 1)] = summarise_view(replays, camera.name).to_bytes()
     manifest = Manifest(plan.setup, tuple(specs), manifest.decoder)
     errors = _action_errors(old, offline_policy(manifest, weights), plan)
@@ -123,8 +125,7 @@ def _starting_encoder(
     old: bytes, frozen: bool, spec: EncoderSpec, camera: Camera, seed: int
 ) -> Encoder:
     """It has the old one's anchors, so it stitches alike, and keypoints for the same things."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    with seeded(seed):
         encoder = Encoder(spec, camera.size).requires_grad_(False).eval()
     if encoder.trunk.side(camera.size) < 2:
         raise InputError(

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter
 
 from pes_models.config.backbones import DEFAULT_BACKBONE, BackboneName
+from pes_models.config.decoders import DECODER_KINDS, DecoderName
 from pes_models.dataset.episode import Setup
 from pes_models.dataset.views import ViewSummary
 from pes_models.errors import InputError
@@ -66,7 +67,7 @@ class EncoderSpec:
 class DecoderSpec:
     """How to build the decoder. `reference_quaternion` settles the sign of measured ones."""
 
-    kind: Literal["mlp", "lstm"]
+    kind: DecoderName
     width: _Width
     sigma_floor: float
     reference_quaternion: tuple[float, float, float, float]
@@ -77,7 +78,7 @@ class DecoderSpec:
     @property
     def memory_shape(self) -> tuple[int, ...] | None:
         """An LSTM's hidden and cell states for one episode: (2, layers, 1, width)."""
-        return (2, self.layers, 1, self.width) if self.kind == "lstm" else None
+        return (2, self.layers, 1, self.width) if DECODER_KINDS[self.kind].recurrent else None
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ class Manifest:
 
     @property
     def id(self) -> str:
-        return digest(_described(self))[:16]
+        return digest(_as_json(self))[:16]
 
     @property
     def files(self) -> list[str]:
@@ -155,13 +156,14 @@ def write_policy_folder(
     """Write the files in `weights` and their manifest. Returns it with its checksums."""
     names = manifest.files + [name for name in manifest.view_files if name in weights]
     files = {name: weights[name] for name in names}
-    checksums = write_folder(path, _described(manifest), files, force)
+    checksums = write_folder(path, _as_json(manifest), files, force)
     return replace(manifest, checksums=checksums)
 
 
-def _described(manifest: Manifest) -> dict[str, Any]:
-    """Optional keys are left out at their defaults, so that a new option changes no policy's id."""
+def _as_json(manifest: Manifest) -> dict[str, Any]:
+    """The manifest as it is stored, which is also what a policy's id is a hash of."""
     content = _MANIFEST.dump_python(manifest, mode="json")
+    # Trials and verdicts name a policy by its id, so these keys stay out at their defaults.
     for encoder in content["encoders"]:
         for name in ("backbone", "live_batch_norm"):
             if encoder[name] == getattr(EncoderSpec, name):

@@ -5,12 +5,10 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, cast
 
 from pes_models.config.backbones import DEFAULT_BACKBONE, BackboneName
+from pes_models.config.decoders import DECODER_KINDS, DecoderName
 from pes_models.config.manifest import DecoderSpec, EncoderSpec, Manifest, RepresentationName
 from pes_models.dataset.episode import Setup
 from pes_models.errors import require_choice
-
-DECODERS = ("mlp", "lstm")
-LSTM_WINDOW = 10
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,7 @@ class Preset:
         interface_noise: The sigma of noise on the similarities during training.
         disentanglement: The weight of PeS's loss on the embeddings' covariance.
         embedding_penalty: The weight of their mean absolute value and their mean square.
-        shifted: Whether a frozen trunk sees each frame moved a little.
+        shifted: Whether a frozen trunk sees each frame with a random translation.
         solo_weight: The weight of a second loss, in which each slot must give the action alone.
         lstm_carries: Whether most windows start from the memory that the last batch left. An LSTM
             that always starts from zero is lost once an episode outlasts a window.
@@ -80,6 +78,11 @@ class Preset:
     def steps_for(self, frames: int) -> int:
         return max(self.min_steps, math.ceil(self.passes * frames / self.batch))
 
+    def batch_shape(self, decoder: str) -> tuple[int, int]:
+        """The windows in one training step of that decoder, and the frames in each."""
+        kind = DECODER_KINDS[decoder]
+        return self.lstm_batch if kind.recurrent else self.batch, kind.window
+
     def manifest(
         self,
         setup: Setup,
@@ -89,8 +92,7 @@ class Preset:
         reference_quaternion: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 0.0),
     ) -> Manifest:
         """Describes an untrained policy: `Policy(preset.manifest(...))` has random weights."""
-        kind = cast(Literal["mlp", "lstm"], require_choice("decoder", decoder, DECODERS))
-        width = self.lstm_width if kind == "lstm" else self.mlp_width
+        width = self.lstm_width if DECODER_KINDS[decoder].recurrent else self.mlp_width
         encoder = EncoderSpec(
             anchor_set,
             anchors,
@@ -104,7 +106,7 @@ class Preset:
         return Manifest(
             setup,
             (encoder,) * len(setup.cameras),
-            DecoderSpec(kind, width, self.sigma_floor, reference_quaternion),
+            DecoderSpec(cast(DecoderName, decoder), width, self.sigma_floor, reference_quaternion),
         )
 
 

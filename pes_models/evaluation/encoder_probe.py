@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pes_models.evaluation.encodings import CHUNK_FRAMES
 from pes_models.networks.encoders import Encoder
 
 _INFLUENCE_FRAMES = 128
@@ -26,13 +25,6 @@ class Probe:
     outputs: list[np.ndarray]
     pixels: list[np.ndarray]
     influence: np.ndarray
-
-
-@torch.no_grad()
-def locate_keypoints(encoder: Encoder, images: np.ndarray) -> Tensor:
-    """uint8 (T, size, size, 3) to (T, 2 * keypoints)."""
-    parts = torch.from_numpy(images).split(CHUNK_FRAMES)
-    return torch.cat([encoder.keypoints(encoder.trunk(part).float()) for part in parts])
 
 
 @torch.no_grad()

@@ -9,6 +9,7 @@ from torch import Tensor
 from pes_models.config.manifest import Manifest
 from pes_models.dataset.episode import Episode
 from pes_models.networks.devices import fast_dtype
+from pes_models.networks.encoders import Encoder
 from pes_models.networks.policy import Policy, restore_policy
 from pes_models.robot.preprocess import state_vector
 
@@ -25,13 +26,17 @@ def offline_policy(manifest: Manifest, weights: dict[str, bytes]) -> Policy:
 
 
 @torch.no_grad()
+def image_keypoints(encoder: Encoder, images: np.ndarray) -> Tensor:
+    """An encoder's keypoints (T, 2 * keypoints) for uint8 (T, size, size, 3)."""
+    parts = torch.from_numpy(images).split(CHUNK_FRAMES)
+    return torch.cat([encoder.keypoints(encoder.trunk(part).float()) for part in parts])
+
+
+@torch.no_grad()
 def encode(policy: Policy, index: int, images: np.ndarray) -> Tensor:
     """One slot's output (T, anchors) for uint8 (T, size, size, 3)."""
     encoder = policy.encoders[index]
-    parts = torch.from_numpy(images).split(CHUNK_FRAMES)
-    return encoder.represent(
-        torch.cat([encoder.keypoints(encoder.trunk(one).float()) for one in parts])
-    )
+    return encoder.represent(image_keypoints(encoder, images))
 
 
 def states_of(policy: Policy, episode: Episode) -> Tensor:

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-
-_TINY = 1e-12
+from sklearn.metrics.pairwise import cosine_distances, euclidean_distances
 
 
 def latent_distances(
@@ -34,7 +33,4 @@ def latent_distances(
 def _all_pairs(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """(2, rows, columns): cosine distances, then L2 distances."""
     rows, columns = rows.astype(np.float64), columns.astype(np.float64)
-    dots = rows @ columns.T
-    left, right = np.linalg.norm(rows, axis=1)[:, None], np.linalg.norm(columns, axis=1)
-    cosine, squared = 1 - dots / np.maximum(left * right, _TINY), left**2 + right**2 - 2 * dots
-    return np.stack([np.maximum(cosine, 0), np.sqrt(np.maximum(squared, 0))])
+    return np.stack([cosine_distances(rows, columns), euclidean_distances(rows, columns)])

@@ -1,4 +1,7 @@
-"""The decoder: the robot's state and every slot's encoding in, an action out."""
+"""The decoders: the robot's state and every slot's encoding in, an action out.
+
+A new one is a subclass of `Decoder` with a line in `DECODERS`, and a name in config/decoders.py.
+"""
 
 from collections.abc import Sequence
 
@@ -13,7 +16,7 @@ STATE_WIDTH = 64
 
 
 class Decoder(nn.Module):
-    """An MLP, or an LSTM whose `memory` is (2, layers, B, width).
+    """What all decoders share: the state's embedding before the `body`, and a GMM head after it.
 
     `anchor_inputs` (slots, anchors, anchors) is what each slot gave for the anchors when this
     decoder was trained. Every later stitch aligns to it, so errors do not pile up.
@@ -29,14 +32,7 @@ class Decoder(nn.Module):
         self.register_buffer("state_scale", torch.ones(STATE_SIZE))
         self.register_buffer("anchor_inputs", torch.eye(anchors).repeat(slots, 1, 1))
         self.state = nn.Linear(STATE_SIZE, STATE_WIDTH)
-        inputs = STATE_WIDTH + slots * anchors
-        self.body: nn.LSTM | nn.Sequential
-        if spec.kind == "lstm":
-            self.body = nn.LSTM(inputs, spec.width, spec.layers, batch_first=True)
-        else:
-            self.body = nn.Sequential()
-            for size in [inputs] + [spec.width] * (spec.layers - 1):
-                self.body.extend([nn.Linear(size, spec.width), nn.ReLU()])
+        self.body = self._make_body(spec, STATE_WIDTH + slots * anchors)
         self.head = GMMHead(spec.width, spec.modes, spec.sigma_floor)
 
     def forward(
@@ -44,8 +40,34 @@ class Decoder(nn.Module):
     ) -> tuple[Tensor, Tensor | None]:
         """Encodings (B, T, anchors) and states (B, T, 9) to the head's input, and the memory."""
         state = self.state((states - self.state_mean) * self.state_scale).relu()
-        inputs = torch.cat([state, *encodings], dim=-1)
-        if isinstance(self.body, nn.LSTM):
-            hidden, after = self.body(inputs, None if memory is None else (memory[0], memory[1]))
-            return hidden, torch.stack(after)
+        return self._run_body(torch.cat([state, *encodings], dim=-1), memory)
+
+    def _make_body(self, spec: DecoderSpec, inputs: int) -> nn.Module:
+        raise NotImplementedError
+
+    def _run_body(self, inputs: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor | None]:
         return self.body(inputs), None
+
+
+class MLPDecoder(Decoder):
+    """A decoder that acts on each frame alone."""
+
+    def _make_body(self, spec: DecoderSpec, inputs: int) -> nn.Module:
+        body = nn.Sequential()
+        for size in [inputs] + [spec.width] * (spec.layers - 1):
+            body.extend([nn.Linear(size, spec.width), nn.ReLU()])
+        return body
+
+
+class LSTMDecoder(Decoder):
+    """A recurrent decoder, whose `memory` is (2, layers, B, width)."""
+
+    def _make_body(self, spec: DecoderSpec, inputs: int) -> nn.Module:
+        return nn.LSTM(inputs, spec.width, spec.layers, batch_first=True)
+
+    def _run_body(self, inputs: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        hidden, after = self.body(inputs, None if memory is None else (memory[0], memory[1]))
+        return hidden, torch.stack(after)
+
+
+DECODERS: dict[str, type[Decoder]] = {"mlp": MLPDecoder, "lstm": LSTMDecoder}

@@ -1,9 +1,11 @@
-"""Where training runs, and in which precision."""
+"""Where training runs, in which precision, and from which random seed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+
+from pes_models.system import cpu_info
 
 
 def training_device() -> torch.device:
@@ -15,9 +17,16 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.get_device_capability(device)[0] >= 8
     else:
-        # torch has no public test for this that all supported releases share.
-        native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+        native = "avx512_bf16" in cpu_info("flags")
     return torch.bfloat16 if native else torch.float32
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed the weights that are made in the block, and leave torch's generator as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
 
 @contextmanager

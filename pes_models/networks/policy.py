@@ -15,8 +15,9 @@ from pes_models.config.manifest import (
     write_policy_folder,
 )
 from pes_models.dataset.views import ViewSummary
-from pes_models.networks.decoders import Decoder
+from pes_models.networks.decoders import DECODERS
 from pes_models.networks.encoders import Encoder
+from pes_models.networks.state import module_state
 
 
 class Policy(nn.Module):
@@ -31,7 +32,8 @@ class Policy(nn.Module):
         ]
         for slot, encoder in enumerate(self.encoders, start=1):
             self.add_module(f"encoder_{slot}", encoder)
-        self.decoder = Decoder(manifest.decoder, len(self.encoders), manifest.encoders[0].anchors)
+        decoder, anchors = manifest.decoder, manifest.encoders[0].anchors
+        self.decoder = DECODERS[decoder.kind](decoder, len(self.encoders), anchors)
 
     def parts(self) -> dict[str, nn.Module]:
         """Each part by the name of its file."""
@@ -82,15 +84,7 @@ def save_policy(
     policy: Policy, path: Path, force: bool = False, views: Sequence[ViewSummary] = ()
 ) -> Manifest:
     weights = {
-        name: safetensors.torch.save(portable_state(part)) for name, part in policy.parts().items()
+        name: safetensors.torch.save(module_state(part)) for name, part in policy.parts().items()
     }
     weights |= {view_file(slot): view.to_bytes() for slot, view in enumerate(views, start=1)}
     return write_policy_folder(path, policy.manifest, weights, force)
-
-
-def portable_state(module: nn.Module) -> dict[str, Tensor]:
-    """Copies, since safetensors refuses the shared storage of an LSTM on a GPU."""
-    return {
-        name: values.to("cpu", copy=True).contiguous()
-        for name, values in module.state_dict().items()
-    }

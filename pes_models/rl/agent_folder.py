@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import safetensors.torch
-import torch
 
 from pes_models.files.model_folder import write_folder
-from pes_models.networks.policy import portable_state
+from pes_models.networks.devices import seeded
+from pes_models.networks.state import module_state
 from pes_models.rl.agent import Agent
 from pes_models.rl.curve import curve_png
 from pes_models.rl.manifest import AGENT_MANIFEST, CURVE_FILE, PARTS, AgentManifest, part_file
@@ -15,8 +15,7 @@ from pes_models.rl.manifest import AGENT_MANIFEST, CURVE_FILE, PARTS, AgentManif
 def new_agent(manifest: AgentManifest) -> Agent:
     """Its weights follow from the run's seed."""
     run = manifest.run
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(run.seed)
+    with seeded(run.seed):
         return Agent(run.network, run.scene.image_size, manifest.actions)
 
 
@@ -29,7 +28,7 @@ def restore_agent(manifest: AgentManifest, parts: dict[str, bytes]) -> Agent:
 
 def save_agent(agent: Agent, manifest: AgentManifest, path: Path, rescue: bool = True) -> None:
     files = {
-        part_file(part): safetensors.torch.save(portable_state(agent.get_submodule(part)))
+        part_file(part): safetensors.torch.save(module_state(agent.get_submodule(part)))
         for part in PARTS
     }
     description = {"kind": "agent", **AGENT_MANIFEST.dump_python(manifest, mode="json")}

@@ -5,9 +5,8 @@ import copy
 import torch
 from torch import Tensor
 
-from pes_models.networks.adam_state import adam_state, restore_adam
 from pes_models.networks.devices import subnormals_flushed
-from pes_models.networks.policy import portable_state
+from pes_models.networks.state import adam_state, module_state, restore_adam, restore_module
 from pes_models.rl.agent import Agent, Critic
 from pes_models.rl.batches import Batch
 from pes_models.rl.settings import LearnerConfig
@@ -31,9 +30,9 @@ class Learner:
         self.agent, self.recipe = agent, recipe
         self.target = copy.deepcopy(agent.critic).requires_grad_(False)
         self.noise = torch.Generator(agent.device)
-        judging = [*agent.encoder.parameters(), *agent.critic.parameters()]
+        critic_side = [*agent.encoder.parameters(), *agent.critic.parameters()]
         self._trained = {
-            "critic": [value for value in judging if value.requires_grad],
+            "critic": [value for value in critic_side if value.requires_grad],
             "actor": [*agent.actor.parameters()],
         }
         self._optimizers = {
@@ -60,24 +59,23 @@ class Learner:
             if number % self.recipe.actor_period == 0:
                 plain = encodings[: len(targets)].detach()
                 unbounded = agent.actor.unbounded(plain)
-                worth = self._value(agent.critic, plain, unbounded.tanh(), sigma)
+                value = self._value(agent.critic, plain, unbounded.tanh(), sigma)
                 penalty = self.recipe.saturation_weight * unbounded.square().mean()
-                self._descend("actor", penalty - worth.mean())
+                self._descend("actor", penalty - value.mean())
 
             for slow, fast in zip(self.target.parameters(), agent.critic.parameters(), strict=True):
                 slow.lerp_(fast.detach(), self.recipe.target_rate)
         return loss.detach()
 
     def state(self) -> dict[str, Tensor]:
-        state = {f"agent/{name}": values for name, values in portable_state(self.agent).items()}
-        state |= {f"target/{name}": values for name, values in portable_state(self.target).items()}
+        state = module_state(self.agent, "agent/") | module_state(self.target, "target/")
         for part, optimizer in self._optimizers.items():
             state |= adam_state(optimizer, part)
         return state
 
     def restore(self, state: dict[str, Tensor]) -> None:
-        for part, module in (("agent", self.agent), ("target", self.target)):
-            module.load_state_dict({name: state[f"{part}/{name}"] for name in module.state_dict()})
+        restore_module(self.agent, "agent/", state)
+        restore_module(self.target, "target/", state)
         for part, optimizer in self._optimizers.items():
             # A checkpoint from the warm-up has no moments yet.
             if f"{part}/0/step" in state:

@@ -2,12 +2,12 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from pes_models.anchors.anchor_set import AnchorSet, check_anchors
+from pes_models.config.training import TrainingConfig
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.episode_file import array_checksum
 from pes_models.dataset.exclusion import EXCLUSION_REASONS, ExclusionReason, exclusion_reason
@@ -26,7 +26,7 @@ class TrainingData:
         states, actions: (frames, 9) and (frames, 7).
         training, held_out: For each such episode, the numbers of the frames that count.
         demonstrations, fitted: The episodes that have labels, and the training ones among them.
-        left_out: How many episodes each flaw kept out.
+        left_out: How many episodes were excluded, for each reason.
         anchor_frames: (anchors,) frame numbers.
     """
 
@@ -34,19 +34,16 @@ class TrainingData:
         self,
         dataset: Dataset,
         anchors: AnchorSet,
-        cameras: Sequence[str] | None = None,
-        seed: int = 0,
-        skip_pauses: bool = False,
+        config: TrainingConfig,
         anchor_data: Dataset | None = None,
-        keep_failed: bool = False,
     ) -> None:
         available = {camera.name: camera for camera in dataset.setup.cameras}
-        names = [require_choice("camera", name, available) for name in cameras or available]
+        names = [require_choice("camera", name, available) for name in config.cameras or available]
         if len(set(names)) < len(names):
             raise InputError(f"A camera is named twice in {','.join(names)}. Name each once.")
         self.setup = replace(dataset.setup, cameras=tuple(available[name] for name in names))
         check_anchors(anchors, anchor_data or dataset)
-        episodes, self.left_out = _worth_imitating(dataset, keep_failed)
+        episodes, self.left_out = _demonstrations(dataset, config.keep_failed)
         self.demonstrations = episodes
         shown = (anchor_data or dataset).by_source()
         # Episodes that only show anchors come last, and have no states or labels.
@@ -65,6 +62,7 @@ class TrainingData:
         marks = np.concatenate([landmarks(episode) for episode in self.episodes])
         self._landmarks = unit_landmarks(marks, self.anchor_frames)
 
+        skip_pauses = config.resolved_preset().skip_pauses
         kept = [
             start + (np.flatnonzero(active_steps(one)) if skip_pauses else np.arange(len(one)))
             for start, one in zip(starts, episodes, strict=False)
@@ -74,7 +72,7 @@ class TrainingData:
         if not kept:
             raise InputError(f"Nothing moves in {dataset.path}: all is pause. Record it again.")
         self.skipped_frames = len(poses) - sum(map(len, kept))
-        training, held_out = split_episodes(moving, seed)
+        training, held_out = split_episodes(moving, config.seed)
         self.held_out = [kept[index] for index in held_out]
         self.training = [kept[index] for index in training]
         self.fitted = [moving[index] for index in training]
@@ -99,10 +97,10 @@ class TrainingData:
         return hashlib.sha256("".join(map(array_checksum, arrays)).encode()).hexdigest()
 
 
-def _worth_imitating(
+def _demonstrations(
     dataset: Dataset, keep_failed: bool
 ) -> tuple[list[Episode], dict[ExclusionReason, int]]:
-    """Those episodes, and how many others have each flaw. A replay that was redone is not one."""
+    """The episodes to learn from, and the count of the others by reason, without redone replays."""
     latest = {episode.source_id: episode for episode in dataset.episodes} | dataset.by_source()
     reasons = {name: exclusion_reason(episode) for name, episode in latest.items()}
     accepted = (None, "failed") if keep_failed else (None,)

@@ -9,11 +9,11 @@ from torch import Tensor, nn
 
 from pes_models.augment.translation import undo_translation
 from pes_models.config.presets import Preset
-from pes_models.networks.adam_state import adam_state, restore_adam
-from pes_models.networks.decoders import Decoder
-from pes_models.networks.devices import fast_dtype
+from pes_models.networks.decoders import Decoder, MLPDecoder
+from pes_models.networks.devices import fast_dtype, seeded
 from pes_models.networks.encoders import disentanglement_loss
-from pes_models.networks.policy import Policy, portable_state
+from pes_models.networks.policy import Policy
+from pes_models.networks.state import adam_state, module_state, restore_adam, restore_module
 
 WARM_UP_SHARE = 0.1
 FRESH_WINDOW_PERIOD = 4
@@ -74,7 +74,7 @@ class Learner:
         states, actions = states.to(self.device), actions.to(self.device)
         encodings, penalties = [], []
         for index, encoder in enumerate(self.policy.encoders):
-            keypoints, anchors = self._locate(index, frames[index])
+            keypoints, anchors = self._keypoints(index, frames[index])
             represented = encoder.interface.with_live_anchors(
                 undo_translation(keypoints, translations[index] if translations else None),
                 undo_translation(anchors, self._anchor_translations[index]),
@@ -115,22 +115,17 @@ class Learner:
         return loss.detach()
 
     def state(self) -> dict[str, Tensor]:
-        state = {f"policy/{name}": values for name, values in portable_state(self.policy).items()}
+        state = module_state(self.policy, "policy/") | module_state(self._solo, "solo/")
         state |= adam_state(self.optimizer, "adam")
         for index, keypoints in enumerate(self._anchor_keypoints):
             state[f"anchors/{index}"] = keypoints.cpu().contiguous()
-        state |= {f"solo/{name}": values for name, values in portable_state(self._solo).items()}
         if self._memory is not None:
             state["memory"] = self._memory.cpu().contiguous()
         return state | {"done": torch.tensor(self.done)}
 
     def restore(self, state: dict[str, Tensor]) -> None:
-        self.policy.load_state_dict(
-            {name: state[f"policy/{name}"] for name in self.policy.state_dict()}
-        )
-        self._solo.load_state_dict(
-            {name: state[f"solo/{name}"] for name in self._solo.state_dict()}
-        )
+        restore_module(self.policy, "policy/", state)
+        restore_module(self._solo, "solo/", state)
         restore_adam(self.optimizer, "adam", state)
         self._anchor_keypoints = [
             state[f"anchors/{index}"].to(self.device, copy=True)
@@ -140,7 +135,7 @@ class Learner:
             self._memory = state["memory"].to(self.device, copy=True)
         self.done = int(state["done"])
 
-    def _locate(self, index: int, frames: Tensor) -> tuple[Tensor, Tensor]:
+    def _keypoints(self, index: int, frames: Tensor) -> tuple[Tensor, Tensor]:
         """The keypoints of a batch and of the anchors."""
         encoder, anchors = self.policy.encoders[index], self.anchors[index]
         frames = self._ready(frames)
@@ -176,9 +171,8 @@ def _solo_decoder(policy: Policy) -> Decoder:
     different camera, it would lack just that.
     """
     spec = replace(policy.manifest.decoder, kind="mlp", width=SOLO_WIDTH)
-    with torch.random.fork_rng(devices=[]):
-        # Seeded by the policy's own first weights, so that no two seeds share it.
-        torch.default_generator.manual_seed(hash(policy.decoder.state.bias[0].item()))
-        solo = Decoder(spec, 1, policy.manifest.encoders[0].anchors)
+    # Seeded by the policy's own first weights, so that no two seeds share it.
+    with seeded(hash(policy.decoder.state.bias[0].item())):
+        solo = MLPDecoder(spec, 1, policy.manifest.encoders[0].anchors)
     solo.state_mean, solo.state_scale = policy.decoder.state_mean, policy.decoder.state_scale
     return solo.to(solo.state_mean.device)

@@ -14,7 +14,7 @@ from torch import Tensor
 from pes_models.anchors.anchor_set import AnchorSet
 from pes_models.augment.pictures import overlays_label
 from pes_models.config.manifest import Manifest
-from pes_models.config.presets import LSTM_WINDOW, Preset
+from pes_models.config.training import TrainingConfig
 from pes_models.dataset.episode_file import view_ids
 from pes_models.dataset.exclusion import ExclusionReason
 from pes_models.dataset.folder import Dataset
@@ -24,7 +24,7 @@ from pes_models.files.output import Output
 from pes_models.files.output_kinds import POLICY
 from pes_models.files.storage import cache_folder
 from pes_models.networks.checkpoint_file import drop_checkpoint, read_checkpoint, write_checkpoint
-from pes_models.networks.devices import training_device
+from pes_models.networks.devices import seeded, training_device
 from pes_models.networks.policy import Policy, save_policy
 from pes_models.progress import Progress, silent
 from pes_models.system import keep_freed_memory
@@ -64,36 +64,26 @@ def train_policy(
     dataset: Dataset,
     anchors: AnchorSet,
     out: Path,
-    preset: Preset,
+    config: TrainingConfig,
     *,
-    cameras: Sequence[str] | None = None,
-    decoder: str = "mlp",
-    steps: int | None = None,
-    seed: int = 0,
-    keep_failed: bool = False,
     anchor_data: Dataset | None = None,
-    force: bool = False,
     progress: Progress = silent,
 ) -> TrainingResult:
     """Train and save a policy. The same call after a kill goes on from the last checkpoint.
 
     `anchor_data` holds the anchors' frames, where those are not from the demonstrations.
     """
-    output = Output(out, POLICY, force, [dataset.path])
-    if steps is not None and steps < 1:
-        raise InputError(f"Training needs at least 1 step, not {steps}. Raise --steps.")
-    data = TrainingData(
-        dataset, anchors, cameras, seed, preset.skip_pauses, anchor_data, keep_failed
-    )
+    output = Output(out, POLICY, False, [dataset.path])
+    data = TrainingData(dataset, anchors, config, anchor_data)
+    preset, seed = config.resolved_preset(), config.seed
     if not has_two_places(data.demonstrations):
         preset = replace(preset, landmark_weight=0.0)
-    steps = steps or preset.steps_for(len(data.training_frames))
+    steps = config.steps or preset.steps_for(len(data.training_frames))
     x, y, z, w = map(float, data.reference_quaternion)
-    manifest = preset.manifest(data.setup, anchors.id, len(anchors), decoder, (x, y, z, w))
+    manifest = preset.manifest(data.setup, anchors.id, len(anchors), config.decoder, (x, y, z, w))
     device = training_device()
     keep_freed_memory()
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    with seeded(seed):
         policy = Policy(manifest)
     slots = open_frames(policy, data, preset, device, progress)
     caches = [slot.plain for slot in slots]
@@ -126,7 +116,7 @@ def train_policy(
         "preset": preset.name,
         "method": preset.method,
         "skip_pauses": preset.skip_pauses,
-        "keep_failed": keep_failed,
+        "keep_failed": config.keep_failed,
         "shift": preset.shifted,
         "solo_weight": preset.solo_weight,
         "landmark_weight": preset.landmark_weight,
@@ -185,9 +175,8 @@ def _learn(
     """Returns the step that it started from, and the mean of the last losses."""
     if state := read_checkpoint(checkpoint):
         learner.restore(state)
-    first, preset = learner.done, learner.preset
-    recurrent = learner.policy.manifest.decoder.kind == "lstm"
-    shape = (preset.lstm_batch, LSTM_WINDOW) if recurrent else (preset.batch, 1)
+    first = learner.done
+    shape = learner.preset.batch_shape(learner.policy.manifest.decoder.kind)
     losses: deque[Tensor] = deque(maxlen=50)
     saved_s = time.monotonic()
     for step in range(first, learner.steps):

@@ -19,8 +19,8 @@ from safetensors.torch import save_file
 
 from pes_calibration.intrinsics import Intrinsics, intrinsics_yaml
 from pes_models.anchors.anchor_set import build_anchors
-from pes_models.config.methods import with_method
 from pes_models.config.presets import PRESETS
+from pes_models.config.training import TrainingConfig
 from pes_models.dataset.episode import Setup
 from pes_models.dataset.folder import open_dataset
 from pes_models.networks.pretrained import WEIGHTS_VARIABLE
@@ -79,8 +79,10 @@ def write_policies(folder, scratch, datasets):
     for decoder, methods in POLICIES.items():
         parts = [scratch / method for method in methods]
         for seed, (method, path, out) in enumerate(zip(methods, datasets, parts, strict=True)):
-            recipe, data = with_method(small, method), open_dataset(path)
-            train_policy(data, anchors, out, recipe, decoder=decoder, steps=20, seed=seed)
+            config = TrainingConfig(
+                preset=small, method=method, decoder=decoder, steps=20, seed=seed
+            )
+            train_policy(open_dataset(path), anchors, out, config)
         stitch_policies(*parts, 2, folder / decoder)
 
 

@@ -7,6 +7,7 @@ from perception_stitching.cli.options import Force, Json, Seed, comma_list
 from perception_stitching.cli.output import show, working
 from perception_stitching.cli.trunk_options import Backbone, Overlays, Weights, augmentation_list
 from pes_models.config.backbones import DEFAULT_BACKBONE
+from pes_models.config.decoders import DECODER_KINDS
 
 _BY_PRESET = "on, but not with --preset paper"
 
@@ -28,7 +29,7 @@ def command(
             "no-disentanglement or l1-l2."
         ),
     ] = "pes",
-    decoder: Annotated[str, typer.Option(help="mlp or lstm.")] = "mlp",
+    decoder: Annotated[str, typer.Option(help=f"{' or '.join(DECODER_KINDS)}.")] = "mlp",
     steps: Annotated[
         int | None, typer.Option(help="Training steps. Default: by the dataset's size.")
     ] = None,
@@ -43,7 +44,7 @@ def command(
     shift: Annotated[
         bool | None,
         typer.Option(
-            help="Move each frame a few pixels, for finer keypoints.", show_default=_BY_PRESET
+            help="Translate each frame at random, for finer keypoints.", show_default=_BY_PRESET
         ),
     ] = None,
     solo: Annotated[
@@ -58,7 +59,7 @@ def command(
     backbone: Backbone = DEFAULT_BACKBONE,
     weights: Weights = None,
     augment: Annotated[
-        str, typer.Option(help="Also learn from other looks: overlay, conv, both (A,B) or none.")
+        str, typer.Option(help="Appearance augmentations: overlay, conv, both (A,B) or none.")
     ] = "none",
     overlays: Overlays = None,
     live_batch_norm: Annotated[
@@ -76,31 +77,28 @@ def command(
     """
     from perception_stitching.operations.train import train
     from pes_calibration.drift.history import CameraMove, describe_moves
+    from pes_models.config.training import TrainingConfig
     from pes_models.dataset.exclusion import EXCLUSION_REASONS
 
+    config = TrainingConfig(
+        cameras=None if cameras is None else comma_list(cameras),
+        preset=preset,
+        method=method,
+        decoder=decoder,
+        steps=steps,
+        skip_pauses=skip_pauses,
+        shift=shift,
+        solo=solo,
+        keep_failed=keep_failed,
+        backbone=backbone,
+        weights=weights,
+        augment=augmentation_list(augment),
+        overlays=overlays,
+        live_batch_norm=live_batch_norm,
+        seed=seed,
+    )
     with working() as progress:
-        report = train(
-            dataset,
-            anchors,
-            out,
-            cameras=None if cameras is None else comma_list(cameras),
-            preset=preset,
-            method=method,
-            decoder=decoder,
-            steps=steps,
-            skip_pauses=skip_pauses,
-            shift=shift,
-            solo=solo,
-            keep_failed=keep_failed,
-            backbone=backbone,
-            weights=weights,
-            augment=augmentation_list(augment),
-            overlays=overlays,
-            live_batch_norm=live_batch_norm,
-            seed=seed,
-            force=force,
-            progress=progress,
-        )
+        report = train(dataset, anchors, out, config, force=force, progress=progress)
     text = "Wrote {path} after {steps} steps on {episodes} episodes. Loss: {loss:.3f}."
     if report["held_out_episodes"]:
         text += " Action error on {held_out_episodes} held-out episodes: {action_error:.4f}."

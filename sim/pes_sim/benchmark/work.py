@@ -11,6 +11,7 @@ from pes_models.adapt.adaptation import adapt_policy
 from pes_models.adapt.plan import plan_adaptation
 from pes_models.anchors.anchor_set import choose_anchors, read_anchors, write_anchors
 from pes_models.config.manifest import read_manifest
+from pes_models.config.training import TrainingConfig
 from pes_models.dataset.folder import Dataset, new_dataset, open_dataset
 from pes_models.files.video import video_writer
 from pes_models.runtime.inference import open_runtime
@@ -91,17 +92,11 @@ def train(job: jobs.Train, paths: Paths, out: Path) -> Figures:
     data, anchor_data = _open(job.data, paths), None
     if job.failures:
         anchor_data = replace(data, episodes=data.episodes + _open(job.failures, paths).episodes)
-    result = train_policy(
-        data,
-        read_anchors(paths[job.anchors.key]),
-        out,
-        job.preset,
-        cameras=job.cameras,
-        decoder=job.decoder,
-        steps=job.steps,
-        seed=job.seed,
-        anchor_data=anchor_data,
+    config = TrainingConfig(
+        preset=job.preset, cameras=job.cameras, decoder=job.decoder, steps=job.steps, seed=job.seed
     )
+    anchor_set = read_anchors(paths[job.anchors.key])
+    result = train_policy(data, anchor_set, out, config, anchor_data=anchor_data)
     return {
         "id": result.manifest.id,
         "steps": result.steps,

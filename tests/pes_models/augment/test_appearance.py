@@ -80,8 +80,8 @@ def test_such_a_policy_runs_stitches_and_adapts(pes, tiny_policy, tmp_path, monk
 def test_a_policy_is_augmented_only_on_request(
     pes, tiny_policy, tmp_path, monkeypatch, options, kinds
 ):
-    def stop(demonstrations, anchors, out, recipe, **_):
-        raise InputError(f"Would augment with {recipe.augment}.")
+    def stop(demonstrations, anchors, out, config, **_):
+        raise InputError(f"Would augment with {config.resolved_preset().augment}.")
 
     monkeypatch.setattr("pes_models.train.loop.train_policy", stop)
     data = (tiny_policy.parent / "dataset", "--anchors", tiny_policy.parent / "anchors.json")

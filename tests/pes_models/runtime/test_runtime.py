@@ -81,13 +81,14 @@ def test_an_unfit_observation_gives_no_action(policies, change, cause):
         open_runtime(policies["mlp"]).act(replace(OBSERVATIONS[0], **change))
 
 
-def test_a_second_start_needs_no_torch(policies):
+def test_a_second_start_imports_neither_torch_nor_torchvision(policies):
     open_runtime(policies["mlp"], "onnx")
     code = (
         "import sys; from pes_models.runtime.inference import open_runtime;"
-        "open_runtime(sys.argv[1], 'onnx').warm_up(); print('torch' in sys.modules)"
+        "open_runtime(sys.argv[1], 'onnx').warm_up();"
+        "print({'torch', 'torchvision'} & {*sys.modules})"
     )
-    assert subprocess.check_output([sys.executable, "-c", code, policies["mlp"]]) == b"False\n"
+    assert subprocess.check_output([sys.executable, "-c", code, policies["mlp"]]) == b"set()\n"
 
 
 def test_a_damaged_cached_graph_is_made_again(policies, tmp_path, monkeypatch):

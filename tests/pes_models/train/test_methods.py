@@ -8,6 +8,7 @@ from pes_models.anchors.anchor_set import choose_anchors
 from pes_models.config.manifest import EncoderSpec
 from pes_models.config.methods import METHODS, with_method
 from pes_models.config.presets import PRESETS
+from pes_models.config.training import TrainingConfig
 from pes_models.dataset.folder import open_dataset
 from pes_models.errors import InputError
 from pes_models.networks.policy import Policy, load_policy
@@ -89,9 +90,8 @@ def test_anchors_may_come_from_episodes_that_are_not_learnt_from(tmp_path):
     good = open_dataset(make_dataset(tmp_path / "good"))
     failed = open_dataset(make_dataset(tmp_path / "failed", seed=1))
     anchors, out = choose_anchors(failed, 6), tmp_path / "policy"
-    # Three steps do not teach keypoints to follow a shift, and anchors are embedded as trained.
-    unshifted = replace(PRESETS["default"], shifted=False)
-    train_policy(good, anchors, out, unshifted, steps=3, anchor_data=failed)
+    # Three steps do not teach keypoints to follow a translation, and anchors are as trained.
+    train_policy(good, anchors, out, TrainingConfig(shift=False, steps=3), anchor_data=failed)
     policy = load_policy(out)
     assert policy.manifest.encoders[0].fitted_on.keys() < good.by_source().keys()
     images = [failed.by_source()[name].images["front"][step] for name, step in anchors.frames]

@@ -11,6 +11,7 @@ from perception_stitching.operations.train import train
 from pes_models.anchors.anchor_set import AnchorSet, build_anchors, read_anchors, write_anchors
 from pes_models.config.manifest import read_manifest
 from pes_models.config.presets import PRESETS
+from pes_models.config.training import TrainingConfig
 from pes_models.dataset.episode import TrialLog
 from pes_models.dataset.folder import episode_paths, open_dataset
 from pes_models.errors import InputError
@@ -36,7 +37,9 @@ def tiny(tmp_path):
 
 
 def test_the_reported_error_is_that_of_the_saved_policy_on_episodes_it_never_learnt(trained):
-    data = TrainingData(open_dataset(trained.source), read_anchors(trained.anchors), seed=1)
+    data = TrainingData(
+        open_dataset(trained.source), read_anchors(trained.anchors), TrainingConfig(seed=1)
+    )
     assert len(data.held_out) == trained.report["held_out_episodes"] == 2
     assert not np.isin(np.concatenate(data.held_out), data.training_frames).any()
     runtime = open_runtime(trained.base, "eager")
@@ -117,7 +120,7 @@ def test_a_paper_policy_goes_from_training_to_every_cpu_backend(tmp_path):
 def test_a_failed_replay_is_not_trained_on(tiny, tmp_path):
     replay = open_dataset(make_replay(tmp_path / "replay", tiny[0], failures={2: "rejected"}))
     anchors = AnchorSet(tuple((episode.source_id, 0) for episode in replay.episodes[:2]))
-    used = [episode.id for episode in TrainingData(replay, anchors).episodes]
+    used = [episode.id for episode in TrainingData(replay, anchors, TrainingConfig()).episodes]
     assert used == [replay.episodes[index].id for index in (0, 1, 3)]
 
 
@@ -126,7 +129,7 @@ def test_skipped_pauses_are_never_sampled_and_windows_stay_in_their_episode(tmp_
     hesitant = np.float32([[0, 0, 0, 0, 0, 0, -1]] * 3 + [[0.5, 0, 0, 0, 0, 0, -1]] * 5)
     path = write_dataset(tmp_path / "data", [replace(one, action=hesitant) for one in episodes])
     anchors = build_anchors([path], tmp_path / "anchors.json", count=4)
-    data = TrainingData(open_dataset(path), anchors, skip_pauses=True)
+    data = TrainingData(open_dataset(path), anchors, TrainingConfig())
     windows = data.sample(np.random.default_rng(0), 200, 10)
     assert set(windows.ravel() % 8) == {3, 4, 5, 6, 7}
     assert (windows // 8 == windows[:, :1] // 8).all()

@@ -1,9 +1,19 @@
-"""Adam's state as named tensors, for checkpoints."""
+"""The state of modules and optimizers as named tensors, which safetensors can store."""
 
 from collections.abc import Mapping
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+
+def module_state(module: nn.Module, prefix: str = "") -> dict[str, Tensor]:
+    """A module's state, copied: safetensors refuses the shared storage of an LSTM on a GPU."""
+    state = module.state_dict(prefix=prefix).items()
+    return {name: values.to("cpu", copy=True).contiguous() for name, values in state}
+
+
+def restore_module(module: nn.Module, prefix: str, state: Mapping[str, Tensor]) -> None:
+    module.load_state_dict({name: state[prefix + name] for name in module.state_dict()})
 
 
 def adam_state(optimizer: torch.optim.Adam, prefix: str) -> dict[str, Tensor]:
