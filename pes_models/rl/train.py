@@ -8,7 +8,7 @@ import numpy as np
 
 from pes_models.errors import InputError
 from pes_models.files.model_folder import MANIFEST_FILE
-from pes_models.files.output import Output, followed, require_new
+from pes_models.files.output import Output, require_new, resolve_links
 from pes_models.files.output_kinds import AGENT
 from pes_models.files.staging import WriteError
 from pes_models.networks.checkpoint_file import warn_unsaved
@@ -44,7 +44,7 @@ def train_agent(
     `out` holds a whole agent from the first checkpoint on. `force` starts again.
     """
     # A link stays a link, and the checkpoint lies beside what it points to.
-    out = followed(out)
+    out = resolve_links(out)
     checkpoint, inputs = Checkpoint(out), (run.recipe.weights, run.recipe.overlays)
     output = Output(out, AGENT, force or checkpoint.folder.exists(), inputs)
     with checkpoint.locked():
