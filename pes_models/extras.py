@@ -26,7 +26,7 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
 
 
 def require_extras(purpose: str, modules: Mapping[str, Iterable[str]]) -> None:
-    """The same for several extras, with one command for all that are missing."""
+    """Refuse `purpose` unless each extra's modules exist, with one command for all missing."""
     find = importlib.util.find_spec
     if missing := [extra for extra, names in modules.items() if not all(map(find, names))]:
         named = " and ".join(f"the `{extra}` extra" for extra in missing)

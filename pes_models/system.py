@@ -27,7 +27,7 @@ def cpu_name() -> str:
 
 
 def keep_freed_memory() -> None:
-    """For the rest of the process. Otherwise each large tensor's pages are faulted in anew."""
+    """Make glibc keep freed memory from now on, or each large tensor is faulted in anew."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, LARGEST_KEPT_BYTES)
@@ -36,7 +36,7 @@ def keep_freed_memory() -> None:
 
 @contextmanager
 def variables_set(variables: Mapping[str, str]) -> Iterator[None]:
-    """Set them for the block, and leave the caller's environment as it was."""
+    """Set environment variables for the block, and then restore the caller's."""
     before = {name: os.environ[name] for name in variables if name in os.environ}
     os.environ.update(variables)
     try:

@@ -20,7 +20,7 @@ def check(
     cameras: Sequence[str] | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """`verdict` is `ok`, `doubtful` or `bad`, and `reasons` says why it is not `ok`.
+    """Judge a policy: `verdict` is `ok`, `doubtful` or `bad`, with the `reasons` if not `ok`.
 
     `cameras` fill the slots. Without them, `dataset` must have each slot's own camera. The
     verdict is kept in the policy's folder, for the camera monitor, or `not_kept` says why not.

@@ -1,4 +1,4 @@
-"""Measure an agent's return, on its training scene or in another look."""
+"""Measure an agent's return, on its training scene or under a change of appearance."""
 
 import copy
 from collections.abc import Iterator, Sequence

@@ -33,7 +33,7 @@ def rl_train(
     force: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """`steps` are the agent's, each of `repeat` steps of the environment.
+    """Train an agent for `steps` actions, each held for `repeat` steps of the environment.
 
     The same call goes on after a kill, or trains further with more `steps`. `mean_return` is that
     of the last training episodes, with exploration noise, and None if none has ended.

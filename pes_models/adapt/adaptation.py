@@ -41,7 +41,7 @@ MEASURED_EPISODES = 5
 
 @dataclass(frozen=True)
 class AdaptResult:
-    """The errors are mean absolute ones, of the new and of the old policy, each on its own view.
+    """An adapted policy, with its and the old policy's mean absolute errors, each on its view.
 
     They are measured on the held-out episodes, or else on some of the fitted ones.
     """

@@ -1,4 +1,4 @@
-"""Which few episodes say most about all the others. It needs no images and no torch."""
+"""The choice of the few episodes that cover all the others best. It needs no images or torch."""
 
 from collections.abc import Collection, Sequence
 

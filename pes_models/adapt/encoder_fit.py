@@ -27,7 +27,7 @@ KEYPOINT_GAIN = 3.0
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """N paired frames.
+    """The targets of a fit: N frames that are paired between the old and the new camera.
 
     Attributes:
         encodings: For each slot, the old encoder's output (N, anchors).

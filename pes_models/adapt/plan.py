@@ -19,7 +19,7 @@ HELD_OUT_EPISODES = 10
 
 @dataclass(frozen=True, eq=False)
 class AdaptPlan:
-    """`setup` has the new cameras in the slots `indices`, which count from 0.
+    """The episodes to fit on, and a `setup` with new cameras in the slots `indices` (from 0).
 
     `from_replay` says for each slot whether its old encoder reads the replay, not the source.
     """
@@ -39,7 +39,7 @@ def plan_adaptation(
     cameras: Sequence[str] | None = None,
     episodes: int | None = None,
 ) -> AdaptPlan:
-    """Of more replays than `episodes`, those are fitted that cover the rest best.
+    """Plan an adaptation. Of more replays than `episodes`, it fits those that cover the rest.
 
     The validation split is never fitted, so that `pes check` can judge on it.
     """

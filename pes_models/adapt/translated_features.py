@@ -20,7 +20,7 @@ _CHUNK_FRAMES = 64
 
 
 class TranslatedFeatures:
-    """Copies of uint8 frames (N, size, size, 3). The first copy of each is not moved."""
+    """Features of translated copies of uint8 frames (N, size, size, 3). Copy 0 is unmoved."""
 
     def __init__(
         self,

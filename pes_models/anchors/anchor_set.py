@@ -34,7 +34,7 @@ _POSITIONS = TypeAdapter(dict[str, NonNegativeInt])
 
 @dataclass(frozen=True)
 class AnchorSet:
-    """`frames` are (source episode id, step), in the order of an encoder's outputs.
+    """Anchors as `frames` of (source episode id, step), in the order of an encoder's outputs.
 
     `positions` says where each episode lies in the source dataset. It serves only messages.
     """

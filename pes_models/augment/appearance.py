@@ -1,4 +1,4 @@
-"""Changes to a scene's look that leave everything where it is: overlay and random convolution."""
+"""Appearance augmentations, which leave everything in place: overlay and random convolution."""
 
 import hashlib
 from functools import cached_property
@@ -14,7 +14,7 @@ AUGMENTATIONS = ("overlay", "conv")
 
 
 class Augmentation:
-    """`overlays` is a folder of pictures. Without one, they are generated."""
+    """One kind of augmentation. `overlays` is a folder of pictures, or None to generate them."""
 
     def __init__(self, kind: str, overlays: str | None = None) -> None:
         self.kind = kind
@@ -22,20 +22,20 @@ class Augmentation:
 
     @cached_property
     def key(self) -> str:
-        """Changes with anything that changes the results for one seed."""
+        """A cache key, which changes with anything that changes the results for one seed."""
         files = self.pictures.files
         listing = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         return hashlib.sha256(repr((self.kind, listing)).encode()).hexdigest()
 
     def draw(self, count: int, size: int, random: np.random.Generator) -> Tensor:
-        """`count` looks for frames of that size: pictures, or kernels."""
+        """`count` random samples for frames of that size: overlay pictures, or kernels."""
         if self.kind == "conv":
             return torch.from_numpy(random.standard_normal((count, 3, 3, 3, 3), np.float32))
         return torch.from_numpy(np.stack([self.pictures.draw(size, random) for _ in range(count)]))
 
-    def apply(self, clips: Tensor, looks: Tensor) -> Tensor:
-        """uint8 (B, T, size, size, 3) to the same. The T frames of a clip share one look."""
-        return (convolve if self.kind == "conv" else overlay)(clips, looks.to(clips.device))
+    def apply(self, clips: Tensor, samples: Tensor) -> Tensor:
+        """Augment uint8 clips (B, T, size, size, 3). The T frames of a clip share one sample."""
+        return (convolve if self.kind == "conv" else overlay)(clips, samples.to(clips.device))
 
 
 def augmentations_named(kinds: tuple[str, ...], overlays: str | None) -> list[Augmentation]:

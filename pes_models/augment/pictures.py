@@ -15,11 +15,13 @@ _LEAVES = 150
 
 
 class OverlayPictures:
+    """A source of random pictures: a folder, or else generated ones."""
+
     def __init__(self, folder: str | Path | None = None) -> None:
         self.files = files_in(Path(folder), IMAGE_SUFFIXES) if folder else []
 
     def draw(self, size: int, random: np.random.Generator) -> np.ndarray:
-        """uint8 RGB (size, size, 3). A folder is read as needed, so it may hold millions."""
+        """A uint8 RGB picture (size, size, 3). A folder is read as needed, so it can be huge."""
         if not self.files:
             return dead_leaves(size, random)
         return read_picture(self.files[random.integers(len(self.files))], size)
@@ -34,7 +36,7 @@ def overlays_label(augment: tuple[str, ...], folder: str | None) -> str | None:
 
 
 def files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """At any depth, without hidden ones, such as those that macOS leaves in archives."""
+    """The files with these suffixes at any depth, without hidden ones such as macOS leaves."""
     found = (one for one in folder.expanduser().rglob("[!.]*") if one.suffix.lower() in suffixes)
     if not (files := sorted(found)):
         raise InputError(

@@ -1,4 +1,4 @@
-"""Frames moved by a few pixels, and the same move taken off their keypoints again.
+"""Random translation: frames moved by a few pixels, and that move taken off their keypoints.
 
 The frozen trunk has one cell for every 8 pixels. Each episode shows a resting object at one place
 within a cell, and keypoints that are fitted to those places misplace it elsewhere. A keypoint that
@@ -14,7 +14,7 @@ MAX_TRANSLATION_PIXELS = 4
 
 
 def random_translations(random: np.random.Generator, *shape: int) -> np.ndarray:
-    """(*shape, 2) pixels to the right and down."""
+    """Random translations (*shape, 2), in pixels to the right and down."""
     return random.integers(-MAX_TRANSLATION_PIXELS, MAX_TRANSLATION_PIXELS + 1, (*shape, 2))
 
 
@@ -27,7 +27,7 @@ def translate_images(images: np.ndarray, pixels: np.ndarray) -> np.ndarray:
 
 
 def keypoint_translations(pixels: np.ndarray, side: int) -> Tensor:
-    """In keypoint units, which run from -1 at the first of `side` cells to 1 at the last."""
+    """Translations in keypoint units, which run from -1 to 1 across `side` cells."""
     return torch.from_numpy(2 * pixels / (CELL_PIXELS * (side - 1))).float()
 
 

@@ -11,7 +11,10 @@ IMAGENET_STD = (0.229, 0.224, 0.225)
 
 @dataclass(frozen=True)
 class Backbone:
-    """`clip` is CLIP's variant: a stem of three convolutions, and averaging in place of strides."""
+    """A ResNet's shape, its usual weights, and the pixel statistics that they expect.
+
+    `clip` is CLIP's variant: a stem of three convolutions, and averaging in place of strides.
+    """
 
     weights: str
     blocks: tuple[int, int, int, int] = (3, 4, 6, 3)

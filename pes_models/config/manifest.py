@@ -35,7 +35,7 @@ class EncoderSpec:
     Attributes:
         anchor_set: The id of the anchors, of which there are `anchors`.
         trunk: `frozen` is a pretrained `backbone` to layer2; `trained` is a whole one.
-        interface: What turns keypoints into the decoder's input.
+        interface: The representation that turns keypoints into the decoder's input.
         centred: Whether the anchors' mean is taken off each embedding first.
         embedding: The embedding's width. Without it, the number of anchors, as in the paper.
         aligned: Whether a linear map into another encoder's outputs follows.
@@ -83,7 +83,10 @@ class DecoderSpec:
 
 @dataclass(frozen=True)
 class Manifest:
-    """`setup.cameras` and `encoders` are in slot order. `checksums` are SHA-256 by file name."""
+    """A policy's description: its set-up, its encoders and its decoder.
+
+    `setup.cameras` and `encoders` are in slot order. `checksums` are SHA-256 by file name.
+    """
 
     setup: Setup
     encoders: tuple[EncoderSpec, ...]
@@ -100,11 +103,11 @@ class Manifest:
 
     @property
     def view_files(self) -> list[str]:
-        """A policy that never saw data, such as a benchmark's, lacks these."""
+        """The names of the view summaries, which a policy that never saw data lacks."""
         return [*map(view_file, range(1, len(self.encoders) + 1))]
 
     def slot_index(self, slot: int) -> int:
-        """Slots are numbered from 1."""
+        """The index from 0 of a slot that is numbered from 1. A missing slot is refused."""
         if not 1 <= slot <= len(self.encoders):
             names = enumerate(self.setup.camera_names, start=1)
             valid = ", ".join(f"{number} ({name})" for number, name in names)

@@ -18,5 +18,5 @@ METHODS: dict[str, dict[str, Any]] = {
 
 
 def with_method(preset: Preset, name: str) -> Preset:
-    """`preset` with that method's interface and extra losses, and nothing else changed."""
+    """`preset` with that method's representation and extra losses, and nothing else changed."""
     return replace(preset, method=name, **METHODS[require_choice("method", name, METHODS)])

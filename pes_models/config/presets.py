@@ -1,4 +1,4 @@
-"""The two recipes: PeS on a frozen pretrained trunk, and the paper's network."""
+"""The two training presets: PeS on a frozen pretrained trunk, and the paper's network."""
 
 import math
 from dataclasses import asdict, dataclass
@@ -91,7 +91,7 @@ class Preset:
         decoder: str = "mlp",
         reference_quaternion: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 0.0),
     ) -> Manifest:
-        """Describes an untrained policy: `Policy(preset.manifest(...))` has random weights."""
+        """An untrained policy's manifest: `Policy(preset.manifest(...))` has random weights."""
         width = self.lstm_width if DECODER_KINDS[decoder].recurrent else self.mlp_width
         encoder = EncoderSpec(
             anchor_set,

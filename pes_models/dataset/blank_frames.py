@@ -22,7 +22,7 @@ _MOVED_M = 0.02
 
 
 def blank(frame: np.ndarray) -> str | None:
-    """`BLACK`, `ONE_COLOUR` or None, for a uint8 frame (H, W, 3). It continues a camera's name."""
+    """Why a uint8 frame (H, W, 3) is blank, if it is, in words that follow a camera's name."""
     return _blank(_coarse(frame))
 
 

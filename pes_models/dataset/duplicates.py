@@ -8,7 +8,7 @@ from pes_models.dataset.episode_file import StoredImages, array_checksum
 
 
 def content_key(episode: Episode) -> Hashable:
-    """Equal for stored episodes that would teach a policy the same, whatever their ids."""
+    """A key that is equal for stored episodes with the same content, whatever their ids."""
     assert isinstance(episode.images, StoredImages)
     arrays = (episode.pose, episode.gripper_width_m, episode.action)
     return (episode.usable, *episode.images.checksums.values(), *map(array_checksum, arrays))

@@ -68,7 +68,7 @@ class TrialLog:
 
 @dataclass(frozen=True, eq=False)
 class Episode:
-    """T steps. Each holds what was seen, and then what was commanded.
+    """An episode of T steps. Each holds what was seen, and then what was commanded.
 
     Attributes:
         images: By camera name, uint8 RGB (T, size, size, 3).
@@ -112,12 +112,12 @@ class Episode:
 
     @property
     def usable(self) -> bool:
-        """False for a replay that failed or was rejected."""
+        """Whether it counts: a replay that failed or was rejected does not."""
         return self.replay is None or self.replay.failure is None
 
     @property
     def cut_short(self) -> bool:
-        """True for a trial that says nothing about its policy."""
+        """Whether it is a trial that was interrupted, and so says nothing about its policy."""
         return bool(self.trial and self.trial.not_counted)
 
     def observations(self, cameras: Sequence[str] | None = None) -> list[Observation]:

@@ -81,7 +81,7 @@ def array_checksum(values: np.ndarray) -> str:
 
 
 def images_checksum(episode: Episode, camera: str) -> str:
-    """Tells one view of a trajectory from another, whatever the cameras and episodes are called."""
+    """A hash of one camera's images, which tells two views apart whatever their names."""
     if isinstance(episode.images, StoredImages):
         return episode.images.checksums[camera]
     return array_checksum(episode.images[camera])

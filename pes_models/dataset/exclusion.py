@@ -1,4 +1,4 @@
-"""Which episodes show behaviour worth imitating."""
+"""The reasons for which an episode is excluded from training and from checks."""
 
 from typing import Literal
 

@@ -62,7 +62,7 @@ def episode_paths(folder: Path) -> list[Path]:
 
 
 def open_dataset(path: Path) -> Dataset:
-    """Refuses a damaged episode: leaving it out would change results and positions unnoticed."""
+    """Open a dataset. A damaged episode is refused, since skipping it would change results."""
     episodes, damaged = read_episodes(path)
     if damaged:
         raise damage_error(damaged)
@@ -72,7 +72,7 @@ def open_dataset(path: Path) -> Dataset:
 def read_episodes(
     path: Path, with_images: bool = False, progress: Progress = silent
 ) -> tuple[dict[Path, Episode], dict[Path, str]]:
-    """By file: the sound episodes of the dataset's commonest set-up, and what ails each other."""
+    """The sound episodes of a dataset's commonest set-up, and each other's fault, by file."""
     if not path.is_dir():
         raise InputError(f"{path} is not a dataset folder. Make one with `pes collect`.")
     files = episode_paths(path)

@@ -21,7 +21,7 @@ _LEAST_SCENERY = 0.15
 
 
 def is_wrist_camera(clips: Sequence[np.ndarray], noise: float) -> bool:
-    """Each clip is a few frames (N, size, size, 3) from along one episode's path.
+    """Whether a camera rides on the arm, from clips (N, size, size, 3) along episodes' paths.
 
     Frames are compared only within a clip, since a camera may be moved between episodes.
     """

@@ -15,7 +15,7 @@ MAX_ERROR_SCALES = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """`weights` (T,) are 1 for an exactly replayed frame, and 0 for one that is dropped."""
+    """An episode and its replay. `weights` (T,) run from 1 for an exact frame to 0, dropped."""
 
     source: Episode
     replay: Episode
@@ -23,7 +23,7 @@ class Pair:
 
 
 def frame_weights(episode: Episode) -> np.ndarray:
-    """(T,) a bell curve over each frame's replay error, cut off at 2 cm or 0.2 rad."""
+    """Each frame's weight (T,): a bell curve over its replay error, cut at 2 cm or 0.2 rad."""
     if episode.replay is None:
         return np.ones(len(episode))
     error = np.hypot(

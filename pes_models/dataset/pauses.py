@@ -11,7 +11,7 @@ FINGERS_SETTLED_M = 0.001
 
 
 def active_steps(episode: Episode) -> np.ndarray:
-    """(T,) True where the label moves the arm, switches the gripper, or waits for the fingers."""
+    """A mask (T,) of the steps that move the arm, switch the gripper, or wait for the fingers."""
     spec, action = episode.setup.actions, episode.action
     speed_m_s = np.linalg.norm(action[:, :3], axis=1) * spec.position_scale_m * spec.rate_hz
     turn_rad_s = np.linalg.norm(action[:, 3:6], axis=1) * spec.rotation_scale_rad * spec.rate_hz

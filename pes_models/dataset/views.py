@@ -29,7 +29,7 @@ _LEAST_HOME_RADIUS = (0.001, 0.004)
 
 @dataclass(frozen=True, eq=False)
 class ViewSummary:
-    """Pictures have the size of the camera's prepared images.
+    """A summary of one camera's view, in pictures of the size of its prepared images.
 
     Attributes:
         background: uint8 RGB (size, size, 3), each pixel's usual colour.

@@ -1,4 +1,4 @@
-"""How a policy would act on recorded frames that it did not learn from."""
+"""Measures a policy's actions against the labels of recorded episodes."""
 
 from collections.abc import Sequence
 from itertools import combinations

@@ -21,7 +21,7 @@ def record_verdict(policy: Path, manifest: Manifest, verdict: Verdict, dataset: 
 
 
 def recorded_verdict(policy: Path, policy_id: str) -> Verdict | None:
-    """None without a readable record of this very policy, as after `--force` has replaced it."""
+    """The stored verdict on this very policy, or None, as after `--force` has replaced it."""
     try:
         record = read_json(policy / CHECK_FILE)
         return record["verdict"] if record["policy"] == policy_id else None

@@ -14,7 +14,7 @@ _INFLUENCE_FRAMES = 128
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    """For each episode's T frames.
+    """An encoder's outputs and keypoints, for each episode's T frames.
 
     Attributes:
         outputs: (T, width), what the decoder gets.

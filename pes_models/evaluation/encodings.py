@@ -1,4 +1,4 @@
-"""What a stored policy makes of recorded episodes, without an arm."""
+"""A stored policy's encodings and actions on recorded episodes, without an arm."""
 
 from collections.abc import Sequence
 
@@ -40,7 +40,7 @@ def encode(policy: Policy, index: int, images: np.ndarray) -> Tensor:
 
 
 def states_of(policy: Policy, episode: Episode) -> Tensor:
-    """(T, 9)"""
+    """The robot's states (T, 9) through an episode, as the policy takes them."""
     reference = np.array(policy.manifest.decoder.reference_quaternion)
     return torch.from_numpy(state_vector(episode.pose, episode.gripper_width_m, reference))
 

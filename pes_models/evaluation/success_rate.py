@@ -8,6 +8,8 @@ _Z_95 = 1.959964
 
 @dataclass(frozen=True)
 class SuccessRate:
+    """A count of successes in rollouts, with its confidence interval."""
+
     successes: int
     episodes: int
 

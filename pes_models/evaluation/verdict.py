@@ -1,4 +1,4 @@
-"""Which episodes may judge a policy, and what their figures mean. docs/repair.md tests it."""
+"""The verdict of `pes check`: which episodes may judge a policy, and what their errors mean."""
 
 import math
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ OK_GRIPPER_ERROR = 0.15
 
 @dataclass(frozen=True)
 class CheckMetrics:
-    """Errors against the demonstrations' actions.
+    """A policy's errors against the demonstrations' actions.
 
     Attributes:
         action_error: The mean absolute error, as `pes train` reports it.

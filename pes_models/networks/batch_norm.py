@@ -9,7 +9,7 @@ Statistics = Literal["stored", "frame", "batch", "running"]
 
 
 class BatchNorm(nn.BatchNorm2d):
-    """`statistics` says whose mean and variance are taken off:
+    """BatchNorm with a choice of `statistics`, whose mean and variance are taken off:
 
     - `stored`: as in torch, which uses the stored ones unless the module is training.
     - `frame`: each frame's own, so that nothing depends on other frames.

@@ -13,7 +13,7 @@ from pes_models.files.staging import WriteError, replace_file
 
 
 def read_checkpoint(path: Path) -> dict[str, Tensor] | None:
-    """None if it is missing, unreadable or damaged."""
+    """The stored state, or None if it is missing, unreadable or damaged."""
     try:
         return safetensors.torch.load_file(path)
     except (OSError, SafetensorError):
@@ -34,5 +34,5 @@ def drop_checkpoint(path: Path) -> None:
 
 @cache
 def warn_unsaved(problem: str) -> None:
-    """Say it once, although every later checkpoint is still tried."""
+    """Warn of a checkpoint that was not stored, once. Every later one is still tried."""
     logging.getLogger(__name__).warning("Training goes on without a new checkpoint. %s", problem)

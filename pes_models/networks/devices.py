@@ -13,7 +13,7 @@ def training_device() -> torch.device:
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware multiplies it itself. Emulated, it is slower than float32."""
+    """The fastest precision: bfloat16 where it is native, since emulated it is slower."""
     if device.type == "cuda":
         native = torch.cuda.get_device_capability(device)[0] >= 8
     else:
@@ -31,7 +31,10 @@ def seeded(seed: int) -> Iterator[None]:
 
 @contextmanager
 def subnormals_flushed() -> Iterator[None]:
-    """Adam's moments for idle units decay into subnormal numbers, which slow some CPUs down."""
+    """Treat subnormal numbers as zero within the block.
+
+    Adam's moments for idle units decay into subnormal numbers, which slow some CPUs down.
+    """
     torch.set_flush_denormal(True)
     try:
         yield

@@ -41,9 +41,9 @@ class SpatialSoftmax(nn.Module):
 
 
 class Encoder(nn.Module):
-    """uint8 RGB (B, size, size, 3) to the decoder's input for this slot (B, anchors).
+    """One slot's encoder, from uint8 RGB (B, size, size, 3) to the decoder's input (B, anchors).
 
-    Stitching and the blind control need only two facts about an encoder, whatever its interface:
+    Stitching and the blind control need only two facts about an encoder, whatever its kind:
     `anchor_outputs` (anchors, anchors) is what it gives for each anchor image, and `mean_output`
     is what it gives on average over its training data. Both come after the alignment.
     """
@@ -59,6 +59,7 @@ class Encoder(nn.Module):
         self.keypoints = SpatialSoftmax(
             self.trunk.channels, self.trunk.side(image_size), spec.keypoints
         )
+        # The stored format calls the representation `interface`.
         self.interface = REPRESENTATIONS[spec.interface](spec)
         self.alignment = nn.Linear(width, width) if spec.aligned else nn.Identity()
         self.register_buffer("anchor_outputs", torch.eye(width))

@@ -1,4 +1,4 @@
-"""The action head: a mixture of diagonal Gaussians."""
+"""The action head: a Gaussian mixture model (GMM) with diagonal covariances."""
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +8,7 @@ from pes_models.robot.actions import ACTION_SIZE
 
 
 class GMMHead(nn.Module):
-    """Hidden values (..., width) to a distribution over actions (..., 7)."""
+    """A Gaussian mixture over actions (..., 7), given hidden values (..., width)."""
 
     def __init__(self, width: int, modes: int, sigma_floor: float) -> None:
         super().__init__()

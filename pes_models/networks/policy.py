@@ -21,7 +21,7 @@ from pes_models.networks.state import module_state
 
 
 class Policy(nn.Module):
-    """Built with random weights, which `load_policy` or training replaces."""
+    """Encoders and a decoder, with random weights until `load_policy` or training sets them."""
 
     def __init__(self, manifest: Manifest) -> None:
         super().__init__()

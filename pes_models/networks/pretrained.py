@@ -28,7 +28,7 @@ _RENAMES = (
 
 
 def load_pretrained(trunk: Trunk, weights: str | None = None) -> None:
-    """`weights` is a file, a folder or a hub name. By default, the backbone's own hub model."""
+    """Load weights from a file, a folder or a hub name. By default, the backbone's hub model."""
     usual = BACKBONES[trunk.backbone].weights
     if weights is None and trunk.backbone == DEFAULT_BACKBONE:
         weights = os.environ.get(WEIGHTS_VARIABLE)

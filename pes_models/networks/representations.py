@@ -1,4 +1,4 @@
-"""What the decoder is told of an encoder's embedding: PeS's similarities, or a rival's."""
+"""The relative representation of Perception Stitching, and those of its baselines."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,7 @@ class RepresentationOutput:
 
 
 class RelativeRepresentation(nn.Module):
-    """Keypoints (B, 2 * keypoints) to their embedding's cosine similarity with each anchor's."""
+    """The cosine similarity of an embedding of keypoints (B, 2 * keypoints) with each anchor's."""
 
     anchor_embeddings: Tensor
     centre: Tensor
@@ -41,7 +41,7 @@ class RelativeRepresentation(nn.Module):
     def with_live_anchors(
         self, keypoints: Tensor, anchor_keypoints: Tensor
     ) -> RepresentationOutput:
-        """For training, with the anchors embedded now."""
+        """The representation for training, with the anchors embedded by the present weights."""
         return self._represent(keypoints, *self._embed_anchors(anchor_keypoints))
 
     def fix_anchors(self, anchor_keypoints: Tensor) -> None:
@@ -72,7 +72,7 @@ class AbsoluteRepresentation(RelativeRepresentation):
 
 
 class LinearSumRepresentation(RelativeRepresentation):
-    """A fixed mix of four measures."""
+    """A fixed mix of the cosine similarity and the L1, L2 and L-infinity distances."""
 
     def _output(self, embeddings: Tensor, unit: Tensor, anchors: Tensor) -> Tensor:
         parts = zip(LINEAR_SUM_WEIGHTS, _measures(unit, anchors), strict=True)
@@ -80,7 +80,7 @@ class LinearSumRepresentation(RelativeRepresentation):
 
 
 class NonLinearSumRepresentation(RelativeRepresentation):
-    """The same four, each through a layer of its own, which a stitch takes with the encoder."""
+    """The sum of those four measures, each through a learnt layer that belongs to the encoder."""
 
     def __init__(self, spec: EncoderSpec) -> None:
         super().__init__(spec)

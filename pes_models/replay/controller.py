@@ -37,7 +37,7 @@ class Replay:
 
     An arm that starts on the source's first pose gets the source's own targets, one per tick, for
     as long as that reproduces the source. Otherwise it goes to the start and is led along the
-    measured path, stopping at each of `settle_steps`. docs/replay.md has the details.
+    measured path, stopping at each of `settle_steps`. docs/method.md has the details.
 
     Attributes:
         step: The source step whose frame comes next, which is also the number of frames taken.
@@ -70,11 +70,11 @@ class Replay:
 
     @property
     def done(self) -> bool:
-        """True once every frame is taken, and also after a failure."""
+        """Whether the replay has ended, with every frame taken or with a failure."""
         return self.failure is not None or self.step == len(self.source)
 
     def update(self, now_s: float, pose: Pose, gripper_width_m: float) -> ReplayCommand:
-        """Take the state that belongs to this tick's images."""
+        """The command for this tick, given the state that belongs to its images."""
         step = self.step
         recorded = Pose.from_array(self.source.pose[min(step, len(self.source) - 1)])
         if not self.done:

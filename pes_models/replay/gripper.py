@@ -17,7 +17,7 @@ MOVED_M = 0.003
 
 @dataclass(frozen=True)
 class Stroke:
-    """The source told the fingers to move at step `first`. They moved until step `last`.
+    """One motion of the source's fingers, from its command at step `first` until step `last`.
 
     `finished` is False if the next command, or the end, came while they were still moving.
     """

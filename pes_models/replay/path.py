@@ -29,8 +29,8 @@ class ReferencePath:
         self.recorded = np.hstack([poses[:, :3], quaternions * self._scale])
         self.points = self.recorded
         if len(poses) >= SMOOTHING_STEPS:
-            shifts = savgol_filter(self.recorded, SMOOTHING_STEPS, 2, axis=0) - self.recorded
-            self.points = self.recorded + [clip_norm(shift, MAX_SMOOTHING_M) for shift in shifts]
+            offsets = savgol_filter(self.recorded, SMOOTHING_STEPS, 2, axis=0) - self.recorded
+            self.points = self.recorded + [clip_norm(one, MAX_SMOOTHING_M) for one in offsets]
         self.strides = np.gradient(self.points, axis=0) if len(poses) > 1 else np.zeros((1, 7))
 
     def point(self, pose: Pose, step: int) -> np.ndarray:
@@ -47,7 +47,7 @@ class ReferencePath:
         return self.points[step] + (phase - step) * (following - self.points[step])
 
     def offset(self, point: np.ndarray, first: float, last: float) -> np.ndarray:
-        """From `point` to the nearest point of the path between two phases."""
+        """The vector from `point` to the nearest point of the path between two phases."""
         phases = [first, *range(int(first) + 1, int(last) + 1), last]
         corners = np.array([self.at(phase) for phase in phases]) - point
         starts, edges = corners[:-1], np.diff(corners, axis=0)

@@ -13,7 +13,7 @@ _Wait = Annotated[float, Bounds(0.1, 60, "s")]
 
 @dataclass(frozen=True)
 class ReplaySettings:
-    """The defaults are meant for a real arm. docs/replay.md says when to change them.
+    """A replay's speeds, tolerances and timeouts. The defaults are meant for a real arm.
 
     Attributes:
         approach_speed_m_s: On the way to the first pose.

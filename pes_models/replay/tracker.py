@@ -21,7 +21,7 @@ _FEED_FORWARD = 0.3
 
 
 class Tracker:
-    """The target slides along the path, slower where the source was fast, and the arm trails it.
+    """A path follower, whose target slides along the path, slower where the source was fast.
 
     Each frame is taken at the tick when the arm passes closest to its pose. So nothing depends on
     a model of the arm, nor on the arm that the source was recorded with. A known `delay_s` sets

@@ -24,7 +24,7 @@ def _mlp(inputs: int, hidden: int, outputs: int, normalised: bool = False) -> nn
 
 
 class Actor(nn.Module):
-    """Encodings (B, width) to actions (B, actions) in [-1, 1]."""
+    """DrQ-v2's actor, from encodings (B, width) to actions (B, actions) in [-1, 1]."""
 
     def __init__(self, width: int, actions: int, network: NetworkConfig) -> None:
         super().__init__()
@@ -39,7 +39,7 @@ class Actor(nn.Module):
 
 
 class Critic(nn.Module):
-    """Encodings (B, width) and actions (B, actions) to both twins' values (2, B)."""
+    """Twin critics, from encodings (B, width) and actions (B, actions) to values (2, B)."""
 
     def __init__(self, width: int, actions: int, network: NetworkConfig) -> None:
         super().__init__()
@@ -56,7 +56,7 @@ class Critic(nn.Module):
 
 
 class Agent(nn.Module):
-    """Built with random weights, the trunk's too."""
+    """An encoder, an actor and a critic, built with random weights, the trunk's too."""
 
     def __init__(self, network: NetworkConfig, image_size: int, actions: int) -> None:
         super().__init__()
@@ -76,6 +76,6 @@ class Agent(nn.Module):
 
     @torch.no_grad()
     def act(self, stack: np.ndarray) -> np.ndarray:
-        """uint8 (FRAMES, size, size, 3), the oldest first, to an action without noise."""
+        """The action without noise for a uint8 stack (FRAMES, size, size, 3), oldest first."""
         frames = torch.from_numpy(stack).to(self.device).unsqueeze(0)
         return self.actor(self.encoder.act_on(frames))[0].cpu().numpy()

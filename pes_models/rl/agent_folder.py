@@ -1,4 +1,4 @@
-"""An agent's way to and from a folder in the format of policies."""
+"""Saves and restores an agent, as a folder in the format of policies."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from pes_models.rl.manifest import AGENT_MANIFEST, CURVE_FILE, PARTS, AgentManif
 
 
 def new_agent(manifest: AgentManifest) -> Agent:
-    """Its weights follow from the run's seed."""
+    """An untrained agent, whose weights follow from the run's seed."""
     run = manifest.run
     with seeded(run.seed):
         return Agent(run.network, run.scene.image_size, manifest.actions)

@@ -12,8 +12,8 @@ from pes_models.rl.agent import Agent
 from pes_models.rl.replay_buffer import ReplayBuffer, Transitions
 from pes_models.rl.settings import FRAMES, LearnerConfig
 
-NEW_LOOKS = 8
-"""In each batch. Reading or making a picture for every row would outlast the update on a GPU."""
+NEW_SAMPLES = 8
+"""Augmentations drawn for each batch. One for every row would outlast the update on a GPU."""
 CLIP_STEPS = 16
 POOL_BYTES = 2560 << 20
 UPDATES_PER_CLIP = 3
@@ -21,9 +21,9 @@ UPDATES_PER_CLIP = 3
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """`views` and `next_view` are (B, FRAMES, ...), as the encoder's `extract` gives them.
+    """A batch of transitions. `views` and `next_view` are (B, FRAMES, ...), from `extract`.
 
-    The first view shows the observations as they were, and each further one in another look.
+    The first view shows the observations as they were, and each further one augmented.
     """
 
     views: list[Tensor]
@@ -34,27 +34,27 @@ class Batch:
 
 
 class FreshBatches:
-    """As in the paper: every observation has a shift and a look of its own."""
+    """The paper's batches, in which each observation is translated and augmented on its own."""
 
     def __init__(self, buffer: ReplayBuffer, agent: Agent, recipe: LearnerConfig) -> None:
         self._buffer, self._agent, self._recipe = buffer, agent, recipe
         self._augmentations = augmentations_named(recipe.augment, recipe.overlays)
-        self._looks: list[Tensor] = []
+        self._samples: list[Tensor] = []
 
     def draw(self, random: np.random.Generator) -> Batch:
         steps = self._transitions(self._buffer.sample(self._recipe.batch, random))
         plain = self._translated(steps.stacks, random)
         size, count = plain.shape[2], len(plain)
         fresh = [
-            one.draw(NEW_LOOKS if self._looks else count, size, random)
+            one.draw(NEW_SAMPLES if self._samples else count, size, random)
             for one in self._augmentations
         ]
-        looks = zip(fresh, self._looks or fresh, strict=True)
-        self._looks = [torch.cat(pair)[:count] for pair in looks]
+        samples = zip(fresh, self._samples or fresh, strict=True)
+        self._samples = [torch.cat(pair)[:count] for pair in samples]
         values = (steps.actions, steps.returns, steps.discounts)
         actions, returns, discounts = (torch.from_numpy(one).to(plain.device) for one in values)
         later = self._agent.encoder.extract(self._translated(steps.next_stacks, random))
-        return Batch(self._views(plain, self._looks), actions, returns, discounts, later)
+        return Batch(self._views(plain, self._samples), actions, returns, discounts, later)
 
     def _transitions(self, rows: np.ndarray) -> Transitions:
         return self._buffer.transitions(rows, self._recipe.n_steps, self._recipe.discount)
@@ -65,17 +65,17 @@ class FreshBatches:
         frames = translate_images(self._buffer.read("frame", rows.ravel()), pixels)
         return torch.from_numpy(frames).to(self._agent.device).unflatten(0, rows.shape)
 
-    def _views(self, plain: Tensor, looks: list[Tensor]) -> list[Tensor]:
-        pairs = zip(self._augmentations, looks, strict=True)
-        views = [plain, *(augmentation.apply(plain, look) for augmentation, look in pairs)]
+    def _views(self, plain: Tensor, samples: list[Tensor]) -> list[Tensor]:
+        pairs = zip(self._augmentations, samples, strict=True)
+        views = [plain, *(augmentation.apply(plain, sample) for augmentation, sample in pairs)]
         return [*map(self._agent.encoder.extract, views)]
 
 
 class PooledBatches(FreshBatches):
-    """For a frozen encoder on a CPU, where the trunk would take nearly all of the time.
+    """Batches from a pool of stored features, for a CPU, where the trunk would take all the time.
 
     It extracts clips of consecutive frames, so that neighbouring steps share their features. A
-    clip has one look and no shift. Each new stretch of the buffer adds a clip to the pool, or
+    clip is augmented as one, and not translated. Each new stretch of the buffer adds a clip, or
     replaces one once the pool is full. If the pool cannot cover the buffer, one more clip is made
     every few updates, from anywhere in it.
     """
@@ -132,10 +132,10 @@ class PooledBatches(FreshBatches):
         rows = first + np.arange(FRAMES - 1 + CLIP_STEPS + self._recipe.n_steps)
         frames = buffer.read("frame", rows.clip(buffer.oldest, buffer.added - 1)[None])
         plain = torch.from_numpy(frames).to(self._agent.device)
-        looks = [one.draw(1, plain.shape[2], random) for one in self._augmentations]
+        samples = [one.draw(1, plain.shape[2], random) for one in self._augmentations]
         places = {"stacks": steps.stacks - first, "next_stacks": steps.next_stacks - first}
         clip = {name: torch.from_numpy(values) for name, values in (vars(steps) | places).items()}
-        clip["features"] = torch.cat(self._views(plain, looks)).half()
+        clip["features"] = torch.cat(self._views(plain, samples)).half()
         if not self._pool:
             self._capacity = POOL_BYTES // sum(values.nbytes for values in clip.values())
             # A CPU's memory is taken only as the clips are written.

@@ -34,7 +34,7 @@ class Checkpoint:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """A run that ends before its first checkpoint leaves no folder behind."""
+        """Hold the folder for this run. One that ends before a checkpoint leaves no folder."""
         with failures_named(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
             try:
@@ -55,16 +55,16 @@ class Checkpoint:
         if not (self.folder / STATE_FILE).is_file():
             return None
         with self._reading():
-            return AGENT_MANIFEST.validate_json(self._notes()["record"])
+            return AGENT_MANIFEST.validate_json(self._metadata()["record"])
 
     def save(self, learner: Learner, buffer: ReplayBuffer, manifest: AgentManifest) -> None:
-        """Unless it was restored, this replaces what another run left."""
+        """Store the run's state. Unless it was restored, this replaces what another run left."""
         if not self._saved_rows:
             for file in (self.folder / STATE_FILE, *self.folder.glob(_ROWS_FILES)):
                 file.unlink(missing_ok=True)
         rows = np.arange(max(self._saved_rows, buffer.oldest), buffer.added)
         columns = {name: buffer.read(name, rows) for name in buffer.columns}
-        notes = {
+        metadata = {
             "format_version": str(FORMAT_VERSION),
             "record": AGENT_MANIFEST.dump_json(manifest).decode(),
             "rows": str(buffer.added),
@@ -72,7 +72,9 @@ class Checkpoint:
         # One name for every failure, so that the warning comes once.
         with failures_named(self.folder):
             replace_file(self._rows_file(rows[0]), safetensors.numpy.save(columns))
-            replace_file(self.folder / STATE_FILE, safetensors.torch.save(learner.state(), notes))
+            replace_file(
+                self.folder / STATE_FILE, safetensors.torch.save(learner.state(), metadata)
+            )
         self._saved_rows = buffer.added
         for start in [start for start in self._starts() if start <= buffer.oldest][:-1]:
             self._rows_file(start).unlink()
@@ -80,7 +82,7 @@ class Checkpoint:
     def restore(self, learner: Learner, buffer: ReplayBuffer) -> None:
         with self._reading():
             learner.restore(safetensors.torch.load_file(self.folder / STATE_FILE))
-            self._saved_rows = int(self._notes()["rows"])
+            self._saved_rows = int(self._metadata()["rows"])
             starts = [start for start in self._starts() if start < self._saved_rows]
             oldest = max(self._saved_rows - buffer.capacity, 0)
             for start in starts:
@@ -90,11 +92,11 @@ class Checkpoint:
             if buffer.added != self._saved_rows:
                 raise ValueError("some of its frames are missing")
 
-    def _notes(self) -> dict[str, str]:
+    def _metadata(self) -> dict[str, str]:
         with safe_open(self.folder / STATE_FILE, "numpy") as file:
-            notes = file.metadata() or {}
-        require_version(int(notes["format_version"]), FORMAT_VERSION, self.folder)
-        return notes
+            metadata = file.metadata() or {}
+        require_version(int(metadata["format_version"]), FORMAT_VERSION, self.folder)
+        return metadata
 
     def _starts(self) -> list[int]:
         return sorted(int(file.stem.partition("_")[2]) for file in self.folder.glob(_ROWS_FILES))

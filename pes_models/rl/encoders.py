@@ -13,7 +13,7 @@ SCALE_MOMENTUM = 0.02
 
 
 class StackEncoder(nn.Module):
-    """uint8 stacks (B, FRAMES, size, size, 3) to (B, width).
+    """An encoder of uint8 frame stacks (B, FRAMES, size, size, 3) into (B, width).
 
     If it is `frozen`, that takes two calls: `extract`, whose results never change and can be kept,
     and then `forward`. Otherwise `extract` returns the frames as they are.
@@ -23,15 +23,15 @@ class StackEncoder(nn.Module):
     frozen: bool
 
     def extract(self, frames: Tensor) -> Tensor:
-        """(B, T, size, size, 3) to (B, T, ...), for any T."""
+        """The frozen part's output (B, T, ...) for frames (B, T, size, size, 3), for any T."""
         return frames
 
     def act_on(self, stack: Tensor) -> Tensor:
-        """The whole way, for frames that the agent sees now."""
+        """The encoding of frames that the agent sees now: `extract`, and then `forward`."""
         return self(self.extract(stack))
 
     def settle(self, momentum: float) -> None:
-        """From now on `extract` uses stored statistics, which `act_on` moves by `momentum`."""
+        """Make `extract` use stored BatchNorm statistics, which `act_on` moves by `momentum`."""
 
     def encode_batch(self, views: list[Tensor], next_view: Tensor) -> tuple[Tensor, Tensor]:
         """The encodings of all `views`, one after another, and the next view's with no gradient."""
@@ -41,6 +41,8 @@ class StackEncoder(nn.Module):
 
 
 class ResNetEncoder(StackEncoder):
+    """An encoder on a pretrained trunk, which is frozen unless the network fine-tunes it."""
+
     def __init__(self, network: NetworkConfig) -> None:
         super().__init__()
         self.frozen = not network.finetune
@@ -62,8 +64,11 @@ class ResNetEncoder(StackEncoder):
 
 
 class PiegEncoder(ResNetEncoder):
-    """A batch to learn from is normalised by its own statistics. Frames that the agent acts on,
-    in training or in a test, move the stored statistics and are then normalised by those."""
+    """PIE-G's encoder: a trunk's early features and their differences over time, projected.
+
+    A batch to learn from is normalised by its own statistics. Frames that the agent acts on,
+    in training or in a test, move the stored statistics and are then normalised by those.
+    """
 
     def __init__(self, network: NetworkConfig, image_size: int) -> None:
         super().__init__(network)
@@ -92,7 +97,7 @@ class PiegEncoder(ResNetEncoder):
         self._normalise("stored", momentum)
 
     def encode_batch(self, views: list[Tensor], next_view: Tensor) -> tuple[Tensor, Tensor]:
-        """All go through `scale` together, or it would hide the offsets between the views."""
+        """Encode all views together, or `scale` would hide the offsets between them."""
         if self.moments is None:
             return super().encode_batch(views, next_view)
         with torch.no_grad():
@@ -118,7 +123,7 @@ class PiegEncoder(ResNetEncoder):
 
 
 class RrlEncoder(ResNetEncoder):
-    """Each frame's mean over the trunk's cells, with the pretrained BatchNorm statistics."""
+    """RRL's encoder: each frame's mean over the trunk's cells, with pretrained statistics."""
 
     def __init__(self, network: NetworkConfig, image_size: int) -> None:
         super().__init__(network)
@@ -132,7 +137,7 @@ class RrlEncoder(ResNetEncoder):
 
 
 class DrqEncoder(StackEncoder):
-    """Four convolutions of 32 channels, trained from random weights."""
+    """DrQ-v2's encoder: four convolutions of 32 channels, trained from random weights."""
 
     frozen = False
 
@@ -152,7 +157,7 @@ class DrqEncoder(StackEncoder):
 
 
 def with_differences(features: Tensor) -> Tensor:
-    """(B, 3, n) as f1, f2, f3 to (B, 4 * n) as f2, f3, f2 - f1, f3 - f2."""
+    """Features f1, f2, f3 (B, 3, n) with their differences: f2, f3, f2 - f1, f3 - f2 (B, 4 * n)."""
     later = features[:, 1:]
     return torch.cat([later, later - features[:, :-1]], dim=1).flatten(1)
 

@@ -1,4 +1,4 @@
-"""Plays episodes in a pixel environment, and scores an agent on unseen ones."""
+"""Plays episodes in a pixel environment, from seeds that keep training and tests apart."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -28,7 +28,7 @@ class Environment(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """`action` led from `before` to `frame`. `success` is None where a task has no such verdict."""
+    """A step, in which `action` led from `before` to `frame`. A task may have no `success`."""
 
     before: np.ndarray
     action: np.ndarray
@@ -40,7 +40,7 @@ class Step:
 
 
 def episode_seed(seed: int, episode: int, training: bool) -> int:
-    """Even for training and odd for tests, so that no test episode was trained on."""
+    """An episode's seed: even for training and odd for tests, so that the two never meet."""
     drawn = int(np.random.SeedSequence([seed, episode]).generate_state(1)[0])
     return drawn & ~1 | (not training)
 

@@ -23,7 +23,7 @@ class Blur(nn.Module):
 
 
 class SpatialMoments(nn.Module):
-    """Cells (..., side * side * channels) to each learnt map's sum: plain, by x and by y.
+    """The image moments of learnt maps over cells (..., side * side * channels): sum, x and y.
 
     Every cell shares the maps' weights. A layer with weights for each cell has enough of them to
     learn a short run's frames by heart, and then never finds out where things are.

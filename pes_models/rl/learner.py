@@ -13,13 +13,13 @@ from pes_models.rl.settings import LearnerConfig
 
 
 def noisy(actions: Tensor, sigma: float, clip: float, generator: torch.Generator) -> Tensor:
-    """With clipped noise, within [-1, 1]. The gradient passes as if nothing had been added."""
+    """Actions with clipped noise, within [-1, 1]. The gradient passes as if none were added."""
     noise = torch.empty_like(actions).normal_(0, sigma, generator=generator).clamp_(-clip, clip)
     return actions + ((actions + noise).clamp(-1, 1) - actions).detach()
 
 
 def critic_loss(values: Tensor, targets: Tensor) -> Tensor:
-    """Values (twins, views, B), targets (B,): squared errors, summed over twins, else averaged."""
+    """The squared error of values (twins, views, B) from targets (B,), summed over the twins."""
     return (values - targets).square().mean(dim=(1, 2)).sum()
 
 
@@ -47,7 +47,7 @@ class Learner:
         return self.recipe.reward_scale * batch.returns + batch.discounts * values
 
     def update(self, batch: Batch, sigma: float, number: int = 0) -> Tensor:
-        """`number` counts the updates before this one. Returns the critic's loss."""
+        """Take one update, which `number` others came before. Returns the critic's loss."""
         agent, views = self.agent, len(batch.views)
         with subnormals_flushed():
             encodings, later = agent.encoder.encode_batch(batch.views, batch.next_view)

@@ -21,7 +21,7 @@ RECENT_EPISODES = 10
 
 @dataclass(frozen=True)
 class AgentManifest:
-    """`curve` has the step at which each training episode ended, and its return with noise."""
+    """An agent's run and its progress. `curve` has each episode's last step and noisy return."""
 
     run: RunConfig
     actions: Annotated[int, Field(gt=0, le=MAX_LAYER_WIDTH)]
@@ -65,7 +65,7 @@ def read_agent_manifest(path: Path) -> AgentManifest:
 
 
 def read_agent(path: Path) -> tuple[AgentManifest, dict[str, bytes]]:
-    """With the verified content of each part's file. Training may replace them meanwhile."""
+    """An agent's manifest and its parts' verified files, which training may replace meanwhile."""
     with suppress(InputError):
         return _read_agent(path)
     with ExitStack() as stack:

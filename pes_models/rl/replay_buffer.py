@@ -76,7 +76,7 @@ class ReplayBuffer:
         return rows[:count]
 
     def transitions(self, rows: np.ndarray, n_steps: int, discount: float) -> Transitions:
-        """Near an episode's last row, or the newest, fewer than `n_steps` are taken."""
+        """The n-step transitions from `rows`, shorter near an episode's end or the newest row."""
         ahead = np.arange(1, n_steps + 1)
         later = rows[:, None] + ahead
         taken = (later < self.added) & (self.read("age", later) >= ahead)

@@ -71,7 +71,7 @@ class LearnerConfig:
         warm_up: The steps of random actions before the first update.
         sigma_steps: The steps over which the exploration noise falls from 1 to `last_sigma`.
         pooled: Whether a frozen trunk's features are reused. See `batches.PooledBatches`.
-        augment, overlays: The critic's second look, as in pes_models.augment.appearance.
+        augment, overlays: The critic's augmented view, as in pes_models.augment.appearance.
         weights: The trunk's, as a file or a hub name. By default, the backbone's usual ones.
     """
 
@@ -111,6 +111,8 @@ class RunConfig:
 
 @dataclass(frozen=True)
 class Preset:
+    """A network and how it learns, with the run's length and the images' size and quality."""
+
     network: NetworkConfig
     recipe: LearnerConfig
     steps: int

@@ -102,6 +102,8 @@ def _flat(run: RunConfig) -> dict[str, object]:
 
 
 class _Training:
+    """An agent in training, with its learner and its replay buffer."""
+
     def __init__(self, manifest: AgentManifest, resumed: bool) -> None:
         self.manifest, run = manifest, manifest.run
         keep_freed_memory()
@@ -121,7 +123,7 @@ class _Training:
             save_agent(self.agent, self.manifest, temporary, rescue)
 
     def play_episode(self, environment: Environment, progress: Progress) -> None:
-        """To its end, or to the last planned step."""
+        """Play and learn until the episode's end, or the last planned step."""
         manifest, recipe = self.manifest, self.manifest.run.recipe
         steps, updates, curve, total = manifest.steps, manifest.updates, manifest.curve, 0.0
         random, started_s = np.random.default_rng([manifest.run.seed, steps]), time.monotonic()

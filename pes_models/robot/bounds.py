@@ -1,4 +1,4 @@
-"""The range of a number that a person types, and the slips of units that put it outside."""
+"""The valid range of a number that a person types, with hints for a mistaken unit."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ Number = float | tuple[float, ...]
 Location = tuple[str | int, ...]
 
 # For each unit, those that get typed in its place, and how many of them make one.
-_SLIPS: dict[str, dict[str, float]] = {
+_MISTAKEN_UNITS: dict[str, dict[str, float]] = {
     "m": {"millimetres": 1000, "centimetres": 100},
     "m/s": {"mm/s": 1000, "cm/s": 100},
     "m/s^2": {"mm/s^2": 1000, "cm/s^2": 100},
@@ -54,8 +54,8 @@ class Bounds:
         numbers = value if isinstance(value, tuple) else (value,)
         if all(self.low <= number <= (eased or self.high) for number in numbers):
             return None
-        slips = _SLIPS.get(self.unit, {})
-        meanings = {name: tuple(one / per for one in numbers) for name, per in slips.items()}
+        mistaken = _MISTAKEN_UNITS.get(self.unit, {})
+        meanings = {name: tuple(one / per for one in numbers) for name, per in mistaken.items()}
         if self.unit == "Hz" and 0 < numbers[0] < 1:
             meanings = {"seconds": (1 / numbers[0],)}
         remedies = [
@@ -98,7 +98,7 @@ def bounded_values(
 
 
 def refusal(problems: dict[Location, str]) -> ValidationError:
-    """For a validator to raise, so that each problem is reported at its own key below it."""
+    """An error for a validator to raise, which reports each problem at its own key."""
     details = [
         InitErrorDetails(type=PydanticCustomError("bounds", problem), loc=at, input=None)
         for at, problem in problems.items()

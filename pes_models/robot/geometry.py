@@ -26,7 +26,7 @@ class Pose:
 
     @classmethod
     def from_array(cls, values: ArrayLike) -> Pose:
-        """From (x, y, z, qx, qy, qz, qw)."""
+        """The pose (x, y, z, qx, qy, qz, qw)."""
         array = np.array(values, dtype=np.float64)
         return cls(array[:3], array[3:])
 
@@ -56,7 +56,7 @@ class Pose:
         )
 
     def moved(self, translation_m: ArrayLike, rotvec_rad: ArrayLike = (0.0, 0.0, 0.0)) -> Pose:
-        """Shifted along, and turned in place about, the parent's axes."""
+        """This pose, translated along, and turned in place about, the parent's axes."""
         rotvec = np.asarray(rotvec_rad, dtype=np.float64).tolist()
         angle = math.hypot(*rotvec)
         scale = math.sin(angle / 2) / angle if angle else 0.0
@@ -82,7 +82,7 @@ class Pose:
         return 4 * math.asin(min(chord / 2, 1.0))
 
     def toward(self, other: Pose, max_distance_m: float, max_angle_rad: float) -> Pose:
-        """As far along the straight way to `other` as each of the two bounds allows."""
+        """The pose as far along the straight way to `other` as each of the two bounds allows."""
         translation, rotvec = self.offset_to(other)
         return self.moved(clip_norm(translation, max_distance_m), clip_norm(rotvec, max_angle_rad))
 

@@ -45,7 +45,7 @@ class Camera:
 def state_vector(
     pose: np.ndarray, gripper_width_m: np.ndarray | float, reference_quaternion: np.ndarray
 ) -> np.ndarray:
-    """Poses (..., 7) and widths (...) as float32 (..., 9): position, quaternion, two fingers.
+    """The float32 state (..., 9) of poses (..., 7) and widths: position, quaternion, fingers.
 
     Of q and -q, the one nearer `reference_quaternion` is used. The usual rule, w >= 0, would flip
     all the time, because a gripper that points down has w near 0.

@@ -19,7 +19,7 @@ _GPU_DEVICE_FILES = (Path("/dev/nvidiactl"), Path("/dev/dxg"))
 
 
 class Backend(Protocol):
-    """Takes the images and the state that `blank_inputs` names, and keeps the memory itself."""
+    """An engine for control steps. It takes `blank_inputs`' names, and keeps the memory itself."""
 
     def reset(self) -> None: ...
 

@@ -22,6 +22,8 @@ _CHECKSUM_BYTES = 32
 
 
 class OnnxBackend:
+    """A policy's control step in ONNX Runtime, on the CPU."""
+
     def __init__(
         self, manifest: Manifest, weights: dict[str, bytes], blind_index: int | None, threads: int
     ) -> None:

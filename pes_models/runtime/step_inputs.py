@@ -7,7 +7,7 @@ from pes_models.robot.preprocess import STATE_SIZE
 
 
 def blank_inputs(manifest: Manifest, blind_index: int | None = None) -> dict[str, np.ndarray]:
-    """Zeros, in order: `image_1`, `image_2` and so on, `state`, and an LSTM's `memory`."""
+    """A step's inputs as zeros: `image_1`, `image_2` and so on, `state`, an LSTM's `memory`."""
     inputs: dict[str, np.ndarray] = {
         f"image_{index + 1}": np.zeros((1, camera.size, camera.size, 3), np.uint8)
         for index, camera in enumerate(manifest.setup.cameras)

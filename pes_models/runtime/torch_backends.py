@@ -14,7 +14,7 @@ CAPTURE_WARM_UP_STEPS = 3
 
 
 class EagerBackend:
-    """The reference that the other backends must agree with. `threads` applies to the process."""
+    """Plain PyTorch, which the other backends must agree with. `threads` is process-wide."""
 
     def __init__(self, policy: Policy, blind_index: int | None, threads: int) -> None:
         torch.set_num_threads(threads)

@@ -20,7 +20,7 @@ from pes_models.train.landmarks import landmarks, unit_landmarks
 
 
 class TrainingData:
-    """Frames are numbered through the usable episodes, as in a FrameCache of `episodes`.
+    """A dataset's frames, numbered through the usable episodes as in their FrameCache.
 
     Attributes:
         states, actions: (frames, 9) and (frames, 7).
@@ -88,11 +88,11 @@ class TrainingData:
         ]
 
     def landmark_similarities(self, frames: np.ndarray) -> np.ndarray:
-        """(N, anchors) for frame numbers (N,). See pes_models.train.landmarks."""
+        """The landmarks' similarities (N, anchors) for frame numbers (N,). See landmarks.py."""
         return self._landmarks[frames] @ self._landmarks[self.anchor_frames].T
 
     def checksum(self) -> str:
-        """Covers all but the images."""
+        """A hash of everything that is learnt from, apart from the images."""
         arrays = (self.states, self.actions, self.training_frames, self.anchor_frames)
         return hashlib.sha256("".join(map(array_checksum, arrays)).encode()).hexdigest()
 

@@ -53,10 +53,10 @@ class FeatureExtractor:
 
 
 class FrameCache:
-    """Frames are numbered through all of the episodes. Without an extractor they are images.
+    """One camera's features, or images without an `extractor`, numbered through all episodes.
 
     With `translated`, each frame is moved by a few pixels of its own before the extractor sees it.
-    With an `augmentation`, each also gets a look of its own.
+    With an `augmentation`, each is also augmented on its own.
     """
 
     def __init__(
@@ -96,7 +96,7 @@ class FrameCache:
             self._translations = keypoint_translations(np.concatenate(pixels), side)
 
     def translations(self, frames: np.ndarray) -> Tensor | None:
-        """How far these frames' keypoints were moved (N, 2), if they were."""
+        """The translations (N, 2) of these frames in keypoint units, if they have any."""
         return None if self._translations is None else self._translations[frames]
 
     def __getitem__(self, frames: np.ndarray) -> Tensor:
@@ -141,8 +141,8 @@ def _cached_file(
     path = cache_folder("frames") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.raw"
     if not path.is_file() or path.stat().st_size != size:
         if augmentation:
-            looks = augmentation.draw(len(frames), frames.shape[1], random)
-            frames = augmentation.apply(torch.from_numpy(frames)[:, None], looks)[:, 0].numpy()
+            samples = augmentation.draw(len(frames), frames.shape[1], random)
+            frames = augmentation.apply(torch.from_numpy(frames)[:, None], samples)[:, 0].numpy()
         if extractor:
             frames = translate_images(frames, pixels) if translated else frames
             frames = extractor(frames).contiguous().view(torch.uint8).numpy()

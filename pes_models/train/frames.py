@@ -1,4 +1,4 @@
-"""Each slot's frames for behaviour cloning: as they were recorded, and in other looks."""
+"""Each slot's frames for behaviour cloning: as they were recorded, and augmented."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,9 +21,9 @@ from pes_models.train.frame_cache import MAPPED_BYTES, FeatureExtractor, FrameCa
 
 @dataclass(frozen=True)
 class SlotFrames:
-    """One slot's cached frames. All copies of a frame are moved by the same shift.
+    """One slot's cached frames. All copies of a frame have the same random translation.
 
-    `extractor` is set where they are moved.
+    `extractor` is set where they are translated.
     """
 
     plain: FrameCache
@@ -37,7 +37,7 @@ class SlotFrames:
         return [path for cache in (self.plain, *self.augmented) for path in cache.paths]
 
     def batch(self, windows: np.ndarray) -> Tensor:
-        """Frame numbers (B, T) to (B * T, ...). Each copy gives an equal share of the windows."""
+        """A batch (B * T, ...) for frame numbers (B, T). Each copy gives an equal share of it."""
         if not self.augmented:
             return self.plain[windows.ravel()]
         copies = (self.plain, *self.augmented)
@@ -45,7 +45,7 @@ class SlotFrames:
         return torch.cat([copy[share.ravel()] for copy, share in shares if share.size])
 
     def as_recorded(self, frames: np.ndarray) -> Tensor:
-        """Frame numbers (N,) to (N, ...), unmoved, as a running policy would see them."""
+        """Frames (N, ...) by their numbers (N,), untranslated, as a running policy sees them."""
         if self.extractor is None:
             return self.plain[frames]
         starts = np.cumsum([0, *map(len, self.episodes)])
@@ -61,9 +61,9 @@ class SlotFrames:
 def open_frames(
     policy: Policy, data: TrainingData, preset: Preset, device: torch.device, progress: Progress
 ) -> list[SlotFrames]:
-    """It also gives frozen trunks their weights."""
-    looks = [None, *augmentations_named(preset.augment, preset.overlays)]
-    budget = MAPPED_BYTES // (len(policy.encoders) * len(looks))
+    """Cache every slot's frames, after giving frozen trunks their pretrained weights."""
+    augmentations = [None, *augmentations_named(preset.augment, preset.overlays)]
+    budget = MAPPED_BYTES // (len(policy.encoders) * len(augmentations))
     slots = []
     for encoder, camera in zip(policy.encoders, data.setup.cameras, strict=True):
         if encoder.trunk.side(camera.size) < 2:
@@ -76,9 +76,9 @@ def open_frames(
             load_pretrained(encoder.trunk, preset.weights)
             extractor = FeatureExtractor(encoder.trunk, device)
         plain, *augmented = (
-            FrameCache(data.episodes, camera, extractor, progress, budget, preset.shifted, look)
-            for look in looks
+            FrameCache(data.episodes, camera, extractor, progress, budget, preset.shifted, one)
+            for one in augmentations
         )
-        moved_by = extractor if preset.shifted else None
-        slots.append(SlotFrames(plain, augmented, data.episodes, camera.name, moved_by))
+        translating = extractor if preset.shifted else None
+        slots.append(SlotFrames(plain, augmented, data.episodes, camera.name, translating))
     return slots

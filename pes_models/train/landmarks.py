@@ -37,7 +37,7 @@ def has_two_places(episodes: Sequence[Episode]) -> bool:
 
 
 def landmarks(episode: Episode) -> np.ndarray:
-    """(T, 10) in metres: the tool, where it next grasps, where it ends, and its opening."""
+    """Each step's landmarks (T, 10) in metres: the tool, its next grasp, its end, its opening."""
     positions, steps = episode.pose[:, :3], np.arange(len(episode))
     closed = np.flatnonzero(episode.action[:, 6] > 0)
     # While it holds something, that is at the tool. After the last release, it stays there.

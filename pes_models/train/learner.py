@@ -21,7 +21,7 @@ SOLO_WIDTH = 128
 
 
 class Learner:
-    """Trains a policy that is already on its device.
+    """The losses and the optimizer that train a policy, which is already on its device.
 
     Args:
         anchors: For each slot, the anchors as a FrameCache gives them.

@@ -45,8 +45,11 @@ MIN_STATE_STD = (0.02,) * 3 + (0.1,) * 4 + (0.01,) * 2
 
 @dataclass(frozen=True)
 class TrainingResult:
-    """`loss` is the mean over the last steps. `action_error` is the mean absolute error on the
-    held-out episodes, of which a dataset of one episode has none."""
+    """A trained policy's manifest, and the figures of its training.
+
+    `loss` is the mean over the last steps. `action_error` is the mean absolute error on the
+    held-out episodes, of which a dataset of one episode has none.
+    """
 
     manifest: Manifest
     loss: float
