@@ -26,7 +26,7 @@ from pes_ros.rig.loading import load_rig
 from pes_ros.rig.schema import Network, Rig
 
 if TYPE_CHECKING:
-    from pes_ros.nodes.clients.calibration_feed import Feed
+    from pes_ros.nodes.clients.calibration_feed import CalibrationFeed
 
 Fit = TypeVar("Fit")
 _LIVE_LIMIT_S = 900.0
@@ -118,11 +118,13 @@ def board_source(
     return BoardSource(Path(folder) if folder else None, loaded, cameras[name])
 
 
-def open_feed(rig: Rig | None) -> Feed:
+def open_feed(rig: Rig | None) -> CalibrationFeed:
     """Join the rig's graph, or without a rig the one that the environment describes."""
     require_ros()
-    from pes_ros.nodes.clients.calibration_feed import Feed
+    from pes_ros.nodes.clients.calibration_feed import CalibrationFeed
 
     if rig:
-        return Feed(dds_environment(rig.network))
-    return Feed({key: os.getenv(key, value) for key, value in dds_environment(Network()).items()})
+        return CalibrationFeed(dds_environment(rig.network))
+    return CalibrationFeed(
+        {key: os.getenv(key, value) for key, value in dds_environment(Network()).items()}
+    )

@@ -60,9 +60,9 @@ def measure_loop(
         rig_file = folder / "rig.yaml"
         rig_file.write_text(yaml.safe_dump(_rig(runtime.setup, network, recording)))
         remote = stack.enter_context(join(network))
-        from pes_ros.nodes.clients.bench_probe import Probe
+        from pes_ros.nodes.clients.bench_probe import BenchProbe
 
-        probe = stack.enter_context(closing(Probe(remote, load_rig(rig_file))))
+        probe = stack.enter_context(closing(BenchProbe(remote, load_rig(rig_file))))
         log = stack.enter_context((folder / "log").open("wb"))
         graph = stack.enter_context(Graph(_nodes(rig_file, policy, backend, state_hz), log))
 

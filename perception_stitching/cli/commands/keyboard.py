@@ -9,7 +9,7 @@ from pes_models.errors import InputError
 _KEYS = """\
 move   w/s  x    a/d  y    r/f  z      turn   l/j  roll    i/k  pitch    q/e  yaw
 g      gripper          m  arm the gate       hold h      go home
-b      begin, confirm   y  save, success      hold space  dead-man for replay and the policy
+b      start            y  save, success      hold space  dead-man for replay and the policy
 n      discard, failure                       any other key stops the arm; Ctrl-C quits"""
 
 

@@ -39,7 +39,7 @@ class SceneRequest:
 class SceneStatus:
     """The answer of something that can set a scene and judge it, such as a simulator.
 
-    Unless it is `confirmed`, it has only set the objects out: a person still confirms and judges.
+    Unless it is `confirmed`, it has only set the objects out: a person still starts and judges.
     """
 
     request_id: str

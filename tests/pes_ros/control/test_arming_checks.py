@@ -6,8 +6,8 @@ import pytest
 from pes_models.robot.geometry import Pose
 from pes_ros.control.drivers.controller_watch import ControllerReport
 from pes_ros.control.drivers.link_check import commanded_link, link_fault
-from pes_ros.doctor.heard import Heard, Survey
 from pes_ros.doctor.robot import check_robot
+from pes_ros.doctor.survey import MessageLog, Survey
 from pes_ros.rig.arm import Arm
 from pes_ros.rig.loading import load_rig
 from tests.support.stand_ins.arm import HOME
@@ -84,7 +84,7 @@ def test_offsets_that_differ_are_caught_by_fzis_own_pose():
     ("state", "tcp_m", "level"), [("active", 0, "ok"), ("inactive", 1, "fault")]
 )
 def test_the_doctor_makes_the_gates_checks(state, tcp_m, level):
-    arm, pose = UR.arm, Heard()
+    arm, pose = UR.arm, MessageLog()
     report = arm.frames.report_from_tool(tool_with(Pose(np.array([0, 0, tcp_m]))))
     pose.add(0.0, 0.0, (report, "base"))
     survey = Survey(

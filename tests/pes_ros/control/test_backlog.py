@@ -4,8 +4,8 @@ from collections import deque
 
 import pytest
 
-from pes_ros.control.backlog import Backlog
 from pes_ros.control.gate import Gate, Refusal
+from pes_ros.control.stops.backlog import Backlog
 from tests.support.cells.cell import Cell
 from tests.support.stand_ins.arm import HOME
 

@@ -157,10 +157,10 @@ def test_a_wrench_past_its_limit_stops_the_arm(wrench):
     cell = Cell(arm={"wrench_topic": "wrench"})
     with pytest.raises(Refusal, match="wrench"):
         cell.armed()
-    cell.rules.vitals.on_wrench(39, 7, cell.now())
+    cell.rules.inputs.on_wrench(39, 7, cell.now())
     cell.armed().tick()
     assert cell.gate.mode == "holding"
-    cell.rules.vitals.on_wrench(*wrench, cell.now())
+    cell.rules.inputs.on_wrench(*wrench, cell.now())
     cell.tick()
     assert "contact" in cell.gate.reason
 
@@ -193,7 +193,7 @@ def test_a_late_robot_state_is_never_latched():
     cell.drive("policy", AHEAD, 0.5)
     cell.dead.add("state")
     last, now = cell.arm.pose(), cell.now()
-    cell.rules.vitals.on_state(HOME, "base_link", now.stamp_s - 0.6, now)
+    cell.rules.inputs.on_state(HOME, "base_link", now.stamp_s - 0.6, now)
     cell.tick()
     assert "0.60 s late" in cell.gate.reason
     assert cell.outputs[-1].pose.distance_m(last) < 1e-9
@@ -231,7 +231,7 @@ def test_no_sequence_of_commands_takes_the_output_outside_its_limits(seed):
         steady_s += dt_s
         offset_s += random.normal() * (random.random() < 0.003)
         now = Instant(steady_s, steady_s + offset_s)
-        gate.vitals.on_state(pose, "base_link", now.stamp_s, now)
+        gate.inputs.on_state(pose, "base_link", now.stamp_s, now)
         goal = hostile_pose(random) if random.random() < 0.05 else goal
         source = "policy" if random.random() < 0.99 else random.choice(["teleop", "replay"])
         age_s = random.choice([0.0, 0.5, math.nan], p=[0.98, 0.018, 0.002])
@@ -257,7 +257,7 @@ def test_no_sequence_of_commands_takes_the_output_outside_its_limits(seed):
                 velocity, spin = step / spent_s, turn / spent_s
             travelled_m += np.linalg.norm(step)
             pose = output.pose
-        if gate.mode in ("stopped", "disarmed") and gate.vitals.fresh_pose(now):
+        if gate.mode in ("stopped", "disarmed") and gate.inputs.fresh_pose(now):
             with suppress(Refusal):
                 gate.arm(now)
             gate.release("policy", now)

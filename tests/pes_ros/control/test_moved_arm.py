@@ -157,7 +157,7 @@ class PressingCell(Cell):
 
     def tick(self, *steps):
         depth_m = max(0.29 - self.arm.true_pose.position[2], 0)
-        self.rules.vitals.on_wrench(2000 * depth_m + self.extra_n, 0, self.now())
+        self.rules.inputs.on_wrench(2000 * depth_m + self.extra_n, 0, self.now())
         super().tick(*steps)
 
 

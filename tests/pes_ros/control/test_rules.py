@@ -27,7 +27,7 @@ def check_only_distance_on_release(patch):
 
 
 def leave_orientation_unbounded(patch):
-    patch.setattr("pes_ros.control.reach.Reach.angle_rad", lambda self, pose: 0.0)
+    patch.setattr("pes_ros.control.bounds.PoseBounds.angle_rad", lambda self, pose: 0.0)
 
 
 def hold_against_a_hand(patch):
@@ -35,7 +35,7 @@ def hold_against_a_hand(patch):
 
 
 def keep_a_press_for_ever(patch):
-    patch.setattr("pes_ros.sessions.consent.PRESS_LASTS_S", math.inf)
+    patch.setattr("pes_ros.sessions.button_press.PRESS_LASTS_S", math.inf)
 
 
 def start_from_anywhere(patch):

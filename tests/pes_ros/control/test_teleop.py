@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from pes_ros.control.teleop.joy import Pad
+from pes_ros.control.teleop.joy import JoyReader
 from pes_ros.control.teleop.keyboard import Keyboard
 from pes_ros.rig.teleop import Teleop
 from tests.support.cells.cell import TICK_S
@@ -21,7 +21,7 @@ def ready(stand_in=None, **rig_changes):
 
 
 def pad(**layout):
-    reader = Pad(Teleop(**layout))
+    reader = JoyReader(Teleop(**layout))
     reader.read([], [])
     return reader
 
@@ -62,7 +62,7 @@ def test_a_button_with_two_jobs_is_refused():
 
 
 def test_a_button_that_is_down_from_the_start_does_not_arm():
-    assert not Pad(Teleop()).read([], [0, 0, 0, 0, 0, 0, 1]).presses
+    assert not JoyReader(Teleop()).read([], [0, 0, 0, 0, 0, 0, 1]).presses
 
 
 def test_a_full_deflection_moves_at_the_rigs_speed_and_only_under_the_deadman():

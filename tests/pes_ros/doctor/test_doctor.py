@@ -11,8 +11,8 @@ import pytest
 from pes_models.robot.geometry import Pose
 from pes_ros.bringup.share import launch_folder
 from pes_ros.doctor.cameras import check_camera
-from pes_ros.doctor.heard import Heard, Peer, Survey
 from pes_ros.doctor.robot import JOINTS, POSE, check_robot
+from pes_ros.doctor.survey import Endpoint, MessageLog, Survey
 from tests.support.graph.rigs import CAMERA, make_rig, write_rig
 from tests.support.stand_ins.sensor_feed import image
 
@@ -91,17 +91,17 @@ def test_a_policy_must_fit_the_rig(pes, tmp_path, tiny_policy):
 def stream(newest, rate_hz=30, age_s=0.03, pause_s=0.0):
     stamps = np.arange(10, 13, 1 / rate_hz) if rate_hz else np.full(9, 10.0)
     stamps[len(stamps) // 2 :] += pause_s
-    return Heard(stamps.tolist(), [age_s] * len(stamps), newest)
+    return MessageLog(stamps.tolist(), [age_s] * len(stamps), newest)
 
 
 HEALTHY = Survey(
     publishers={
-        FRONT: [Peer("/camera", IMAGE, reliable=False)],
-        STATE: [Peer("/arm", POSE, reliable=False)],
-        "joint_states": [Peer("/arm", JOINTS)],
-        TARGET: [Peer("/left/gate", POSE)],
+        FRONT: [Endpoint("/camera", IMAGE, reliable=False)],
+        STATE: [Endpoint("/arm", POSE, reliable=False)],
+        "joint_states": [Endpoint("/arm", JOINTS)],
+        TARGET: [Endpoint("/left/gate", POSE)],
     },
-    subscribers={TARGET: [Peer("/arm", POSE)], "gripper/command": [Peer("/arm", JOINTS)]},
+    subscribers={TARGET: [Endpoint("/arm", POSE)], "gripper/command": [Endpoint("/arm", JOINTS)]},
     heard={FRONT: stream(GREY), STATE: stream((HOME, "base_link")), "joint_states": stream(None)},
     joints={"joint_states": {"gripper_width": stream(0.08), "elbow_joint": stream(1.0)}},
     topics={"/camera/color/image_raw": [IMAGE]},
@@ -120,7 +120,7 @@ def test_a_healthy_graph_with_best_effort_drivers_has_no_problem():
 
 
 def gripper_action(kind):
-    feedback = [Peer("/hand", f"control_msgs/action/{kind}_FeedbackMessage")] if kind else []
+    feedback = [Endpoint("/hand", f"control_msgs/action/{kind}_FeedbackMessage")] if kind else []
     return {
         "rig": {"gripper": {"interface": "gripper_command"}},
         "publishers": {"gripper/command/_action/feedback": feedback},
@@ -131,16 +131,18 @@ def test_a_gripper_action_of_the_right_type_has_no_problem():
     assert judge(**gripper_action("GripperCommand")) == []
 
 
-COMPRESSED = Peer("/camera", "sensor_msgs/msg/CompressedImage")
+COMPRESSED = Endpoint("/camera", "sensor_msgs/msg/CompressedImage")
 WRENCH = {
     "rig": {"arm": {"wrench_topic": "wrench"}},
-    "publishers": {"wrench": [Peer("/arm", "geometry_msgs/msg/WrenchStamped")]},
+    "publishers": {"wrench": [Endpoint("/arm", "geometry_msgs/msg/WrenchStamped")]},
 }
 BROKEN = {
     "fault camera 'front'.*Topics of that type: /camera/color": {"publishers": {FRONT: []}},
     "fault camera.*Set compressed: true": {"publishers": {FRONT: [COMPRESSED]}},
-    "fault camera.*/camera offers.*nothing arrives": {"heard": {FRONT: Heard()}},
-    "fault camera.*all publish": {"publishers": {FRONT: [Peer("/a", IMAGE), Peer("/b", IMAGE)]}},
+    "fault camera.*/camera offers.*nothing arrives": {"heard": {FRONT: MessageLog()}},
+    "fault camera.*all publish": {
+        "publishers": {FRONT: [Endpoint("/a", IMAGE), Endpoint("/b", IMAGE)]}
+    },
     "fault camera.*best effort.*Remove reliable": {"camera": {"reliable": True}},
     "warning camera.*15.0 of 30": {"heard": {FRONT: stream(GREY, 15)}},
     "fault camera.*paused for 233 ms": {"heard": {FRONT: stream(GREY, pause_s=0.2)}},
@@ -159,13 +161,15 @@ BROKEN = {
     "fault arm pose.*ahead of": {"heard": {STATE: stream((HOME, "base_link"), age_s=-2)}},
     "fault arm pose.*'base'.*arm.pose_frame": {"heard": {STATE: stream((HOME, "base"))}},
     "fault arm pose.*cm outside the workspace": {"heard": {STATE: stream((Pose(), "base_link"))}},
-    "fault arm pose.*carries nav_msgs": {"publishers": {STATE: [Peer("/a", "nav_msgs/msg/Path")]}},
+    "fault arm pose.*carries nav_msgs": {
+        "publishers": {STATE: [Endpoint("/a", "nav_msgs/msg/Path")]}
+    },
     "fault arm joints.*Did you mean 'elbow_joint'": {"rig": {"arm": {"joints": ["elbow_jont"]}}},
-    "fault arm target.*published by /jogger": {"publishers": {TARGET: [Peer("/jogger", POSE)]}},
-    "fault arm target.*/gate and /gate": {"publishers": {TARGET: [Peer("/gate", POSE)] * 2}},
+    "fault arm target.*published by /jogger": {"publishers": {TARGET: [Endpoint("/jogger", POSE)]}},
+    "fault arm target.*/gate and /gate": {"publishers": {TARGET: [Endpoint("/gate", POSE)] * 2}},
     "fault arm target.*nothing listens": {"subscribers": {TARGET: []}},
-    "fault arm target.*takes sensor_msgs": {"subscribers": {TARGET: [Peer("/arm", JOINTS)]}},
-    "fault arm target.*volatile": {"subscribers": {TARGET: [Peer("/arm", POSE, latched=True)]}},
+    "fault arm target.*takes sensor_msgs": {"subscribers": {TARGET: [Endpoint("/arm", JOINTS)]}},
+    "fault arm target.*volatile": {"subscribers": {TARGET: [Endpoint("/arm", POSE, latched=True)]}},
     "fault gripper width.*gripper_width": {"rig": {"gripper": {"joint": "finger"}}},
     "fault gripper width.*own unit": {"joints": {"joint_states": {"gripper_width": stream(0.79)}}},
     "fault gripper:.*no action": gripper_action(None),

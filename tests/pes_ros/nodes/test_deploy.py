@@ -92,7 +92,7 @@ def test_lifecycle_hot_swap_and_a_stop_that_reaches_the_arm_before_exit(lab, tin
     assert {"/gate", "/policy"} <= {report.status[0].name for _, report in health}
 
 
-def test_nobody_is_asked_to_confirm_before_the_gate_has_been_heard(lab, tiny_policy, tmp_path):
+def test_nobody_is_asked_to_start_before_the_gate_has_been_heard(lab, tiny_policy, tmp_path):
     rig = write_rig(tmp_path)
     lab.robot(rig)
     lab.listen(JointState, proposal_topic("policy"))
@@ -101,7 +101,7 @@ def test_nobody_is_asked_to_confirm_before_the_gate_has_been_heard(lab, tiny_pol
     lab.enter_context(Graph([node for node in nodes if node.name == "policy"]))
     policy = lab.session("policy")
 
-    lab.until(lambda: policy and re.search("no word from the gate|confirm", policy[-1].message))
+    lab.until(lambda: policy and re.search("no word from the gate|press start", policy[-1].message))
     assert policy[-1].phase == "blocked"
 
 

@@ -1,4 +1,4 @@
-"""What a snapshot holds, and why one is refused."""
+"""What a sample holds, and why one is refused."""
 
 import numpy as np
 import pytest
@@ -27,14 +27,14 @@ def feed(assembler, at_s, stamp_s=None, pose=TOOL, frame="base_link", joints=WID
     return assembler
 
 
-def snapshot(rig, **reported):
-    return feed(Assembler(rig), 1.0, **reported).snapshot(1.0)
+def sample(rig, **reported):
+    return feed(Assembler(rig), 1.0, **reported).sample(1.0)
 
 
 def test_q_and_minus_q_give_the_same_action(tiny_policy):
     runtime, turned = open_runtime(tiny_policy), TOOL.moved((0, 0, 0), (0.1, 0.2, 0.3))
     same, flipped, other = (
-        runtime.act(snapshot(make_rig(), pose=pose).observation(["front", "side"]))
+        runtime.act(sample(make_rig(), pose=pose).observation(["front", "side"]))
         for pose in (turned, Pose(turned.position, -turned.quaternion), TOOL)
     )
     np.testing.assert_array_equal(same, flipped)
@@ -48,7 +48,7 @@ def test_a_flange_pose_in_a_turned_frame_becomes_the_tool_pose_in_the_base_frame
         "measured_to_tool": {"position_m": [0, 0, 0.15]},
     }
     flange = Pose.from_array([-0.4, -0.1, 0.45, 0, 1, 0, 0])
-    tool = snapshot(make_rig(arm=arm), pose=flange, frame="base").pose
+    tool = sample(make_rig(arm=arm), pose=flange, frame="base").pose
     assert tool.distance_m(TOOL) < 1e-12
     assert tool.angle_rad(TOOL) < 1e-7
 
@@ -56,7 +56,7 @@ def test_a_flange_pose_in_a_turned_frame_becomes_the_tool_pose_in_the_base_frame
 def test_joints_are_read_by_name_and_the_gripper_in_metres():
     gripper = {"joint": "knuckle", "open_position": 0, "closed_position": 0.8, "max_width_m": 0.08}
     rig = make_rig(arm={"joints": ["a", "b"]}, gripper=gripper)
-    taken = snapshot(rig, joints={"b": 2.0, "knuckle": 0.2, "a": 1.0})
+    taken = sample(rig, joints={"b": 2.0, "knuckle": 0.2, "a": 1.0})
     assert taken.gripper_width_m == pytest.approx(0.06)
     assert taken.extras["joint_positions"].tolist() == [1.0, 2.0]
 
@@ -71,14 +71,14 @@ def test_joints_are_read_by_name_and_the_gripper_in_metres():
 )
 def test_a_bad_state_is_refused(reported, cause):
     with pytest.raises(InputError, match=cause):
-        snapshot(make_rig(), **reported)
+        sample(make_rig(), **reported)
 
 
 def test_a_bad_image_is_refused_with_the_cameras_name():
     assembler = feed(Assembler(make_rig()), 1.0)
     assembler.add_image("side", image(np.zeros((4, 4, 2), np.uint8), "16UC1"), 1.1, Instant(1, 1))
     with pytest.raises(InputError, match=r"camera 'side'.*16UC1"):
-        assembler.snapshot(1.1)
+        assembler.sample(1.1)
 
 
 def test_a_stream_that_never_came_is_named():
@@ -106,7 +106,7 @@ def test_an_overtaken_message_does_not_erase_the_past():
     assembler = Assembler(make_rig())
     for stamp_s in (1.0, 1.03, 1.06, 1.05):
         feed(assembler, 1.1, stamp_s)
-    assert assembler.snapshot(1.0).extras["image_stamps_s"].tolist() == [1.0, 1.0]
+    assert assembler.sample(1.0).extras["image_stamps_s"].tolist() == [1.0, 1.0]
 
 
 def test_ticks_go_on_after_the_clock_went_back():
@@ -131,6 +131,6 @@ def test_lockstep_gives_each_instant_once_whatever_latency_the_hardware_has():
 
 def test_a_paused_simulator_that_repeats_its_instant_shows_a_moved_camera():
     assembler = feed(Assembler(make_rig(simulated=True)), 1.0)
-    assert assembler.snapshot(1.0).images["side"].any()
+    assert assembler.sample(1.0).images["side"].any()
     assembler.add_image("side", image(np.zeros((48, 64, 3), np.uint8)), 1.0, Instant(1, 1))
-    assert not assembler.snapshot(1.0).images["side"].any()
+    assert not assembler.sample(1.0).images["side"].any()

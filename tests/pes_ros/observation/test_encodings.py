@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from pes_models.errors import InputError
-from pes_ros.observation.view import View
+from pes_ros.observation.preprocessor import ImagePreprocessor
 from pes_ros.rig.camera import RigCamera
 from tests.support.stand_ins.sensor_feed import image
 
@@ -20,7 +20,7 @@ DEPTH_MM = (600 + 40 * ROWS).astype(np.uint16)
 
 
 def seen(message, topic="/camera/color/image_raw"):
-    return View(RigCamera(name="front", size=16, topic=topic))(message)[0].astype(int)
+    return ImagePreprocessor(RigCamera(name="front", size=16, topic=topic))(message)[0].astype(int)
 
 
 def planes(layout):

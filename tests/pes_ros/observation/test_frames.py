@@ -9,7 +9,7 @@ import pytest
 from pes_calibration.intrinsics import Intrinsics, intrinsics_yaml
 from pes_models.errors import InputError
 from pes_ros.observation.frames import decode_frame
-from pes_ros.observation.view import View
+from pes_ros.observation.preprocessor import ImagePreprocessor
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.loading import load_rig
 from tests.support.graph.rigs import write_rig
@@ -25,7 +25,7 @@ CAMERA = RigCamera(name="front", size=16, crop=(8, 4, 40, 40))
 def test_channel_order_alpha_and_padded_rows_give_the_same_policy_input(encoding, padding):
     channels = dict(zip("rgb", np.moveaxis(SCENE, -1, 0), strict=True), a=255 - SCENE[..., 0])
     pixels = np.stack([channels[letter] for letter in encoding[:-1]], axis=-1)
-    frame, seen = View(CAMERA)(image(pixels, encoding, padding))
+    frame, seen = ImagePreprocessor(CAMERA)(image(pixels, encoding, padding))
     np.testing.assert_array_equal(frame, SCENE)
     np.testing.assert_array_equal(seen, CAMERA.input.prepare(SCENE))
 
@@ -66,7 +66,7 @@ def test_a_yuv_image_keeps_its_colours(encoding, order):
 )
 def test_an_image_that_cannot_be_used_is_refused_with_the_cause(message, cause):
     with pytest.raises(InputError, match=cause):
-        View(CAMERA)(message)
+        ImagePreprocessor(CAMERA)(message)
 
 
 def lens(width, height, focal_px, k1=0.0):
@@ -93,17 +93,19 @@ def replaced_camera(folder, new, old):
 def test_a_replacement_camera_looks_like_the_old_one_within_the_old_crop(tmp_path):
     old, new = lens(64, 48, 60), lens(128, 72, 70, k1=-0.1)
     message, wanted = image(photograph(new)), CAMERA.input.prepare(photograph(old)).astype(int)
-    frame, seen = View(replaced_camera(tmp_path, new, old))(message)
+    frame, seen = ImagePreprocessor(replaced_camera(tmp_path, new, old))(message)
     assert frame.shape == (48, 64, 3)
     assert np.abs(seen - wanted).max() <= 3
-    assert np.abs(View(CAMERA)(message)[1] - wanted).mean() > 30
+    assert np.abs(ImagePreprocessor(CAMERA)(message)[1] - wanted).mean() > 30
 
 
 def test_a_replacement_that_sees_too_little_or_runs_in_another_mode_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"'front'.*sees only"):
-        View(replaced_camera(tmp_path, lens(64, 48, 120), lens(64, 48, 60)))
+        ImagePreprocessor(replaced_camera(tmp_path, lens(64, 48, 120), lens(64, 48, 60)))
     with pytest.raises(InputError, match="intrinsics are for 128x72"):
-        View(replaced_camera(tmp_path, lens(128, 72, 70), lens(64, 48, 60)))(image(SCENE))
+        ImagePreprocessor(replaced_camera(tmp_path, lens(128, 72, 70), lens(64, 48, 60)))(
+            image(SCENE)
+        )
 
 
 def test_look_like_without_the_cameras_own_intrinsics_is_refused(tmp_path):

@@ -5,10 +5,10 @@ import pytest
 
 from pes_models.errors import InputError
 from pes_models.robot.camera_shifts import PIXEL_SHIFTS, shift_pixels
-from pes_ros.observation.view import View
+from pes_ros.observation.preprocessor import ImagePreprocessor
 from pes_ros.rig.loading import load_rig
 from pes_sim.rendering.cameras import parse_camera
-from tests.pes_ros.observation.test_assembler import PICTURE, snapshot
+from tests.pes_ros.observation.test_assembler import PICTURE, sample
 from tests.support.graph.rigs import CAMERA, make_rig, write_rig
 
 
@@ -19,17 +19,17 @@ def side(**values):
 @pytest.mark.parametrize("shift", PIXEL_SHIFTS)
 def test_the_shift_is_made_on_the_policys_image_wherever_the_crop_lies(shift):
     crop = [20, 4, 40, 40]
-    plain = snapshot(make_rig(cameras=side(crop=crop))).images["side"]
+    plain = sample(make_rig(cameras=side(crop=crop))).images["side"]
     rig = make_rig(cameras=side(crop=crop, shifts=[shift]))
-    seen = snapshot(rig).images[f"side+{shift}"]
+    seen = sample(rig).images[f"side+{shift}"]
     assert not np.array_equal(seen, plain)
     np.testing.assert_array_equal(seen, shift_pixels(plain, [shift]))
-    np.testing.assert_array_equal(seen, View(rig.cameras[0])(PICTURE)[1])
+    np.testing.assert_array_equal(seen, ImagePreprocessor(rig.cameras[0])(PICTURE)[1])
 
 
 def test_guides_and_overlays_line_up_with_the_shifted_image():
     (camera,) = make_rig(cameras=side(crop=[20, 4, 32, 32], shifts="zoom+mask")).cameras
-    frame, image = View(camera)(PICTURE)
+    frame, image = ImagePreprocessor(camera)(PICTURE)
     np.testing.assert_array_equal(camera.input.prepare(frame), image)
 
 

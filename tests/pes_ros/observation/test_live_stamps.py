@@ -5,8 +5,8 @@ import pytest
 
 from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import Instant
-from pes_ros.doctor.heard import Heard
 from pes_ros.doctor.streams import timing
+from pes_ros.doctor.survey import MessageLog
 from pes_ros.observation.assembler import Assembler
 from pes_ros.observation.pacing import RealTimePacer
 from tests.support.graph.rigs import make_rig
@@ -38,8 +38,8 @@ def listen(faulty, fault):
         if found := assembler.fault(now):
             faults.append(found)
         elif (stamp_s := pacer.next_stamp(now.steady_s)) is not None:
-            snapshot = assembler.snapshot(stamp_s)
-            apart.append(abs(snapshot.images["side"].mean() - 100 * snapshot.pose.position[0]))
+            sample = assembler.sample(stamp_s)
+            apart.append(abs(sample.images["side"].mean() - 100 * sample.pose.position[0]))
     return faults, apart
 
 
@@ -66,7 +66,7 @@ def test_sound_stamps_raise_no_fault():
 
 @pytest.mark.parametrize("name", WRONG)
 def test_doctor_finds_the_same(name):
-    heard = Heard()
+    heard = MessageLog()
     for true_ns, stamp_ns in zip(TRUE_NS, WRONG[name](TRUE_NS), strict=True):
         heard.add(stamp_ns / 1e9, true_ns / 1e9 + DELAY_S, None)
     (finding,) = timing(RIG, "camera 'side'", heard, "camera_s")

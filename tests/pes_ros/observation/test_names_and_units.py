@@ -35,7 +35,7 @@ def test_a_live_state_in_another_unit_stops_the_arm(reported, cause):
     assembler = feed(Assembler(make_rig()), 1.0, **reported)
     assert re.search(cause, assembler.fault(Instant(1, 1)))
     with pytest.raises(InputError, match=cause):
-        assembler.snapshot(1.0)
+        assembler.sample(1.0)
 
 
 @pytest.mark.parametrize(

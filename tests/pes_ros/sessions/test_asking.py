@@ -22,7 +22,7 @@ def grasping_trial(**plan):
     trials, policy = start(cell, **plan)
     trials.verdict = CameraVerdict("/policy", None)
     policy.act = lambda _: np.array([0, 0, 0.05 * cell.arm.holding, 0, 0, 0, 1], np.float32)
-    cell.confirm()
+    cell.press_start()
     cell.wait(1)
     assert cell.arm.holding
     return cell, trials
@@ -73,7 +73,7 @@ def press_start_while_stopped(cell, trials):
     cell.armed()
 
 
-def confirm_stop_and_arm(cell, trials):
+def start_stop_and_arm(cell, trials):
     cell.drive("teleop", cell.arm.true_pose, 0.2)
     cell.deadman_held = False
     cell.wait(0.2)
@@ -103,7 +103,7 @@ def grasp_by_teleop_before_a_camera_fault(cell, trials):
         reject,
         swap,
         press_start_while_stopped,
-        confirm_stop_and_arm,
+        start_stop_and_arm,
         restart,
         grasp_by_teleop_before_a_camera_fault,
     ],
@@ -118,7 +118,7 @@ def test_a_replay_that_ends_with_the_cube_in_the_air_keeps_it(tmp_path):
     cell = with_a_cube()
     source = short_demonstrations(tmp_path / "source", cell.rig)
     cell.begin(Replaying(cell, ReplayPlan(source, tmp_path / "out")))
-    cell.confirm()
+    cell.press_start()
     assert_it_waits_and_then_opens_when_asked(cell)
 
 
@@ -126,7 +126,7 @@ def test_replays_that_end_with_an_empty_hand_take_one_press_each(tmp_path):
     cell = Cell(**QUICK).armed()
     source = short_demonstrations(tmp_path / "source", cell.rig)
     replays = cell.begin(Replaying(cell, ReplayPlan(source, tmp_path / "out", only=(1, 1))))
-    assert [cell.confirm(), cell.confirm()] == [1, 1]
+    assert [cell.press_start(), cell.press_start()] == [1, 1]
     cell.until(lambda: replays.successes == 2)
 
 
@@ -137,7 +137,7 @@ def test_a_trial_takes_one_start(ends_by):
         cell.buttons.append("accept")
     else:
         cell.arm.cube, cell.arm.holding = None, False
-    assert cell.confirm() == 1
+    assert cell.press_start() == 1
     assert cell.arm.gripper_width_m() == 0.08
     assert cell.arm.true_pose.distance_m(HOME) < 0.005
 
@@ -174,5 +174,5 @@ def test_a_trial_begins_at_home_wherever_the_operator_left_the_arm():
     cell.until_phase("waiting")
     cell.drive("teleop", HOME.moved((0.2, 0, 0)), 1.5)
     cell.rules.release("teleop", cell.now())
-    cell.confirm()
+    cell.press_start()
     assert cell.arm.true_pose.distance_m(HOME) < 0.005

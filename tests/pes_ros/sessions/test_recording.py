@@ -120,7 +120,7 @@ def test_a_full_disk_loses_nothing_and_saving_can_be_retried(tmp_path):
     assert len(second) == pytest.approx(len(first) + 10, abs=1)
 
 
-def test_a_stalled_camera_stops_the_arm_and_is_named_and_the_take_can_be_saved(tmp_path):
+def test_a_stalled_camera_stops_the_arm_and_is_named_and_the_episode_can_be_saved(tmp_path):
     cell = recording(tmp_path)
     cell.tap("start")
     cell.hold(0.5, "deadman", x=0.5)
@@ -195,7 +195,7 @@ def test_fifty_sigkills_lose_no_finished_episode(tmp_path):
 
 
 @pytest.mark.parametrize("stopped_first", [True, False])
-def test_ctrl_c_keeps_a_take_aside_and_says_where(tmp_path, stopped_first):
+def test_ctrl_c_keeps_an_episode_aside_and_says_where(tmp_path, stopped_first):
     cell = recording(tmp_path)
     cell.tap("start")
     cell.hold(0.5, "deadman", x=0.5)
@@ -223,7 +223,7 @@ def test_reject_after_a_mistaken_accept_sets_that_episode_aside_and_no_other(tmp
     assert cell.said[-1].episodes == 1
 
 
-def test_a_take_ends_while_it_can_still_be_saved(tmp_path, monkeypatch):
+def test_an_episode_ends_while_it_can_still_be_saved(tmp_path, monkeypatch):
     for module in ("pes_models.files.limits", "pes_ros.sessions.episode_buffer"):
         monkeypatch.setattr(f"{module}.MAX_EPISODE_BYTES", 1_500_000, raising=False)
     cell = recording(tmp_path)

@@ -19,7 +19,7 @@ CUBE = np.array([0.48, 0.03, 0.2])
 
 
 def demonstration(number):
-    """Reach, grasp and lift, on the same kind of arm."""
+    """PoseBounds, grasp and lift, on the same kind of arm."""
     arm, grasp = StandInArm(cube=Cube(CUBE.copy()), seed=number), HOME.moved(CUBE - HOME.position)
     legs = ((grasp, False, 28), (grasp, True, 16), (HOME, True, 10))
     return demonstrate(make_setup(("front", "old"), reference="target"), arm, legs, number)
@@ -34,7 +34,7 @@ def replay_next(cell, cube_offset=(0, 0, 0)):
     cell.until_phase("waiting")
     cell.arm.cube = Cube(CUBE + cube_offset)
     finished = cell.session.episodes
-    cell.confirm()
+    cell.press_start()
     cell.until(lambda: cell.session.episodes > finished)
     return cell.session.outcome
 
@@ -76,7 +76,7 @@ def test_the_operator_can_reject_the_last_replay(source, tmp_path):
 def test_a_replay_names_a_camera_that_showed_nothing(source, tmp_path):
     cell = Cell(StandInArm(cube=Cube(CUBE.copy()))).armed()
     cell.begin(Replaying(cell, ReplayPlan(source, tmp_path, count=1, home_first=False)))
-    cell.confirm()
+    cell.press_start()
     cell.until_phase("finished")
     assert "Camera 'side' shows only one colour" in cell.session.outcome
 
@@ -110,7 +110,7 @@ def test_a_replay_survives_a_full_disk(source, tmp_path):
     cell = Cell(StandInArm(cube=Cube(CUBE.copy()))).armed()
     cell.begin(Replaying(cell, ReplayPlan(source, tmp_path, count=1)))
     with full_disk(tmp_path):
-        cell.confirm()
+        cell.press_start()
         cell.until(lambda: "Not saved yet" in cell.said[-1].message)
     cell.until_phase("finished")
     assert len(open_dataset(tmp_path).by_source()) == 1

@@ -42,7 +42,7 @@ def test_trials_home_wait_for_the_scene_and_report_a_rate_with_its_interval(tmp_
         cell.until_phase("waiting")
         cell.wait(1)
         assert (cell.gate.routes_finished, cell.gate.mode) == (number - 1, "holding")
-        cell.confirm()
+        cell.press_start()
         cell.wait(0.5)
         cell.buttons.extend([button] if button else [])
         cell.until(lambda: cell.gate.source != "policy")
@@ -66,7 +66,7 @@ def test_trials_home_wait_for_the_scene_and_report_a_rate_with_its_interval(tmp_
 def test_a_death_stops_the_arm_within_250_ms_and_is_named(dies, cause, moment_s):
     cell = Cell(deadman=True).armed()
     start(cell, x=0.05, home_first=False)
-    cell.confirm()
+    cell.press_start()
     cell.wait(moment_s)
     cell.dead.add(dies)
     assert cell.until(lambda: cell.gate.mode == "stopped") <= 0.25
@@ -76,7 +76,7 @@ def test_a_death_stops_the_arm_within_250_ms_and_is_named(dies, cause, moment_s)
 def test_a_camera_whose_frames_come_late_stops_the_arm_and_is_named():
     cell = Cell().armed()
     start(cell, home_first=False)
-    cell.confirm()
+    cell.press_start()
     cell.late_s["side"] = 0.8
     assert cell.until(lambda: cell.gate.mode == "stopped") <= 0.25
     assert "camera 'side'" in cell.gate.reason
@@ -87,7 +87,7 @@ def test_a_minute_of_zero_action_does_not_lower_a_sagging_arm():
     cell = Cell(StandInArm(sag_m=0.004)).armed()
     cell.wait(2)
     start(cell, timeout_s=60, count=1, home_first=False)
-    cell.confirm()
+    cell.press_start()
     before = cell.arm.true_pose
     assert cell.until(lambda: cell.gate.source is None, timeout_s=61) > 59
     cell.wait(2)
@@ -97,7 +97,7 @@ def test_a_minute_of_zero_action_does_not_lower_a_sagging_arm():
 def test_a_target_that_outruns_the_speed_limit_does_not_wind_up():
     cell = Cell().armed()
     _, policy = start(cell, x=1.0, home_first=False)
-    cell.confirm()
+    cell.press_start()
     cell.wait(0.5)
     policy.x, commanded = 0.0, cell.outputs[-1].pose
     cell.wait(2)
@@ -108,7 +108,7 @@ def test_a_target_that_outruns_the_speed_limit_does_not_wind_up():
 def test_late_actions_are_dropped_and_reported_and_a_run_of_them_stops_the_arm():
     cell = Cell().armed()
     trials, policy = start(cell, home_first=False)
-    cell.confirm()
+    cell.press_start()
     policy.takes_s, policy.x = 0.055, 1.0
     cell.until(lambda: trials.late_actions)
     assert "Dropped a late action" in cell.said[-1].message
@@ -120,16 +120,16 @@ def test_late_actions_are_dropped_and_reported_and_a_run_of_them_stops_the_arm()
 def test_a_takeover_ends_the_trial_and_leaves_the_operator_driving():
     cell = Cell().armed()
     trials, _ = start(cell, home_first=False)
-    cell.confirm()
+    cell.press_start()
     cell.drive("teleop", cell.arm.pose(), 0.5)
     assert "teleop took over" in trials.outcome
     assert cell.gate.source == "teleop"
 
 
-def test_after_a_takeover_the_arm_keeps_what_it_holds_until_the_operator_confirms():
+def test_after_a_takeover_the_arm_keeps_what_it_holds_until_the_operator_presses_start():
     cell = Cell().armed()
     start(cell)
-    cell.confirm()
+    cell.press_start()
     cell.drive("teleop", cell.arm.pose(), 1, closed=True)
     cell.rules.release("teleop", cell.now())
     cell.wait(3)
@@ -138,7 +138,7 @@ def test_after_a_takeover_the_arm_keeps_what_it_holds_until_the_operator_confirm
     cell.until(lambda: cell.gate.source == "homing", timeout_s=0.1)
 
 
-def test_a_confirmation_while_the_gate_is_stopped_does_not_start_the_arm_later():
+def test_a_start_while_the_gate_is_stopped_does_not_start_the_arm_later():
     cell = Cell().armed()
     start(cell, x=0.1, home_first=False)
     cell.until_phase("waiting")
@@ -162,7 +162,7 @@ def test_a_session_that_ends_while_homing_stops_the_arm():
 def test_a_trial_that_ctrl_c_cuts_short_is_not_stored_as_a_failure(tmp_path):
     cell = Cell().armed()
     trials, _ = start(cell, home_first=False, out=tmp_path)
-    cell.confirm()
+    cell.press_start()
     cell.halt(SHUTTING_DOWN)
     cell.wait(0.1)
     assert (trials.episodes, list(tmp_path.iterdir())) == (0, [])
@@ -174,7 +174,7 @@ def test_a_camera_fault_stops_the_policy_and_keeps_it_from_starting():
     cell.wait(1)
     assert "has not judged" in cell.said[-1].message
     trials.verdict = CameraVerdict("/policy", None)
-    cell.confirm()
+    cell.press_start()
     trials.verdict = CameraVerdict("/policy", "camera 'side' has moved")
     cell.until(lambda: cell.gate.reason == "camera 'side' has moved", timeout_s=0.1)
     cell.armed().buttons.append("start")
@@ -189,7 +189,7 @@ def test_a_camera_fault_stops_the_policy_and_keeps_it_from_starting():
 def test_only_a_fault_that_is_not_the_policys_leaves_a_trial_out(tmp_path, fault, counts):
     cell = Cell(deadman=True).armed()
     trials, _ = start(cell, x=0.05, home_first=False, out=tmp_path)
-    cell.confirm()
+    cell.press_start()
     cell.wait(0.5)
     if fault == "collision":
         cell.arm.blocked = True
@@ -207,7 +207,7 @@ def test_a_trial_names_its_policy_and_blind_slot(tmp_path):
     cell = Cell().armed()
     trials, _ = start(cell, out=tmp_path, timeout_s=0.2)
     trials.switch_to(replace(trials.policy, id="abc", blind_slot=2))
-    cell.confirm()
+    cell.press_start()
     cell.until(lambda: trials.episodes)
     log = open_dataset(tmp_path).episodes[0].trial
     assert (log.policy_id, log.policy, log.blind_slot) == ("abc", "policy", 2)
@@ -227,7 +227,7 @@ def test_a_trial_survives_a_full_disk(tmp_path, then):
     cell, out = Cell().armed(), tmp_path / "trials"
     trials, _ = start(cell, out=out, timeout_s=0.2)
     with full_disk(out):
-        cell.confirm()
+        cell.press_start()
         cell.wait(2)
         assert "Not saved yet" in cell.said[-1].message
         if then == "Ctrl-C":

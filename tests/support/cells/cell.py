@@ -50,7 +50,7 @@ class Cell:
         now = self.now()
         if "state" not in self.dead:
             pose, frame = self.arm.pose(), self.rig.arm.base_frame
-            self.rules.vitals.on_state(pose, frame, now.stamp_s, now)
+            self.rules.inputs.on_state(pose, frame, now.stamp_s, now)
             self._assembler.add_pose(pose, frame, now.stamp_s, now)
             joints = {self.rig.gripper.joint: self.arm.gripper_width_m()}
             self._assembler.add_joints(joints, now.stamp_s, now)
@@ -82,7 +82,7 @@ class Cell:
     def until_phase(self, phase):
         self.until(lambda: self.said and self.said[-1].phase == phase)
 
-    def confirm(self):
+    def press_start(self):
         """Press start at each question, until the session drives. Gives the number of presses."""
         for presses in range(1, 4):
             self.until_phase("waiting")
@@ -110,9 +110,9 @@ class Cell:
     def now(self):
         return Instant(self.time_s, self.time_s + self.clock_offset_s)
 
-    def snapshot(self, not_before_s=0.0):
+    def sample(self, not_before_s=0.0):
         stamp_s = self._pacer.next_stamp(self.time_s)
-        return None if stamp_s is None else self._assembler.snapshot(stamp_s)
+        return None if stamp_s is None else self._assembler.sample(stamp_s)
 
     def catch_up(self):
         self._pacer.catch_up()

@@ -113,10 +113,10 @@ class ControllerCell:
         now, gate, tool = self.now, self.gate, self._reported_tool()
         if tool:
             report = self.frames.report_from_tool(tool)
-            gate.vitals.on_state(report, self.frames.pose_frame, now.stamp_s, now)
+            gate.inputs.on_state(report, self.frames.pose_frame, now.stamp_s, now)
             self.measured.append((now.stamp_s, tool))
             self.seen.append((now.stamp_s, tool, self.fingers.gripper_width_m()))
-        gate.vitals.on_wrench(0.0, 0.0, now)
+        gate.inputs.on_wrench(0.0, 0.0, now)
         gate.on_deadman(self.deadman_held, now)
         if self._ticks % round(ASK_EVERY_S / TICK_S) == 0:
             self._ask()

@@ -59,7 +59,7 @@ class RandomPolicy:
         return self.action.copy()
 
 
-class Outlet:
+class TeleopIO:
     """Teleop's."""
 
     def __init__(self, cell):
@@ -110,7 +110,7 @@ class RandomCell(Cell):
         self.rules, self._mail = Gate(self.rig), []
 
     def restart_teleop(self):
-        self.teleop = Teleoperation(self.rig, Outlet(self))
+        self.teleop = Teleoperation(self.rig, TeleopIO(self))
 
     def restart_session(self, killed=False):
         if killed:
@@ -184,7 +184,7 @@ class RandomCell(Cell):
     def _deliver(self):
         arm = self.arm
         pressing_n = max(TABLE_M - arm.true_pose.position[2], 0) * TABLE_N_PER_M
-        self.rules.vitals.on_wrench(pressing_n, 0.0, self.now())
+        self.rules.inputs.on_wrench(pressing_n, 0.0, self.now())
         if arm.gripper_width_m() == arm.open_width_m:
             arm.cube = Cube(arm.true_pose.position) if self.events.object_in_reach else None
         elif arm.cube:
@@ -194,7 +194,7 @@ class RandomCell(Cell):
 
     def _tell_status(self):
         rules = self.rules
-        state = (rules.mode, rules.reason, rules.vitals.deadman_fault(self.now()))
+        state = (rules.mode, rules.reason, rules.inputs.deadman_fault(self.now()))
         if state != self._told or self._ticks % 10 == 0:
             self._told, status = state, rules.status(self.now())
             self.post("session status", lambda: setattr(self, "gate", status))

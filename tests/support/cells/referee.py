@@ -145,7 +145,7 @@ class Referee:
     def _judge_the_end(self):
         """What the gate now holds must lie on the arm, as it was last reported."""
         cell, rules = self.cell, self.cell.rules
-        held, measured = Pose.from_array(rules.status(cell.now()).target), rules.vitals.pose
+        held, measured = Pose.from_array(rules.status(cell.now()).target), rules.inputs.pose
         distance_m, angle_rad = (0.02, 0.15) if "finished" in rules.reason else (0.01, 0.05)
         self.require(held.distance_m(measured) <= distance_m, "a move outlives letting go")
         self.require(held.angle_rad(measured) <= angle_rad, "a turn outlives letting go")
@@ -178,7 +178,7 @@ class Referee:
         self.require(wound_rad <= bound_rad + 0.02, "the wrist winds up")
         outside_m = cell.rig.workspace.distance_m(pose.position)
         self.require(outside_m <= self._outside_m + 0.005, "it leaves the workspace")
-        lead_m = pose.distance_m(cell.rules.vitals.pose)
+        lead_m = pose.distance_m(cell.rules.inputs.pose)
         self.require(lead_m <= limits.max_lead_m + 0.003, "the lead has no bound")
         velocity = np.array(last.pose.offset_to(pose)) / TICK_S
         if self._velocity is not None:

@@ -67,7 +67,7 @@ class Lab(ExitStack):
         self.until(lambda: statuses and statuses[-1].phase == phase)
 
     def start_trial(self, statuses):
-        """Confirm as an operator does: again, if the node had yet to hear of the arming."""
+        """Press start as an operator does: again, if the node had yet to hear of the arming."""
 
         def running():
             if statuses[-1].phase == "waiting":

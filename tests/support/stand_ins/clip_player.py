@@ -13,7 +13,7 @@ from sensor_msgs.msg import Image, JointState
 
 from pes_models.robot.geometry import Pose
 from pes_ros.nodes.base import messages
-from pes_ros.nodes.base.node import Every, RigNode
+from pes_ros.nodes.base.node import PeriodicTimer, RigNode
 from pes_ros.nodes.base.running import run
 from tests.support.robot_clips import RATE_HZ, read_clip
 
@@ -27,7 +27,7 @@ class ClipPlayer(RigNode):
         self.setting("clip", "", "", live=True)
         self.clips = {name: read_clip(name) for name in self.setting("clips", "", "").split(",")}
         self.playing, self.tick = None, 0
-        self.timer = Every(1 / RATE_HZ / _STATES_PER_FRAME)
+        self.timer = PeriodicTimer(1 / RATE_HZ / _STATES_PER_FRAME)
         self.poses = self.create_publisher(PoseStamped, rig.arm.pose_topic, sensor)
         self.joints = self.create_publisher(JointState, rig.gripper.joint_states_topic, sensor)
         self.images = {

@@ -12,7 +12,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image, JointState
 
 from pes_ros.nodes.base import messages
-from pes_ros.nodes.base.node import Every, RigNode
+from pes_ros.nodes.base.node import PeriodicTimer, RigNode
 from pes_ros.nodes.base.running import run
 from tests.support.stand_ins.arm import StandInArm
 
@@ -25,7 +25,7 @@ class ArmDriver(RigNode):
         self.arm.sag_m = self.setting("sag_m", 0.0, "")
         self.setting("blocked", False, "", live=True)
         self.setting("skew_s", 0.0, "", live=True)
-        self.timer = Every(1 / self.setting("rate_hz", 100.0, ""))
+        self.timer = PeriodicTimer(1 / self.setting("rate_hz", 100.0, ""))
         self.time_s = time.monotonic()
         sensor = qos_profile_sensor_data
         self.poses = self.create_publisher(PoseStamped, rig.arm.pose_topic, sensor)
@@ -70,7 +70,7 @@ class CameraDriver(RigNode):
         camera = self.rig.cameras[index]
         shape = (camera.height, camera.width, 3)
         self.frame = np.random.default_rng(index).integers(0, 256, shape, dtype=np.uint8)
-        self.timer = Every(1 / camera.fps)
+        self.timer = PeriodicTimer(1 / camera.fps)
         self.images = self.create_publisher(Image, camera.image_topic, qos_profile_sensor_data)
 
     def poll(self):

@@ -87,10 +87,10 @@ def run(rig, cameras, state=STATE, seconds=4.0):
         if at_s >= 0.5 and (fault := assembler.fault(now)):
             faults.append((at_s, fault))
         if (tick_s := pacer.next_stamp(at_s)) is not None and at_s >= 0.5:
-            snapshot = assembler.snapshot(tick_s)
-            used = zip(names, snapshot.extras["image_stamps_s"], strict=True)
+            sample = assembler.sample(tick_s)
+            used = zip(names, sample.extras["image_stamps_s"], strict=True)
             ticks.append(
-                (at_s, tick_s - EPOCH_S, snapshot.pose.position[0], *map(captured.get, used))
+                (at_s, tick_s - EPOCH_S, sample.pose.position[0], *map(captured.get, used))
             )
     table = np.array(ticks)
     return Run(table[:, 0], table[:, 1], table[:, 2], table[:, 3:], faults)

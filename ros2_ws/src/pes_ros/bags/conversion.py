@@ -36,13 +36,15 @@ def convert(bag: Bag, rig: Rig, whole_rig: Rig, motion: bool, remarks: list[str]
             )
     else:
         commanded = recorded_commands(bag, rig, clock, remarks)
-    take, due_s = playback.record(commanded.window_s, remarks)
-    steps_s = [snapshot.stamp_s for snapshot in take.snapshots]
+    buffer, due_s = playback.record(commanded.window_s, remarks)
+    steps_s = [sample.stamp_s for sample in buffer.samples]
     commands = _commands_in_force(commanded, rig, steps_s[0], steps_s[-1])
     gate_states = [latest(commanded.gate_states, time_s) or _NO_GATE for time_s in due_s]
     scene = latest(statuses(bag, SCENE_STATUS, SceneStatus, clock), due_s[-1])
     success, start = (scene.success, scene.scene) if scene else (None, None)
-    episode = take.episode(*label_steps(rig, take.snapshots, gate_states, commands), success, start)
+    episode = buffer.episode(
+        *label_steps(rig, buffer.samples, gate_states, commands), success, start
+    )
     if all(command.closed is None for command in commands):
         episode.action[:, 6] = np.where(_closed(bag, episode, rig, clock, remarks), 1, -1)
     remarks += _doubts(episode, rig, commanded.source)

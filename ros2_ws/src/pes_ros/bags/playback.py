@@ -18,11 +18,11 @@ from pes_ros.bags.sensors import Sensors
 from pes_ros.bags.storage import message_types
 from pes_ros.bags.storage.bag import Bag, Topic
 from pes_ros.control.commands import Instant
-from pes_ros.observation.assembler import Assembler, Snapshot
+from pes_ros.observation.assembler import Assembler, SyncedSample
 from pes_ros.observation.pacing import RealTimePacer
 from pes_ros.observation.stream import Stream
 from pes_ros.rig.schema import Rig
-from pes_ros.sessions.episode_buffer import Take
+from pes_ros.sessions.episode_buffer import EpisodeBuffer
 
 _PACE_SETTING_PERIODS = 1.1
 
@@ -61,25 +61,27 @@ class Playback:
         # In the order of the assembler's streams.
         self._tracks = [*self._cameras.values(), poses, *joints]
 
-    def record(self, window_s: tuple[float, float], remarks: list[str]) -> tuple[Take, list[float]]:
+    def record(
+        self, window_s: tuple[float, float], remarks: list[str]
+    ) -> tuple[EpisodeBuffer, list[float]]:
         """The steps that fall due within the window, and the time at which each did."""
         first_s = max(window_s[0], min(track.times_s.min() for track in self._tracks))
         last_s = min(window_s[1], max(track.times_s.max() for track in self._tracks))
         self._require_size(window_s)
-        take, due_s = Take(self._rig), []
+        buffer, due_s = EpisodeBuffer(self._rig), []
         for now_s, stamp_s in self._ticks():
             if window_s[0] <= now_s < window_s[1]:
-                take.add(self._snapshot(stamp_s))
+                buffer.add(self._sample(stamp_s))
                 due_s.append(now_s)
-        self._require_steps(take)
-        steps_s = np.array([snapshot.stamp_s for snapshot in take.snapshots])
+        self._require_steps(buffer)
+        steps_s = np.array([sample.stamp_s for sample in buffer.samples])
         heard = [
             SensorTimes(track.name, np.unique(track.times_s), stream.timeout_s)
             for track, stream in zip(self._tracks, self._paced.streams, strict=True)
         ]
         remarks += gap_remarks(heard, (first_s, last_s), steps_s)
         require_rate(steps_s, self._rig.actions.rate_hz, self._sensors.poses.name, heard)
-        return take, due_s
+        return buffer, due_s
 
     def _ticks(self) -> Iterator[tuple[float, float]]:
         """Each control tick's time, and the instant that it shows."""
@@ -124,9 +126,9 @@ class Playback:
         for assembler in (self._kept, self._paced):
             assembler.add_joints(joints.positions[index], now.stamp_s, now)
 
-    def _snapshot(self, stamp_s: float) -> Snapshot:
+    def _sample(self, stamp_s: float) -> SyncedSample:
         try:
-            return self._kept.snapshot(stamp_s)
+            return self._kept.sample(stamp_s)
         except InputError as error:
             for name, stream in self._kept.cameras.items():
                 if (cause := str(error).removeprefix(f"{stream.name}: ")) != str(error):
@@ -141,8 +143,8 @@ class Playback:
         with checking_limits(self._sensors.poses.name) as where:
             require_episode(int(steps), (one.size for one in self._rig.cameras), where)
 
-    def _require_steps(self, take: Take) -> None:
-        if not take.snapshots:
+    def _require_steps(self, buffer: EpisodeBuffer) -> None:
+        if not buffer.samples:
             spans = dict.fromkeys(
                 f"'{track.name}' from {track.times_s.min():.2f} to {track.times_s.max():.2f}"
                 for track in self._tracks

@@ -20,7 +20,7 @@ class Instant(NamedTuple):
     stamp_s: float
 
 
-class HeldUp:
+class StallDetector:
     """Presses that were made while a process was held up arrive just after, looking new."""
 
     def __init__(self, unattended: bool) -> None:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pes_models.robot.geometry import Pose, clip_norm
-from pes_ros.control.reach import Reach, turn_between
+from pes_ros.control.bounds import PoseBounds, turn_between
 from pes_ros.rig.schema import Limits
 
 # A turn along the bound brakes on a tangent, which leaves it by less than this.
@@ -13,20 +13,20 @@ _TANGENT_RAD = 0.01
 
 
 class Follower:
-    """A pose that chases a goal, within the rig's reach and the speed and acceleration limits."""
+    """A pose that chases a goal, within the rig's bounds and the speed and acceleration limits."""
 
-    def __init__(self, start: Pose, reach: Reach, limits: Limits) -> None:
+    def __init__(self, start: Pose, bounds: PoseBounds, limits: Limits) -> None:
         self.pose = self._ramp = start
-        self._reach = reach
-        self._workspace = reach.workspace
-        self._max_angle_rad = max(reach.max_angle_rad, reach.angle_rad(start))
+        self._bounds = bounds
+        self._workspace = bounds.workspace
+        self._max_angle_rad = max(bounds.max_angle_rad, bounds.angle_rad(start))
         self._limits = limits
         self._velocity = np.zeros(3)
         self._spin = np.zeros(3)
 
     def advance(self, goal: Pose, arrive_in_s: float, dt_s: float) -> Pose:
         limits = self._limits
-        inside, ramp = self._reach.goal(goal, self._ramp), self._ramp
+        inside, ramp = self._bounds.goal(goal, self._ramp), self._ramp
         # Chasing each goal itself would brake towards it, and judder at the control rate.
         share = dt_s / max(arrive_in_s, dt_s)
         self._ramp = ramp = ramp.moved(
@@ -63,10 +63,10 @@ class Follower:
         speed = math.hypot(*spin)
         coasting_s = dt_s + speed / (2 * self._limits.max_turn_acceleration_rad_s2)
         limit_rad = self._max_angle_rad + _TANGENT_RAD
-        if (angle_rad := self._reach.angle_rad(self.pose)) + speed * coasting_s <= limit_rad:
+        if (angle_rad := self._bounds.angle_rad(self.pose)) + speed * coasting_s <= limit_rad:
             return True
         stop = self.pose.moved(np.zeros(3), spin * coasting_s)
-        return self._reach.angle_rad(stop) <= max(limit_rad, angle_rad)
+        return self._bounds.angle_rad(stop) <= max(limit_rad, angle_rad)
 
 
 def _next_velocity(

@@ -8,14 +8,21 @@ import uuid
 from functools import cached_property
 
 from pes_models.robot.geometry import Pose
-from pes_ros.control.backlog import Backlog
-from pes_ros.control.commands import PRESS_LASTS_S, Command, GateStatus, HeldUp, Instant, Mode
-from pes_ros.control.contact import MOVED_AWAY, NOT_ARRIVED, LeadLimit, WrenchLimit, apart
+from pes_ros.control.bounds import PoseBounds
+from pes_ros.control.commands import (
+    PRESS_LASTS_S,
+    Command,
+    GateStatus,
+    Instant,
+    Mode,
+    StallDetector,
+)
 from pes_ros.control.follower import Follower
-from pes_ros.control.hold import Hold, Trail
-from pes_ros.control.reach import Reach
+from pes_ros.control.hold import CommandHistory, Hold
 from pes_ros.control.route import JOG_M, Route, jog_route, route_over
-from pes_ros.control.vitals import Vitals
+from pes_ros.control.stops.backlog import Backlog
+from pes_ros.control.stops.contact import MOVED_AWAY, NOT_ARRIVED, LeadLimit, WrenchLimit, apart
+from pes_ros.control.stops.watchdog import InputWatchdog
 from pes_ros.observation.stamps import clock_fault
 from pes_ros.rig.schema import Rig
 from pes_ros.rig.values import Workspace
@@ -43,21 +50,21 @@ class Gate:
 
     def __init__(self, rig: Rig, dry_run: bool = False, backlog: Backlog | None = None) -> None:
         """In a `dry_run` no output reaches the arm, so an arm that stays behind is no fault."""
-        self.vitals = Vitals(rig)
+        self.inputs = InputWatchdog(rig)
         self.mode: Mode = "disarmed"
         self.source: str | None = None
         self.reason = "not armed yet"
         self.epoch = uuid.uuid4().hex
         self.late_proposals = 0
         self.frames_checked = False
-        self._held_up = HeldUp(rig.stands_in_for_operator)
+        self._stalls = StallDetector(rig.stands_in_for_operator)
         self._backlog = backlog
         self._rig = rig
         self._dry_run = dry_run
         self._period_s = rig.actions.spec.period_s
         # What makes the output: a follower while driving, and otherwise a hold. None if disarmed.
         self._motion: Follower | Hold | None = None
-        self._trail = Trail()
+        self._history = CommandHistory()
         self._lead_limit = LeadLimit(rig.limits, on_route=False)
         self._wrench_limit = WrenchLimit(rig.limits)
         self._goal: Command | None = None
@@ -81,10 +88,10 @@ class Gate:
             mode=self.mode,
             source=self.source,
             reason=self.reason,
-            deadman_ok=self.vitals.deadman_fault(now) is None,
+            deadman_ok=self.inputs.deadman_fault(now) is None,
             target=tuple(self._motion.pose.as_array().tolist()) if self._motion else None,
             closed=self._closed,
-            state_stamp_s=self.vitals.state_stamp_s,
+            state_stamp_s=self.inputs.state_stamp_s,
             routes_finished=self._routes_finished,
             # The simulator arms the gate anew for each scene, and in lockstep no second would pass.
             just_armed=on_probation and not self._rig.stands_in_for_operator,
@@ -104,8 +111,8 @@ class Gate:
 
     def on_deadman(self, held: bool, now: Instant) -> None:
         """Letting go of the dead-man is how teleop pauses. For any other source it is a fault."""
-        self.vitals.on_deadman(held, now)
-        if self.source and (fault := self.vitals.deadman_fault(now)):
+        self.inputs.on_deadman(held, now)
+        if self.source and (fault := self.inputs.deadman_fault(now)):
             self.release("teleop", now) if self.source == "teleop" else self.stop(fault, now)
 
     def arm(self, now: Instant) -> None:
@@ -113,13 +120,13 @@ class Gate:
         workspace = self.require_taught()
         if self.mode in ("holding", "driving"):
             return
-        if self._held_up.lately(now):
+        if self._stalls.lately(now):
             raise Refusal(_HELD_UP)
         if fault := self._backlog_fault(now, PRESS_LASTS_S):
             raise Refusal(fault)
-        pose = self.vitals.fresh_pose(now)
-        if pose is None or self.vitals.wrench_fault(now):
-            raise Refusal(self.vitals.state_fault(now) or self.vitals.wrench_fault(now))
+        pose = self.inputs.fresh_pose(now)
+        if pose is None or self.inputs.wrench_fault(now):
+            raise Refusal(self.inputs.state_fault(now) or self.inputs.wrench_fault(now))
         if self.mode == "disarmed":
             if (outside_m := workspace.distance_m(pose.position)) > _ARMING_MARGIN_M:
                 raise Refusal(
@@ -130,7 +137,7 @@ class Gate:
         self._last_tick, self._state_lost_s = now, None
         if not self._rig.stands_in_for_operator:
             self._armed_stamp_s = now.stamp_s
-        self._wrench_limit.on_arming(self.vitals.wrench, pose)
+        self._wrench_limit.on_arming(self.inputs.wrench, pose)
         self._latch(self._without_lead(self._motion.pose) if self._motion else pose, now)
         overloaded = self._wrench_limit.overloaded
         self._interrupt(
@@ -153,13 +160,15 @@ class Gate:
         if self._motion is None or self.mode == "stopped":
             return
         if self.mode == "driving":
-            self._latch(self.vitals.pose or self._motion.pose, now)
+            self._latch(self.inputs.pose or self._motion.pose, now)
         self._interrupt("stopped", reason, equipment_fault)
 
     def home(self, now: Instant, open_gripper: bool = True) -> None:
         """Open the gripper or leave it as it is, lift, and go slowly to the home pose."""
-        start, reach = self._route_start(now), self._reach
-        self._drive("homing", now, route_over(start, reach.home, reach.workspace, self._rig.limits))
+        start, bounds = self._route_start(now), self._bounds
+        self._drive(
+            "homing", now, route_over(start, bounds.home, bounds.workspace, self._rig.limits)
+        )
         if open_gripper:
             self._closed, self._commands_gripper = False, True
 
@@ -209,7 +218,7 @@ class Gate:
                 "arm.commanded_to_tool",
                 equipment_fault=True,
             )
-        if self._held_up.lately(now):
+        if self._stalls.lately(now):
             self.stop(_HELD_UP, now, equipment_fault=True)
         if self._motion and self.mode != "stopped":
             self._stop_for_faults(self._motion.pose, last, now)
@@ -222,13 +231,13 @@ class Gate:
         lost_s = math.inf if self._state_lost_s is None else self._state_lost_s
         if self._motion is None or now.steady_s > lost_s + _LAST_WORD_S:
             return None
-        self._trail.add(self._motion.pose, now.steady_s)
+        self._history.add(self._motion.pose, now.steady_s)
         closed = self._closed if self._commands_gripper else None
         return Command(self._motion.pose, closed, now.stamp_s, self._rig.arm.base_frame)
 
     @cached_property
-    def _reach(self) -> Reach:
-        return Reach(self._rig)
+    def _bounds(self) -> PoseBounds:
+        return PoseBounds(self._rig)
 
     def _follow(self, follower: Follower, dt_s: float, now: Instant) -> None:
         route, goal = self._route, self._goal
@@ -249,12 +258,12 @@ class Gate:
 
     def _hold(self, hold: Hold, now: Instant) -> None:
         """Without a state, it takes back any lead and falls silent: the arm may be moved unseen."""
-        measured = self.vitals.fresh_pose(now)
+        measured = self.inputs.fresh_pose(now)
         if (measured is None) != (self._state_lost_s is not None):
             self._state_lost_s = None if measured else now.steady_s
             self._latch(self._without_lead(hold.pose), now)
         elif measured and not self._dry_run:
-            hold.update(measured, self.vitals.state_at_s, grasping=bool(self._closed))
+            hold.update(measured, self.inputs.state_at_s, grasping=bool(self._closed))
             if hold.gave_way(*MOVED_AWAY):
                 self.stop("the arm was moved by hand, or pushed. It stays where it is put", now)
 
@@ -263,7 +272,7 @@ class Gate:
             free = self.mode in ("holding", "driving")
         else:
             free = self.mode == "holding" and not self._wrench_limit.overloaded
-        if self.source != source and free and not self.vitals.deadman_fault(now):
+        if self.source != source and free and not self.inputs.deadman_fault(now):
             if self.source:
                 self._dismissed.add(self.source)
             if source == "teleop":
@@ -274,17 +283,17 @@ class Gate:
     def _drive(self, source: str, now: Instant, route: Route | None = None) -> None:
         assert self._motion, "only an armed gate is driven"
         if isinstance(self._motion, Hold):
-            self._motion = Follower(self._motion.pose, self._reach, self._rig.limits)
+            self._motion = Follower(self._motion.pose, self._bounds, self._rig.limits)
         self.mode, self.source, self.reason = "driving", source, f"{source} is driving"
         self._goal, self._route, self._late_by_s = None, route, None
         self._lead_limit = LeadLimit(self._rig.limits, on_route=route is not None)
         self._goal_at_s, self._probation_ends_s = now.steady_s, -math.inf
 
     def _latch(self, pose: Pose, now: Instant) -> None:
-        self._motion = Hold(pose, self.require_taught(), self._trail, now.steady_s)
+        self._motion = Hold(pose, self.require_taught(), self._history, now.steady_s)
 
     def _without_lead(self, target: Pose) -> Pose:
-        measured = self.vitals.pose or target
+        measured = self.inputs.pose or target
         too_far, too_turned = apart(target, measured) > _SETTLED_LEAD
         return Pose(
             (measured if too_far else target).position,
@@ -296,7 +305,7 @@ class Gate:
         self._goal = self._route = None
 
     def _interrupt(self, mode: Mode, reason: str, equipment_fault: bool = False) -> None:
-        """Nothing that was proposed or confirmed before this can move the arm or the fingers."""
+        """Nothing that was proposed or pressed before this can move the arm or the fingers."""
         if self.source:
             self._dismissed.add(self.source)
         self.epoch, self._equipment_fault = uuid.uuid4().hex, equipment_fault
@@ -309,14 +318,14 @@ class Gate:
         self._motion = self._closed = None
 
     def _arm_is_off(self, tolerance: tuple[float, float]) -> bool:
-        if self.vitals.pose is None or self._motion is None or self._dry_run:
+        if self.inputs.pose is None or self._motion is None or self._dry_run:
             return False
-        return bool((apart(self._motion.pose, self.vitals.pose) > tolerance).any())
+        return bool((apart(self._motion.pose, self.inputs.pose) > tolerance).any())
 
     def _route_start(self, now: Instant) -> Pose:
         if self._motion is None or self.mode != "holding":
             raise Refusal(f"the gate is {self.mode} ({self.reason})")
-        if fault := self.vitals.deadman_fault(now) or self._backlog_fault(now, PRESS_LASTS_S):
+        if fault := self.inputs.deadman_fault(now) or self._backlog_fault(now, PRESS_LASTS_S):
             raise Refusal(fault)
         return self._motion.pose
 
@@ -338,17 +347,17 @@ class Gate:
         return None
 
     def _stop_for_faults(self, output: Pose, last: Instant, now: Instant) -> None:
-        vitals, driving = self.vitals, self.mode == "driving"
-        measured = vitals.pose or output
-        fault = vitals.clock_step(last, now) or vitals.state_fault(now) or vitals.wrench_fault(now)
+        inputs, driving = self.inputs, self.mode == "driving"
+        measured = inputs.pose or output
+        fault = inputs.clock_step(last, now) or inputs.state_fault(now) or inputs.wrench_fault(now)
         if fault:
             self.stop(fault, now, equipment_fault=True)
-        elif fault := self._wrench_limit.fault(vitals.wrench, output, measured):
+        elif fault := self._wrench_limit.fault(inputs.wrench, output, measured):
             self.stop(fault, now)
             self._latch(measured, now)
         elif driving and not self._dry_run and (fault := self._lead_limit.fault(output, measured)):
             self.stop(fault, now)
-        elif driving and (fault := vitals.deadman_fault(now)):
+        elif driving and (fault := inputs.deadman_fault(now)):
             self.stop(fault, now, equipment_fault=True)
         elif self._route and (fault := self._backlog_fault(now, self._rig.timeouts.deadman_s)):
             # A source's proposals wait too, and their age stops it. A route has none.

@@ -50,7 +50,7 @@ _MOVING = Slack(down=4.0)
 _MOVING_WITH_A_GRASP = Slack(up=4.0, down=8.0, turn=3.0)
 
 
-class Trail:
+class CommandHistory:
     """The poses that were commanded lately. An arm near one of them is only catching up."""
 
     def __init__(self) -> None:
@@ -77,10 +77,12 @@ class _Try(NamedTuple):
 class Hold:
     """`pose` is the one to command. Give it each new measured pose."""
 
-    def __init__(self, pose: Pose, workspace: Workspace, trail: Trail, now_s: float) -> None:
+    def __init__(
+        self, pose: Pose, workspace: Workspace, history: CommandHistory, now_s: float
+    ) -> None:
         self.pose = self._first = pose
         self._workspace = workspace
-        self._trail = trail
+        self._history = history
         self._samples: deque[tuple[float, Pose]] = deque()
         self._load = np.zeros(6)
         self._try: _Try | None = None
@@ -104,7 +106,7 @@ class Hold:
         share = offset @ self._load / (self._load @ self._load) if self._load.any() else 0.0
         load = self._load * min(max(share, 0.0), 1.0)
         moving = _MOVING_WITH_A_GRASP if grasping else _MOVING
-        astray = _AT_REST.is_passed_by(offset - load) and not self._trail.explains(
+        astray = _AT_REST.is_passed_by(offset - load) and not self._history.explains(
             _shifted(measured, -load)
         )
         may_try = now_s >= self._tries_from_s

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pes_models.robot.geometry import Pose, clip_norm
-from pes_ros.control.reach import turn_between
+from pes_ros.control.bounds import turn_between
 from pes_ros.rig.schema import Limits
 from pes_ros.rig.values import Workspace
 
@@ -25,7 +25,7 @@ class Waypoint:
 class Route:
     """A goal that travels through the waypoints at the homing speed.
 
-    Their quaternions' signs say which way round it turns, as in `reach`.
+    Their quaternions' signs say which way round it turns, as in `bounds`.
     """
 
     def __init__(self, start: Pose, waypoints: Iterable[Waypoint], limits: Limits) -> None:

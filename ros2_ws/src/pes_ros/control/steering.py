@@ -4,7 +4,7 @@ import numpy as np
 
 from pes_models.robot.actions import gripper_closes
 from pes_models.robot.geometry import Pose
-from pes_ros.control.reach import Reach
+from pes_ros.control.bounds import PoseBounds
 from pes_ros.rig.schema import Rig
 
 
@@ -19,13 +19,13 @@ class Steering:
         self.closed = closed
         self._rig = rig
         self._actions = rig.actions.spec
-        self._reach = Reach(rig) if rig.workspace and rig.home else None
+        self._bounds = PoseBounds(rig) if rig.workspace and rig.home else None
 
     def apply(self, action: np.ndarray, measured: Pose) -> Pose:
         rig, period_s = self._rig, self._actions.period_s
         target = self._actions.target(action, measured, self.target)
-        if self._reach:
-            target = self._reach.step(target, self.target)
+        if self._bounds:
+            target = self._bounds.step(target, self.target)
         if self._actions.reference == "target":
             # Deltas add up, so a target that outran the gate's limits would stay ahead for good.
             target = self.target.toward(

@@ -11,11 +11,11 @@ from pes_models.dataset.blank_frames import BLACK, blank
 from pes_models.errors import InputError
 from pes_ros.bringup.share import launch_folder
 from pes_ros.doctor.findings import Finding, fault, from_message, or_ok, warning
-from pes_ros.doctor.heard import Heard, Survey
 from pes_ros.doctor.rig_file import camera_subject
 from pes_ros.doctor.streams import absence, pace, timing
+from pes_ros.doctor.survey import MessageLog, Survey
 from pes_ros.observation.frames import decode_first_frame
-from pes_ros.observation.view import View
+from pes_ros.observation.preprocessor import ImagePreprocessor
 from pes_ros.realsense.live import Unavailable, find_device, usb_warning
 from pes_ros.realsense.sdk import load_sdk
 from pes_ros.realsense.source import open_source
@@ -46,7 +46,7 @@ def check_camera(rig: Rig, camera: RigCamera, survey: Survey, seconds: float) ->
 
 
 def _check_directly(rig: Rig, camera: RigCamera, seconds: float) -> CameraCheck:
-    subject, heard = camera_subject(camera), Heard()
+    subject, heard = camera_subject(camera), MessageLog()
     with closing(open_source(camera)) as source:
         end_s = time.monotonic() + _FIRST_FRAME_S
         while time.monotonic() < end_s:
@@ -95,7 +95,7 @@ def _usb(camera: RigCamera) -> list[Finding]:
     return [from_message("warning", camera_subject(camera), f"it {slow}")] if slow else []
 
 
-def _rate(camera: RigCamera, heard: Heard, wanted_hz: float) -> Iterator[Finding]:
+def _rate(camera: RigCamera, heard: MessageLog, wanted_hz: float) -> Iterator[Finding]:
     if 0 < heard.rate_hz < _LEAST_SHARE_OF_RATE * wanted_hz:
         fix = "Check its fps, exposure and USB port, and the machine's load"
         if camera.topic:
@@ -118,7 +118,7 @@ def _with_picture(
         # A crop is in pixels, so at another resolution it shows something else.
         findings.append((fault if camera.crop else warning)(subject, problem, fix))
     try:
-        frame, image = View(camera).of_frame(rgb)
+        frame, image = ImagePreprocessor(camera).of_frame(rgb)
     except InputError as error:
         return CameraCheck([*findings, from_message("fault", subject, error)])
     darkest, brightest = _USABLE_BRIGHTNESS

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pes_models.errors import suggestion
 from pes_ros.control.drivers.link_check import commanded_link, link_fault
 from pes_ros.doctor.findings import Finding, fault, from_message, or_ok, warning
-from pes_ros.doctor.heard import Heard, Survey, feedback_topic
 from pes_ros.doctor.streams import absence, pace, timing
+from pes_ros.doctor.survey import MessageLog, Survey, feedback_topic
 from pes_ros.observation.poses import POSE_TYPES
 from pes_ros.rig.schema import Rig
 
@@ -149,6 +149,6 @@ def _teleop(rig: Rig, survey: Survey) -> Iterator[Finding]:
         yield warning("teleop", problem, f"Start the {rig.teleop.device}'s node before you drive")
 
 
-def _timing(rig: Rig, survey: Survey, subject: str, heard: Heard, key: str) -> list[Finding]:
+def _timing(rig: Rig, survey: Survey, subject: str, heard: MessageLog, key: str) -> list[Finding]:
     """In lockstep, time stands still until the arm is driven."""
     return [] if survey.lockstep else list(timing(rig, subject, heard, key))

@@ -7,7 +7,7 @@ import numpy as np
 
 from pes_ros.control.commands import Instant
 from pes_ros.doctor.findings import Finding, fault, from_message
-from pes_ros.doctor.heard import Heard, Survey
+from pes_ros.doctor.survey import MessageLog, Survey
 from pes_ros.observation.stamps import StampWatch, clock_fault
 from pes_ros.rig.schema import Rig
 
@@ -34,13 +34,13 @@ def absence(
         return fault(subject, f"{topic} carries {', '.join(kinds)}, not {usable[0]}", fix)
     if problem := survey.problems.get(topic):
         return from_message("fault", subject, problem)
-    if not survey.heard.get(topic, Heard()).stamps_s:
+    if not survey.heard.get(topic, MessageLog()).stamps_s:
         fix = "Read that node's log. Between machines, open the firewall for DDS"
         return fault(subject, f"{publishers[0].node} offers {topic}, but nothing arrives", fix)
     return None
 
 
-def timing(rig: Rig, subject: str, heard: Heard, timeout_key: str) -> Iterator[Finding]:
+def timing(rig: Rig, subject: str, heard: MessageLog, timeout_key: str) -> Iterator[Finding]:
     timeout_s = getattr(rig.timeouts, timeout_key)
     # The youngest message was least held up on its way, so it tells most of the sender's clock.
     if wrong := _stamp_fault(rig, heard, timeout_key) or clock_fault("it", min(heard.ages_s), rig):
@@ -67,7 +67,7 @@ def timing(rig: Rig, subject: str, heard: Heard, timeout_key: str) -> Iterator[F
         )
 
 
-def _unsteady_stamps(heard: Heard, timeout_s: float) -> str | None:
+def _unsteady_stamps(heard: MessageLog, timeout_s: float) -> str | None:
     """Stamps that stand still or leap while the messages keep coming."""
     stamps_s = np.array(heard.stamps_s)
     arrivals_s = stamps_s + heard.ages_s
@@ -79,7 +79,7 @@ def _unsteady_stamps(heard: Heard, timeout_s: float) -> str | None:
     return None
 
 
-def _stamp_fault(rig: Rig, heard: Heard, timeout_key: str) -> str | None:
+def _stamp_fault(rig: Rig, heard: MessageLog, timeout_key: str) -> str | None:
     """The first that a running node would have stopped for."""
     watch = StampWatch("it", rig, one_sender=timeout_key != "gripper_s")
     for stamp_s, age_s in zip(heard.stamps_s, heard.ages_s, strict=True):
@@ -90,5 +90,5 @@ def _stamp_fault(rig: Rig, heard: Heard, timeout_key: str) -> str | None:
     return None
 
 
-def pace(heard: Heard) -> str:
+def pace(heard: MessageLog) -> str:
     return f"{heard.rate_hz:.1f} Hz, {statistics.median(heard.ages_s) * 1000:.0f} ms old on arrival"

@@ -18,7 +18,7 @@ class AnchorBuilderNode(StackNode):
             ("force", False, "Replace the anchor file if it exists."),
         ):
             self.setting(name, default, description, live=True)
-        self.offer("build", self._build)
+        self.create_trigger("build", self._build)
 
     def _build(self) -> str:
         names = ("datasets", "out", "count", "seed", "force")

@@ -8,7 +8,7 @@ from sensor_msgs.msg import CameraInfo, Image, JointState
 
 from pes_models.errors import InputError
 from pes_ros.nodes.base import messages
-from pes_ros.nodes.base.node import Every, RigNode
+from pes_ros.nodes.base.node import PeriodicTimer, RigNode
 from pes_ros.nodes.base.qos import sensor_publisher_qos, sensor_qos
 from pes_ros.rig.camera import RigCamera
 
@@ -40,7 +40,7 @@ class BenchLoadNode(RigNode):
         rig, out, into = self.rig, sensor_publisher_qos(False), sensor_qos(False)
         if rig.network.discovery != "loopback" or rig.home is None:
             raise InputError("This node fakes a robot's state, so it runs only in the benchmark.")
-        self._timer = Every(1 / self.setting("state_hz", 500.0, "The robot state's rate."))
+        self._timer = PeriodicTimer(1 / self.setting("state_hz", 500.0, "The robot state's rate."))
         self._pose = messages.pose_message(rig.home.pose, 0.0, rig.arm.base_frame)
         self._joints = messages.joints_message({rig.gripper.joint: rig.gripper.open_position}, 0.0)
         self._pose_publisher = self.create_publisher(PoseStamped, rig.arm.pose_topic, out)

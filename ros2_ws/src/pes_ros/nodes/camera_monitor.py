@@ -15,10 +15,10 @@ from pes_models.config.manifest import read_manifest, read_views
 from pes_models.errors import InputError
 from pes_ros import topics
 from pes_ros.nodes.base.messages import image_message, json_message
-from pes_ros.nodes.base.node import ERROR, OK, WARN, Every, RigNode
+from pes_ros.nodes.base.node import ERROR, OK, WARN, PeriodicTimer, RigNode
 from pes_ros.nodes.base.observation_source import ObservationSource
 from pes_ros.nodes.base.qos import LATCHED, LATEST
-from pes_ros.observation.assembler import Snapshot
+from pes_ros.observation.assembler import SyncedSample
 from pes_ros.sessions.slots import slot_cameras
 
 _POLL_S = 0.05
@@ -34,15 +34,16 @@ class CameraMonitorNode(RigNode):
         policy = self.setting("policy", "", "The policy folder, until the policy node names one.")
         folder = self.setting("policies", "", "A folder of policies in which to seek encoders.")
         self._library = EncoderLibrary(Path(folder).expanduser()) if folder else None
-        self._senses = ObservationSource(self)
-        self._look_timer, self._search_timer = Every(LOOK_PERIOD_S), Every(_SEARCH_PERIOD_S)
+        self._observations = ObservationSource(self)
+        self._look_timer = PeriodicTimer(LOOK_PERIOD_S)
+        self._search_timer = PeriodicTimer(_SEARCH_PERIOD_S)
         self._looked_s = -math.inf
         self._silent_looks = 0
         self._policy = ""
         self._watch: CameraWatch | None = None
         self._verdict: topics.CameraVerdict | None = None
         self._advice: dict[Fault, str] = {}
-        self._repeat_timer = Every(1.0)
+        self._repeat_timer = PeriodicTimer(1.0)
         self._verdicts = self.create_publisher(String, topics.CAMERA_VERDICT, LATEST)
         self._overlays = {
             camera.name: self.create_publisher(Image, f"cameras/{camera.ros_name}/overlay", 1)
@@ -54,8 +55,8 @@ class CameraMonitorNode(RigNode):
 
     def poll(self) -> float:
         # Asked at every poll, since ObservationSource takes a long gap for a stall of this process.
-        silence = self._senses.fault()
-        stamp_s = min(stream.newest_s for stream in self._senses.assembler.cameras.values())
+        silence = self._observations.fault()
+        stamp_s = min(stream.newest_s for stream in self._observations.assembler.cameras.values())
         # In lockstep, time may race or stand still. A look is due by whichever clock comes first.
         raced = self.lockstep and stamp_s > self._looked_s + LOOK_PERIOD_S - 1e-3
         if self._watch and (self._look_timer.due() or raced):
@@ -67,7 +68,7 @@ class CameraMonitorNode(RigNode):
                 self._look(self._watch, stamp_s)
             elif self._silent_looks >= _SILENT_LOOKS:
                 # A driver that is still starting is no error.
-                level = WARN if self._senses.assembler.missing() else ERROR
+                level = WARN if self._observations.assembler.missing() else ERROR
                 self._say(f"{silence}. Check that it is connected and its driver runs", level)
         return min(self._look_timer.remaining_s(), _POLL_S) if self._watch else _POLL_S
 
@@ -99,32 +100,32 @@ class CameraMonitorNode(RigNode):
 
     def _look(self, watch: CameraWatch, stamp_s: float) -> None:
         try:
-            snapshot = self._senses.assembler.snapshot(stamp_s)
+            sample = self._observations.assembler.sample(stamp_s)
         except InputError as error:
             self._say(str(error))
             return
-        watch.look(snapshot.images, snapshot.pose, snapshot.gripper_width_m)
+        watch.look(sample.images, sample.pose, sample.gripper_width_m)
         if watch.decided:
             # Said before the search, which reads files, so that the arm stops at once.
             self._say_faults(watch)
-            self._seek_encoders(watch, snapshot)
+            self._seek_encoders(watch, sample)
         for slot in watch.slots:
             if self._overlays[slot.camera].get_subscription_count():
                 (camera,) = (one.input for one in self.rig.cameras if one.name == slot.camera)
-                live = replace(camera, size=OVERLAY_SIDE).prepare(snapshot.frames[slot.camera])
+                live = replace(camera, size=OVERLAY_SIDE).prepare(sample.frames[slot.camera])
                 picture = overlay(slot.reference.viewpoint, slot.camera, live, slot.finding)
                 self._overlays[slot.camera].publish(image_message(picture, stamp_s, slot.camera))
 
-    def _seek_encoders(self, watch: CameraWatch, snapshot: Snapshot) -> None:
+    def _seek_encoders(self, watch: CameraWatch, sample: SyncedSample) -> None:
         """Again and again, since the camera may still be on its way, and policies get added."""
         astray = [fault for fault in watch.faults if fault.cause in ("moved", "covered", "blocked")]
         if not (self._library and astray):
             self._advice = {}
         elif self._search_timer.due() or self._advice.keys() != set(astray):
-            state = (snapshot.pose, snapshot.gripper_width_m)
+            state = (sample.pose, sample.gripper_width_m)
             self._advice = {
                 fault: advice(
-                    self._library.fitting(snapshot.images[fault.camera], *state),
+                    self._library.fitting(sample.images[fault.camera], *state),
                     self._manifest,
                     fault.slot,
                 )

@@ -12,11 +12,11 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, String
 
 from pes_ros import topics
-from pes_ros.control.backlog import Backlog
 from pes_ros.control.commands import SHUTTING_DOWN, Command, GateStatus, Instant
 from pes_ros.control.gate import Gate, Refusal
+from pes_ros.control.stops.backlog import Backlog
 from pes_ros.nodes.base import messages
-from pes_ros.nodes.base.node import ERROR, OK, WARN, Every, RigNode
+from pes_ros.nodes.base.node import ERROR, OK, WARN, PeriodicTimer, RigNode
 from pes_ros.nodes.base.pose_source import PoseSource
 from pes_ros.nodes.base.qos import EVENTS, LATEST, sensor_qos
 from pes_ros.nodes.drivers.arm import open_arm
@@ -38,8 +38,8 @@ class GateNode(RigNode):
         self._drivers = (
             (open_gripper(self, self._stop), self._arm_driver) if self._arm_driver else ()
         )
-        self._output_timer = Every(1 / rig.arm.command_rate_hz)
-        self._status_timer = Every(_STATUS_PERIOD_S)
+        self._output_timer = PeriodicTimer(1 / rig.arm.command_rate_hz)
+        self._status_timer = PeriodicTimer(_STATUS_PERIOD_S)
         self._status: GateStatus | None = None
         self._status_publisher = self.create_publisher(String, topics.GATE_STATUS, LATEST)
         self._accepted = self.create_publisher(JointState, topics.GATE_COMMAND, EVENTS)
@@ -65,7 +65,7 @@ class GateNode(RigNode):
             "jog_y": lambda: self._gate.jog(1, self.now()),
             "jog_z": lambda: self._gate.jog(2, self.now()),
         }.items():
-            self.offer(name, partial(self._serve, action))
+            self.create_trigger(name, partial(self._serve, action))
 
     def poll(self) -> float:
         if not self.rig.stands_in_for_operator:
@@ -115,7 +115,7 @@ class GateNode(RigNode):
         self._stop(message.data)
 
     def _on_pose(self, report: PoseReport) -> None:
-        self._gate.vitals.on_state(*report, self.now(report.stamp_s))
+        self._gate.inputs.on_state(*report, self.now(report.stamp_s))
         while self._early:
             self._propose(*self._early.popitem())
 
@@ -123,7 +123,7 @@ class GateNode(RigNode):
         force, torque = (
             math.hypot(v.x, v.y, v.z) for v in (message.wrench.force, message.wrench.torque)
         )
-        self._gate.vitals.on_wrench(force, torque, self.now())
+        self._gate.inputs.on_wrench(force, torque, self.now())
 
     def _on_deadman(self, message: Bool) -> None:
         self._end_motion_by(partial(self._gate.on_deadman, message.data))
@@ -171,11 +171,11 @@ class GateNode(RigNode):
 
     def _publish_status(self, always: bool = False) -> None:
         gate, last, now = self._gate, self._status, self.now()
-        state = (gate.mode, gate.reason, gate.epoch, gate.vitals.deadman_fault(now) is None)
+        state = (gate.mode, gate.reason, gate.epoch, gate.inputs.deadman_fault(now) is None)
         changed = last is None or state != (last.mode, last.reason, last.epoch, last.deadman_ok)
         if not (self._status_timer.due() or changed or always):
             return
-        gate.vitals.no_state_cause = self._poses.problem
+        gate.inputs.no_state_cause = self._poses.problem
         self._status = gate.status(now)
         self._status_publisher.publish(messages.json_message(self._status))
         if gate.mode == "stopped":

@@ -55,12 +55,12 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         self._swap_error = ""
         self._swap: Future[LoadedPolicy] | None = None
         self._active = self.create_publisher(String, topics.ACTIVE_POLICY, LATEST)
-        self.follow(topics.CAMERA_VERDICT, topics.CameraVerdict, self._on_verdict)
-        self.follow("replay/status", topics.SessionStatus, self._on_replay)
+        self.subscribe_json(topics.CAMERA_VERDICT, topics.CameraVerdict, self._on_verdict)
+        self.subscribe_json("replay/status", topics.SessionStatus, self._on_replay)
         self.add_on_set_parameters_callback(self._on_parameters)
-        self.offer("confirm", lambda: self.press("start", "waiting"))
-        self.offer("success", lambda: self.press("accept", "running"))
-        self.offer("failure", lambda: self.press("reject", "running"))
+        self.create_trigger("confirm", lambda: self.press("start", "waiting"))
+        self.create_trigger("success", lambda: self.press("accept", "running"))
+        self.create_trigger("failure", lambda: self.press("reject", "running"))
         if self.setting("autostart", True, "Configure and activate at start-up."):
             if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
                 raise InputError(self._error)

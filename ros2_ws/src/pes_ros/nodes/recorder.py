@@ -18,9 +18,9 @@ class RecorderNode(SessionNode):
             raise InputError("The recorder needs a dataset folder. Set the parameter `out`.")
         self._recording = Recording(self, out)
         self.create_subscription(JointState, topics.GATE_COMMAND, self._on_command, EVENTS)
-        self.offer("start", self._start)
-        self.offer("save", self._save)
-        self.offer("discard", self._discard)
+        self.create_trigger("start", self._start)
+        self.create_trigger("save", self._save)
+        self.create_trigger("discard", self._discard)
         self.begin(self._recording)
 
     def _start(self) -> str:
@@ -40,7 +40,7 @@ class RecorderNode(SessionNode):
         if self.status.phase in ("running", "ended"):
             self.press("reject", "running", "ended")
         else:
-            self._recording.take_back()
+            self._recording.set_last_aside()
         return self._recording.outcome
 
     def _on_command(self, message: JointState) -> None:

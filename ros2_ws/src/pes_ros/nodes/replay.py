@@ -23,11 +23,11 @@ class ReplayNode(SessionNode):
         ):
             self.setting(name, default, description, live=True)
         self._replaying: Replaying | None = None
-        self.offer("start", self._start)
-        self.offer("cancel", self._cancel)
-        self.offer("confirm", lambda: self.press("start", "waiting"))
-        self.offer("point", lambda: self.press("accept", "waiting"))
-        self.offer("reject", self._reject)
+        self.create_trigger("start", self._start)
+        self.create_trigger("cancel", self._cancel)
+        self.create_trigger("confirm", lambda: self.press("start", "waiting"))
+        self.create_trigger("point", lambda: self.press("accept", "waiting"))
+        self.create_trigger("reject", self._reject)
         if self.path_setting("source"):
             self._start()
 

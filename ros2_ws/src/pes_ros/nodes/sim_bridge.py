@@ -16,7 +16,7 @@ from sensor_msgs.msg import CameraInfo, Image, JointState
 from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_ros.nodes.base import messages
-from pes_ros.nodes.base.node import OK, Every, RigNode
+from pes_ros.nodes.base.node import OK, PeriodicTimer, RigNode
 from pes_ros.nodes.base.qos import sensor_publisher_qos, sensor_qos
 from pes_ros.nodes.sim_operator import SimOperator
 from pes_ros.topics import SceneRequest, SceneStatus
@@ -44,7 +44,7 @@ class SimBridgeNode(RigNode):
         if rig.home and rig.workspace and rig.sim.start_at_home:
             self._base_offset_m = rig.home.pose.position - self._world.pose().position
         self._period_s = rig.actions.spec.period_s
-        self._timer = Every(_REPEAT_PERIOD_S if self.lockstep else self._period_s)
+        self._timer = PeriodicTimer(_REPEAT_PERIOD_S if self.lockstep else self._period_s)
         self._end_of_queue: Task | None = None
         self._steps = 0
         self._stamp_s = 0.0
@@ -59,11 +59,11 @@ class SimBridgeNode(RigNode):
         self._clock_publisher = self.create_publisher(Clock, "/clock", 1) if self.lockstep else None
         self.create_subscription(PoseStamped, rig.arm.target_topic, self._on_target, into)
         self.create_subscription(JointState, rig.gripper.command, self._on_gripper, into)
-        self._stagehand = SimOperator(self, self._set_scene)
+        self._operator = SimOperator(self, self._set_scene)
         self.report(OK, f"Simulating {rig.sim.task} with {', '.join(views)}")
 
     def poll(self) -> float:
-        self._stagehand.poll()
+        self._operator.poll()
         if self.lockstep and min(self._target_stamp_s, self._gripper_stamp_s) >= self._stamp_s:
             self._step()
         elif self._end_of_queue and not self._end_of_queue.done():
@@ -84,7 +84,7 @@ class SimBridgeNode(RigNode):
         self._in_transit.append((self._target, self._closed))
         self._world.step(*self._in_transit[0])
         self._advance_time()
-        self._stagehand.judge(self._world.success())
+        self._operator.judge(self._world.success())
         self._publish()
 
     def _advance_time(self) -> None:

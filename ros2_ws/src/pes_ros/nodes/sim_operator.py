@@ -12,7 +12,7 @@ from pes_ros.control.commands import GateStatus
 from pes_ros.nodes.base.messages import json_message
 from pes_ros.nodes.base.node import RigNode
 from pes_ros.nodes.base.qos import LATCHED
-from pes_ros.sessions.link import Steps
+from pes_ros.sessions.session_io import Steps
 from pes_ros.topics import SceneRequest, SceneStatus
 
 _RETRY_S = 0.1
@@ -35,8 +35,12 @@ class SimOperator:
             name: node.create_client(Trigger, f"gate/{name}") for name in ("arm", "disarm")
         }
         self._publisher = node.create_publisher(String, topics.SCENE_STATUS, LATCHED)
-        node.follow(topics.GATE_STATUS, GateStatus, lambda gate: setattr(self, "_gate", gate))
-        node.follow(topics.SCENE_REQUEST, SceneRequest, lambda new: setattr(self, "_request", new))
+        node.subscribe_json(
+            topics.GATE_STATUS, GateStatus, lambda gate: setattr(self, "_gate", gate)
+        )
+        node.subscribe_json(
+            topics.SCENE_REQUEST, SceneRequest, lambda new: setattr(self, "_request", new)
+        )
         self._steps = self._work() if node.rig.stands_in_for_operator else self._assist()
 
     def poll(self) -> None:

@@ -13,7 +13,7 @@ from pes_ros.control.commands import Command, GateStatus
 from pes_ros.control.teleop.keyboard import KEYBOARD_FRAME
 from pes_ros.control.teleop.teleoperation import Teleoperation
 from pes_ros.nodes.base import messages
-from pes_ros.nodes.base.node import OK, WARN, Every, RigNode
+from pes_ros.nodes.base.node import OK, WARN, PeriodicTimer, RigNode
 from pes_ros.nodes.base.pose_source import PoseSource
 from pes_ros.nodes.base.qos import EVENTS, sensor_qos
 from pes_ros.observation.poses import PoseReport
@@ -26,7 +26,7 @@ class TeleopNode(RigNode):
     def __init__(self) -> None:
         super().__init__("teleop")
         self._teleop = Teleoperation(self.rig, self)
-        self._timer = Every(self.rig.actions.spec.period_s)
+        self._timer = PeriodicTimer(self.rig.actions.spec.period_s)
         self._state: PoseReport | None = None
         self._heard_s: float | None = None
         self._joy_stamp_s = self._answered_s = -math.inf
@@ -114,7 +114,7 @@ class TeleopNode(RigNode):
             # Subscribing only now spares an unused node the cost of every robot state.
             qos = sensor_qos(self.lockstep)
             PoseSource(self, self.rig.arm, self._on_pose, qos, self.rig.simulated)
-            self.follow(topics.GATE_STATUS, GateStatus, self._teleop.on_gate)
+            self.subscribe_json(topics.GATE_STATUS, GateStatus, self._teleop.on_gate)
         self._heard_s, self._joy_stamp_s = self.now().steady_s, messages.stamp_of(message)
         self.report(OK, f"Reading {self.rig.teleop.topic}", log=not self.lockstep)
         keyboard = message.header.frame_id == KEYBOARD_FRAME

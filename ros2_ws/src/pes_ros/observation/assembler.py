@@ -11,9 +11,9 @@ from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_models.robot.observation import Observation
 from pes_ros.control.commands import Instant
+from pes_ros.observation.preprocessor import ImagePreprocessor
 from pes_ros.observation.stamps import clock_fault
 from pes_ros.observation.stream import Stream
-from pes_ros.observation.view import View
 from pes_ros.rig.schema import Rig
 
 _LEAST_FRAMES_KEPT = 16
@@ -21,7 +21,7 @@ _STATES_KEPT = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Snapshot:
+class SyncedSample:
     """The rig at one instant. `frames` are whole, and `images` cropped and resized."""
 
     stamp_s: float
@@ -37,12 +37,12 @@ class Snapshot:
 
 
 class Assembler:
-    """Messages are kept as they came. Only those that a snapshot uses are decoded."""
+    """Messages are kept as they came. Only those that a sample uses are decoded."""
 
     def __init__(self, rig: Rig) -> None:
         self._rig = rig
         arm, gripper, timeouts = rig.arm, rig.gripper, rig.timeouts
-        self._views = {camera.name: View(camera) for camera in rig.cameras}
+        self._preprocessors = {camera.name: ImagePreprocessor(camera) for camera in rig.cameras}
         # A quick camera's frames are kept until a slow one's catch up, or would be too late.
         self.cameras: dict[str, Stream[Any]] = {
             camera.name: Stream(
@@ -92,7 +92,7 @@ class Assembler:
         return None
 
     def fault(self, now: Instant, listening_since_s: float = -math.inf) -> str | None:
-        """Why a snapshot could not be trusted now."""
+        """Why a sample could not be trusted now."""
         if missing := self.missing():
             return missing
         for stream in self.streams:
@@ -104,13 +104,13 @@ class Assembler:
                 return fault
         return self._state_problem(self.poses.newest, self._fingers.newest)
 
-    def snapshot(self, stamp_s: float) -> Snapshot:
+    def sample(self, stamp_s: float) -> SyncedSample:
         """The message of each stream that is nearest to `stamp_s`, with its latency taken off."""
         frames, images, image_stamps = {}, {}, []
         for name, stream in self.cameras.items():
             image_stamp_s, message = stream.nearest(stamp_s)
             try:
-                frames[name], images[name] = self._views[name](message)
+                frames[name], images[name] = self._preprocessors[name](message)
             except InputError as error:
                 raise InputError(f"{stream.name}: {error}") from None
             image_stamps.append(image_stamp_s)
@@ -121,7 +121,9 @@ class Assembler:
         if self._rig.arm.joints:
             extras["joint_positions"] = np.array(self._joints.nearest(stamp_s)[1])
         pose = self._rig.arm.frames.tool_from_report(report[0])
-        return Snapshot(stamp_s, frames, images, pose, self._rig.gripper.width_m(position), extras)
+        return SyncedSample(
+            stamp_s, frames, images, pose, self._rig.gripper.width_m(position), extras
+        )
 
     def _delay_fault(self, stream: Stream[Any], now: Instant) -> str | None:
         if fault := clock_fault(stream.name, stream.age_s, self._rig):

@@ -1,4 +1,4 @@
-"""When to take the next snapshot, and of which instant."""
+"""When to take the next sample, and of which instant."""
 
 import math
 from typing import Any

@@ -159,7 +159,7 @@ class Rig(Section):
 
     @property
     def stands_in_for_operator(self) -> bool:
-        """Whether the simulator confirms scenes, arms the gate after each, and judges."""
+        """Whether the simulator starts episodes, arms the gate after each, and judges."""
         return self.simulated and not self.sim.operator
 
     @property

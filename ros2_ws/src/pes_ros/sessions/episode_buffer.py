@@ -11,7 +11,7 @@ from pes_models.dataset.episode import Episode
 from pes_models.dataset.gaps import GAP_PERIODS
 from pes_models.files.limits import MAX_EPISODE_BYTES, MAX_STEPS
 from pes_models.robot.geometry import Pose
-from pes_ros.observation.assembler import Snapshot
+from pes_ros.observation.assembler import SyncedSample
 from pes_ros.rig.schema import Rig
 
 GUIDE_SIZE = 480
@@ -19,28 +19,28 @@ GUIDE_SIZE = 480
 _STATE_BYTES = 8 * (1 + 7 + 1 + 7 + 7)
 
 
-class Take:
+class EpisodeBuffer:
     """An episode in the making."""
 
     def __init__(self, rig: Rig) -> None:
-        self.snapshots: list[Snapshot] = []
+        self.samples: list[SyncedSample] = []
         self._rig = rig
         self._guides: dict[str, np.ndarray] = {}
 
-    def add(self, snapshot: Snapshot) -> None:
-        if not self.snapshots:
+    def add(self, sample: SyncedSample) -> None:
+        if not self.samples:
             # The policy's small images are too coarse for putting objects back by.
             for slot, camera in enumerate(self._rig.cameras, start=1):
-                if min(snapshot.frames[camera.name].shape[:2]) > camera.size:
-                    view = guide_view(self._rig, camera.name, snapshot)
+                if min(sample.frames[camera.name].shape[:2]) > camera.size:
+                    view = guide_view(self._rig, camera.name, sample)
                     self._guides[f"first_frame_{slot}"] = view
-        self.snapshots.append(replace(snapshot, frames={}))
+        self.samples.append(replace(sample, frames={}))
 
     def limit_reached(self, max_steps: int = MAX_STEPS) -> str | None:
         """Why it must end here: with one more step it could not be stored."""
-        if not (steps := len(self.snapshots)):
+        if not (steps := len(self.samples)):
             return None
-        arrays = [*self.snapshots[0].images.values(), *self.snapshots[0].extras.values()]
+        arrays = [*self.samples[0].images.values(), *self.samples[0].extras.values()]
         step_bytes = _STATE_BYTES + sum(array.nbytes for array in arrays)
         guide_bytes = sum(guide.nbytes for guide in self._guides.values())
         if (steps + 1) * step_bytes + guide_bytes > MAX_EPISODE_BYTES:
@@ -48,7 +48,7 @@ class Take:
         return f"it reached {max_steps} steps" if steps >= max_steps else None
 
     def gaps_s(self) -> np.ndarray:
-        intervals = np.diff([snapshot.stamp_s for snapshot in self.snapshots])
+        intervals = np.diff([sample.stamp_s for sample in self.samples])
         return intervals[intervals > GAP_PERIODS * self._rig.actions.spec.period_s]
 
     def episode(
@@ -58,7 +58,7 @@ class Take:
         success: bool | None,
         scene: dict[str, Any] | None,
     ) -> Episode:
-        steps = self.snapshots
+        steps = self.samples
         extras = {name: np.stack([step.extras[name] for step in steps]) for name in steps[0].extras}
         return Episode(
             setup=self._rig.setup,
@@ -76,10 +76,10 @@ class Take:
         )
 
 
-def guide_view(rig: Rig, camera_name: str, snapshot: Snapshot) -> np.ndarray:
+def guide_view(rig: Rig, camera_name: str, sample: SyncedSample) -> np.ndarray:
     """What the policy sees of that camera, at the guide's size."""
     camera = next(camera.input for camera in rig.cameras if camera.name == camera_name)
-    return replace(camera, size=GUIDE_SIZE).prepare(snapshot.frames[camera_name])
+    return replace(camera, size=GUIDE_SIZE).prepare(sample.frames[camera_name])
 
 
 def first_frame(source: Episode, camera_name: str) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from pes_models.dataset.gaps import GAP_PERIODS
 from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import Command, GateStatus
-from pes_ros.observation.assembler import Snapshot
+from pes_ros.observation.assembler import SyncedSample
 from pes_ros.rig.schema import Rig
 
 _RUN_BREAK_PERIODS = 4
@@ -18,7 +18,7 @@ _SAME_S = 1e-5
 
 def label_steps(
     rig: Rig,
-    snapshots: Sequence[Snapshot],
+    samples: Sequence[SyncedSample],
     gate_states: Sequence[GateStatus],
     commands: Sequence[Command],
 ) -> tuple[list[Pose], list[np.ndarray]]:
@@ -31,13 +31,13 @@ def label_steps(
     commands = sorted(commands, key=lambda command: command.stamp_s)
     closed = gate_states[0].closed
     if closed is None:
-        closed = snapshots[0].gripper_width_m < 0.9 * rig.gripper.max_width_m
+        closed = samples[0].gripper_width_m < 0.9 * rig.gripper.max_width_m
     targets: list[Pose] = []
     actions: list[np.ndarray] = []
     at_s = last_stamp_s = -np.inf
-    for snapshot, gate in zip(snapshots, gate_states, strict=True):
-        stamp_s = snapshot.stamp_s
-        held = Pose.from_array(gate.target) if gate.target else snapshot.pose
+    for sample, gate in zip(samples, gate_states, strict=True):
+        stamp_s = sample.stamp_s
+        held = Pose.from_array(gate.target) if gate.target else sample.pose
         if on_target and stamp_s - last_stamp_s <= GAP_PERIODS * period_s:
             # A 30 Hz camera spaces 20 Hz steps unevenly, which must not look like uneven speed.
             # So labels are read off an even beat, which follows the stamps only slowly.
@@ -48,7 +48,7 @@ def label_steps(
             at_s = stamp_s
             earlier = _command_at(commands, at_s - period_s, period_s, held)
             last = earlier.pose if earlier else held
-        resting = (held if gate.mode == "holding" else last) if on_target else snapshot.pose
+        resting = (held if gate.mode == "holding" else last) if on_target else sample.pose
         if command := _command_at(commands, at_s, period_s, resting):
             target = command.pose
             closed = closed if command.closed is None else command.closed
@@ -56,7 +56,7 @@ def label_steps(
             # Nobody drives, so the label is "stay", wherever the gate has latched.
             last = target = resting
         targets.append(target)
-        actions.append(spec.action(target, closed, snapshot.pose, last))
+        actions.append(spec.action(target, closed, sample.pose, last))
         last_stamp_s = stamp_s
     return targets, actions
 

@@ -18,14 +18,14 @@ from pes_models.files.limits import require_episode
 from pes_models.replay.controller import Replay
 from pes_models.replay.recording import ReplayRecording
 from pes_models.robot.geometry import Pose
+from pes_ros.control.bounds import PoseBounds
 from pes_ros.control.commands import SHUTTING_DOWN
-from pes_ros.control.reach import Reach
 from pes_ros.control.route import route_over
-from pes_ros.observation.assembler import Snapshot
+from pes_ros.observation.assembler import SyncedSample
 from pes_ros.sessions.driving import DrivingSession, Scene
 from pes_ros.sessions.episode_buffer import first_frame, guide_view
-from pes_ros.sessions.link import Interrupted, Link, Steps
 from pes_ros.sessions.session import camera_notes
+from pes_ros.sessions.session_io import Interrupted, SessionIO, Steps
 
 _REJECTED = "The operator rejected it."
 _POINTING_HEIGHT_M = 0.02
@@ -47,14 +47,14 @@ class ReplayPlan:
 class Replaying(DrivingSession):
     source = "replay"
 
-    def __init__(self, link: Link, plan: ReplayPlan) -> None:
-        super().__init__(link, plan.home_first)
+    def __init__(self, io: SessionIO, plan: ReplayPlan) -> None:
+        super().__init__(io, plan.home_first)
         self._plan = plan
         if plan.source.resolve() == plan.out.resolve():
             raise InputError("A replay cannot go into its own source. Choose another `out`.")
         self._dataset = dataset = open_dataset(plan.source)
-        dataset.setup.actions.require_same(link.rig.actions.spec, str(plan.source), "the rig")
-        self._setup = replace(link.rig.setup, task=dataset.setup.task)
+        dataset.setup.actions.require_same(io.rig.actions.spec, str(plan.source), "the rig")
+        self._setup = replace(io.rig.setup, task=dataset.setup.task)
         self._guide_camera = self._choose_guide_camera()
         self._settle_steps: dict[str, set[int]] = defaultdict(set)
         for source_id, step in read_anchors(plan.anchors).frames if plan.anchors else ():
@@ -79,7 +79,7 @@ class Replaying(DrivingSession):
         for number in self._todo:
             self._source = source = self._dataset.episodes[number]
             self._first_frame = self.other_start = None
-            prompt = f"Put the objects as in episode {number}, then confirm. {aid}"
+            prompt = f"Put the objects as in episode {number}, then press start. {aid}"
             objects = dict(source.scene) if source.scene else None
             scene = Scene(number, prompt, objects=objects, answers=("start", "accept"))
             while (yield from self.get_ready(scene)) == "accept":
@@ -87,15 +87,13 @@ class Replaying(DrivingSession):
             yield from self._replay(number, source)
         self._say_finished()
 
-    def guide(self, snapshot: Snapshot) -> None:
+    def guide(self, sample: SyncedSample) -> None:
         if not ((camera := self._guide_camera) and self._source):
             return
         if self._first_frame is None:
             self._first_frame = first_frame(self._source, camera)
-        live = guide_view(self.link.rig, camera, snapshot)
-        self.link.show_guide(
-            cv2.addWeighted(self._first_frame, 0.5, live, 0.5, 0), snapshot.stamp_s
-        )
+        live = guide_view(self.io.rig, camera, sample)
+        self.io.show_guide(cv2.addWeighted(self._first_frame, 0.5, live, 0.5, 0), sample.stamp_s)
 
     def reject_last(self) -> None:
         """Mark the last replay as failed. Its file stays, but feeds nothing."""
@@ -143,7 +141,7 @@ class Replaying(DrivingSession):
 
     def _require_possible(self, number: int) -> None:
         """Found out on the way, each of these would look like an obstacle, or lose the replay."""
-        source, rig = self._dataset.episodes[number], self.link.rig
+        source, rig = self._dataset.episodes[number], self.io.rig
         name = f"Episode {number} of {self._plan.source}"
         if fault := gap_fault(source):
             raise InputError(f"{name} cannot be replayed, as {fault}. Record it again.")
@@ -165,19 +163,19 @@ class Replaying(DrivingSession):
 
     def _point(self, source: Episode) -> Steps[None]:
         """Hold the fingers just above where the source first grasped."""
-        link, rig = self.link, self.link.rig
+        io, rig = self.io, self.io.rig
         grasps = np.flatnonzero(source.gripper_commands > 0)
         step = grasps[0] if len(grasps) else np.argmin(source.pose[:, 2])
         spot = Pose.from_array(source.pose[step]).moved((0, 0, _POINTING_HEIGHT_M))
-        reach = Reach(rig)
+        bounds = PoseBounds(rig)
         self.say("pointing", "Pointing to the first grasp")
         try:
             with self.driving() as held:
-                self.other_start = spot = reach.goal(spot, held)
-                route = route_over(held, spot, reach.workspace, rig.limits)
+                self.other_start = spot = bounds.goal(spot, held)
+                route = route_over(held, spot, bounds.workspace, rig.limits)
                 while not route.done:
-                    snapshot = yield from self.next_snapshot()
-                    link.propose(route.advance(rig.actions.spec.period_s), None, snapshot.stamp_s)
+                    sample = yield from self.next_sample()
+                    io.propose(route.advance(rig.actions.spec.period_s), None, sample.stamp_s)
         except Interrupted as error:
             self.say("pointing", f"Pointing was interrupted: {error}", warning=True)
 
@@ -212,20 +210,20 @@ class Replaying(DrivingSession):
             self.say("judged", f"Episode {number} failed: {why}", warning=True)
 
     def _drive(self, source: Episode, recording: ReplayRecording) -> Steps[str | None]:
-        link = self.link
-        settle_steps, delay_s = self._settle_steps[source.source_id], link.rig.arm.command_delay_s
-        replay = Replay(source, link.rig.replay, settle_steps, delay_s)
+        io = self.io
+        settle_steps, delay_s = self._settle_steps[source.source_id], io.rig.arm.command_delay_s
+        replay = Replay(source, io.rig.replay, settle_steps, delay_s)
         while True:
-            # One more snapshot follows the last command, so that its outcome can be judged.
-            snapshot = yield from self.next_snapshot()
-            if link.take_button() == "reject":
+            # One more sample follows the last command, so that its outcome can be judged.
+            sample = yield from self.next_sample()
+            if io.take_button() == "reject":
                 return _REJECTED
             if replay.done:
                 return None
-            state = (snapshot.stamp_s, snapshot.pose, snapshot.gripper_width_m)
+            state = (sample.stamp_s, sample.pose, sample.gripper_width_m)
             command = replay.update(*state)
             if replay.failure:
                 raise Interrupted(replay.failure)
-            link.propose(command.target, command.closed, snapshot.stamp_s)
+            io.propose(command.target, command.closed, sample.stamp_s)
             if command.capture is not None:
-                recording.add(command, snapshot.images, *state, snapshot.extras)
+                recording.add(command, sample.images, *state, sample.extras)

@@ -9,8 +9,8 @@ from pes_models.dataset.blank_frames import camera_fault
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.folder import DatasetWriter
 from pes_models.errors import InputError
-from pes_ros.observation.assembler import Snapshot
-from pes_ros.sessions.link import Link, Steps
+from pes_ros.observation.assembler import SyncedSample
+from pes_ros.sessions.session_io import SessionIO, Steps
 from pes_ros.topics import SceneRequest, SceneStatus, SessionStatus, Source
 
 _RETRY_S = 1.0
@@ -32,8 +32,8 @@ class Session:
 
     source: Source
 
-    def __init__(self, link: Link) -> None:
-        self.link = link
+    def __init__(self, io: SessionIO) -> None:
+        self.io = io
         self.episodes = 0
         self.successes = 0
         self.not_counted = 0
@@ -48,12 +48,12 @@ class Session:
         if phase in ("judged", "ended"):
             self.outcome = message
         counts = (self.episodes, self.successes, self.not_counted)
-        self.link.say(SessionStatus(phase, message, *counts), warning)
+        self.io.say(SessionStatus(phase, message, *counts), warning)
 
     @property
     def scene(self) -> SceneStatus | None:
         """The answer to the last scene request. With a person at the table there is none."""
-        scene = self.link.scene
+        scene = self.io.scene
         return scene if scene and scene.request_id == self._request_id else None
 
     @property
@@ -69,23 +69,23 @@ class Session:
     ) -> None:
         self.forget_buttons()
         self._request_id = uuid.uuid4().hex
-        self.link.request_scene(SceneRequest(self._request_id, number, scene, purpose))
+        self.io.request_scene(SceneRequest(self._request_id, number, scene, purpose))
 
     def forget_buttons(self) -> None:
         """A press from before a question must not answer it."""
-        while self.link.take_button():
+        while self.io.take_button():
             pass
 
-    def look(self) -> Snapshot | None:
+    def poll_sample(self) -> SyncedSample | None:
         """Keep the previews alive while nothing is driven or recorded."""
         try:
-            snapshot = self.link.snapshot()
+            sample = self.io.sample()
         except InputError as error:
             self.unreadable = str(error)
             return None
-        if snapshot:
+        if sample:
             self.unreadable = None
-        return snapshot
+        return sample
 
     def store(
         self, writer: DatasetWriter, episode: Episode, first: Iterable[None] = ()
@@ -122,9 +122,9 @@ class Session:
             self.say("judged", message, warning=True)
 
     def _pause(self) -> Steps[None]:
-        until_s = self.link.now().steady_s + _RETRY_S
+        until_s = self.io.now().steady_s + _RETRY_S
         for _ in range(_RETRY_POLLS):
-            if self.link.now().steady_s < until_s:
+            if self.io.now().steady_s < until_s:
                 yield
 
     def _scene_stamp_s(self) -> float:

@@ -1,4 +1,4 @@
-"""Trials of a policy: home, confirm the scene, run, judge, record."""
+"""Trials of a policy: go home, wait for start, run, judge, record."""
 
 import math
 from collections import deque
@@ -12,12 +12,12 @@ from pes_models.dataset.folder import DatasetWriter, episode_paths
 from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import SHUTTING_DOWN
 from pes_ros.control.steering import Steering
-from pes_ros.observation.assembler import Snapshot
+from pes_ros.observation.assembler import SyncedSample
 from pes_ros.sessions.driving import DrivingSession, Scene
-from pes_ros.sessions.episode_buffer import Take
-from pes_ros.sessions.link import Interrupted, Link, Steps
+from pes_ros.sessions.episode_buffer import EpisodeBuffer
 from pes_ros.sessions.loading import LoadedPolicy
-from pes_ros.sessions.tally import Tally
+from pes_ros.sessions.session_io import Interrupted, SessionIO, Steps
+from pes_ros.sessions.trial_counts import TrialCounts
 from pes_ros.topics import Button, CameraVerdict
 
 DEFAULT_TIMEOUT_S = 30.0
@@ -53,30 +53,30 @@ class _End:
 class Trials(DrivingSession):
     source = "policy"
 
-    def __init__(self, link: Link, policy: LoadedPolicy, plan: TrialPlan) -> None:
-        super().__init__(link, plan.home_first)
+    def __init__(self, io: SessionIO, policy: LoadedPolicy, plan: TrialPlan) -> None:
+        super().__init__(io, plan.home_first)
         self.ticks = 0
         self.late_actions = 0
         self.policy = policy
         self.swapping = False
         self.replay_under_way = False
         self.verdict: CameraVerdict | None = None
-        self._tally = Tally()
+        self._counts = TrialCounts()
         self._last_steps: deque[tuple[Pose, Pose]] = deque(maxlen=_PRESSING_STEPS)
         self._plan = plan
-        self._writer = DatasetWriter(plan.out, link.rig.setup) if plan.out else None
+        self._writer = DatasetWriter(plan.out, io.rig.setup) if plan.out else None
         self._earlier_trials = len(episode_paths(plan.out)) if plan.out else 0
 
     def episodes_in_turn(self) -> Steps[None]:
         while not self._plan.count or self.episodes < self._plan.count:
-            prompt = f"Set the scene for trial {self.episodes + 1}, then confirm"
+            prompt = f"Set the scene for trial {self.episodes + 1}, then press start"
             yield from self.get_ready(Scene(self._earlier_trials + self.episodes, prompt, "trial"))
             yield from self._trial()
         self.say("finished", f"Finished. {self.outcome}")
 
     def switch_to(self, policy: LoadedPolicy) -> None:
         """Only between trials. The new policy starts a success rate of its own."""
-        self.policy, self._tally = policy, Tally()
+        self.policy, self._counts = policy, TrialCounts()
 
     def obstacle(self) -> str | None:
         if self.replay_under_way:
@@ -91,13 +91,13 @@ class Trials(DrivingSession):
         return self.verdict.fault
 
     def _trial(self) -> Steps[None]:
-        take, steps = Take(self.link.rig), list[tuple[Pose, np.ndarray]]()
-        policy, tally, number = self.policy, self._tally, self.episodes + 1
+        buffer, steps = EpisodeBuffer(self.io.rig), list[tuple[Pose, np.ndarray]]()
+        policy, counts, number = self.policy, self._counts, self.episodes + 1
         policy.runtime.reset()
         self._last_steps.clear()
-        lets_go = self._plan.home_first and not self.link.rig.stands_in_for_operator
+        lets_go = self._plan.home_first and not self.io.rig.stands_in_for_operator
         self.say("running", f"Trial {number} is running" + ". Accept opens the gripper" * lets_go)
-        end = yield from self._drive_to_the_end(take, steps)
+        end = yield from self._drive_to_the_end(buffer, steps)
         if not steps or end.why.endswith(SHUTTING_DOWN):
             self.say("judged", f"The trial does not count: {end.why}", warning=True)
             return
@@ -105,7 +105,7 @@ class Trials(DrivingSession):
         way_home = self.head_home(end.accepted) if goes_home else iter(())
         if self._writer:
             targets, actions = zip(*steps, strict=True)
-            episode = take.episode(
+            episode = buffer.episode(
                 targets, actions, end.success, self.scene.scene if self.scene else None
             )
             not_counted = end.why if end.success is None else None
@@ -113,64 +113,70 @@ class Trials(DrivingSession):
             yield from self.store(self._writer, replace(episode, trial=log), way_home)
         else:
             yield from way_home
-        tally.add(end.success)
+        counts.add(end.success)
         if end.success is None:
             self.not_counted += 1
-            self.say("judged", f"The trial does not count: {end.why}. So far {tally}", warning=True)
+            self.say(
+                "judged", f"The trial does not count: {end.why}. So far {counts}", warning=True
+            )
         else:
             self.episodes, self.successes = number, self.successes + end.success
-            self.say("judged", f"Trial {number}: {end.why}. So far {tally}")
+            self.say("judged", f"Trial {number}: {end.why}. So far {counts}")
 
-    def _drive_to_the_end(self, take: Take, steps: list[tuple[Pose, np.ndarray]]) -> Steps[_End]:
+    def _drive_to_the_end(
+        self, buffer: EpisodeBuffer, steps: list[tuple[Pose, np.ndarray]]
+    ) -> Steps[_End]:
         try:
             with self.driving() as held:
-                return (yield from self._drive(held, take, steps))
+                return (yield from self._drive(held, buffer, steps))
         except Interrupted as error:
             # On a keyboard, the key of a verdict also lets go of the dead-man.
-            if end := self._verdict_of(self.link.take_button()):
+            if end := self._verdict_of(self.io.take_button()):
                 return replace(end, ran_its_course=False)
             # A collision can also silence a driver, or knock a camera.
             excused = error.equipment_fault and not self._was_pressing()
             return _End(None if excused else False, f"interrupted: {error}", ran_its_course=False)
 
-    def _drive(self, held: Pose, take: Take, steps: list[tuple[Pose, np.ndarray]]) -> Steps[_End]:
-        link = self.link
-        steering = Steering(link.rig, held, closed=self.fingers_are_closed())
-        period_s = link.rig.actions.spec.period_s
+    def _drive(
+        self, held: Pose, buffer: EpisodeBuffer, steps: list[tuple[Pose, np.ndarray]]
+    ) -> Steps[_End]:
+        io = self.io
+        steering = Steering(io.rig, held, closed=self.fingers_are_closed())
+        period_s = io.rig.actions.spec.period_s
         timeout_s = self._plan.timeout_s or (self.judge and self.judge.time_limit_s)
         end_s, late = math.inf, 0
         while True:
-            snapshot = yield from self.next_snapshot()
+            sample = yield from self.next_sample()
             if fault := self._camera_fault():
                 raise Interrupted(fault, equipment_fault=True)
-            if end := self._verdict_of(link.take_button()):
+            if end := self._verdict_of(io.take_button()):
                 return end
             if self.judge and self.judge.success:
                 return _End(True, "success")
-            end_s = min(end_s, snapshot.stamp_s + (timeout_s or DEFAULT_TIMEOUT_S) - period_s / 2)
-            if snapshot.stamp_s > end_s:
+            end_s = min(end_s, sample.stamp_s + (timeout_s or DEFAULT_TIMEOUT_S) - period_s / 2)
+            if sample.stamp_s > end_s:
                 return _End(False, "timed out")
-            if limit := take.limit_reached():
+            if limit := buffer.limit_reached():
                 return _End(False, f"timed out, as {limit}")
-            action, took_s = self._act(snapshot)
+            action, took_s = self._act(sample)
             late = late + 1 if took_s > period_s else 0
             if late:
                 self._drop(late, took_s, period_s)
                 continue
-            link.propose(steering.apply(action, snapshot.pose), steering.closed, snapshot.stamp_s)
-            self._last_steps.append((snapshot.pose, steering.target))
+            io.propose(steering.apply(action, sample.pose), steering.closed, sample.stamp_s)
+            self._last_steps.append((sample.pose, steering.target))
             if self._writer or not steps:
-                take.add(snapshot)
+                buffer.add(sample)
                 steps.append((steering.target, action))
 
-    def _act(self, snapshot: Snapshot) -> tuple[np.ndarray, float]:
+    def _act(self, sample: SyncedSample) -> tuple[np.ndarray, float]:
         """The policy's action, and the time that it took."""
-        started_s = self.link.now().steady_s
-        action = self.policy.runtime.act(snapshot.observation(self.policy.cameras))
+        started_s = self.io.now().steady_s
+        action = self.policy.runtime.act(sample.observation(self.policy.cameras))
         self.ticks += 1
         if not np.isfinite(action).all():
             raise Interrupted("the policy gave a non-finite action")
-        return action, self.link.now().steady_s - started_s
+        return action, self.io.now().steady_s - started_s
 
     @staticmethod
     def _verdict_of(button: Button | None) -> _End | None:

@@ -100,5 +100,5 @@ class ControllerWatch:
         self._gate.abandon(fault, now)
         self._holds_old_target |= now.steady_s - self._armed_at_s < _IN_DOUBT_S
         if self._holds_old_target and self._may_overwrite:
-            return self._gate.vitals.fresh_pose(now)
+            return self._gate.inputs.fresh_pose(now)
         return None

@@ -16,7 +16,7 @@ def silence_of(teleop: Teleop, what: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class JoyState:
     """`sticks` (6,) are in [-1, 1]. `presses` name the buttons that have just gone down."""
 
     sticks: np.ndarray = field(default_factory=lambda: np.zeros(6))
@@ -24,7 +24,7 @@ class Reading:
     presses: frozenset[str] = frozenset()
 
 
-class Pad:
+class JoyReader:
     """An axis or button that a message is too short for is at rest."""
 
     def __init__(self, layout: Teleop) -> None:
@@ -32,20 +32,20 @@ class Pad:
         # A button that is down in the first message may be stuck, or mapped wrongly.
         self._down = set(Buttons.model_fields) - {"stop"}
 
-    def read(self, axes: Sequence[float], buttons: Sequence[int]) -> Reading:
+    def read(self, axes: Sequence[float], buttons: Sequence[int]) -> JoyState:
         held = {index for index, value in enumerate(buttons) if value}
         down = {name for name, index in self._layout.buttons if index in held}
         presses, self._down = frozenset(down - self._down), down
         if "stop" in down:
-            return Reading(presses=presses & {"stop"})
+            return JoyState(presses=presses & {"stop"})
         if not np.isfinite(axes).all():
-            return Reading(presses=presses)
+            return JoyState(presses=presses)
         sticks = [
             motion.scale
             * (self._axis(axes, motion.axis) + (motion.plus in held) - (motion.minus in held))
             for _, motion in self._layout.axes
         ]
-        return Reading(np.clip(sticks, -1.0, 1.0), "deadman" in down, presses)
+        return JoyState(np.clip(sticks, -1.0, 1.0), "deadman" in down, presses)
 
     def _axis(self, axes: Sequence[float], index: int | None) -> float:
         """It rises from zero at the dead zone's edge, so that slow motion stays possible."""

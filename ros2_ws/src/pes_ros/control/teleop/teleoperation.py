@@ -8,11 +8,11 @@ from typing import Protocol, get_args
 import numpy as np
 
 from pes_models.robot.geometry import Pose
+from pes_ros.control.bounds import signed_like
 from pes_ros.control.commands import PRESS_LASTS_S, GateStatus
-from pes_ros.control.reach import signed_like
 from pes_ros.control.steering import Steering
 from pes_ros.control.teleop.deadman import StuckDeadman
-from pes_ros.control.teleop.joy import Pad, Reading, silence_of
+from pes_ros.control.teleop.joy import JoyReader, JoyState, silence_of
 from pes_ros.rig.schema import Rig
 from pes_ros.rig.teleop import Teleop
 from pes_ros.topics import Button
@@ -22,7 +22,7 @@ _RESPONSE_S = 0.2
 _LETS_GO = {"accept", "reject", "home", "stop"}
 
 
-class Outlet(Protocol):
+class TeleopIO(Protocol):
     """What teleop can do. A node provides it."""
 
     def tell_deadman(self, held: bool) -> None: ...
@@ -45,17 +45,17 @@ class Teleoperation:
     until accept, reject, home or stop is pressed.
     """
 
-    def __init__(self, rig: Rig, outlet: Outlet) -> None:
+    def __init__(self, rig: Rig, io: TeleopIO) -> None:
         self.gate = GateStatus()
         self._rig = rig
-        self._outlet = outlet
-        self._device = Pad(rig.teleop)
+        self._io = io
+        self._device = JoyReader(rig.teleop)
         self._stuck = StuckDeadman(rig.teleop)
         is_keyboard = rig.teleop.device == "keyboard"
-        self._keyboard = self._device if is_keyboard else Pad(Teleop(device="keyboard"))
+        self._keyboard = self._device if is_keyboard else JoyReader(Teleop(device="keyboard"))
         # In simulation the keyboard stands in until the rig's own device is heard.
         self._keyboard_steers = is_keyboard or rig.simulated
-        self._reading = Reading()
+        self._reading = JoyState()
         self._heard_s = self._pressed_s = -math.inf
         self._steering: Steering | None = None
         self._closed: bool | None = None
@@ -77,22 +77,22 @@ class Teleoperation:
         self, axes: Sequence[float], buttons: Sequence[int], now_s: float, keyboard: bool = False
     ) -> None:
         """Beside another device, the keyboard only lends its buttons."""
-        pad = self._keyboard if keyboard else self._device
-        reading = pad.read(axes, buttons)
+        reader = self._keyboard if keyboard else self._device
+        reading = reader.read(axes, buttons)
         if "stop" in reading.presses:
             # Ahead of the news of the dead-man, which would be given as the reason.
-            self._outlet.ask_gate("stop")
-        if pad is not self._keyboard:
+            self._io.ask_gate("stop")
+        if reader is not self._keyboard:
             self._keyboard_steers = False
             if self._stuck.suspects(reading.deadman, axes, buttons, now_s):
                 if self._reading.deadman and self.gate.source not in (None, "teleop"):
-                    self._outlet.halt(self._stuck.reason)
+                    self._io.halt(self._stuck.reason)
                 reading = replace(reading, deadman=False)
         if now_s > self._pressed_s + PRESS_LASTS_S:
             self._wants_gripper = self._wants_home = False
         if reading.presses & {"gripper", "home"}:
             self._pressed_s = now_s
-        if pad is self._device or self._keyboard_steers:
+        if reader is self._device or self._keyboard_steers:
             self._steer_by(reading, now_s)
         self._press(reading.presses)
 
@@ -119,23 +119,23 @@ class Teleoperation:
             was_closed = self.gate.closed if self._closed is None else self._closed
             self._closed, self._wants_gripper = not was_closed, False
         action = np.append(self._reading.sticks * self._action_per_stick, 0.0)
-        self._outlet.propose(self._steering.apply(action, measured), self._closed)
+        self._io.propose(self._steering.apply(action, measured), self._closed)
         return True
 
     def abandon(self, reason: str) -> None:
         """Forget the device's state. If the operator was driving, that is a fault."""
         if self.driving:
-            self._outlet.halt(reason)
+            self._io.halt(reason)
         self._stand_down()
-        self._reading, self._wants_home = Reading(), False
+        self._reading, self._wants_home = JoyState(), False
 
     @property
     def _armed(self) -> bool:
         return self.gate.mode in ("holding", "driving")
 
-    def _steer_by(self, reading: Reading, now_s: float) -> None:
+    def _steer_by(self, reading: JoyState, now_s: float) -> None:
         self._reading, self._heard_s = reading, now_s
-        self._outlet.tell_deadman(reading.deadman)
+        self._io.tell_deadman(reading.deadman)
         self._centred = not reading.sticks.any() or (self._centred and self._armed)
         if not reading.deadman:
             self._wants_home = False
@@ -145,23 +145,23 @@ class Teleoperation:
 
     def _press(self, presses: frozenset[str]) -> None:
         if "arm" in presses:
-            self._outlet.ask_gate("arm")
+            self._io.ask_gate("arm")
         if presses & _LETS_GO:
             self._stand_down()
         for button in get_args(Button):
             if button in presses:
-                self._outlet.tell_button(button)
+                self._io.tell_button(button)
         if "home" in presses:
             if self._reading.deadman and self._armed and self.gate.source in (None, "teleop"):
                 self._wants_home = True
                 self._home_when_free()
             else:
-                self._outlet.ask_gate("home")  # The gate says why not.
+                self._io.ask_gate("home")  # The gate says why not.
 
     def _home_when_free(self) -> None:
         """The request must not overtake the release, or the news of the dead-man."""
         if self._wants_home and self.gate.ready:
-            self._outlet.ask_gate("home")
+            self._io.ask_gate("home")
         if self.gate.ready or self.gate.source not in (None, "teleop"):
             self._wants_home = False
 
@@ -172,7 +172,7 @@ class Teleoperation:
         free = gate.ready or (gate.source not in (None, "teleop") and gate.deadman_ok)
         if not (wanted and free):
             return None
-        self._outlet.release()
+        self._io.release()
         self._wants_home = False
         # The reported target of a moving arm is out of date.
         held = Pose.from_array(gate.target) if gate.target else measured
@@ -186,7 +186,7 @@ class Teleoperation:
 
     def _let_go(self) -> None:
         if self.driving:
-            self._outlet.release()
+            self._io.release()
         # The gripper is left as it is until the button is pressed, so a takeover drops nothing.
         self._steering = self._closed = None
         self._had_the_arm = self._wants_gripper = False

@@ -26,7 +26,7 @@ OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.E
 _DIAGNOSTICS_PERIOD_S = 1.0
 
 
-class Every:
+class PeriodicTimer:
     """Says when a period has passed on the steady clock, which no clock step disturbs."""
 
     def __init__(self, period_s: float) -> None:
@@ -59,7 +59,7 @@ class StackNode(Node):
         self.exit_status: int | None = None
         self._health = (OK, "started")
         self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, 10)
-        self._diagnostics_timer = Every(_DIAGNOSTICS_PERIOD_S)
+        self._diagnostics_timer = PeriodicTimer(_DIAGNOSTICS_PERIOD_S)
 
     def after_waiting_messages(self, call: Callable[[], None]) -> None:
         """Have it called once the messages that now wait have been handled."""
@@ -85,7 +85,7 @@ class StackNode(Node):
             kind = type(default).__name__
             raise InputError(f"The parameter '{name}' takes a {kind}. {description}") from None
 
-    def offer(self, name: str, action: Callable[[], str]) -> None:
+    def create_trigger(self, name: str, action: Callable[[], str]) -> None:
         """A Trigger service under the node's name. A refusal becomes the answer's message."""
 
         def answer(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
@@ -98,7 +98,9 @@ class StackNode(Node):
 
         self.create_service(Trigger, f"~/{name}", answer)
 
-    def follow(self, topic: str, kind: type[Value], receive: Callable[[Value], None]) -> None:
+    def subscribe_json(
+        self, topic: str, kind: type[Value], receive: Callable[[Value], None]
+    ) -> None:
         """Subscribe to a latched JSON topic."""
 
         def parse(message: String) -> None:

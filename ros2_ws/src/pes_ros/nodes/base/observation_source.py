@@ -1,4 +1,4 @@
-"""Subscribes to the rig's cameras and robot state, and gives snapshots at the control rate."""
+"""Subscribes to the rig's cameras and robot state, and gives samples at the control rate."""
 
 import time
 from functools import partial
@@ -8,10 +8,10 @@ from sensor_msgs.msg import CompressedImage, Image, JointState
 
 from pes_models.dataset.blank_frames import blank
 from pes_ros.nodes.base.messages import image_message, joints_of, stamp_of
-from pes_ros.nodes.base.node import Every, RigNode
+from pes_ros.nodes.base.node import PeriodicTimer, RigNode
 from pes_ros.nodes.base.pose_source import PoseSource
 from pes_ros.nodes.base.qos import sensor_qos
-from pes_ros.observation.assembler import Assembler, Snapshot
+from pes_ros.observation.assembler import Assembler, SyncedSample
 from pes_ros.observation.pacing import LockstepPacer, RealTimePacer
 from pes_ros.observation.poses import PoseReport
 
@@ -34,7 +34,7 @@ class ObservationSource:
         for topic in {rig.arm.joint_states_topic, rig.gripper.joint_states_topic}:
             node.create_subscription(JointState, topic, self._on_joints, state_qos)
         self._poses = PoseSource(node, rig.arm, self._on_pose, state_qos, rig.simulated)
-        self._blank_timer = Every(_BLANK_CHECK_S)
+        self._blank_timer = PeriodicTimer(_BLANK_CHECK_S)
         self._blank: dict[str, str | None] = {}
         self._previews = {}
         for camera in rig.cameras:
@@ -46,14 +46,14 @@ class ObservationSource:
             )
             self._previews[camera.name] = node.create_publisher(Image, camera.preview_topic, 1)
 
-    def snapshot(self, not_before_s: float = 0.0) -> Snapshot | None:
-        """The next tick's snapshot, if it is time for one."""
+    def sample(self, not_before_s: float = 0.0) -> SyncedSample | None:
+        """The next tick's sample, if it is time for one."""
         while (stamp_s := self.pacer.next_stamp(self._wake())) is not None:
             if stamp_s >= not_before_s:
-                snapshot = self.assembler.snapshot(stamp_s)
-                self._show(snapshot)
-                self._name_blank_cameras(snapshot)
-                return snapshot
+                sample = self.assembler.sample(stamp_s)
+                self._show(sample)
+                self._name_blank_cameras(sample)
+                return sample
         return None
 
     def fault(self) -> str | None:
@@ -80,14 +80,14 @@ class ObservationSource:
         self._awake_s = now_s
         return now_s
 
-    def _show(self, snapshot: Snapshot) -> None:
+    def _show(self, sample: SyncedSample) -> None:
         for name, publisher in self._previews.items():
             if publisher.get_subscription_count():
-                publisher.publish(image_message(snapshot.images[name], snapshot.stamp_s, name))
+                publisher.publish(image_message(sample.images[name], sample.stamp_s, name))
 
-    def _name_blank_cameras(self, snapshot: Snapshot) -> None:
+    def _name_blank_cameras(self, sample: SyncedSample) -> None:
         """A warning only: a wrist camera may go dark, and the camera monitor judges trials."""
-        for name, image in snapshot.images.items() if self._blank_timer.due() else ():
+        for name, image in sample.images.items() if self._blank_timer.due() else ():
             before, self._blank[name] = self._blank.get(name), blank(image)
             if self._blank[name] not in (None, before):
                 self._node.get_logger().warning(

@@ -13,15 +13,15 @@ from std_srvs.srv import Trigger
 from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_ros import topics
-from pes_ros.control.backlog import Backlog
 from pes_ros.control.commands import PRESS_LASTS_S, Command, GateStatus
+from pes_ros.control.stops.backlog import Backlog
 from pes_ros.nodes.base import messages
-from pes_ros.nodes.base.node import OK, WARN, Every, RigNode
+from pes_ros.nodes.base.node import OK, WARN, PeriodicTimer, RigNode
 from pes_ros.nodes.base.observation_source import ObservationSource
 from pes_ros.nodes.base.qos import EVENTS, LATCHED
-from pes_ros.observation.assembler import Snapshot
-from pes_ros.sessions.link import Steps
+from pes_ros.observation.assembler import SyncedSample
 from pes_ros.sessions.session import Session
+from pes_ros.sessions.session_io import Steps
 from pes_ros.topics import Button, SceneRequest, SceneStatus, SessionStatus, Source
 
 _POLL_S = 0.005
@@ -40,8 +40,8 @@ class SessionNode(RigNode):
         self.status = SessionStatus("idle")
         self.exit_when_done = self.setting("exit_when_done", False, "End once the work is done.")
         self._steps: Steps[None] | None = None
-        self._blocked_log = Every(_BLOCKED_LOG_S)
-        self._senses: ObservationSource | None = None
+        self._blocked_log = PeriodicTimer(_BLOCKED_LOG_S)
+        self._observations: ObservationSource | None = None
         self._buttons: deque[Button] = deque(maxlen=8)
         self._backlog = Backlog(self.after_waiting_messages)
         self._status = self.create_publisher(String, "~/status", LATCHED)
@@ -53,8 +53,12 @@ class SessionNode(RigNode):
         self._proposals = source and self.create_publisher(
             JointState, topics.proposal_topic(source), EVENTS
         )
-        self.follow(topics.GATE_STATUS, GateStatus, lambda status: setattr(self, "gate", status))
-        self.follow(topics.SCENE_STATUS, SceneStatus, lambda scene: setattr(self, "scene", scene))
+        self.subscribe_json(
+            topics.GATE_STATUS, GateStatus, lambda status: setattr(self, "gate", status)
+        )
+        self.subscribe_json(
+            topics.SCENE_STATUS, SceneStatus, lambda scene: setattr(self, "scene", scene)
+        )
         self.create_subscription(String, topics.BUTTONS, self._on_button, EVENTS)
 
     @property
@@ -63,7 +67,7 @@ class SessionNode(RigNode):
 
     def begin(self, session: Session) -> None:
         # Subscribing only now spares an idle node the cost of every image.
-        self._senses = self._senses or ObservationSource(self)
+        self._observations = self._observations or ObservationSource(self)
         self._steps = session.run()
 
     def end(self) -> None:
@@ -92,7 +96,7 @@ class SessionNode(RigNode):
 
     def measurements(self) -> dict[str, Any]:
         own = {"phase": self.status.phase, "episodes": self.status.episodes}
-        return own | (self._senses.measurements() if self._senses else {})
+        return own | (self._observations.measurements() if self._observations else {})
 
     def path_setting(self, name: str) -> Path | None:
         value = self.get_parameter(name).value
@@ -108,22 +112,22 @@ class SessionNode(RigNode):
         self.poll()
         return self.status.message
 
-    def snapshot(self, not_before_s: float = 0.0) -> Snapshot | None:
-        assert self._senses
-        return self._senses.snapshot(not_before_s)
+    def sample(self, not_before_s: float = 0.0) -> SyncedSample | None:
+        assert self._observations
+        return self._observations.sample(not_before_s)
 
     def catch_up(self) -> None:
-        assert self._senses
-        self._senses.pacer.catch_up()
+        assert self._observations
+        self._observations.pacer.catch_up()
 
     def fault(self) -> str | None:
-        assert self._senses
+        assert self._observations
         if self._proposals and not self._proposals.get_subscription_count():
             return "the gate is not listening"
         # DDS matches each topic by itself, so the gate may listen seconds before it is heard.
         if self._proposals and self.gate is _GATE_UNHEARD:
             return self.gate.reason
-        return self._senses.fault()
+        return self._observations.fault()
 
     def take_button(self) -> Button | None:
         return self._buttons.popleft() if self._buttons else None

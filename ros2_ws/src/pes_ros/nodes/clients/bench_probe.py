@@ -22,7 +22,7 @@ from pes_ros.topics import SessionStatus
 _OUTPUTS_QUEUED = 5000
 
 
-class Probe:
+class BenchProbe:
     """It takes no images and no robot state, so that it adds little to the load."""
 
     def __init__(self, remote: Remote, rig: Rig) -> None:
@@ -62,7 +62,7 @@ class Probe:
         return self._session[-1].message if self._session else "the policy node is silent"
 
     def try_to_start(self) -> bool:
-        """Arm and confirm as far as the nodes are ready. True once all is running and heard."""
+        """Arm and press start as far as the nodes are ready. True once all is running and heard."""
         if self._session and self._session[-1].phase == "waiting" and self.gate.state_stamp_s:
             service = "policy/confirm" if self.gate.ready else "gate/arm"
             self._remote.request(Trigger, service, Trigger.Request())

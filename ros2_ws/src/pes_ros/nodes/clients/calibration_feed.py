@@ -36,7 +36,7 @@ _POSES_QUEUED = 500
 _FRAMES_QUEUED = 10
 
 
-class Feed(Remote):
+class CalibrationFeed(Remote):
     """Callbacks only queue messages. The slow work happens between them."""
 
     _pose_source: PoseSource | None = None

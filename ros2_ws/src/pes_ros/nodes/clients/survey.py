@@ -10,7 +10,7 @@ from geometry_msgs.msg import WrenchStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image, JointState
 
-from pes_ros.doctor.heard import Heard, Peer, Survey, feedback_topic
+from pes_ros.doctor.survey import Endpoint, MessageLog, Survey, feedback_topic
 from pes_ros.nodes.base.messages import joints_of, stamp_of
 from pes_ros.nodes.base.pose_source import PoseSource
 from pes_ros.nodes.clients.remote import Remote
@@ -33,15 +33,15 @@ def take_survey(remote: Remote, rig: Rig, seconds: float) -> Survey:
         survey.heard[topic].add(*times, content(message))
         if isinstance(message, JointState):
             for name, position in joints_of(message).items():
-                survey.joints[topic].setdefault(name, Heard()).add(*times, position)
+                survey.joints[topic].setdefault(name, MessageLog()).add(*times, position)
 
     def hear_pose(report: PoseReport) -> None:
         survey.heard[arm.pose_topic].add(report.stamp_s, time.time(), report[:2])
 
-    survey.heard[arm.pose_topic] = Heard()
+    survey.heard[arm.pose_topic] = MessageLog()
     poses = PoseSource(node, arm, hear_pose, _QOS)
     for topic, (kind, content) in sensors.items():
-        survey.heard[topic] = Heard()
+        survey.heard[topic] = MessageLog()
         node.create_subscription(kind, topic, partial(hear, topic, content), _QOS)
     remote.wait(lambda: all(heard.stamps_s for heard in survey.heard.values()), _DISCOVERY_S)
     remote.wait(lambda: False, seconds)
@@ -53,8 +53,8 @@ def take_survey(remote: Remote, rig: Rig, seconds: float) -> Survey:
     commands = (arm.target_topic, gripper.command, feedback_topic(gripper.command))
     for topic in (*survey.heard, *commands, rig.teleop.topic):
         name = node.resolve_topic_name(topic)
-        survey.publishers[topic] = [*map(_peer, node.get_publishers_info_by_topic(name))]
-        survey.subscribers[topic] = [*map(_peer, node.get_subscriptions_info_by_topic(name))]
+        survey.publishers[topic] = [*map(_endpoint, node.get_publishers_info_by_topic(name))]
+        survey.subscribers[topic] = [*map(_endpoint, node.get_subscriptions_info_by_topic(name))]
     for name, _ in node.get_topic_names_and_types():
         survey.topics[name] = [one.topic_type for one in node.get_publishers_info_by_topic(name)]
     survey.lockstep = rig.simulated and bool(survey.topics.get("/clock"))
@@ -82,9 +82,9 @@ def _load(message: WrenchStamped) -> tuple[float, ...]:
     return tuple(math.hypot(v.x, v.y, v.z) for v in (message.wrench.force, message.wrench.torque))
 
 
-def _peer(endpoint: Any) -> Peer:
+def _endpoint(endpoint: Any) -> Endpoint:
     qos = endpoint.qos_profile
-    return Peer(
+    return Endpoint(
         node=f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}",
         kind=endpoint.topic_type,
         reliable=qos.reliability == ReliabilityPolicy.RELIABLE,

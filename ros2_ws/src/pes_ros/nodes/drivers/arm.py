@@ -14,7 +14,7 @@ from pes_ros.control.drivers.link_check import link_fault
 from pes_ros.control.drivers.servo_watch import ServoWatch
 from pes_ros.control.gate import Gate
 from pes_ros.nodes.base.messages import pose_message
-from pes_ros.nodes.base.node import Every, RigNode
+from pes_ros.nodes.base.node import PeriodicTimer, RigNode
 from pes_ros.nodes.base.qos import sensor_publisher_qos, sensor_qos
 from pes_ros.nodes.drivers.controller_probe import ControllerProbe
 from pes_ros.nodes.drivers.message_types import driver_types
@@ -58,14 +58,14 @@ class Controller(PoseTopic):
         self._gate = gate
         self._probe = ControllerProbe(node, node.rig)
         self._activity = ControllerWatch(self._arm, gate)
-        self._discovery_timer = Every(_DISCOVER_EVERY_S)
-        self._poll_timer = Every(1 / self._arm.command_rate_hz)
+        self._discovery_timer = PeriodicTimer(_DISCOVER_EVERY_S)
+        self._poll_timer = PeriodicTimer(1 / self._arm.command_rate_hz)
 
     def obstacle(self) -> str | None:
         self._probe.discover()
         obstacle = super().obstacle() or self._probe.report.fault(self._arm)
         # Without a pose the gate itself refuses, and says why.
-        if obstacle is None and (tool := self._gate.vitals.fresh_pose(self._node.now())):
+        if obstacle is None and (tool := self._gate.inputs.fresh_pose(self._node.now())):
             link = self._probe.link_pose()
             self._gate.frames_checked = link is not None
             return link_fault(self._arm, tool, link)

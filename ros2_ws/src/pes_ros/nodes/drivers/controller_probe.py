@@ -15,7 +15,7 @@ from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_ros.control.drivers.controller_watch import ASK_EVERY_S, ControllerReport
 from pes_ros.control.drivers.link_check import commanded_link
-from pes_ros.nodes.base.node import Every
+from pes_ros.nodes.base.node import PeriodicTimer
 from pes_ros.nodes.base.pose_source import listen_to_tf
 from pes_ros.nodes.base.qos import LATEST
 from pes_ros.nodes.clients.remote import Remote
@@ -40,7 +40,7 @@ class ControllerProbe:
         except InputError as error:
             self.report = ControllerReport(missing=str(error))
         self._silent_s = max(_SILENT_S, rig.timeouts.state_s)
-        self._timer = Every(ASK_EVERY_S)
+        self._timer = PeriodicTimer(ASK_EVERY_S)
         self._manager: Any = None
         self._program: Any = None
         self._question: Future | None = None

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from pes_models.robot.geometry import Pose
+from pes_ros.control.bounds import PoseBounds
 from pes_ros.control.commands import Instant
-from pes_ros.control.reach import Reach
 from pes_ros.control.teleop.joy import silence_of
 from pes_ros.observation.stamps import clock_fault
 from pes_ros.rig.schema import Rig
@@ -15,10 +15,10 @@ from pes_ros.rig.schema import Rig
 _WINDING_KEPT_S = 1.0
 
 
-class Vitals:
+class InputWatchdog:
     """The newest robot state, wrench and dead-man signal, each with its time of receipt.
 
-    `pose` is signed as in `reach`. `wrench` is the size of the force and of the torque. The node
+    `pose` is signed as in `bounds`. `wrench` is the size of the force and of the torque. The node
     sets `no_state_cause` if it knows why no poses come.
     """
 
@@ -30,7 +30,7 @@ class Vitals:
         self._rig = rig
         self.state_at_s = self._wrench_at_s = self._deadman_at_s = -math.inf
         self._state_problem: str | None = None
-        self._reach = Reach(rig) if rig.workspace and rig.home else None
+        self._bounds = PoseBounds(rig) if rig.workspace and rig.home else None
         self._deadman_held = False
 
     def on_state(self, reported: Pose, frame: str, stamp_s: float, now: Instant) -> None:
@@ -48,9 +48,9 @@ class Vitals:
         if problem or 0 < went_back_s <= self._rig.timeouts.clock_step_s:
             return
         pose = frames.tool_from_report(reported)
-        if self._reach:
+        if self._bounds:
             unbroken = now.steady_s - self.state_at_s <= _WINDING_KEPT_S
-            pose = self._reach.measured(pose, self.pose if unbroken else None)
+            pose = self._bounds.measured(pose, self.pose if unbroken else None)
         # A driver that repeats one stamp is not reporting.
         if went_back_s:
             self.state_at_s = now.steady_s

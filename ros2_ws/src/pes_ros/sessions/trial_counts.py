@@ -3,7 +3,7 @@
 from pes_models.evaluation.success_rate import SuccessRate
 
 
-class Tally:
+class TrialCounts:
     """Trials that a fault ended are told apart, with the rate that counting them would give."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import GateStatus, Instant
-from pes_ros.observation.assembler import Snapshot
+from pes_ros.observation.assembler import SyncedSample
 from pes_ros.rig.schema import Rig
 from pes_ros.topics import Button, SceneRequest, SceneStatus, SessionStatus
 
@@ -26,18 +26,18 @@ class Interrupted(Exception):
         self.equipment_fault = equipment_fault
 
 
-class Link(Protocol):
+class SessionIO(Protocol):
     rig: Rig
     gate: GateStatus
     scene: SceneStatus | None
 
     def now(self) -> Instant: ...
 
-    def snapshot(self, not_before_s: float = 0.0) -> Snapshot | None:
-        """The next control tick's snapshot, if it is time for one."""
+    def sample(self, not_before_s: float = 0.0) -> SyncedSample | None:
+        """The next control tick's sample, if it is time for one."""
 
     def catch_up(self) -> None:
-        """Make the next snapshot that of the present, whatever was taken or left before."""
+        """Make the next sample that of the present, whatever was taken or left before."""
 
     def fault(self) -> str | None:
         """Why the sensors cannot be trusted now."""

@@ -32,12 +32,12 @@ def signed_like(pose: Pose, other: Pose) -> Pose:
     )
 
 
-class Reach:
+class PoseBounds:
     """The bounds of a taught rig. From a pose outside them, the tool may only come nearer."""
 
     def __init__(self, rig: Rig) -> None:
         if rig.workspace is None or rig.home is None:
-            raise ValueError("Only a taught rig has a reach.")
+            raise ValueError("Only a taught rig has bounds.")
         self.workspace = rig.workspace
         self.home = rig.home.pose
         self.max_angle_rad = rig.limits.max_angle_from_home_rad

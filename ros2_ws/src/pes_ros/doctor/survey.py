@@ -10,7 +10,7 @@ from pes_ros.control.drivers.controller_watch import ControllerReport
 
 
 @dataclass(frozen=True)
-class Peer:
+class Endpoint:
     """A node's publisher or subscription. `kind` is a type such as `sensor_msgs/msg/Image`."""
 
     node: str
@@ -20,7 +20,7 @@ class Peer:
 
 
 @dataclass
-class Heard:
+class MessageLog:
     """Each message's stamp and its age on arrival, and the newest one's content."""
 
     stamps_s: list[float] = field(default_factory=list)
@@ -51,10 +51,10 @@ class Survey:
     the link that the arm's controller moves.
     """
 
-    publishers: dict[str, list[Peer]] = field(default_factory=dict)
-    subscribers: dict[str, list[Peer]] = field(default_factory=dict)
-    heard: dict[str, Heard] = field(default_factory=dict)
-    joints: dict[str, dict[str, Heard]] = field(default_factory=dict)
+    publishers: dict[str, list[Endpoint]] = field(default_factory=dict)
+    subscribers: dict[str, list[Endpoint]] = field(default_factory=dict)
+    heard: dict[str, MessageLog] = field(default_factory=dict)
+    joints: dict[str, dict[str, MessageLog]] = field(default_factory=dict)
     topics: dict[str, list[str]] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
     lockstep: bool = False

@@ -12,7 +12,7 @@ from pes_ros.observation.frames import decode_first_frame, decode_frame
 from pes_ros.rig.camera import RigCamera
 
 
-class View:
+class ImagePreprocessor:
     """Making one reads the camera's calibration files, so that a bad one is refused at once."""
 
     def __init__(self, camera: RigCamera) -> None:
