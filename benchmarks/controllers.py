@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from benchmarks.replay import circles, pick_and_place
 from tests.support.cells.controller_cell import CONTROLLERS, ControllerCell, replay_errors_m
+from tests.support.replay_runs import circles, pick_and_place
 from tests.support.stand_ins.controllers import shipped, stock
 
 if __name__ == "__main__":

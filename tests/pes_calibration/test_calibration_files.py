@@ -11,8 +11,8 @@ import yaml
 
 from pes_calibration.intrinsics import read_intrinsics
 from pes_models.errors import InputError
-from tests.pes_calibration.test_intrinsics import POINTS, RATIONAL
 from tests.support.calibration.studio import FISHEYE, LENS
+from tests.support.calibration.truth import POINTS, RATIONAL
 
 RADTAN = replace(LENS, distortion=(*LENS.distortion[:4], 0.0))
 OTHER = replace(RADTAN, fx=400.0)

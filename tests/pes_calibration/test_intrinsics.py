@@ -9,11 +9,7 @@ from pes_calibration.intrinsics import read_intrinsics
 from pes_models.errors import InputError
 from tests.support.calibration import studio
 from tests.support.calibration.studio import FISHEYE, LENS
-
-POINTS = np.array([[x, y, 1.0] for x in (-0.4, 0.0, 0.45) for y in (-0.3, 0.1, 0.3)])
-RATIONAL = replace(
-    LENS, distortion=(0.4, 0.1, 1e-3, 0, 0, 0.6, 0.1, 0), model="rational_polynomial"
-)
+from tests.support.calibration.truth import POINTS, RATIONAL
 
 
 def command(tmp_path, frames):

@@ -10,15 +10,14 @@ import pytest
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CameraInfo, Image, JointState
 
-from perception_stitching.operations import board_source
 from pes_models.robot.geometry import Pose
 from pes_ros.nodes.base import messages
 from pes_ros.rig.loading import load_rig
 from pes_ros.topics import GATE_PREVIEW
-from tests.pes_calibration.board.test_hand_eye import assert_accurate, tools
 from tests.support.calibration import studio
 from tests.support.calibration.scenes import session
 from tests.support.calibration.studio import LENS
+from tests.support.calibration.truth import assert_accurate, tools
 from tests.support.graph.rigs import write_rig
 
 LATENCY_S = 0.085
@@ -80,8 +79,7 @@ def playing(pauses_s):
         thread.join()
 
 
-def test_live_calibration_finds_the_truth_by_listening(lab, pes, tmp_path, monkeypatch):
-    monkeypatch.setattr(board_source, "_LIVE_LIMIT_S", 90)
+def test_live_calibration_finds_the_truth_by_listening(lab, pes, tmp_path):
     rig = write_rig(
         tmp_path,
         cameras=[{"name": "wrist", "topic": "wrist/image_raw", "reliable": True}],

@@ -6,11 +6,11 @@ import pytest
 from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_sim.collect import demonstrate
+from pes_sim.experts import EXPERTS
 from pes_sim.replay import ReplayJob, replay_episode
 from pes_sim.tasks import TASKS, sim_setup
 from pes_sim.world import World
-from tests.pes_sim.rendering.test_cameras import red_centre
-from tests.pes_sim.world.test_world import follow_expert
+from tests.support.simulation import follow_expert, red_centre
 
 BODIES = {"push": "cube_main", "can": "Can_main", "door": "Door_main"}
 
@@ -123,3 +123,7 @@ def test_a_scene_without_its_door_is_refused(worlds):
 def test_what_a_task_lacks_is_refused_with_what_it_has(setup, message):
     with pytest.raises(InputError, match=message):
         sim_setup(*setup)
+
+
+def test_each_task_has_an_expert():
+    assert EXPERTS.keys() == TASKS.keys()

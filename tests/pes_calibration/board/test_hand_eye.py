@@ -1,5 +1,4 @@
 import functools
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -15,20 +14,10 @@ from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from tests.support.calibration import studio
 from tests.support.calibration.studio import LENS
+from tests.support.calibration.truth import assert_accurate, tools
 
 BOARD = parse_board(DEFAULT_BOARD)
 TRUE_LENS = Intrinsics(640, 480, LENS.matrix, np.array(LENS.distortion))
-
-
-def assert_accurate(found, mount):
-    if isinstance(found, dict):
-        found = Pose.from_array(found["position_m"] + found["quaternion_xyzw"])
-    assert found.distance_m(studio.CAMERAS[mount]) < 0.003
-    assert math.degrees(found.angle_rad(studio.CAMERAS[mount])) < 0.5
-
-
-def tools(mount, sights=None):
-    return studio.shaken([studio.tool_pose(mount, sight) for sight in sights or studio.shoot()[0]])
 
 
 @functools.cache

@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.monitor_clips import within_a_clip
 from pes_calibration.drift.history import camera_moves, describe_moves
 from pes_models.dataset.folder import open_dataset
 from tests.support.calibration.rooms import filmed
-from tests.support.robot_clips import MOUNTS, import_clips, needs_clips
+from tests.support.robot_clips import MOUNTS, import_clips, needs_clips, within_a_clip
 from tests.support.synthetic import make_setup, write_dataset
 
 STILL = (0, 0)

@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.replay import SETUP, record
 from pes_models.dataset.episode import TrialLog
 from pes_models.dataset.episode_file import read_episode, write_episode
 from pes_models.errors import InputError
@@ -12,6 +11,7 @@ from pes_models.replay.recording import ReplayRecording
 from pes_models.robot.actions import ActionSpec
 from pes_models.robot.geometry import Pose
 from pes_models.robot.preprocess import Camera
+from tests.support.replay_runs import SETUP, record
 from tests.support.stand_ins.arm import HOME
 
 MOVED = replace(SETUP, cameras=(Camera("side", 4),))

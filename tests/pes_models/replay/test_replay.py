@@ -4,10 +4,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.replay import FASTER, GRASP, IDEAL, PERIOD_S, arm, open_loop_errors_m, record, run
 from pes_models.errors import InputError
 from pes_models.replay.controller import Replay, ReplaySettings
 from pes_models.robot.geometry import Pose
+from tests.support.replay_runs import (
+    FASTER,
+    GRASP,
+    IDEAL,
+    PERIOD_S,
+    arm,
+    open_loop_errors_m,
+    record,
+    run,
+)
 from tests.support.stand_ins.arm import HOME
 
 QUIET = {"noise_m": 0.0, "noise_rad": 0.0}

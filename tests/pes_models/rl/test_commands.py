@@ -224,3 +224,9 @@ def test_an_agent_trains_resumes_and_plays_on_a_gpu(small, tmp_path, preset):
     for steps in (10, 20):
         rl_train(tmp_path / "agent", task=SPOT, preset=preset, steps=steps)
     assert np.isfinite(rl_evaluate(tmp_path / "agent", episodes=1)["mean_return"])
+
+
+@pytest.mark.parametrize("task", ["cartpole-swingup", "reach-duplo", "drawer-open"])
+def test_the_paper_preset_trains_at_full_quality(small, task, tmp_path):
+    assert rl_train(tmp_path / "agent", task=task, preset="paper", steps=4)["updates"] == 1
+    assert read_agent_manifest(tmp_path / "agent").run.scene.image_size == 84

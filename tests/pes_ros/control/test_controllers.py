@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from benchmarks.replay import circles, pick_and_place
 from pes_ros.control.drivers.controller_watch import ControllerReport
 from tests.support.cells.controller_cell import (
     CONTROLLERS,
@@ -11,6 +10,7 @@ from tests.support.cells.controller_cell import (
     ControllerCell,
     replay_errors_m,
 )
+from tests.support.replay_runs import circles, pick_and_place
 from tests.support.stand_ins.arm import HOME
 from tests.support.stand_ins.controllers import Fzi, shipped, stock
 

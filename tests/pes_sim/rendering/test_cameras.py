@@ -9,12 +9,7 @@ from pes_models.robot.camera_shifts import shift_pixels
 from pes_sim.rendering.cameras import FIXED_CAMERAS, WRIST_CAMERA, parse_camera
 from pes_sim.tasks import sim_setup
 from pes_sim.world import World
-
-
-def red_centre(picture):
-    """The cube's (column, row)."""
-    red, green, _ = picture.astype(int).transpose(2, 0, 1)
-    return np.argwhere(red > green + 40).mean(axis=0)[::-1]
+from tests.support.simulation import red_centre
 
 
 def test_shifts_chain():

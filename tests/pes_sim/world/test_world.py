@@ -13,13 +13,7 @@ from pes_sim.experts import expert_command
 from pes_sim.stock import StockWorld
 from pes_sim.tasks import sim_setup
 from pes_sim.world import World
-
-
-def follow_expert(world, steps):
-    for _ in range(steps):
-        command = expert_command(world)
-        world.step(command.target, command.closed)
-    return world.scene()
+from tests.support.simulation import follow_expert
 
 
 @pytest.mark.parametrize("robot", ["Panda", "UR5e"])

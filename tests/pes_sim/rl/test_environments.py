@@ -4,11 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
-from perception_stitching import rl_train
 from pes_models.errors import InputError
 from pes_models.files.video import video_writer
 from pes_models.rl.agent_folder import restore_agent
-from pes_models.rl.manifest import read_agent, read_agent_manifest
+from pes_models.rl.manifest import read_agent
 from pes_models.rl.settings import EnvironmentConfig, LearnerConfig, NetworkConfig, RunConfig
 from pes_models.rl.train import train_agent
 from pes_sim.rl.environments import open_environment
@@ -125,9 +124,3 @@ def test_a_background_that_cannot_be_read_is_named(tmp_path):
         pytest.raises(InputError, match=r"cut\.mp4 cannot be read"),
     ):
         environment.reset(seed=0)
-
-
-@pytest.mark.parametrize("task", ONE_TASK_EACH)
-def test_the_paper_preset_trains_at_full_quality(small, task, tmp_path):
-    assert rl_train(tmp_path / "agent", task=task, preset="paper", steps=4)["updates"] == 1
-    assert read_agent_manifest(tmp_path / "agent").run.scene.image_size == 84
