@@ -1,4 +1,4 @@
-"""Measures the figures in docs/repair.md: `python -m benchmarks.repair WORK`.
+"""Measures the figures in results/repair.md: `python -m benchmarks.repair WORK`.
 
 WORK keeps every dataset, policy and rollout, so the same command goes on after a kill.
 """
@@ -15,7 +15,10 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path)
     parser.add_argument("--only", default="*", help="The cells to run, such as 'lift-1-*'.")
     parser.add_argument(
-        "--out", type=Path, default=Path("docs"), help="For repair.json and repair.png."
+        "--out",
+        type=Path,
+        default=Path("benchmarks/results"),
+        help="For repair.json and repair.png.",
     )
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
