@@ -1,4 +1,4 @@
-"""`python -m benchmarks.controllers` prints the table in docs/drivers.md."""
+"""`python -m benchmarks.controllers` prints the table in results/controllers.md."""
 
 import numpy as np
 

@@ -2,7 +2,7 @@
 
 python -m benchmarks.looks FOLDER [--seeds 1 2] [--options plain conv]
 
-It keeps what FOLDER/looks.json already holds, and prints the table of docs/looks.md.
+It keeps what FOLDER/looks.json already holds, and prints the table of results/looks.md.
 """
 
 import argparse

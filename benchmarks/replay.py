@@ -1,6 +1,6 @@
 """Records a pick and place on one stand-in arm and replays it on another.
 
-`python -m benchmarks.replay` prints the table in docs/replay.md.
+`python -m benchmarks.replay` prints the table in results/replay.md.
 """
 
 import numpy as np

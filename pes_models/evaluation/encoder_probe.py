@@ -1,4 +1,8 @@
-"""What one encoder makes of chosen frames, and which of its keypoints matter to that."""
+"""What one encoder makes of chosen frames, and which of its keypoints matter to that.
+
+Grad-CAM cannot show this. It weights each channel by its gradient's mean over the image, and
+before a spatial softmax that mean is zero.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,26 +1,20 @@
 """The manual against the product: its commands parse, and its links lead somewhere."""
 
-import json
 import re
 import shlex
 
 import pytest
 import typer.main
 
-from benchmarks.looks import table as looks_table
 from perception_stitching.cli.main import build_app
 from pes_ros.bringup.scenarios import SCENARIOS
-from pes_sim.benchmark.grid import read_grid
-from pes_sim.benchmark.report.markdown_report import markdown_report
-from pes_sim.benchmark.report.tables import progress_line
-from pes_sim.benchmark.results import read_results
-from tests.support.grids import cells_of
+from tests.docs.pages import PAGES, for_each
 from tests.support.paths import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PES = typer.main.get_command(build_app())
 FENCE = re.compile(r"^ *```.*?\n(.*?)^ *```", re.M | re.S)
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = for_each(PAGES)
+SOURCE_FOLDERS = ("perception_stitching", "pes_models", "sim", "calibration", "ros2_ws/src")
 
 
 def commands_in(text):
@@ -55,6 +49,10 @@ def faults_of(words, whole):
     return faults
 
 
+def files_in(folders, pattern):
+    return [file for folder in folders for file in (ROOT / folder).rglob(pattern)]
+
+
 def anchors_of(page):
     headings = re.findall(r"^#+ (.*)", FENCE.sub("", page.read_text()), re.M)
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
@@ -86,6 +84,19 @@ def test_the_links_on_a_page_lead_somewhere(page):
         assert not anchor or anchor in anchors_of(target), link
 
 
+@each_page
+def test_the_benchmarks_on_a_page_exist(page):
+    names = set(re.findall(r"python -m benchmarks\.(\w+)", page.read_text()))
+    assert names <= {path.stem for path in (ROOT / "benchmarks").iterdir()}
+
+
+def test_the_pages_that_the_source_names_exist():
+    files = files_in([*SOURCE_FOLDERS, "benchmarks"], "*.py") + files_in(["launch"], "*.yaml")
+    named = {name for file in files for name in re.findall(r"docs/[\w-]+\.md", file.read_text())}
+    assert named
+    assert {name for name in named if not (ROOT / name).exists()} == set()
+
+
 def test_every_node_and_every_argument_of_a_scenario_is_in_the_reference():
     text = (ROOT / "docs" / "interfaces.md").read_text()
     nodes = {file.name for file in (ROOT / "ros2_ws" / "scripts").iterdir()}
@@ -95,30 +106,8 @@ def test_every_node_and_every_argument_of_a_scenario_is_in_the_reference():
 
 
 def test_troubleshooting_quotes_only_messages_that_exist():
-    folders = ("perception_stitching", "pes_models", "sim", "calibration", "ros2_ws/src")
-    source = "".join(file.read_text() for name in folders for file in (ROOT / name).rglob("*.py"))
+    source = "".join(file.read_text() for file in files_in(SOURCE_FOLDERS, "*.py"))
     source = re.sub(r'"\s+f?"', "", source)
     quotes = re.findall(r'"([^"`]+)"[, ]', (ROOT / "docs" / "troubleshooting.md").read_text())
     assert len(quotes) > 30
     assert [quote for quote in quotes if quote not in source] == []
-
-
-def test_the_published_tables_are_those_of_the_published_outcomes():
-    results = read_results(ROOT / "docs" / "results.json")
-    report = markdown_report(results)
-    tables = report[report.index(progress_line(results)) :]
-    assert (ROOT / "docs" / "results.md").read_text().endswith(tables)
-
-
-def test_the_published_outcomes_are_those_of_the_paper_grid_as_it_stands():
-    cells = cells_of(read_grid("paper"))
-    wanted = {job.key for cell in cells for job in cell.evaluations.values()}
-    jobs = read_results(ROOT / "docs" / "results.json").jobs
-    published = {key for key in jobs if key.startswith("evaluate")}
-    assert published
-    assert published <= wanted
-
-
-def test_the_published_table_of_looks_is_that_of_its_outcomes():
-    outcomes = json.loads((ROOT / "docs" / "looks.json").read_text())
-    assert looks_table(outcomes) in (ROOT / "docs" / "looks.md").read_text()

@@ -54,7 +54,7 @@ class _Section(BaseModel):
 
 
 class Settings(_Section):
-    """docs/benchmark.md describes each key."""
+    """docs/simulation.md describes each key."""
 
     task: str = "stack"
     cameras: tuple[str, str] = ("frontview", "agentview")

@@ -1,4 +1,4 @@
-"""Checks against the real libraries, each in its own Python. docs/data.md says how to run them."""
+"""Checks against the real libraries, each in its own Python. See benchmarks/results/exchange.md."""
 
 import os
 import subprocess

@@ -96,7 +96,7 @@ def _exported_setup(path: Path, recordings: list[Recording]) -> Setup:
             continue
         raise InputError(
             f"{path} needs a rig file, which says what its topics are. Pass --rig FILE "
-            f"(see docs/bags.md). {recording.path.name} has: {topics}."
+            f"(see docs/data.md). {recording.path.name} has: {topics}."
         )
     raise InputError("\n".join(failures) or f"{path} holds no bags. Check the path.")
 
