@@ -93,7 +93,7 @@ def intrinsics_yaml(lens: Intrinsics, camera_name: str) -> str:
 
 
 def read_intrinsics(path: str | Path, topic: str | None = None) -> Intrinsics:
-    """From a file of ROS, Kalibr or OpenCV. docs/calibration.md lists them.
+    """From a file of ROS, Kalibr or OpenCV. docs/hardware.md lists them.
 
     Of several cameras it takes the one that `FILE#NAME` names, or else the one on `topic`.
     """

@@ -1,5 +1,5 @@
 # A Franka FR3 under CRISP's Cartesian impedance controller, with the Franka Hand.
-# It needs the settings in launch/controllers/franka_crisp.yaml. See docs/drivers.md.
+# It needs the settings in launch/controllers/franka_crisp.yaml. See docs/hardware.md.
 format_version: 1
 task: my_task
 

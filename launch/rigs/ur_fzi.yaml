@@ -1,5 +1,5 @@
 # A Universal Robots arm under FZI's cartesian_motion_controller, with a Robotiq 2F-85.
-# It needs the settings in launch/controllers/ur_fzi.yaml. See docs/drivers.md.
+# It needs the settings in launch/controllers/ur_fzi.yaml. See docs/hardware.md.
 format_version: 1
 task: my_task
 

@@ -1,4 +1,4 @@
-# A Universal Robots arm under MoveIt Servo, with a Robotiq 2F-85. See docs/drivers.md.
+# A Universal Robots arm under MoveIt Servo, with a Robotiq 2F-85. See docs/hardware.md.
 # It needs the settings in launch/controllers/ur_servo.yaml.
 format_version: 1
 task: my_task
