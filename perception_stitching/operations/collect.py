@@ -29,7 +29,7 @@ def collect(
     setup = sim_setup(task, cameras, robot, render_quality)
     if episodes < 1:
         raise InputError(f"Cannot collect {episodes} episodes. Ask for at least 1.")
-    output = Output(out, DATASET, force)
+    output = Output(out, DATASET, force, keep_unfinished=True)
     from pes_sim.collect import demonstrations
 
     steps = attempts = 0

@@ -1,5 +1,6 @@
 """Measure a policy's success in simulation."""
 
+import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -11,7 +12,7 @@ import numpy as np
 from pes_models.config.manifest import read_manifest
 from pes_models.errors import InputError, require_choice
 from pes_models.evaluation.success_rate import SuccessRate
-from pes_models.files.video import captioned, video_writer
+from pes_models.files.video import best_effort_video, captioned
 from pes_models.progress import Progress, silent
 from pes_models.runtime.inference import open_runtime
 from pes_sim.tasks import SCENE_CHANGES, require_simulated, with_cameras
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 
 FILMED_EPISODES = 10
 _PAUSE_FRAMES = 10
+
+
+class VideoNotWritten(UserWarning):
+    """A warning that the rollouts were scored, but their video could not be stored."""
 
 
 def evaluate(
@@ -40,7 +45,8 @@ def evaluate(
 
     `cameras` fill the policy's slots in place of its own. `blind` is a slot, counted from 1, that
     gives its mean embedding whatever it sees. `scene` changes any of `lighting`, `table` and
-    `background`, anew for each rollout. `video` shows the first ten rollouts.
+    `background`, anew for each rollout. `video` shows the first ten rollouts. If it cannot be
+    stored, the score is still returned, with a warning and the cause in `video_error`.
     """
     policy = Path(policy)
     setup = read_manifest(policy).setup
@@ -60,9 +66,10 @@ def evaluate(
     changes = tuple(require_choice("scene change", name, SCENE_CHANGES) for name in scene)
 
     outcomes: list[bool] = []
+    failures: list[str] = []
     rate_hz = setup.actions.rate_hz
-    writer = video_writer(Path(video), rate_hz, force, inputs=[policy]) if video else nullcontext()
-    with writer as add_frame:
+    writer = best_effort_video(Path(video), rate_hz, force, [policy], failures) if video else None
+    with writer or nullcontext() as add_frame:
         from pes_sim.evaluate import rollouts
 
         progress("Evaluating", 0, episodes)
@@ -74,6 +81,8 @@ def evaluate(
                 for frame in _titled_film(result, len(outcomes), blind):
                     add_frame(frame)
             progress("Evaluating", len(outcomes), episodes)
+    if failures:
+        warnings.warn(failures[0], VideoNotWritten, stacklevel=2)
     rate = SuccessRate(sum(outcomes), episodes)
     return {
         "success_rate": rate.rate,
@@ -85,7 +94,8 @@ def evaluate(
         "cameras": list(setup.camera_names),
         "blind": blind,
         "scene": list(changes),
-        "video": str(video) if video else None,
+        "video": str(video) if video and not failures else None,
+        "video_error": failures[0] if failures else None,
     }
 
 

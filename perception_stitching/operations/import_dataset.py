@@ -86,7 +86,7 @@ def import_dataset(
     if not file.exists():
         raise InputError(f"{file} does not exist. Check the path.")
     require_fetched(file)
-    output = Output(out, DATASET, force, [file, rig])
+    output = Output(out, DATASET, force, [file, rig], keep_unfinished=True)
     name = _format_of(file)
     source = IMPORTERS[name].open(file, options)
     with new_dataset(output, source.setup) as writer:

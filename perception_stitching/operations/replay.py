@@ -46,7 +46,7 @@ def replay(
             )
     setup = with_cameras(source.setup, cameras)
     settle_steps = {} if anchors is None else _anchor_steps(Path(anchors), source)
-    output = Output(out, DATASET, force, [source.path, anchors])
+    output = Output(out, DATASET, force, [source.path, anchors], keep_unfinished=True)
     from pes_sim.replay import ReplayJob, replay_episodes
 
     jobs = [

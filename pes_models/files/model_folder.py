@@ -100,7 +100,7 @@ def write_folder(
             with suppress(OSError):
                 kept = cache_folder(UNSAVED_FOLDER) / manifest["manifest_sha256"][:16]
                 _store(Output(kept, kind, force=True), contents)
-                error.kept = kept
+                error.rescue = f"The finished work is kept as {kept}: move it from there."
         raise
     return checksums
 

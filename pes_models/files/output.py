@@ -12,6 +12,7 @@ from pes_models.files.output_kinds import OutputKind
 from pes_models.files.staging import (
     FOLDER_LOCK,
     StagingFolder,
+    WriteError,
     clear_abandoned,
     failures_named,
     locked,
@@ -24,7 +25,8 @@ class Output:
     """A file or folder to be written. Make it before long work, so that a refusal comes at once.
 
     `force` replaces only the files of this `kind` that are there now, and none of the `inputs`.
-    A symbolic link stays, and what it points to is written.
+    A symbolic link stays, and what it points to is written. `keep_unfinished` is for a folder whose
+    files are each whole and useful: if the disk refuses one, the others are kept beside `path`.
     """
 
     def __init__(
@@ -33,8 +35,10 @@ class Output:
         kind: OutputKind,
         force: bool = False,
         inputs: Iterable[str | Path | None] = (),
+        *,
+        keep_unfinished: bool = False,
     ) -> None:
-        self.path, self._kind = Path(path), kind
+        self.path, self._kind, self._keep_unfinished = Path(path), kind, keep_unfinished
         self._target = resolve_links(self.path)
         sources = [Path(source) for source in inputs if source]
         self._require_apart(sources)
@@ -57,15 +61,22 @@ class Output:
         with failures_named(self.path):
             staging = self._new_staging()
         try:
-            with failures_named(self.path, staging):
-                yield staging.temporary
-                staging.sync()
+            try:
+                with failures_named(self.path, staging):
+                    yield staging.temporary
+                    staging.sync()
+            except WriteError as error:
+                if self._keep_unfinished and (count := len(_files_in(staging.temporary))):
+                    staging.protect()
+                    kept = self._keep(staging)
+                    error.rescue = f"The files made so far ({count}) are kept as {kept}."
+                raise
             try:
                 staging.protect()
                 self._place(staging)
             except (InputError, OSError) as error:
                 cause = error if isinstance(error, InputError) else self._failure(error)
-                raise InputError(f"{cause} {self._keep(staging)}") from error
+                raise InputError(f"{cause} {self._rescue(staging)}") from error
             except KeyboardInterrupt:
                 if not _files_in(staging.replaced):
                     staging.release()
@@ -123,21 +134,25 @@ class Output:
             _tidy(target, old)
             sync(target if merging else target.parent)
 
-    def _keep(self, staging: StagingFolder) -> str:
-        """Give the finished work a visible name if that can be done, and say where it is."""
-        suffix = "" if self._kind.files else self._target.suffix
-        stem = staging.folder.parent / self._target.name.removesuffix(suffix)
-        names = (Path(f"{stem}.kept{number or ''}{suffix}") for number in itertools.count())
+    def _rescue(self, staging: StagingFolder) -> str:
+        """Keep finished work that could not be put in place, and say where it is."""
         if _files_in(staging.replaced):
             return (
                 f"The files of both are spread over {self.path} and {staging.folder}, where `old` "
                 "has those of the earlier one and `new` those of the finished work."
             )
+        return f"Nothing was replaced, and the finished work is kept as {self._keep(staging)}."
+
+    def _keep(self, staging: StagingFolder) -> Path:
+        """Give the work a visible name if that can be done, and return where it is."""
+        suffix = "" if self._kind.files else self._target.suffix
+        stem = staging.folder.parent / self._target.name.removesuffix(suffix)
+        names = (Path(f"{stem}.kept{number or ''}{suffix}") for number in itertools.count())
         kept = staging.temporary
         with suppress(OSError), locked(_lock_beside(stem)):
             kept = kept.rename(next(name for name in names if not os.path.lexists(name)))
             staging.release()
-        return f"Nothing was replaced, and the finished work is kept as {kept}."
+        return kept
 
     def _failure(self, error: OSError) -> str:
         return f"Cannot put {self.path} in place: {error.strerror or error}."

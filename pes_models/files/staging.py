@@ -28,15 +28,15 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 class WriteError(OSError):
     """A file that could not be stored. The message names it, the cause and the remedy."""
 
-    kept: Path | None = None
-    """Where the work was stored instead."""
+    rescue = ""
+    """A sentence that says where the work was stored instead."""
 
     def __str__(self) -> str:
         remedy = "Free some space" if self.errno in _NO_ROOM else "Check its folder and its disk"
         cached = Path(self.filename).is_relative_to(cache_folder(""))
         other = "move the cache with PES_CACHE" if cached else "choose another place"
-        kept = f" The finished work is kept as {self.kept}: move it from there." * bool(self.kept)
-        return f"Cannot write {self.filename}: {self.strerror}. {remedy}, or {other}.{kept}"
+        failure = f"Cannot write {self.filename}: {self.strerror}. {remedy}, or {other}."
+        return f"{failure} {self.rescue}".rstrip()
 
 
 class StagingFolder:
@@ -134,7 +134,7 @@ def failures_named(path: Path, staging: StagingFolder | None = None) -> Iterator
         if not staging or staged or (error.errno in _NO_ROOM and not file):
             reason = os.strerror(error.errno) if error.errno else error.strerror or str(error)
             named = WriteError(error.errno, reason, str(path))
-            named.kept = getattr(error, "kept", None)
+            named.rescue = getattr(error, "rescue", "")
             raise named from error
         raise
 

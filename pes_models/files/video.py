@@ -46,6 +46,37 @@ def video_writer(
 
 
 @contextmanager
+def best_effort_video(
+    path: Path, rate_hz: float, force: bool, inputs: Iterable[Path | None], failures: list[str]
+) -> Iterator[Callable[[np.ndarray], None]]:
+    """A `video_writer` for work that matters more than its video.
+
+    A bad `path` is refused at once. A later failure is added to `failures`, and the work goes on.
+    """
+    with ExitStack() as stack:
+        write = stack.enter_context(video_writer(path, rate_hz, force, inputs))
+
+        def add(frame: np.ndarray) -> None:
+            if failures:
+                return
+            try:
+                write(frame)
+            except OSError:
+                try:
+                    # The writer turns a broken pipe into its cause as it closes.
+                    with stack:
+                        raise
+                except OSError as error:
+                    failures.append(str(error))
+
+        yield add
+        try:
+            stack.close()
+        except (InputError, OSError) as error:
+            failures.append(str(error))
+
+
+@contextmanager
 def _encoder(path: Path, width: int, height: int, rate_hz: float) -> Iterator[IO[bytes]]:
     """A pipe for raw frames into ffmpeg. imageio's own writer never learns that ffmpeg failed."""
     options = (

@@ -1,3 +1,4 @@
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -6,6 +7,7 @@ import typer
 from perception_stitching.cli.options import Force, Json, Seed, comma_list
 from perception_stitching.cli.output import show, working
 from perception_stitching.cli.sim_options import Workers
+from pes_models.errors import InputError
 from pes_models.evaluation.success_rate import SuccessRate
 
 
@@ -31,9 +33,9 @@ def command(
 
     Example: pes eval policies/lift --episodes 50 --cameras frontview,agentview+orbit50
     """
-    from perception_stitching.operations.evaluate import evaluate
+    from perception_stitching.operations.evaluate import VideoNotWritten, evaluate
 
-    with working() as progress:
+    with working() as progress, warnings.catch_warnings(action="ignore", category=VideoNotWritten):
         report = evaluate(
             policy,
             episodes=episodes,
@@ -50,3 +52,5 @@ def command(
     conditions += f"; other {', '.join(report['scene'])}" if scene else ""
     rate = SuccessRate(report["successes"], episodes)
     show(report, as_json, f"{report['task']} ({conditions}): {rate}")
+    if report["video_error"]:
+        raise InputError(report["video_error"])

@@ -1,6 +1,7 @@
 """Commands on a real tmpfs that is full or read-only. test_small_disk.py runs these."""
 
 import errno
+import json
 import os
 import re
 import subprocess
@@ -12,12 +13,14 @@ import numpy as np
 import pytest
 
 from pes_models.dataset.episode_file import read_episode
-from pes_models.dataset.folder import DatasetWriter, open_dataset
+from pes_models.dataset.folder import DatasetWriter, episode_paths, open_dataset
+from pes_models.files.video import best_effort_video
 from pes_models.runtime.inference import open_runtime
+from pes_sim.tasks import TASKS
 from tests.pes_models.rl.conftest import small  # noqa: F401
 from tests.support.file_trees import files_in, hidden_in
 from tests.support.spot_environments import SPOT
-from tests.support.synthetic import make_episode, make_setup, write_dataset
+from tests.support.synthetic import make_episode, make_policy, make_setup, write_dataset
 
 PAGE = 4096
 FULL = os.strerror(errno.ENOSPC)
@@ -105,6 +108,55 @@ def test_an_episode_that_does_not_fit_can_be_kept_or_added_later(disk):
     (disk / "ballast").unlink()
     writer.add(replace(episode, id="later"))
     assert [one.id for one in open_dataset(writer.path).episodes] == ["later"]
+
+
+@pytest.mark.parametrize("name", ["collect", "replay", "import"])
+def test_the_episodes_made_before_the_disk_filled_are_kept(pes, disk, noisy, tmp_path, name):
+    whole, source = tmp_path / "whole", tmp_path / "source"
+    collect = ("collect", "--episodes", 2, "--cameras", "agentview", "--workers", 1)
+    command = {
+        "collect": collect,
+        "replay": ("replay", source, "--cameras", "frontview", "--workers", 1),
+        "import": ("import", source),
+    }[name]
+    if name != "collect":
+        making = collect if name == "replay" else ("export", noisy, "--format", "robomimic")
+        pes.json(*making, "--out", source)
+    pes.json(*command, "--out", whole)
+    *fitting, last = episode_paths(whole)
+    old = files_in(out := write_dataset(disk / "out", [make_episode()]))
+    fill(disk, sum(file.stat().st_size + PAGE for file in fitting) + last.stat().st_size // 2)
+    error = pes.refused(*command, "--out", out, "--force").splitlines()[-1]
+    assert error.startswith(f"Error: Cannot write {out}: {FULL}")
+    assert error.endswith(f"({len(fitting)}) are kept as {out}.kept.")
+    kept, wanted = (open_dataset(path).episodes for path in (disk / "out.kept", whole))
+    assert [one.source_id for one in kept] == [one.source_id for one in wanted[:-1]]
+    assert (files_in(out), hidden_in(disk)) == (old, [])
+
+
+def test_a_score_survives_a_video_that_does_not_fit(pes, disk, tmp_path, monkeypatch):
+    monkeypatch.setitem(TASKS, "lift", replace(TASKS["lift"], time_limit_s=0.2))
+    policy = make_policy(tmp_path, make_setup(("frontview", "agentview"), task="lift"))
+    fill(disk)
+    options = ("--episodes", 2, "--workers", 1, "--video", disk / "film.mp4", "--json")
+    status, out, err = pes.run("eval", policy, *options)
+    report = json.loads(out)
+    assert (status, report["outcomes"], report["video"]) == (2, [False, False], None)
+    assert err.endswith(f"Error: {report['video_error']}\n")
+    assert f"film.mp4: {FULL}" in report["video_error"]
+    assert os.listdir(disk) == ["ballast"]
+
+
+def test_work_goes_on_when_the_disk_fills_amid_its_video(disk):
+    fill(disk, PAGE)
+    random, failures = np.random.default_rng(0), []
+    with best_effort_video(disk / "film.mp4", 20, False, [], failures) as add:
+        for _ in range(500):
+            add(random.integers(0, 256, (256, 256, 3), np.uint8))
+        assert failures
+    (failure,) = failures
+    assert f"Cannot write {disk}/film.mp4: {FULL}" in failure
+    assert os.listdir(disk) == ["ballast"]
 
 
 def test_a_trained_policy_that_does_not_fit_is_kept(pes, disk):
