@@ -160,6 +160,7 @@ def _open_lerobot(path: Path, options: ImportOptions) -> EpisodeSource:
     return read_lerobot(path, options)
 
 
+# The first that recognises a path reads it. `pes_models.exchange` says how to add one.
 IMPORTERS = {
     "robosuite": Importer(
         "a raw demonstration file (demo.hdf5) of robosuite 1.4 or 1.5",

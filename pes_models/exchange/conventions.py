@@ -74,7 +74,10 @@ def require_answers(name: str, questions: Sequence[str]) -> None:
 
 
 def state_questions(options: ImportOptions, described: Mapping[str, str]) -> list[str]:
-    """`described` has a few words on each array of numbers."""
+    """What the user must still say about the state.
+
+    `described` has a few words on each array of numbers.
+    """
     questions = []
     if options.state is None:
         listed = "; ".join(f"{key} ({text})" for key, text in described.items()) or "none"
@@ -93,7 +96,10 @@ def state_questions(options: ImportOptions, described: Mapping[str, str]) -> lis
 
 
 def action_questions(options: ImportOptions, key: str, width: int, doubt: str | None) -> list[str]:
-    """`doubt` is what the file says about actions that are no pose commands."""
+    """What the user must still say about the actions.
+
+    `doubt` is what the file says about actions that are no pose commands.
+    """
     questions = []
     fitting = {"delta": {ACTION_SIZE}, "motion": {width}}.get(options.actions or "", _POSE_WIDTHS)
     if options.actions is None and doubt:
@@ -117,14 +123,14 @@ def action_questions(options: ImportOptions, key: str, width: int, doubt: str | 
 
 
 def state_columns(options: ImportOptions, widths: Mapping[str, int]) -> StateColumns:
-    """For options that leave no `state_questions`."""
+    """The reader of the state, for options that leave no `state_questions`."""
     scale, offset = options.opening or (1.0, 0.0)
     columns = parse_columns(options.state or (), widths)
     return StateColumns(columns, str(options.rotation).split(",")[0], (scale, offset))
 
 
 def labeller(options: ImportOptions, key: str, width: int) -> Labeller:
-    """For options that leave no `action_questions`."""
+    """The reader of the actions, for options that leave no `action_questions`."""
     # Measured motion is what the arm achieved. Added to a pose that lags, it would fall short.
     chosen = options.reference or ("target" if options.actions == "motion" else "measured")
     reference: Literal["measured", "target"] = "target" if chosen == "target" else "measured"

@@ -10,7 +10,10 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 
 
 def named_as_depth(key: str) -> bool:
-    """Depth is often stored in three channels, grey or coloured, with only its name to say so."""
+    """Whether a stream's name says that it is depth.
+
+    Depth is often stored in three channels, grey or coloured, with only its name to say so.
+    """
     words = {word.lower() for word in _WORD.findall(key)}
     return bool(words & {"depth", "depths", "depthmap", "disparity"}) and (
         # As in depth_camera_rgb, but not color_depth or aligned_depth_to_color.
@@ -24,6 +27,7 @@ def is_grey(frame: np.ndarray) -> bool:
 
 
 def depth_error(key: str) -> FieldError:
+    """The error for a camera whose frames turn out to be depth."""
     return FieldError(
         key,
         "has one channel of more than 8 bits, so it is depth and not colour. "

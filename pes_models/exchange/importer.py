@@ -1,4 +1,4 @@
-"""What every importer takes and gives."""
+"""The interface of an importer: its options, its results and its errors."""
 
 import hashlib
 import re
@@ -90,7 +90,10 @@ class EpisodeSource:
 
 @dataclass(frozen=True)
 class Importer:
-    """`recognises` looks at a path's content. It must be quick, and need no optional package."""
+    """A format that `pes import` can read.
+
+    `recognises` looks at a path's content. It must be quick, and need no optional package.
+    """
 
     description: str
     recognises: Callable[[Path], bool]
@@ -100,7 +103,7 @@ class Importer:
 def convert_or_skip(
     file: Path, name: str, convert: Callable[[], Episode]
 ) -> Episode | DamagedEpisode:
-    """`convert()`, validated, or what is wrong with it.
+    """The validated episode that `convert` gives, or what is wrong with it.
 
     Only a `FieldError` costs just this episode. Any other `InputError` ends the import.
     """
@@ -146,7 +149,7 @@ def trajectory_id(*arrays: np.ndarray) -> str:
 
 
 def natural_order(names: Iterable[str]) -> list[str]:
-    """demo_2 before demo_10."""
+    """Sort names by their numbers, with demo_2 before demo_10."""
 
     def key(name: str) -> tuple[list[str], str]:
         parts = re.split(r"([0-9]+)", name)

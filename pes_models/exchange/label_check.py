@@ -27,7 +27,7 @@ class LabelCheck:
         self._gripper_mismatches: list[bool] = []
 
     def clipped(self, episode: Episode) -> Episode:
-        """With its labels as float32 in [-1, 1]."""
+        """The episode with its labels as float32 in [-1, 1]."""
         self.report["clipped_actions"] += int((np.abs(episode.action) > 1 + 1e-6).any(axis=1).sum())
         self._peak = max(self._peak, np.abs(episode.action[:, :6]).max())
         labels, width_m = np.clip(episode.action, -1, 1), episode.gripper_width_m

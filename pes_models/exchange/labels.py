@@ -23,7 +23,7 @@ _TARGET_LEAD_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Labeller:
-    """How the array `key` is read. Its last column is always the gripper's command.
+    """Makes labels of the array `key`, whose last column is always the gripper's command.
 
     Attributes:
         kind: `delta` is in units of the scale, `metric` in metres and radians, and `absolute` is

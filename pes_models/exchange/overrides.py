@@ -1,4 +1,4 @@
-"""Takes some cameras of an export, or gives it another image size or task."""
+"""Applies `--cameras`, `--size` and `--task` to episodes that come back from an export."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,11 +15,13 @@ _IMAGE_STAMPS = "image_stamps_s"
 
 
 def chosen_cameras(cameras: Sequence[AnyCamera], names: Sequence[str] | None) -> list[AnyCamera]:
+    """The cameras with these names, in that order, or all of them."""
     by_name = {camera.name: camera for camera in cameras}
     return [by_name[require_choice("camera", name, by_name)] for name in names or by_name]
 
 
 def overridden_setup(exported: Setup, options: ImportOptions) -> Setup:
+    """The exported set-up with the cameras, size and task that the options ask for."""
     options.require_only("an export, which has its own settings", "cameras", "size", "task")
     chosen = chosen_cameras(exported.cameras, options.cameras)
     cameras = tuple(replace(camera, size=options.size or camera.size) for camera in chosen)
@@ -27,7 +29,10 @@ def overridden_setup(exported: Setup, options: ImportOptions) -> Setup:
 
 
 def with_setup(episode: Episode, setup: Setup) -> Episode:
-    """The extras that go by slot follow their cameras. The images are left to the caller."""
+    """The episode under an overridden set-up.
+
+    The extras that go by slot follow their cameras. The images are left to the caller.
+    """
     if setup.camera_names == episode.setup.camera_names:
         return replace(episode, setup=setup)
     old = episode.extras

@@ -13,7 +13,7 @@ from pes_models.robot.geometry import Pose
 
 
 class RawEpisode(Protocol):
-    """One episode in its file. Every fault is raised as a `FieldError`."""
+    """One episode as its file stores it. Every fault is raised as a `FieldError`."""
 
     @property
     def name(self) -> str: ...
@@ -44,7 +44,7 @@ class RawEpisode(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """An opened file.
+    """An opened file of named arrays, and what it says about their meaning.
 
     Attributes:
         cameras: The frames' keys, by camera name.

@@ -32,10 +32,12 @@ _ORTHONORMAL_TOLERANCE = 0.05
 
 
 def width_of(form: str) -> int:
+    """The number of columns in this form."""
     return ROTATIONS[form][0]
 
 
 def described(form: str) -> str:
+    """The form in words, for messages."""
     return ROTATIONS[form][1]
 
 
@@ -69,7 +71,7 @@ def rotations_of(values: np.ndarray, form: str, field: str) -> Rotation:
 
 
 def poses_of(values: np.ndarray, form: str, field: str) -> np.ndarray:
-    """(T, 7) from rows that start with a position and a rotation."""
+    """Poses (T, 7), from rows that start with a position and a rotation."""
     return np.column_stack([values[:, :3], rotations_of(values, form, field).as_quat()])
 
 

@@ -13,7 +13,10 @@ from pes_models.files.limits import require_episode
 
 
 class RoundTrip:
-    """`setup` is the exported one, with the cameras, size and task that the options ask for."""
+    """The way back from an export to the episodes that it was made from.
+
+    `setup` is the exported one, with the cameras, size and task that the options ask for.
+    """
 
     def __init__(self, recording: Recording, exported: Setup, options: ImportOptions) -> None:
         self.setup = overridden_setup(exported, options)
@@ -51,7 +54,7 @@ class RoundTrip:
 
 
 def find_round_trip(recording: Recording, options: ImportOptions) -> RoundTrip | None:
-    """None unless the recording is an export."""
+    """The recording's `RoundTrip`, or None if it is no export."""
     for raw in recording.episodes:
         with suppress(FieldError):
             content = raw.sidecar()

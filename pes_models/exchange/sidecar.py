@@ -1,4 +1,4 @@
-"""All of an episode but its images, as bytes that an export carries so that nothing is lost."""
+"""An export's sidecar: all of an episode but its images, carried so that nothing is lost."""
 
 import json
 from collections.abc import Mapping

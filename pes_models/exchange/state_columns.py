@@ -18,7 +18,7 @@ Column = tuple[str, int]
 
 @dataclass(frozen=True)
 class StateColumns:
-    """Position, rotation, and the opening as one value or as two fingers, in that order.
+    """The columns of the position, the rotation and the opening (one value, or two fingers).
 
     The opening in metres is `opening[0] * value + opening[1]`.
     """
@@ -40,27 +40,30 @@ class StateColumns:
         return list(dict.fromkeys(key for key, _ in self.columns))
 
     def values(self, read: Callable[[str], np.ndarray]) -> np.ndarray:
-        """(T, columns), as they were recorded."""
+        """The columns (T, N), as they were recorded."""
         arrays = {key: read(key) for key in self.keys}
         return np.column_stack([arrays[key][:, index] for key, index in self.columns])
 
     def pose(self, values: np.ndarray) -> np.ndarray:
-        """(T, 7)."""
+        """The tool's poses (T, 7)."""
         return poses_of(values, self.rotation, self.columns[3][0])
 
     def width_m(self, values: np.ndarray) -> np.ndarray:
-        """(T,). A shut gripper may read a little below 0, which becomes 0."""
+        """The gripper's widths (T,). A shut one may read a little below 0, which becomes 0."""
         return np.maximum(self.opening_m(values), 0.0)
 
     def opening_m(self, values: np.ndarray) -> np.ndarray:
-        """(T,), as it was read."""
+        """The gripper's openings (T,), as they were read."""
         grip = values[:, 3 + width_of(self.rotation) :]
         value = grip[:, 0] if grip.shape[1] == 1 else np.abs(grip).sum(axis=1)
         return self.opening[0] * value + self.opening[1]
 
 
 def parse_columns(names: Sequence[str], widths: Mapping[str, int]) -> tuple[Column, ...]:
-    """Each name is `key`, `key[3]` or `key[0:3]`. `widths` has the columns that each key has."""
+    """The columns that `--state` names.
+
+    Each name is `key`, `key[3]` or `key[0:3]`. `widths` has the columns that each key has.
+    """
     columns: list[Column] = []
     for name in names:
         part = None if name in widths else _SLICE.fullmatch(name)

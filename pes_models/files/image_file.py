@@ -12,7 +12,7 @@ from pes_models.files.limits import MAX_FRAME_SIDE, require_frame
 
 
 def decode_image(data: np.ndarray, where: str, flags: int = cv2.IMREAD_COLOR) -> np.ndarray | None:
-    """As `cv2.imdecode`, which cannot read a header alone: BGR, or None if `data` is no image."""
+    """The BGR image, or None if `data` is none. `cv2.imdecode` alone has no limit on size."""
     try:
         with Image.open(io.BytesIO(data.data)) as header:
             width, height = header.size

@@ -10,7 +10,7 @@ from pes_models.files.limits import MAX_JSON_BYTES
 
 
 def read_json(path: Path) -> Any:
-    """Raises ValueError, as `json.loads` does, for a file that is not JSON."""
+    """A JSON file's value. Raises ValueError, as `json.loads` does, if it is not JSON."""
     require_fetched(path)
     with path.open("rb") as file:
         require_json_size(path.stat().st_size, str(path))
@@ -18,6 +18,7 @@ def read_json(path: Path) -> Any:
 
 
 def parse_json(text: str | bytes) -> Any:
+    """As `json.loads`, with a ValueError for nesting that is too deep."""
     try:
         return json.loads(text)
     except RecursionError:

@@ -19,7 +19,7 @@ def require_fetched(*paths: Path) -> None:
 
 
 def require_content(content: bytes, where: str) -> None:
-    """The same for a file that has been read."""
+    """Refuse bytes that are a Git LFS pointer."""
     if content.startswith(_STARTS):
         raise InputError(
             f"{where} is a Git LFS pointer, and not the file itself. Install Git LFS, and run "

@@ -26,7 +26,7 @@ MAX_YAML_VALUES = 100_000
 
 
 def require_frame(height: int, width: int, where: str) -> None:
-    """A camera's image, before it is cropped and resized."""
+    """Refuse too large a camera image, before it is cropped and resized."""
     if not (0 < height <= MAX_FRAME_SIDE and 0 < width <= MAX_FRAME_SIDE):
         raise InputError(
             f"{where}: the image is {width}x{height} pixels, and the limit is 1 to "
@@ -35,7 +35,7 @@ def require_frame(height: int, width: int, where: str) -> None:
 
 
 def require_input_size(size: int, where: str) -> None:
-    """The side of the square image that is stored and that a policy sees."""
+    """Refuse too large a side for the square image that is stored and that a policy sees."""
     if not 0 < size <= MAX_INPUT_SIDE:
         raise InputError(
             f"{where}: the image size is {size} pixels, and the limit is 1 to {MAX_INPUT_SIDE}. "
@@ -44,6 +44,7 @@ def require_input_size(size: int, where: str) -> None:
 
 
 def require_steps(steps: int, where: str) -> None:
+    """Refuse an episode of too many steps."""
     if steps > MAX_STEPS:
         raise InputError(
             f"{where}: there are {steps:,} steps, and an episode's limit is {MAX_STEPS:,}. "
@@ -52,6 +53,7 @@ def require_steps(steps: int, where: str) -> None:
 
 
 def require_cameras(count: int, where: str) -> None:
+    """Refuse too many cameras."""
     if count > MAX_CAMERAS:
         raise InputError(
             f"{where}: there are {count} cameras, and the limit is {MAX_CAMERAS}. "
@@ -60,7 +62,7 @@ def require_cameras(count: int, where: str) -> None:
 
 
 def require_bytes(count: int, where: str) -> None:
-    """What one array of an episode, or all of them together, would take in memory."""
+    """Refuse an array of an episode, or all of them, that would take too much memory."""
     if count > MAX_EPISODE_BYTES:
         raise InputError(
             f"{where}: it would take {count / 2**30:,.1f} GiB of memory, and an episode's limit is "
@@ -69,7 +71,7 @@ def require_bytes(count: int, where: str) -> None:
 
 
 def require_array(shape: Sequence[int], item_bytes: int, where: str) -> int:
-    """An array whose first axis counts steps. Returns its bytes, for a check of the sum."""
+    """Refuse too large an array of steps. Returns its bytes, for a check of the sum."""
     require_steps(shape[0] if shape else 1, where)
     count = item_bytes * math.prod(map(int, shape))
     require_bytes(count, where)
@@ -77,7 +79,7 @@ def require_array(shape: Sequence[int], item_bytes: int, where: str) -> int:
 
 
 def require_episode(steps: int, input_sizes: Iterable[int], where: str) -> None:
-    """An episode as it would be stored, with one square RGB image per camera and step."""
+    """Refuse too large an episode, with one square RGB image per camera and step."""
     sizes = list(input_sizes)
     require_cameras(len(sizes), where)
     for size in sizes:

@@ -64,6 +64,7 @@ def read_description(path: Path, kind: str, schema: TypeAdapter[Description]) ->
 
 
 def read_verified(path: Path, name: str, checksums: Mapping[str, str]) -> bytes:
+    """A file's content, if it matches its checksum."""
     file = Path(path) / name
     if not file.is_file():
         raise InputError(
@@ -106,6 +107,7 @@ def write_folder(
 
 
 def digest(content: Mapping[str, Any]) -> str:
+    """The SHA-256 of a manifest, whatever the order of its keys."""
     canonical = json.dumps(content, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(canonical.encode()).hexdigest()
 

@@ -159,6 +159,7 @@ class Output:
 
 
 def require_new(path: Path) -> None:
+    """Refuse a path that exists."""
     if path.exists():
         raise InputError(f"{path} already exists. Choose another name, or pass --force.")
 

@@ -1,7 +1,7 @@
-"""Stages: the hidden folders in which files are written until they are whole.
+"""Staging folders: the hidden folders in which files are written until they are whole.
 
-A stage's file `lock` is locked for as long as its writer lives, which tells a later run whether
-the stage was abandoned. While it also has a file `whole`, nothing clears the stage.
+The file `lock` in one is locked for as long as its writer lives, which tells a later run whether
+it was abandoned. While it also has a file `whole`, nothing clears it.
 """
 
 import errno
@@ -40,7 +40,7 @@ class WriteError(OSError):
 
 
 class StagingFolder:
-    """Write the file or folder `temporary`, which has the name that it will be given."""
+    """A hidden folder in which `temporary` is written, under the name that it will be given."""
 
     def __init__(self, home: Path, name: str) -> None:
         home.mkdir(parents=True, exist_ok=True)
@@ -63,7 +63,7 @@ class StagingFolder:
 
     @property
     def replaced(self) -> Path:
-        """For the files that make way, until all of the new ones are in place."""
+        """The folder for the files that make way, until all of the new ones are in place."""
         return self.folder / "old"
 
     def move_to(self, home: Path) -> None:
@@ -75,7 +75,7 @@ class StagingFolder:
             sync(written)
 
     def protect(self) -> None:
-        """From now on it holds work that must survive, even a kill."""
+        """Mark it as holding work that must survive, even a kill."""
         self._protected = True
         # On a full disk, the work can still be put in place.
         with suppress(OSError):
@@ -140,7 +140,7 @@ def failures_named(path: Path, staging: StagingFolder | None = None) -> Iterator
 
 
 def clear_abandoned(home: Path) -> None:
-    """Delete the stages in the folder `home` whose writers were killed."""
+    """Delete the staging folders in the folder `home` whose writers were killed."""
     for staging in home.glob(".*.partial*"):
         if not _STAGING_NAME.fullmatch(staging.name) or staging.is_symlink():
             continue
@@ -168,7 +168,7 @@ _clear_once = cache(clear_abandoned)
 
 
 def locked_folder(folder: Path) -> AbstractContextManager[None]:
-    """Whoever gives or takes names in `folder` holds this, for just that moment."""
+    """The lock of whoever gives or takes names in `folder`, held for just that moment."""
     return locked(folder / FOLDER_LOCK)
 
 
@@ -186,6 +186,7 @@ def locked(file: Path) -> Iterator[None]:
 
 
 def sync(path: Path) -> None:
+    """Flush a file or folder to the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -12,6 +12,7 @@ UNSAVED_FOLDER = "unsaved"
 
 
 def require_version(found: Any, supported: int, path: Path) -> None:
+    """Refuse a file that has no format version, or is from a newer release."""
     if not isinstance(found, int):
         raise InputError(f"{path} has no format_version, so it is damaged or is another file.")
     if found > supported:

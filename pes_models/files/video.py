@@ -148,5 +148,5 @@ def require_png(path: Path) -> None:
 
 
 def write_png(picture: np.ndarray, path: Path, force: bool = False) -> None:
-    """`picture` is uint8 RGB (H, W, 3)."""
+    """Write a uint8 RGB picture (H, W, 3)."""
     Output(path, PICTURE, force).write(cv2.imencode(".png", picture[..., ::-1])[1].tobytes())

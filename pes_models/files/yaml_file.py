@@ -16,7 +16,10 @@ Location = tuple[str | int, ...]
 
 
 def read_model(path: Path, model: type[Model]) -> Model:
-    """Scalars reach the model as text, so its types decide what `0123` or `1e-2` means."""
+    """Read a YAML file into `model`.
+
+    Scalars reach the model as text, so its types decide what `0123` or `1e-2` means.
+    """
     lines: dict[Location, int] = {}
     values = _plain(_compose(path), (), lines, path)
     try:
@@ -43,7 +46,10 @@ def _compose(path: Path) -> yaml.Node:
 
 
 def describe_syntax(error: yaml.MarkedYAMLError, path: Path) -> str:
-    """The mistake often lies where the construct began, not where the parser gave up."""
+    """The message for a syntax error.
+
+    The mistake often lies where the construct began, not where the parser gave up.
+    """
     marks = [mark for mark in (error.context_mark, error.problem_mark) if mark]
     lines = " or ".join(map(str, sorted({mark.line + 1 for mark in marks})))
     return (

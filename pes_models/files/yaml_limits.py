@@ -24,6 +24,7 @@ class _Size:
 
 
 def read_yaml(path: Path) -> bytes:
+    """A YAML file's bytes, if it is within the limit on size."""
     require_fetched(path)
     require_yaml_size(path.stat().st_size, path)
     return path.read_bytes()

@@ -54,7 +54,7 @@ class OpenFiles:
 
 @dataclass(frozen=True, eq=False)
 class LeRobotEpisode:
-    """A `RawEpisode`. `row` is what `meta` lists about it."""
+    """A `RawEpisode` of a LeRobot dataset. `row` is what `meta` lists about it."""
 
     folder: Folder
     files: OpenFiles

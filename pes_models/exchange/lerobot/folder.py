@@ -24,6 +24,8 @@ _PLACEHOLDER = re.compile(r"\{(\w+)(?::(0?\d?d))?\}")
 
 @dataclass(frozen=True)
 class Folder:
+    """A LeRobot dataset's folder, and the content of its meta/info.json."""
+
     root: Path
     info: Mapping[str, Any]
 
@@ -85,6 +87,7 @@ class Folder:
 
 
 def open_folder(root: Path) -> Folder:
+    """Open a dataset, and refuse a version that cannot be imported."""
     with reading(INFO):
         folder = Folder(root, read_json(Folder(root, {}).file(INFO, INFO)))
         version = folder.info["codebase_version"]
@@ -97,7 +100,7 @@ def open_folder(root: Path) -> Folder:
 
 
 def open_table(path: Path) -> pq.ParquetFile:
-    """Raises ValueError for a file that is none."""
+    """Open a Parquet file. Raises ValueError for a file that is none."""
     try:
         return pq.ParquetFile(path, buffer_size=_BUFFER_BYTES, pre_buffer=False)
     except pa.ArrowException as error:

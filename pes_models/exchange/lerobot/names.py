@@ -26,18 +26,23 @@ _ROTATIONS = (
 
 
 def column_names(names: Any, width: int) -> list[str]:
-    """A feature's `names` are a list, or a list under one key. Empty unless there is one each."""
+    """A feature's column names, or none unless each column has one.
+
+    A feature's `names` are a list, or a list under one key.
+    """
     if isinstance(names, dict) and len(names) == 1:
         (names,) = names.values()
     return list(map(str, names)) if isinstance(names, list) and len(names) == width else []
 
 
 def gripper_column(names: Sequence[str]) -> int | None:
+    """The index of the one column that is named as the gripper's."""
     found = [index for index, name in enumerate(names) if "gripper" in name.lower()]
     return found[0] if len(found) == 1 else None
 
 
 def names_joints(names: Sequence[str]) -> bool:
+    """Whether these are the names of an arm's joints."""
     return sum(bool(_JOINT.search(name.lower())) for name in names) > 2
 
 

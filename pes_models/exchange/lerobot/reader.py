@@ -38,6 +38,7 @@ _BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_inde
 
 
 def read_lerobot(root: Path, options: ImportOptions) -> EpisodeSource:
+    """Open a LeRobot dataset for import."""
     files = OpenFiles()
     try:
         folder = open_folder(root)

@@ -15,7 +15,10 @@ _INDEX = "episode_index"
 
 
 class EpisodeTable:
-    """In v3 a file holds many episodes, so each column goes on from where its last one ended."""
+    """An open Parquet file of steps.
+
+    In v3 a file holds many episodes, so each column goes on from where its last one ended.
+    """
 
     def __init__(self, path: Path, where: str) -> None:
         self.path, self._file = path, open_table(path)

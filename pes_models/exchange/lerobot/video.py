@@ -17,7 +17,10 @@ _DECODED_AHEAD_S = 1.0
 
 
 class EpisodeVideo:
-    """In v3 a file holds many episodes, and opening it reads the index of all. So it stays open."""
+    """An open video file of one camera.
+
+    In v3 a file holds many episodes, and opening it reads the index of all. So it stays open.
+    """
 
     def __init__(self, path: Path, key: str, where: str) -> None:
         self.path, self._key, self._where = path, key, where

@@ -60,6 +60,7 @@ KIND = OutputKind("an export for LeRobot", _is_export, dict.fromkeys(_WRITTEN, a
 
 
 def write(dataset: Dataset, root: Path, progress: Progress) -> None:
+    """Write the dataset as the folder `root`."""
     rows: list[dict[str, Any]] = []
     stats: list[dict[str, Stats]] = []
     tables: list[pa.Table] = []
@@ -96,11 +97,13 @@ def arrays(episode: Episode) -> dict[str, np.ndarray]:
 
 
 def camera_keys(setup: Setup) -> dict[str, str]:
+    """The feature that holds each camera's frames."""
     names = safe_names(setup.camera_names)
     return {name: f"observation.images.{safe}" for name, safe in names.items()}
 
 
 def sidecar_path(episode_index: int) -> str:
+    """Where an episode's sidecar lies in the folder."""
     return f"meta/{sidecar.NAME}/episode_{episode_index:06d}.safetensors"
 
 

@@ -25,7 +25,7 @@ _BLOCK_BYTES = 64 << 20
 
 @dataclass(frozen=True, eq=False)
 class Demo:
-    """A `RawEpisode` of an open file."""
+    """A `RawEpisode` of an open HDF5 file."""
 
     name: str
     held_out: bool | None
@@ -71,7 +71,7 @@ class Demo:
         return None
 
     def success(self) -> bool | None:
-        """robosuite's reward reaches 1 only on success, shaped or not."""
+        """Whether it ends in success. robosuite's reward reaches 1 only then, shaped or not."""
         if not (self.environment.robot and self.has("rewards")):
             return None
         return bool(read_numbers(self, "rewards", 1)[-1, 0] >= 1 - 1e-6)

@@ -32,7 +32,7 @@ PANDA_PADS_M = 0.001
 
 @dataclass(frozen=True)
 class Environment:
-    """`robot` is None for a file that robosuite did not make.
+    """The environment that a file names. `robot` is None unless robosuite made the file.
 
     Attributes:
         known: The task, the rate, and what the controller makes of an action.
@@ -58,7 +58,7 @@ class Environment:
 
 
 def read_environment(attributes: Mapping[str, Any]) -> Environment:
-    """From the attributes of `data`: robomimic's `env_args`, or robosuite's `env_info`."""
+    """The environment in `data`'s attributes: robomimic's `env_args`, or robosuite's `env_info`."""
     if "env_args" in attributes:
         with reading("env_args"):
             meta = parse_json(attributes["env_args"])

@@ -11,7 +11,7 @@ from pes_models.exchange.recording import Recording
 from pes_models.exchange.robomimic import writer
 from pes_models.exchange.robomimic.demo_file import DemoFile
 from pes_models.exchange.robomimic.environment import ENVIRONMENTS, HAND_FROM_SITE, PANDA_PADS_M
-from pes_models.exchange.robomimic.writer import FINGERS, POSITION, QUATERNION
+from pes_models.exchange.robomimic.writer import GRIPPER_JOINTS, POSITION, QUATERNION
 from pes_models.robot.actions import ACTION_SIZE
 
 _SITE_QUATERNION = f"{QUATERNION}_site"
@@ -38,6 +38,7 @@ def needs_rendering(file: DemoFile, options: ImportOptions) -> bool:
 
 
 def read_images(file: DemoFile, options: ImportOptions) -> EpisodeSource:
+    """Open a file that has its own images for import."""
     environment, robot = file.environment, file.environment.robot
     widths = {key: (*shape, 1)[0] for key, shape in file.shapes.items() if len(shape) <= 1}
     _require_one_arm(file)
@@ -81,8 +82,8 @@ def _known(file: DemoFile, widths: Mapping[str, int], options: ImportOptions) ->
     render = "--render to take it from the simulator, or " if drawable else ""
     if options.state is not None:
         return known
-    if {POSITION, quaternion, FINGERS} <= widths.keys():
-        state, rotation = (POSITION, quaternion, FINGERS), "xyzw,rotvec"
+    if {POSITION, quaternion, GRIPPER_JOINTS} <= widths.keys():
+        state, rotation = (POSITION, quaternion, GRIPPER_JOINTS), "xyzw,rotvec"
     elif robot and {*_LIBERO_STATE} <= widths.keys():
         state, rotation = _LIBERO_STATE, "rotvec"
     elif drawable:
@@ -92,17 +93,17 @@ def _known(file: DemoFile, widths: Mapping[str, int], options: ImportOptions) ->
         )
     else:
         return known
-    *pose, fingers = state
+    *pose, joints = state
     # In robosuite, only the Panda's finger joints are zero when its gripper is shut.
-    if widths[fingers] <= 2 and robot in (None, "Panda"):
+    if widths[joints] <= 2 and robot in (None, "Panda"):
         opening = (1.0, -PANDA_PADS_M) if robot else None
         return replace(known, state=state, rotation=rotation, opening=opening)
     if options.opening is None:
         raise InputError(
-            f"{file.path} has the gripper's joints in '{fingers}', not its opening. Give {render}"
+            f"{file.path} has the gripper's joints in '{joints}', not its opening. Give {render}"
             "--opening SCALE,OFFSET for metres = SCALE x first joint + OFFSET."
         )
-    return replace(known, state=(*pose, f"{fingers}[0]"), rotation=rotation)
+    return replace(known, state=(*pose, f"{joints}[0]"), rotation=rotation)
 
 
 def _notes(file: DemoFile) -> Iterator[str]:

@@ -27,7 +27,7 @@ from pes_models.robot.geometry import Pose
 
 POSITION = "obs/robot0_eef_pos"
 QUATERNION = "obs/robot0_eef_quat"
-FINGERS = "obs/robot0_gripper_qpos"
+GRIPPER_JOINTS = "obs/robot0_gripper_qpos"
 _GYM_TYPE = 2
 
 
@@ -41,6 +41,7 @@ KIND = OutputKind("a dataset that `pes export` wrote for robomimic", _is_export)
 
 
 def write(dataset: Dataset, path: Path, progress: Progress) -> None:
+    """Write the dataset as the file `path`."""
     with hdf5_writer(path) as add:
         for index, episode in enumerate(dataset.episodes):
             add(_write_demo, index, episode)
@@ -59,12 +60,13 @@ def arrays(episode: Episode) -> dict[str, np.ndarray]:
     return {
         POSITION: pose[:, :3],
         QUATERNION: pose[:, 3:],
-        FINGERS: np.column_stack([width_m / 2, -width_m / 2]),
+        GRIPPER_JOINTS: np.column_stack([width_m / 2, -width_m / 2]),
         "actions": episode.action,
     }
 
 
 def camera_keys(setup: Setup) -> dict[str, str]:
+    """The array that holds each camera's frames."""
     return {name: f"obs/{safe}_image" for name, safe in safe_names(setup.camera_names).items()}
 
 

@@ -75,6 +75,7 @@ def measured_motion(track: PoseTrack, rig: Rig) -> Commands:
 
 
 def timed_messages(bag: Bag, topic: Topic, clock: Clock) -> Iterator[tuple[float, Any]]:
+    """Each message of the topic, with its time."""
     return zip(clock.times_s(topic).tolist(), bag.messages(topic), strict=True)
 
 
@@ -91,6 +92,7 @@ def statuses(bag: Bag, name: str, kind: type[Value], clock: Clock) -> Timed[Valu
 
 
 def latest(values: Timed[Value], time_s: float) -> Value | None:
+    """The last value at or before `time_s`."""
     index = bisect_right(values, time_s, key=lambda value: value[0])
     return values[index - 1][1] if index else None
 

@@ -24,7 +24,10 @@ _CLIPPED_SHARE = 0.1
 
 
 def convert(bag: Bag, rig: Rig, whole_rig: Rig, motion: bool, remarks: list[str]) -> Episode:
-    """`rig` is `whole_rig` with only the cameras to keep. `motion` labels without commands."""
+    """Make an episode of a bag.
+
+    `rig` is `whole_rig` with only the cameras to keep. `motion` labels without commands.
+    """
     sensors = read_sensors(bag, whole_rig, [camera.name for camera in rig.cameras], remarks)
     clock, playback = sensors.clock, Playback(bag, sensors, rig, whole_rig)
     if motion:

@@ -27,7 +27,10 @@ class SensorTimes(NamedTuple):
 def gap_remarks(
     sensors: Sequence[SensorTimes], span_s: tuple[float, float], steps_s: np.ndarray
 ) -> Iterator[str]:
-    """`span_s` is what the episode could have covered. Refuses a hole that is too long."""
+    """Remarks on the sensors' silences.
+
+    `span_s` is what the episode could have covered. Refuses a hole that is too long.
+    """
     merged_s = np.unique(np.concatenate([one.times_s for one in sensors]))
     gaps_s = _gaps_s(merged_s, steps_s[0], span_s[1])
     if gaps_s.max(initial=0) > max(LONGEST_GAP_S, min(one.timeout_s for one in sensors)):
@@ -72,7 +75,10 @@ def _longest(gaps_s: np.ndarray, times_s: np.ndarray, start_s: float) -> str:
 def require_rate(
     steps_s: np.ndarray, rate_hz: float, pose_topic: str, sensors: Sequence[SensorTimes]
 ) -> None:
-    """Each label is one period's motion, so steps at another rate would teach another speed."""
+    """Refuse steps that come more slowly than the rig's rate.
+
+    Each label is one period's motion, so steps at another rate would teach another speed.
+    """
     intervals_s = np.diff(steps_s)
     if len(intervals_s) < _STEPS_FOR_RATE:
         return

@@ -19,7 +19,7 @@ _STILL = 0.01
 
 
 def gripper_commands(bag: Bag, rig: Rig, clock: Clock) -> Timed[bool]:
-    """From the rig's command topic. A bag holds no goals of an action."""
+    """The commands on the rig's gripper topic. A bag holds no goals of an action."""
     gripper, topic = rig.gripper, find_topic(bag, rig.gripper.command)
     if topic is None or topic.kind != message_types.JOINTS:
         return []
@@ -36,7 +36,7 @@ def gripper_commands(bag: Bag, rig: Rig, clock: Clock) -> Timed[bool]:
 
 
 def closing_steps(widths_m: np.ndarray, travel_m: float, closed_if_still: bool) -> np.ndarray:
-    """(T,) of bool from the measured widths (T,). A command dates from just before its movement.
+    """Infer the commands (T,) from the widths (T,). Each dates from just before its movement.
 
     The direction counts and the width does not, since a wide object stops the fingers early.
     """

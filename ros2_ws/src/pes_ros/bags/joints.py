@@ -12,7 +12,10 @@ from pes_ros.message_fields import joints_of
 
 @dataclass(frozen=True, eq=False)
 class Joints:
-    """Only the messages that have these joints: other drivers on the topic have other clocks."""
+    """Some joints' positions, and the messages that have them.
+
+    Only the messages that have these joints: other drivers on the topic have other clocks.
+    """
 
     topic: Topic
     positions: list[dict[str, float]]
@@ -25,7 +28,10 @@ def read_joints(
     key: str,
     problem_with: Callable[[float], str | None] = lambda _: None,
 ) -> Joints:
-    """`key` is the rig's for `names`. `problem_with` judges a finite position."""
+    """Read the positions of the joints `names`.
+
+    `key` is the rig's for `names`. `problem_with` judges a finite position.
+    """
     indexes, positions, seen = [], [], set[str]()
     for index, message in enumerate(bag.messages(topic)):
         found = joints_of(message)

@@ -37,7 +37,9 @@ class _Track:
 
 
 class Playback:
-    """`rig` has the cameras to keep, and `whole` those that set the pace.
+    """Turns a bag's sensor messages into steps.
+
+    `rig` has the cameras to keep, and `whole` those that set the pace.
 
     So the steps do not depend on which cameras are kept, and two imports of one bag pair up.
     """
@@ -153,7 +155,7 @@ class Playback:
 
 
 def read_image(bag: Bag, topic: Topic, index: int) -> Any:
-    """The message, if the size that it declares is within the limit."""
+    """An image message, if the size that it declares is within the limit."""
     message = bag.message(topic, index)
     if topic.kind == message_types.IMAGE:
         with checking_limits(topic.name) as where:

@@ -30,7 +30,10 @@ class PoseTrack:
 
 
 class TopicPoses:
-    """`topics` are what must be timed: here, the messages that tell of the tool."""
+    """The arm's poses on a topic of poses.
+
+    `topics` are what must be timed: here, the messages that tell of the tool.
+    """
 
     def __init__(self, bag: Bag, topic: Topic, arm: Arm) -> None:
         reader, indexes, values = PoseReader(arm), [], array("d")
@@ -52,7 +55,10 @@ class TopicPoses:
 
 
 class TransformPoses:
-    """Each link that moves is one of `topics`, as each may have a clock of its own."""
+    """The arm's poses in tf.
+
+    Each link that moves is one of `topics`, as each may have a clock of its own.
+    """
 
     def __init__(self, bag: Bag, topic: Topic, rig: Rig, remarks: list[str]) -> None:
         self._name, self._rig = topic.name, rig
@@ -114,6 +120,7 @@ class TransformPoses:
 
 
 def read_poses(bag: Bag, topic: Topic, rig: Rig, remarks: list[str]) -> TopicPoses | TransformPoses:
+    """Read the arm's poses, whatever the topic's type."""
     if topic.kind == message_types.TF:
         return TransformPoses(bag, topic, rig, remarks)
     return TopicPoses(bag, topic, rig.arm)

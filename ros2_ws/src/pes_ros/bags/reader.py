@@ -32,6 +32,7 @@ _NAMES_SHOWN = 3
 
 
 def open_bags(path: Path, options: ImportOptions) -> EpisodeSource:
+    """Open a bag, or a folder of bags, for import."""
     options.require_only("a bag", "rig", "cameras", "size", "task", "actions")
     require_extra("bags", "Reading a bag", "rosbags", "mcap")
     if options.size is not None:

@@ -11,7 +11,10 @@ from pes_ros.rig.schema import Rig
 
 @dataclass(frozen=True)
 class SensorTopics:
-    """`cameras` are by name. `joints` is None where the rig names no joints."""
+    """The topics of a rig's sensors.
+
+    `cameras` are by name. `joints` is None where the rig names no joints.
+    """
 
     cameras: dict[str, Topic]
     pose: Topic
@@ -20,7 +23,7 @@ class SensorTopics:
 
 
 def sensor_topics(bag: Bag, rig: Rig, needed_cameras: list[str]) -> SensorTopics:
-    """Any other camera of the rig may be missing."""
+    """Find the rig's sensor topics. A camera that is not needed may be missing."""
     cameras = {}
     for camera in rig.cameras:
         raw = camera.raw_topic
@@ -44,7 +47,7 @@ def sensor_topics(bag: Bag, rig: Rig, needed_cameras: list[str]) -> SensorTopics
 
 
 def find_topic(bag: Bag, name: str) -> Topic | None:
-    """A relative name is found in whichever namespace the nodes ran."""
+    """The topic of this name. A relative name is found in whichever namespace the nodes ran."""
     whole = f"/{name.lstrip('/')}"
     if exact := [one for one in (whole, whole[1:]) if one in bag.topics]:
         return bag.topics[exact[0]]

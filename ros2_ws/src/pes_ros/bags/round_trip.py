@@ -19,6 +19,7 @@ from pes_ros.observation.frames import decode_frame
 
 
 def is_export(bag: Bag) -> bool:
+    """Whether `pes export` wrote the bag."""
     return (
         export_topics.SIDECAR in bag.topics
         and bag.topics[export_topics.SIDECAR].kind == message_types.BYTES
@@ -26,6 +27,7 @@ def is_export(bag: Bag) -> bool:
 
 
 def without_images(bag: Bag) -> Episode:
+    """The exported episode, from its sidecar alone."""
     if not is_export(bag):
         raise FieldError(
             export_topics.SIDECAR, "is missing, so it needs a rig. Import it with --rig"
@@ -34,7 +36,10 @@ def without_images(bag: Bag) -> Episode:
 
 
 def with_images(bag: Bag, episode: Episode, setup: Setup) -> Episode:
-    """`setup` is the episode's own, but may have fewer cameras, or another size or task."""
+    """The exported episode, with its images read from the bag.
+
+    `setup` is the episode's own, but may have fewer cameras, or another size or task.
+    """
     topics = export_topics.image_topics(episode.setup)
     with checking_limits(export_topics.SIDECAR) as where:
         require_episode(len(episode), (camera.size for camera in setup.cameras), where)

@@ -12,7 +12,10 @@ from pes_ros.rig.schema import Rig
 
 @dataclass(frozen=True, eq=False)
 class Sensors:
-    """`cameras` are by name. `joints` are the gripper's, and then the arm's if the rig has any."""
+    """A rig's sensors in a bag.
+
+    `cameras` are by name. `joints` are the gripper's, and then the arm's if the rig has any.
+    """
 
     cameras: dict[str, Topic]
     poses: PoseTrack
@@ -21,7 +24,7 @@ class Sensors:
 
 
 def read_sensors(bag: Bag, rig: Rig, needed_cameras: list[str], remarks: list[str]) -> Sensors:
-    """Any other camera of the rig may be missing. Images stay on disk."""
+    """Read the sensors, but leave images on disk. A camera that is not needed may be missing."""
     topics, gripper = sensor_topics(bag, rig, needed_cameras), rig.gripper
     poses = read_poses(bag, topics.pose, rig, remarks)
     joints = [read_joints(bag, topics.gripper, [gripper.joint], "gripper.joint", gripper.problem)]

@@ -16,7 +16,7 @@ _BURST_S = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Lags:
-    """`arrival_ns` (N,) is when each message arrived, on the clock that it is judged by.
+    """The delays from a topic's stamps to `arrival_ns` (N,), on the clock that judges it.
 
     A delay only ever adds to a lag, so the least lag of a stretch is what tells of a clock.
     """
@@ -72,6 +72,7 @@ class Lags:
 
 
 def is_stamped(topic: Topic) -> bool:
+    """Whether the topic's headers have stamps that tell anything."""
     return bool(np.ptp(topic.stamp_ns) if topic.count > 1 else topic.stamp_ns[0])
 
 
@@ -81,6 +82,7 @@ def back_s(topic: Topic) -> np.ndarray:
 
 
 def crawls(times_ns: np.ndarray) -> bool:
+    """Whether these times advance too slowly to be nanoseconds."""
     gaps_ns = np.diff(np.unique(times_ns))
     return len(gaps_ns) > 2 and bool(np.median(gaps_ns) < _LEAST_PERIOD_S * 1e9)
 

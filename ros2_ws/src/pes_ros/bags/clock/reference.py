@@ -39,7 +39,10 @@ class Reference:
 
     @property
     def was_heard_live(self) -> bool:
-        """In a bag that a program wrote in one go, the times of arrival tell of no delay."""
+        """Whether the bag was recorded as it happened.
+
+        In a bag that a program wrote in one go, the times of arrival tell of no delay.
+        """
         topic = self.topic
         return topic is None or bool(np.ptp(topic.log_ns) >= np.ptp(topic.stamp_ns) / 2)
 
@@ -49,13 +52,13 @@ class Reference:
 
     @cached_property
     def slack_s(self) -> float:
-        """Time that runs unsteadily is known only to a step."""
+        """The uncertainty of its time, which is one step if it runs unsteadily."""
         if self.is_steady or self.topic is None:
             return 0.0
         return float(np.median(np.diff(np.unique(self.topic.stamp_ns)))) / 1e9 + JITTER_S
 
     def heard_beside(self, topic: Topic) -> bool:
-        """False of topics that a program wrote one after the other."""
+        """Whether both were recorded at once, and not written one after the other."""
         own, other = (self.topic or topic).log_ns, topic.log_ns
         shared_ns = min(own[-1], other[-1]) - max(own[0], other[0])
         return bool(shared_ns >= min(np.ptp(own), np.ptp(other)) / 2)
@@ -82,7 +85,7 @@ class Reference:
         return times_ns + move_ns * (abs(move_ns) <= _SAME_INSTANT_NS)
 
     def lags(self, topic: Topic) -> Lags:
-        """Beyond this topic's own least lag."""
+        """Another topic's lags, beyond this topic's own least lag."""
         if not self.is_steady:
             return Lags(topic, self.arrival_ns(topic))
         return Lags(topic, topic.log_ns - round(self.lag_s * 1e9))
@@ -93,7 +96,7 @@ class Reference:
 
 
 def choose_reference(sensors: Sequence[Topic], timeouts: Timeouts) -> Reference:
-    """The first sensor's, which is the pose's, unless the others speak against it."""
+    """Choose the first sensor's clock, which is the pose's, unless the others speak against it."""
     candidates = [Reference(topic, timeouts) for topic in sensors if _is_orderly(topic)]
     # Simulated time may stand still while the scene changes, and leap when it is set.
     doubted = [one for one in candidates if _repeats(one) or _leaps(one)]

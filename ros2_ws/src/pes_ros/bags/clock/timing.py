@@ -18,7 +18,9 @@ _RECORD_AGAIN = "Correct its driver's stamps, and record it again"
 
 
 class Clock:
-    """A message's time is its header's stamp, so a slow or stalled recorder changes nothing.
+    """The times of a bag's messages, on one clock.
+
+    A message's time is its header's stamp, so a slow or stalled recorder changes nothing.
 
     A topic whose stamps cannot be right is timed by its arrival. Where the bag cannot tell
     whether they are, it is refused. `sensors` begin with the arm's pose.
@@ -30,7 +32,7 @@ class Clock:
         self._reference = choose_reference(sensors, timeouts)
 
     def times_s(self, topic: Topic, may_lag: bool = False) -> np.ndarray:
-        """(N,) for the topic's messages. `may_lag` is for stamps of the past, as an action has."""
+        """The messages' times (N,). `may_lag` is for stamps of the past, as an action has."""
         reference = self._reference
         if topic.kind in message_types.UNTIMED:
             return _seconds(reference.arrival_ns(topic))

@@ -25,7 +25,7 @@ _COLUMNS = 6
 
 @dataclass(frozen=True, eq=False)
 class Topic:
-    """Its N messages, in the order of their arrival.
+    """A topic's N messages, in the order of their arrival.
 
     Attributes:
         log_ns: (N,) when the recorder received each.
@@ -58,7 +58,7 @@ class Topic:
 
 @dataclass
 class Bag:
-    """An index of the messages. They stay on disk until they are asked for.
+    """An index of a bag's messages. They stay on disk until they are asked for.
 
     A topic of a type that is never read is listed without its messages. `cut` names the files
     whose end is missing, and `count`, `first_ns` and `last_ns` cover all topics.
@@ -86,6 +86,7 @@ class Bag:
 
 @contextmanager
 def open_bag(paths: Sequence[Path]) -> Iterator[Bag]:
+    """Open the files of one recording, and index their messages."""
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pes_bag_")))
         bag = Bag([])

@@ -50,13 +50,14 @@ class Recording:
 
 
 def holds_bags(path: Path) -> bool:
+    """Whether the path is a bag, or a folder with bags in it."""
     if path.is_dir():
         return any(_stored_in(folder) for folder in _folders(path))
     return _is_stored(path) or (path.name == METADATA and bool(_stored_in(path.parent)))
 
 
 def find_recordings(path: Path) -> list[Recording]:
-    """In natural order."""
+    """The recordings at or under a path, in natural order."""
     if path.name == METADATA:
         return _recordings_in(path.parent)
     if not path.is_dir():

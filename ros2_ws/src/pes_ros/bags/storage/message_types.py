@@ -22,14 +22,17 @@ _MOST_PADDING = 12
 
 @functools.cache
 def typestore() -> Any:
-    """These types are the same in every ROS 2 release, so a bag's own definitions are not run."""
+    """The definitions of ROS 2's message types.
+
+    These types are the same in every ROS 2 release, so a bag's own definitions are not run.
+    """
     from rosbags.typesys import Stores, get_typestore
 
     return get_typestore(Stores.ROS2_JAZZY)
 
 
 def decode(data: bytes, kind: str) -> Any:
-    """Raises ValueError for bytes that are no such message."""
+    """Deserialise a message. Raises ValueError for bytes that are no such message."""
     from rosbags.serde import SerdeError
 
     # Fast DDS's serialiser leaves up to 4 spare bytes for each empty array, which rosbags refuses.

@@ -41,7 +41,7 @@ class StorageFile(Protocol):
 
 
 def first_bytes(path: Path) -> bytes:
-    """Enough to tell the formats apart, or nothing if it is no readable file."""
+    """Enough of a file to tell the formats apart, or nothing if it cannot be read."""
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
@@ -50,6 +50,7 @@ def first_bytes(path: Path) -> bytes:
 
 
 def require_record(size: int, field: str) -> None:
+    """Refuse a message or chunk that is too large."""
     if size > MAX_RECORD_BYTES:
         raise FieldError(
             field,
@@ -59,7 +60,7 @@ def require_record(size: int, field: str) -> None:
 
 
 def unpack_chunk(data: bytes, compression: str, size: int) -> bytes:
-    """At most `size` bytes. Data that was cut off gives as many as it can."""
+    """Decompress at most `size` bytes. Data that was cut off gives as many as it can."""
     if not compression:
         return data[:size]
     if compression == "lz4":

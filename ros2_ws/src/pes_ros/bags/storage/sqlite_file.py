@@ -18,20 +18,21 @@ _PAGES = struct.Struct(">16xH10xI")
 
 
 class SqliteFile:
-    """A place is a message's row. `scratch` is a free name for a copy."""
+    """An open .db3 file. A place is a message's row, and `scratch` a free name for a copy."""
 
     def __init__(self, path: Path, scratch: Path) -> None:
-        path = path.resolve()
-        logs = [log for log in _LOGS if (file := Path(f"{path}{log}")).is_file() and _size(file)]
+        path, size = path.resolve(), path.stat().st_size
+        beside = {log: Path(f"{path}{log}") for log in _LOGS}
+        logs = [log for log, file in beside.items() if file.is_file() and file.stat().st_size]
         page_bytes, pages = _pages(path)
-        torn_bytes = _size(path) % page_bytes
-        self.cut = bool(logs) or _size(path) != pages * page_bytes
+        torn_bytes = size % page_bytes
+        self.cut = bool(logs) or size != pages * page_bytes
         uri = f"{path.as_uri()}?immutable=1"
         # Both mean writing: a log is merged, and a torn page dropped lest it be read as zeros.
         if logs or torn_bytes:
             for suffix in ["", *logs]:
                 shutil.copyfile(f"{path}{suffix}", f"{scratch}{suffix}")
-            os.truncate(scratch, _size(path) - torn_bytes)
+            os.truncate(scratch, size - torn_bytes)
             uri = scratch.as_uri()
         self._database = sqlite3.connect(uri, uri=True)
         self._database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_RECORD_BYTES)
@@ -67,10 +68,6 @@ class SqliteFile:
             raise sqlite3.DatabaseError("it lacks rosbag2's tables")
         rows = execute("SELECT id, name, type FROM topics")
         return {number: (str(name), str(kind)) for number, name, kind in rows}
-
-
-def _size(path: Path) -> int:
-    return path.stat().st_size
 
 
 def _pages(path: Path) -> tuple[int, int]:
