@@ -26,13 +26,6 @@ _DIE_WITH_LAUNCH = "setpriv --pdeathsig TERM"
 _LAUNCH_SETTINGS = ("emulate_tty", "sigterm_timeout", "sigkill_timeout")
 
 
-class _Follower(Node):
-    """A node that is told to stop only once the gate has ended. launch's timers still apply."""
-
-    def _shutdown_process(self, context: LaunchContext, *, send_sigint: bool) -> Any:
-        return super()._shutdown_process(context, send_sigint=False)
-
-
 def describe(scenario: str) -> LaunchDescription:
     arguments = _planned(scenario)
     defaults = {argument["name"]: argument["default_value"] for argument in arguments}
@@ -64,21 +57,21 @@ def _planned(*words: str) -> list[dict[str, Any]]:
 
 def _actions(nodes: list[dict[str, Any]]) -> list[Node]:
     """Any exit ends the first node, which is the gate, and its exit ends the others."""
-    # A session of its own keeps the terminal's Ctrl-C from reaching a node out of order.
-    others = [
-        _action(_Follower, node, f"{_DIE_WITH_LAUNCH} setsid", [Shutdown()]) for node in nodes[1:]
-    ]
+    # launch sends SIGINT to all at once, so the others ignore it. Its timers still apply to them.
+    # A session of its own keeps the terminal's signals from reaching a node out of order.
+    prefix = f"{_DIE_WITH_LAUNCH} setsid env PES_IGNORE_SIGINT=1"
+    others = [_action(node, prefix, [Shutdown()]) for node in nodes[1:]]
     end_others = SignalProcess(signal_number=signal.SIGTERM, process_matcher=others.__contains__)
     on_exit = [EmitEvent(event=end_others), Shutdown()]
-    return [_action(Node, nodes[0], _DIE_WITH_LAUNCH, on_exit), *others]
+    return [_action(nodes[0], _DIE_WITH_LAUNCH, on_exit), *others]
 
 
-def _action(kind: type[Node], node: dict[str, Any], prefix: str, on_exit: list[Any]) -> Node:
+def _action(node: dict[str, Any], prefix: str, on_exit: list[Any]) -> Node:
     values = [
         f"{name}:={json.dumps(value, ensure_ascii=False)}"
         for name, value in node["parameters"].items()
     ]
-    return kind(
+    return Node(
         package=PACKAGE,
         executable=node["executable"],
         name=node["name"],

@@ -29,6 +29,8 @@ def run(make_node: Callable[[], StackNode]) -> int:
     signals: list[int] = []
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda received, _: signals.append(received))
+    if os.environ.pop("PES_IGNORE_SIGINT", None):
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
     # rclpy's own handlers would close the context before a stop could be published.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     # If `pes up` is killed, its nodes must not go on unwatched.
