@@ -110,7 +110,8 @@ class Replay:
             if self.step == 0:
                 self._approach = Approach(pose, recorded, self.settings)
         if self._approach and not self._approach.done:
-            if self._approach.advance(pose, dt_s):
+            if self._approach.is_followed(pose):
+                self._approach.advance(dt_s)
                 self._progress_s = now_s
             self._target = self._approach.target
         else:

@@ -7,6 +7,7 @@ import pytest
 
 from pes_models.dataset.folder import open_dataset
 from pes_ros.control.commands import SHUTTING_DOWN
+from pes_ros.control.gate import Gate
 from pes_ros.sessions.loading import LoadedPolicy
 from pes_ros.sessions.trials import TrialPlan, Trials
 from pes_ros.topics import CameraVerdict
@@ -201,6 +202,19 @@ def test_only_a_fault_that_is_not_the_policys_leaves_a_trial_out(tmp_path, fault
     assert (trials.episodes, episode.success) == ((1, False) if counts else (0, None))
     assert (episode.trial.not_counted is None) == counts
     assert ("With those as failures, 0 of 1" in trials.outcome) != counts
+
+
+def test_in_a_dry_run_an_arm_that_stays_behind_is_not_taken_for_a_collision():
+    cell = Cell()
+    cell.rules, cell.arm.blocked = Gate(cell.rig, dry_run=True), True
+    cell.wait(0.1)
+    trials, _ = start(cell.armed(), x=0.05, home_first=False)
+    cell.press_start()
+    cell.wait(1)
+    cell.dead.add("side")
+    cell.wait(0.5)
+    assert "camera 'side'" in trials.outcome
+    assert (trials.episodes, trials.not_counted) == (0, 1)
 
 
 def test_a_trial_names_its_policy_and_blind_slot(tmp_path):

@@ -13,8 +13,9 @@ from sensor_msgs.msg import Image, JointState
 
 from pes_models.robot.geometry import Pose
 from pes_ros.nodes.base import messages
-from pes_ros.nodes.base.node import PeriodicTimer, RigNode
+from pes_ros.nodes.base.node import RigNode
 from pes_ros.nodes.base.running import run
+from pes_ros.timer import PeriodicTimer
 from tests.support.robot_clips import RATE_HZ, read_clip
 
 _STATES_PER_FRAME = 10

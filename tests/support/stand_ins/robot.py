@@ -12,8 +12,9 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image, JointState
 
 from pes_ros.nodes.base import messages
-from pes_ros.nodes.base.node import PeriodicTimer, RigNode
+from pes_ros.nodes.base.node import RigNode
 from pes_ros.nodes.base.running import run
+from pes_ros.timer import PeriodicTimer
 from tests.support.stand_ins.arm import StandInArm
 
 

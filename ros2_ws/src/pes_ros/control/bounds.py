@@ -10,26 +10,12 @@ import math
 import numpy as np
 
 from pes_models.robot.geometry import Pose, clip_norm
+from pes_models.robot.route import signed_like, turn_between
 from pes_ros.rig.schema import Rig
 
 # Near a whole turn the axis is mostly noise, so no way back can be told from it.
 _MOST_WOUND_RAD = 1.5 * math.pi
 _OVERSHOOT_RAD = 0.05
-
-
-def turn_between(start: Pose, end: Pose) -> np.ndarray:
-    """The rotation vector from `start` to `end`: the long way round, if their signs differ."""
-    rotvec = start.offset_to(end)[1]
-    if start.quaternion @ end.quaternion >= 0 or not (angle := math.hypot(*rotvec)):
-        return rotvec
-    return rotvec * (1 - 2 * math.pi / angle)
-
-
-def signed_like(pose: Pose, other: Pose) -> Pose:
-    """The same pose, as it is reached from `other` by the short way."""
-    return (
-        pose if pose.quaternion @ other.quaternion >= 0 else Pose(pose.position, -pose.quaternion)
-    )
 
 
 class PoseBounds:

@@ -63,6 +63,7 @@ class GateStatus:
         overloaded: It was armed under a force past its limit, so the arm may only back away.
         equipment_fault: It is not armed for a cause that is neither the arm's motion nor the
             operator's stop: a lost signal, a clock, or a restart.
+        dry_run: Nothing is sent to the arm, so it does not follow the target.
     """
 
     mode: Mode = "disarmed"
@@ -77,6 +78,7 @@ class GateStatus:
     epoch: str = ""
     overloaded: bool = False
     equipment_fault: bool = False
+    dry_run: bool = False
 
     @property
     def ready(self) -> bool:

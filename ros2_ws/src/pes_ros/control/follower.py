@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from pes_models.robot.geometry import Pose, clip_norm
-from pes_ros.control.bounds import PoseBounds, turn_between
+from pes_models.robot.route import turn_between
+from pes_ros.control.bounds import PoseBounds
 from pes_ros.rig.schema import Limits
 
 # A turn along the bound brakes on a tangent, which leaves it by less than this.

@@ -1,6 +1,6 @@
-"""The gate's rules: who may move the arm, how far and how fast, and when it stops.
+"""The gate's rules: who may move the arm, how far and how fast, and what a stop does.
 
-This is not a certified safety function.
+Why it stops is in `stops/causes.py`. This is not a certified safety function.
 """
 
 import math
@@ -8,22 +8,22 @@ import uuid
 from functools import cached_property
 
 from pes_models.robot.geometry import Pose
+from pes_models.robot.route import Route
 from pes_ros.control.bounds import PoseBounds
 from pes_ros.control.commands import (
-    PRESS_LASTS_S,
     Command,
     GateStatus,
     Instant,
     Mode,
-    StallDetector,
 )
+from pes_ros.control.drive import Drive
 from pes_ros.control.follower import Follower
 from pes_ros.control.hold import CommandHistory, Hold
-from pes_ros.control.route import JOG_M, Route, jog_route, route_over
+from pes_ros.control.route import JOG_M, jog_route, route_over
 from pes_ros.control.stops.backlog import Backlog
-from pes_ros.control.stops.contact import MOVED_AWAY, NOT_ARRIVED, LeadLimit, WrenchLimit, apart
+from pes_ros.control.stops.causes import Stop, StopCauses
+from pes_ros.control.stops.contact import MOVED_AWAY, NOT_ARRIVED, LeadLimit, apart
 from pes_ros.control.stops.watchdog import InputWatchdog
-from pes_ros.observation.stamps import clock_fault
 from pes_ros.rig.schema import Rig
 from pes_ros.rig.values import Workspace
 
@@ -32,9 +32,8 @@ _ARMING_MARGIN_M = 0.02
 # the measured pose instead would lower a sagging arm a little each time.
 _SETTLED_LEAD = (0.01, 0.04)
 _MOVED_BY_ARMING = (0.015, 0.1)
-_PROBATION_S = 1.0
+_FRAME_CHECK_S = 1.0
 _LAST_WORD_S = 0.1
-_HELD_UP = "the gate's process was held up, so what it hears may be old. Arm it again"
 
 
 class Refusal(Exception):
@@ -42,7 +41,9 @@ class Refusal(Exception):
 
 
 class Gate:
-    """Disarmed, it is silent. Armed, it holds a pose or follows one source. A fault stops it.
+    """The state machine that decides what is sent to the arm and the gripper.
+
+    Disarmed, it is silent. Armed, it holds a pose or follows one source. A fault stops it.
 
     A driver sets `frames_checked` once it has seen that it moves the link that is reported.
     Otherwise the gate finds that out in the first second after arming.
@@ -52,38 +53,31 @@ class Gate:
         """In a `dry_run` no output reaches the arm, so an arm that stays behind is no fault."""
         self.inputs = InputWatchdog(rig)
         self.mode: Mode = "disarmed"
-        self.source: str | None = None
         self.reason = "not armed yet"
         self.epoch = uuid.uuid4().hex
         self.late_proposals = 0
         self.frames_checked = False
-        self._stalls = StallDetector(rig.stands_in_for_operator)
-        self._backlog = backlog
+        self._stops = StopCauses(rig, self.inputs, dry_run, backlog)
         self._rig = rig
         self._dry_run = dry_run
         self._period_s = rig.actions.spec.period_s
         # What makes the output: a follower while driving, and otherwise a hold. None if disarmed.
         self._motion: Follower | Hold | None = None
         self._history = CommandHistory()
-        self._lead_limit = LeadLimit(rig.limits, on_route=False)
-        self._wrench_limit = WrenchLimit(rig.limits)
-        self._goal: Command | None = None
-        self._route: Route | None = None
+        self._drive: Drive | None = None
         self._routes_finished = 0
         self._closed: bool | None = None
         self._commands_gripper = False
         self._equipment_fault = True
-        self._goal_at_s = 0.0
         self._armed_stamp_s = -math.inf
-        self._probation_ends_s = -math.inf
+        self._frame_check_ends_s = -math.inf
         self._state_lost_s: float | None = None
-        self._late_by_s: float | None = None
         self._last_tick = Instant(0.0, 0.0)
         # Sources that lost the arm. Their targets are out of date until they let go and start anew.
         self._dismissed: set[str] = set()
 
     def status(self, now: Instant) -> GateStatus:
-        on_probation = now.steady_s < self._probation_ends_s
+        checking_frames = now.steady_s < self._frame_check_ends_s
         return GateStatus(
             mode=self.mode,
             source=self.source,
@@ -94,15 +88,20 @@ class Gate:
             state_stamp_s=self.inputs.state_stamp_s,
             routes_finished=self._routes_finished,
             # The simulator arms the gate anew for each scene, and in lockstep no second would pass.
-            just_armed=on_probation and not self._rig.stands_in_for_operator,
+            just_armed=checking_frames and not self._rig.stands_in_for_operator,
             epoch=self.epoch,
-            overloaded=self._wrench_limit.overloaded,
+            overloaded=self._stops.wrench_limit.overloaded,
             equipment_fault=self._equipment_fault,
+            dry_run=self._dry_run,
         )
 
     @property
+    def source(self) -> str | None:
+        return self._drive.source if self._drive else None
+
+    @property
     def on_route(self) -> bool:
-        return self._route is not None
+        return bool(self._drive and self._drive.route)
 
     def require_taught(self) -> Workspace:
         if self._rig.workspace is None or self._rig.home is None:
@@ -110,19 +109,23 @@ class Gate:
         return self._rig.workspace
 
     def on_deadman(self, held: bool, now: Instant) -> None:
-        """Letting go of the dead-man is how teleop pauses. For any other source it is a fault."""
+        """Take the dead-man's signal. Letting go pauses teleop, and stops any other source."""
         self.inputs.on_deadman(held, now)
         if self.source and (fault := self.inputs.deadman_fault(now)):
             self.release("teleop", now) if self.source == "teleop" else self.stop(fault, now)
 
+    def on_gripper_order_dropped(self) -> None:
+        """Note that the last order never reached the fingers."""
+        self._closed = None
+
     def arm(self, now: Instant) -> None:
-        """After a stop it arms under any force and at any place, so that there is a way out."""
+        """Begin to hold. After a stop, no force or place refuses it, so that there is a way out."""
         workspace = self.require_taught()
         if self.mode in ("holding", "driving"):
             return
-        if self._stalls.lately(now):
-            raise Refusal(_HELD_UP)
-        if fault := self._backlog_fault(now, PRESS_LASTS_S):
+        if stall := self._stops.stalled(now):
+            raise Refusal(stall.reason)
+        if fault := self._stops.backlog_fault(now):
             raise Refusal(fault)
         pose = self.inputs.fresh_pose(now)
         if pose is None or self.inputs.wrench_fault(now):
@@ -133,13 +136,13 @@ class Gate:
                     f"the tool is {outside_m * 100:.0f} cm outside the workspace. "
                     "Guide it in by hand, or teach the workspace again"
                 )
-            self._probation_ends_s = now.steady_s + _PROBATION_S * (not self.frames_checked)
+            self._frame_check_ends_s = now.steady_s + _FRAME_CHECK_S * (not self.frames_checked)
         self._last_tick, self._state_lost_s = now, None
         if not self._rig.stands_in_for_operator:
             self._armed_stamp_s = now.stamp_s
-        self._wrench_limit.on_arming(self.inputs.wrench, pose)
+        self._stops.wrench_limit.on_arming(self.inputs.wrench, pose)
         self._latch(self._without_lead(self._motion.pose) if self._motion else pose, now)
-        overloaded = self._wrench_limit.overloaded
+        overloaded = self._stops.wrench_limit.overloaded
         self._interrupt(
             "holding", "armed under too much force: back away" if overloaded else "armed"
         )
@@ -166,7 +169,7 @@ class Gate:
     def home(self, now: Instant, open_gripper: bool = True) -> None:
         """Open the gripper or leave it as it is, lift, and go slowly to the home pose."""
         start, bounds = self._route_start(now), self._bounds
-        self._drive(
+        self._begin(
             "homing", now, route_over(start, bounds.home, bounds.workspace, self._rig.limits)
         )
         if open_gripper:
@@ -176,32 +179,29 @@ class Gate:
         start = self._route_start(now)
         if start.position[axis] + JOG_M > self.require_taught().max_m[axis]:
             raise Refusal("the jog would leave the workspace. Start nearer its middle")
-        self._drive("jog", now, jog_route(start, axis, self._rig.limits))
+        self._begin("jog", now, jog_route(start, axis, self._rig.limits))
 
     def propose(self, source: str, command: Command, now: Instant) -> bool:
-        """Whether the command became the goal."""
+        """Take a source's command. Gives whether it became the goal."""
         age_s = now.stamp_s - command.stamp_s
         in_time = age_s <= self._rig.timeouts.action_age_s
         if self.mode == "holding" and in_time and command.stamp_s < self._armed_stamp_s:
             return False  # It was on its way during a stop or a restart.
-        if source in self._dismissed or not self._claim(source, now):
+        if source in self._dismissed or not (drive := self._claim(source, now)):
             self._dismissed.add(source)
             return False
-        if fault := self._fault_in(source, command):
-            self.stop(fault, now)
-            return False
-        if fault := clock_fault(source, age_s, self._rig):
-            self.stop(fault, now, equipment_fault=True)
+        if stop := self._stops.on_proposal(source, command, now):
+            self._stop_for(stop, now)
             return False
         if not in_time:
             self.late_proposals += 1
-            self._late_by_s = age_s
+            drive.late_by_s = age_s
             return False
-        self._goal, self._goal_at_s, self._late_by_s = command, now.steady_s, None
+        drive.goal, drive.goal_at_s, drive.late_by_s = command, now.steady_s, None
         return True
 
     def release(self, source: str, now: Instant) -> None:
-        """A source lets go. That is no fault, so the gate stays armed."""
+        """Let a source give the arm back. That is no fault, so the gate stays armed."""
         self._dismissed.discard(source)
         if self._motion and self.source == source:
             self._latch(self._without_lead(self._motion.pose), now)
@@ -210,23 +210,28 @@ class Gate:
     def tick(self, now: Instant) -> Command | None:
         """What to send to the arm now. None means nothing."""
         last, self._last_tick = self._last_tick, now
-        on_probation = self.mode == "holding" and now.steady_s < self._probation_ends_s
-        if on_probation and self._arm_is_off(_MOVED_BY_ARMING):
+        checking_frames = self.mode != "stopped" and now.steady_s < self._frame_check_ends_s
+        if (
+            checking_frames
+            and self._motion
+            and self._stops.arm_is_off(self._motion.pose, _MOVED_BY_ARMING)
+        ):
             self._fall_silent(
                 "commanding the measured pose moved the arm: the driver reports one link and "
                 "moves another. Unless it was pushed, check arm.measured_to_tool and "
                 "arm.commanded_to_tool",
                 equipment_fault=True,
             )
-        if self._stalls.lately(now):
-            self.stop(_HELD_UP, now, equipment_fault=True)
+        self._stop_for(self._stops.stalled(now), now)
         if self._motion and self.mode != "stopped":
-            self._stop_for_faults(self._motion.pose, last, now)
+            self._stop_for(self._stops.on_tick(self._motion.pose, self._drive, last, now), now)
         # After a stall, the time that was lost must not become one long step.
         dt_s = min(now.steady_s - last.steady_s, self._period_s)
-        if isinstance(self._motion, Follower):
-            self._follow(self._motion, dt_s, now)
-        elif self._motion and not on_probation:
+        if checking_frames:
+            pass  # The target stands still, and a route that was asked for waits.
+        elif self._drive and isinstance(self._motion, Follower):
+            self._follow(self._drive, self._motion, dt_s, now)
+        elif isinstance(self._motion, Hold):
             self._hold(self._motion, now)
         lost_s = math.inf if self._state_lost_s is None else self._state_lost_s
         if self._motion is None or now.steady_s > lost_s + _LAST_WORD_S:
@@ -239,17 +244,17 @@ class Gate:
     def _bounds(self) -> PoseBounds:
         return PoseBounds(self._rig)
 
-    def _follow(self, follower: Follower, dt_s: float, now: Instant) -> None:
-        route, goal = self._route, self._goal
+    def _follow(self, drive: Drive, follower: Follower, dt_s: float, now: Instant) -> None:
+        route, goal = drive.route, drive.goal
         if dt_s > 0 and (pose := route.advance(dt_s) if route else goal and goal.pose):
-            if self._wrench_limit.pushes_further(pose):
+            if self._stops.wrench_limit.pushes_further(pose):
                 self.stop("contact: that way pushes further. Arm the gate, and back away", now)
                 return
-            arrive_in_s = dt_s if route else self._goal_at_s + self._period_s - now.steady_s
+            arrive_in_s = dt_s if route else drive.goal_at_s + self._period_s - now.steady_s
             follower.advance(pose, arrive_in_s, dt_s)
         if goal and goal.closed is not None:
             self._closed, self._commands_gripper = goal.closed, True
-        if route and route.done and self._arm_is_off(NOT_ARRIVED):
+        if route and route.done and self._stops.arm_is_off(follower.pose, NOT_ARRIVED):
             self.stop(f"contact: {self.source} did not arrive. Is the arm blocked?", now)
         elif route and route.done:
             self._routes_finished += 1
@@ -267,27 +272,35 @@ class Gate:
             if hold.gave_way(*MOVED_AWAY):
                 self.stop("the arm was moved by hand, or pushed. It stays where it is put", now)
 
-    def _claim(self, source: str, now: Instant) -> bool:
+    def _claim(self, source: str, now: Instant) -> Drive | None:
         if source == "teleop":
             free = self.mode in ("holding", "driving")
         else:
-            free = self.mode == "holding" and not self._wrench_limit.overloaded
+            free = self.mode == "holding" and not self._stops.wrench_limit.overloaded
         if self.source != source and free and not self.inputs.deadman_fault(now):
             if self.source:
                 self._dismissed.add(self.source)
             if source == "teleop":
                 self.epoch = uuid.uuid4().hex
-            self._drive(source, now)
-        return self.source == source
+            self._begin(source, now)
+        return self._drive if self.source == source else None
 
-    def _drive(self, source: str, now: Instant, route: Route | None = None) -> None:
+    def _begin(self, source: str, now: Instant, route: Route | None = None) -> None:
         assert self._motion, "only an armed gate is driven"
         if isinstance(self._motion, Hold):
             self._motion = Follower(self._motion.pose, self._bounds, self._rig.limits)
-        self.mode, self.source, self.reason = "driving", source, f"{source} is driving"
-        self._goal, self._route, self._late_by_s = None, route, None
-        self._lead_limit = LeadLimit(self._rig.limits, on_route=route is not None)
-        self._goal_at_s, self._probation_ends_s = now.steady_s, -math.inf
+        self.mode, self.reason = "driving", f"{source} is driving"
+        lead_limit = LeadLimit(self._rig.limits, on_route=route is not None)
+        self._drive, self._commands_gripper = Drive(source, lead_limit, now.steady_s, route), False
+        # Our sources wait for the frame check by themselves, and a simulator needs none.
+        if route is None or self._rig.stands_in_for_operator:
+            self._frame_check_ends_s = -math.inf
+
+    def _stop_for(self, stop: Stop | None, now: Instant) -> None:
+        if stop:
+            self.stop(stop.reason, now, stop.equipment_fault)
+        if stop and stop.gives_way and self.inputs.pose:
+            self._latch(self.inputs.pose, now)
 
     def _latch(self, pose: Pose, now: Instant) -> None:
         self._motion = Hold(pose, self.require_taught(), self._history, now.steady_s)
@@ -301,8 +314,8 @@ class Gate:
         )
 
     def _rest(self, reason: str, mode: Mode = "holding") -> None:
-        self.mode, self.source, self.reason = mode, None, reason
-        self._goal = self._route = None
+        """A gripper's order ends with its source's turn, even if it is still waiting to be sent."""
+        self.mode, self.reason, self._drive, self._commands_gripper = mode, reason, None, False
 
     def _interrupt(self, mode: Mode, reason: str, equipment_fault: bool = False) -> None:
         """Nothing that was proposed or pressed before this can move the arm or the fingers."""
@@ -310,67 +323,16 @@ class Gate:
             self._dismissed.add(self.source)
         self.epoch, self._equipment_fault = uuid.uuid4().hex, equipment_fault
         # An order to open may not have reached the gripper.
-        self._closed, self._commands_gripper = self._closed or None, False
+        self._closed = self._closed or None
         self._rest(reason, mode)
 
     def _fall_silent(self, reason: str, equipment_fault: bool) -> None:
         self._interrupt("disarmed", reason, equipment_fault)
         self._motion = self._closed = None
 
-    def _arm_is_off(self, tolerance: tuple[float, float]) -> bool:
-        if self.inputs.pose is None or self._motion is None or self._dry_run:
-            return False
-        return bool((apart(self._motion.pose, self.inputs.pose) > tolerance).any())
-
     def _route_start(self, now: Instant) -> Pose:
         if self._motion is None or self.mode != "holding":
             raise Refusal(f"the gate is {self.mode} ({self.reason})")
-        if fault := self.inputs.deadman_fault(now) or self._backlog_fault(now, PRESS_LASTS_S):
+        if fault := self.inputs.deadman_fault(now) or self._stops.backlog_fault(now):
             raise Refusal(fault)
         return self._motion.pose
-
-    def _backlog_fault(self, now: Instant, allowed_s: float) -> str | None:
-        if self._backlog is None or (wait_s := self._backlog.wait_s(now.steady_s)) <= allowed_s:
-            return None
-        return (
-            f"the gate is {wait_s:.1f} s behind with its messages, so a stop would come late. "
-            "Take load off its machine"
-        )
-
-    def _fault_in(self, source: str, command: Command) -> str | None:
-        if not command.pose.is_valid():
-            return f"{source} proposed a non-finite value or a non-unit quaternion"
-        if command.frame != self._rig.arm.base_frame:
-            return (
-                f"{source} proposed a pose in '{command.frame}', not '{self._rig.arm.base_frame}'"
-            )
-        return None
-
-    def _stop_for_faults(self, output: Pose, last: Instant, now: Instant) -> None:
-        inputs, driving = self.inputs, self.mode == "driving"
-        measured = inputs.pose or output
-        fault = inputs.clock_step(last, now) or inputs.state_fault(now) or inputs.wrench_fault(now)
-        if fault:
-            self.stop(fault, now, equipment_fault=True)
-        elif fault := self._wrench_limit.fault(inputs.wrench, output, measured):
-            self.stop(fault, now)
-            self._latch(measured, now)
-        elif driving and not self._dry_run and (fault := self._lead_limit.fault(output, measured)):
-            self.stop(fault, now)
-        elif driving and (fault := inputs.deadman_fault(now)):
-            self.stop(fault, now, equipment_fault=True)
-        elif self._route and (fault := self._backlog_fault(now, self._rig.timeouts.deadman_s)):
-            # A source's proposals wait too, and their age stops it. A route has none.
-            self.stop(fault, now, equipment_fault=True)
-        elif driving and (fault := self._source_fault(now)):
-            self.stop(fault, now)
-
-    def _source_fault(self, now: Instant) -> str | None:
-        if self._route or now.steady_s - self._goal_at_s <= self._rig.timeouts.source_s:
-            return None
-        if self._late_by_s is None:
-            return f"{self.source} went silent: its process, or the link to it, is down"
-        return (
-            f"{self.source}'s actions arrive {self._late_by_s:.2f} s after their observation: "
-            "it is too slow, or its clock is off"
-        )

@@ -8,9 +8,10 @@ from sensor_msgs.msg import CameraInfo, Image, JointState
 
 from pes_models.errors import InputError
 from pes_ros.nodes.base import messages
-from pes_ros.nodes.base.node import PeriodicTimer, RigNode
+from pes_ros.nodes.base.node import RigNode
 from pes_ros.nodes.base.qos import sensor_publisher_qos, sensor_qos
 from pes_ros.rig.camera import RigCamera
+from pes_ros.timer import PeriodicTimer
 
 
 class NoiseCamera:

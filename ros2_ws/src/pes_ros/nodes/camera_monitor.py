@@ -15,11 +15,12 @@ from pes_models.config.manifest import read_manifest, read_views
 from pes_models.errors import InputError
 from pes_ros import topics
 from pes_ros.nodes.base.messages import image_message, json_message
-from pes_ros.nodes.base.node import ERROR, OK, WARN, PeriodicTimer, RigNode
+from pes_ros.nodes.base.node import ERROR, OK, WARN, RigNode
 from pes_ros.nodes.base.observation_source import ObservationSource
 from pes_ros.nodes.base.qos import LATCHED, LATEST
 from pes_ros.observation.assembler import SyncedSample
 from pes_ros.sessions.slots import slot_cameras
+from pes_ros.timer import PeriodicTimer
 
 _POLL_S = 0.05
 _SEARCH_PERIOD_S = 2.0

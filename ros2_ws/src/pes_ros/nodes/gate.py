@@ -16,12 +16,13 @@ from pes_ros.control.commands import SHUTTING_DOWN, Command, GateStatus, Instant
 from pes_ros.control.gate import Gate, Refusal
 from pes_ros.control.stops.backlog import Backlog
 from pes_ros.nodes.base import messages
-from pes_ros.nodes.base.node import ERROR, OK, WARN, PeriodicTimer, RigNode
+from pes_ros.nodes.base.node import ERROR, OK, WARN, RigNode
 from pes_ros.nodes.base.pose_source import PoseSource
 from pes_ros.nodes.base.qos import EVENTS, LATEST, sensor_qos
 from pes_ros.nodes.drivers.arm import open_arm
 from pes_ros.nodes.drivers.gripper import open_gripper
 from pes_ros.observation.poses import PoseReport
+from pes_ros.timer import PeriodicTimer
 
 _STATUS_PERIOD_S = 0.1
 _LAST_WORDS = 10
@@ -36,7 +37,9 @@ class GateNode(RigNode):
         self._gate = Gate(rig, self._dry_run, self._backlog)
         self._arm_driver = None if self._dry_run else open_arm(self, self._gate, self._stop)
         self._drivers = (
-            (open_gripper(self, self._stop), self._arm_driver) if self._arm_driver else ()
+            (open_gripper(self, self._gate, self._stop), self._arm_driver)
+            if self._arm_driver
+            else ()
         )
         self._output_timer = PeriodicTimer(1 / rig.arm.command_rate_hz)
         self._status_timer = PeriodicTimer(_STATUS_PERIOD_S)

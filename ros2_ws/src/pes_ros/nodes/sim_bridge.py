@@ -16,9 +16,10 @@ from sensor_msgs.msg import CameraInfo, Image, JointState
 from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_ros.nodes.base import messages
-from pes_ros.nodes.base.node import OK, PeriodicTimer, RigNode
+from pes_ros.nodes.base.node import OK, RigNode
 from pes_ros.nodes.base.qos import sensor_publisher_qos, sensor_qos
 from pes_ros.nodes.sim_operator import SimOperator
+from pes_ros.timer import PeriodicTimer
 from pes_ros.topics import SceneRequest, SceneStatus
 from pes_sim.placements import training_placement, unseen_placement
 from pes_sim.tasks import with_cameras

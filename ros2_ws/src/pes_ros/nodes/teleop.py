@@ -13,10 +13,11 @@ from pes_ros.control.commands import Command, GateStatus
 from pes_ros.control.teleop.keyboard import KEYBOARD_FRAME
 from pes_ros.control.teleop.teleoperation import Teleoperation
 from pes_ros.nodes.base import messages
-from pes_ros.nodes.base.node import OK, WARN, PeriodicTimer, RigNode
+from pes_ros.nodes.base.node import OK, WARN, RigNode
 from pes_ros.nodes.base.pose_source import PoseSource
 from pes_ros.nodes.base.qos import EVENTS, sensor_qos
 from pes_ros.observation.poses import PoseReport
+from pes_ros.timer import PeriodicTimer
 from pes_ros.topics import Button
 
 _IDLE_POLL_S = 1.0

@@ -5,6 +5,7 @@ from typing import Any
 
 from pes_ros.observation.assembler import Assembler
 from pes_ros.observation.stream import Stream
+from pes_ros.timer import PeriodicTimer
 
 _SAME_RATE = 0.05
 # Half a period, and a little for jitter: up to there, a stream's newest value is its nearest.
@@ -24,15 +25,14 @@ class RealTimePacer:
 
     def __init__(self, assembler: Assembler, period_s: float) -> None:
         self._assembler = assembler
-        self._period_s = period_s
-        self._opens_s = -math.inf
+        self._timer = PeriodicTimer(period_s)
         self._last_stamp_s = self._matched_s = -math.inf
 
     def catch_up(self) -> None:
         """Nothing to do: it never gives an instant other than the newest."""
 
     def next_stamp(self, now_s: float) -> float | None:
-        streams, period_s = self._assembler.streams, self._period_s
+        streams, period_s = self._assembler.streams, self._timer.period_s
         if any(now_s - stream.received_s > stream.timeout_s for stream in streams):
             return None
         # A simulator that falls behind slows its state with its cameras, and is then followed.
@@ -47,20 +47,18 @@ class RealTimePacer:
             if camera.period_s > (1 - _SAME_RATE) * period_s:
                 if (frame_s := camera.last_until(matched_s)) <= self._last_stamp_s:
                     return None
-                self._opens_s, self._last_stamp_s = now_s + period_s / 2, frame_s
+                self._timer.due_s, self._last_stamp_s = now_s + period_s / 2, frame_s
                 return frame_s
 
         is_new = matched_s > self._last_stamp_s
         frame_period_s = max((camera.period_s for camera in cameras), default=0.0)
         patience_s = min(_PATIENCE_FRAMES * frame_period_s, period_s)
-        if now_s < self._opens_s + (0.0 if arrived and is_new else patience_s):
+        if now_s < self._timer.due_s + (0.0 if arrived and is_new else patience_s):
             return None
         stamp_s = matched_s if is_new else self._present_s(now_s)
         if stamp_s <= self._last_stamp_s:
             return None
-        # Ticks that a stall has cost are not made up for in a burst.
-        on_time = now_s < self._opens_s + patience_s + period_s
-        self._opens_s = (self._opens_s if on_time else now_s - patience_s / 4) + period_s
+        self._timer.tick(now_s, patience_s)
         self._last_stamp_s = stamp_s
         return stamp_s
 
@@ -68,7 +66,7 @@ class RealTimePacer:
         """The newest frame's stamp for which the other streams' nearest values have arrived."""
         poses = self._assembler.poses
         reached_s = [camera.newest_s + _REACH * camera.period_s for camera in cameras]
-        if poses.period_s < (1 + _SAME_RATE) * self._period_s:
+        if poses.period_s < (1 + _SAME_RATE) * self._timer.period_s:
             reached_s.append(poses.newest_s + max(_REACH * poses.period_s, _STATE_REACH_S))
         return max((camera.last_until(min(reached_s)) for camera in cameras), default=-math.inf)
 

@@ -11,6 +11,7 @@ from pes_models.errors import InputError
 from pes_models.files.lfs import require_fetched
 from pes_ros.realsense.sdk import ColourStream, Frame, colour_streams, device_info, load_sdk
 from pes_ros.rig.camera import RigCamera
+from pes_ros.timer import PeriodicTimer
 
 _KEPT_BYTES = 32_000_000
 _FIRST_FRAME_MS = 10_000
@@ -35,18 +36,16 @@ class Playback:
         self._device.set_real_time(False)
         self._frames = self._for_ever()
         self._next: np.ndarray | None = next(self._frames)
-        self._due_s = time.monotonic()
+        self._timer = PeriodicTimer(1 / camera.fps)
+        self._timer.due_s = time.monotonic()
 
     def read(self, timeout_s: float) -> Frame | None:
         # The next frame is read while its time is awaited.
         if self._next is None:
             self._next = next(self._frames)
-        wait_s = self._due_s - time.monotonic()
-        time.sleep(min(max(wait_s, 0.0), timeout_s))
-        if wait_s > timeout_s:
+        time.sleep(min(self._timer.remaining_s(), timeout_s))
+        if not self._timer.due():
             return None
-        period_s = 1 / self._camera.fps
-        self._due_s = (self._due_s if wait_s > -period_s else time.monotonic()) + period_s
         rgb, self._next = self._next, None
         return Frame(rgb, time.time())
 

@@ -187,7 +187,8 @@ class Trials(DrivingSession):
     def _was_pressing(self) -> bool:
         steps = self._last_steps
         return (
-            len(steps) == _PRESSING_STEPS
+            not self.io.gate.dry_run
+            and len(steps) == _PRESSING_STEPS
             and all(pose.distance_m(target) > _PRESSING_LEAD_M for pose, target in steps)
             and steps[0][0].distance_m(steps[-1][0]) < _PRESSING_MOTION_M
         )

@@ -1,5 +1,7 @@
 """When a gripper that takes action goals gets one, and what its answer means."""
 
+from collections.abc import Callable
+
 from pes_ros.rig.arm import Gripper
 
 GOAL_TIMEOUT_S = 5.0
@@ -13,29 +15,35 @@ class GripperGoals:
     `number` counts the goals, so that the answer to a replaced one can be told apart.
     """
 
-    def __init__(self, gripper: Gripper) -> None:
+    def __init__(self, gripper: Gripper, on_dropped: Callable[[], None] = lambda: None) -> None:
+        """`on_dropped` is called when a change that had to wait is not sent after all."""
         self.number = 0
         self.width_m: float | None = None
-        self._gripper = gripper
+        self._gripper, self._on_dropped = gripper, on_dropped
         # Franka's server runs each goal in a thread of its own, and never replaces one.
         self._one_at_a_time = gripper.interface == "gripper_command"
         self._asked: bool | None = None
         self._sent_at_s: float | None = None
         self._in_doubt = True
-        self._failed = self._answered = False
+        self._failed = self._answered = self._waiting = False
 
     def wants(self, closed: bool | None, now_s: float) -> bool:
         """Whether to send this command as a new goal now. None drops a change that is waiting."""
-        # While the gate is stopped or disarmed, someone else may move the fingers.
+        # While nobody drives, someone else may move the fingers.
         self._in_doubt |= closed is None
-        if closed is None or (self._one_at_a_time and self._sent_at_s is not None):
+        if closed is None and self._waiting:
+            self._on_dropped()
+        # A failure stops the gate, so what comes until it is armed again is from before the stop.
+        busy = self._failed or (self._one_at_a_time and self._sent_at_s is not None)
+        self._waiting = busy and closed not in (None, self._asked)
+        if closed is None or busy:
             return False
         needless = self._is_done(closed) if self._in_doubt else closed == self._asked
         self._asked, self._in_doubt = closed, False
         if needless:
             return False
         self.number += 1
-        self._sent_at_s, self._failed, self._answered = now_s, False, False
+        self._sent_at_s, self._answered = now_s, False
         return True
 
     def retry(self) -> None:

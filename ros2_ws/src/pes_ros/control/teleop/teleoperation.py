@@ -8,7 +8,7 @@ from typing import Protocol, get_args
 import numpy as np
 
 from pes_models.robot.geometry import Pose
-from pes_ros.control.bounds import signed_like
+from pes_models.robot.route import signed_like
 from pes_ros.control.commands import PRESS_LASTS_S, GateStatus
 from pes_ros.control.steering import Steering
 from pes_ros.control.teleop.deadman import StuckDeadman
@@ -170,7 +170,7 @@ class Teleoperation:
         wanted = reading.deadman and self._centred and (self._wants_gripper or reading.sticks.any())
         # While the gate still names teleop, its status predates the last release.
         free = gate.ready or (gate.source not in (None, "teleop") and gate.deadman_ok)
-        if not (wanted and free):
+        if gate.just_armed or not (wanted and free):
             return None
         self._io.release()
         self._wants_home = False

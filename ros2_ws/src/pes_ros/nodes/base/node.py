@@ -1,6 +1,5 @@
 """What all our nodes share: parameters, the rig, time, services and diagnostics."""
 
-import math
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -20,32 +19,11 @@ from pes_ros.control.gate import Refusal
 from pes_ros.nodes.base.messages import json_of, stamped
 from pes_ros.nodes.base.qos import LATCHED
 from pes_ros.rig.loading import load_rig
+from pes_ros.timer import PeriodicTimer
 
 Value = TypeVar("Value")
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 _DIAGNOSTICS_PERIOD_S = 1.0
-
-
-class PeriodicTimer:
-    """Says when a period has passed on the steady clock, which no clock step disturbs."""
-
-    def __init__(self, period_s: float) -> None:
-        self._period_s = period_s
-        self._due_s = -math.inf
-
-    def due(self) -> bool:
-        now_s = time.monotonic()
-        if now_s < self._due_s:
-            return False
-        on_time = now_s < self._due_s + self._period_s
-        self._due_s = (self._due_s if on_time else now_s) + self._period_s
-        return True
-
-    def restart(self) -> None:
-        self._due_s = time.monotonic() + self._period_s
-
-    def remaining_s(self) -> float:
-        return max(self._due_s - time.monotonic(), 0.0)
 
 
 class StackNode(Node):

@@ -8,12 +8,13 @@ from sensor_msgs.msg import CompressedImage, Image, JointState
 
 from pes_models.dataset.blank_frames import blank
 from pes_ros.nodes.base.messages import image_message, joints_of, stamp_of
-from pes_ros.nodes.base.node import PeriodicTimer, RigNode
+from pes_ros.nodes.base.node import RigNode
 from pes_ros.nodes.base.pose_source import PoseSource
 from pes_ros.nodes.base.qos import sensor_qos
 from pes_ros.observation.assembler import Assembler, SyncedSample
 from pes_ros.observation.pacing import LockstepPacer, RealTimePacer
 from pes_ros.observation.poses import PoseReport
+from pes_ros.timer import PeriodicTimer
 
 _OWN_STALL_S = 0.1
 _BLANK_CHECK_S = 1.0

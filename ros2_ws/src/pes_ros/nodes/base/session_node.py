@@ -16,12 +16,13 @@ from pes_ros import topics
 from pes_ros.control.commands import PRESS_LASTS_S, Command, GateStatus
 from pes_ros.control.stops.backlog import Backlog
 from pes_ros.nodes.base import messages
-from pes_ros.nodes.base.node import OK, WARN, PeriodicTimer, RigNode
+from pes_ros.nodes.base.node import OK, WARN, RigNode
 from pes_ros.nodes.base.observation_source import ObservationSource
 from pes_ros.nodes.base.qos import EVENTS, LATCHED
 from pes_ros.observation.assembler import SyncedSample
 from pes_ros.sessions.session import Session
 from pes_ros.sessions.session_io import Steps
+from pes_ros.timer import PeriodicTimer
 from pes_ros.topics import Button, SceneRequest, SceneStatus, SessionStatus, Source
 
 _POLL_S = 0.005

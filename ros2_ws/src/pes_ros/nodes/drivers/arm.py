@@ -14,10 +14,11 @@ from pes_ros.control.drivers.link_check import link_fault
 from pes_ros.control.drivers.servo_watch import ServoWatch
 from pes_ros.control.gate import Gate
 from pes_ros.nodes.base.messages import pose_message
-from pes_ros.nodes.base.node import PeriodicTimer, RigNode
+from pes_ros.nodes.base.node import RigNode
 from pes_ros.nodes.base.qos import sensor_publisher_qos, sensor_qos
 from pes_ros.nodes.drivers.controller_probe import ControllerProbe
 from pes_ros.nodes.drivers.message_types import driver_types
+from pes_ros.timer import PeriodicTimer
 
 _SWITCH_TIMEOUT_S = 1.0
 _DISCOVER_EVERY_S = 0.5

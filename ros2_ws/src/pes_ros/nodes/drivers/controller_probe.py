@@ -15,12 +15,12 @@ from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_ros.control.drivers.controller_watch import ASK_EVERY_S, ControllerReport
 from pes_ros.control.drivers.link_check import commanded_link
-from pes_ros.nodes.base.node import PeriodicTimer
 from pes_ros.nodes.base.pose_source import listen_to_tf
 from pes_ros.nodes.base.qos import LATEST
 from pes_ros.nodes.clients.remote import Remote
 from pes_ros.nodes.drivers.message_types import driver_types
 from pes_ros.rig.schema import Rig
+from pes_ros.timer import PeriodicTimer
 
 _SERVO_OUTPUTS = {"std_msgs/msg/Float64MultiArray", "trajectory_msgs/msg/JointTrajectory"}
 _ASK_AGAIN_S = 0.4

@@ -12,6 +12,7 @@ from sensor_msgs.msg import JointState
 
 from pes_ros.control.commands import Command
 from pes_ros.control.drivers.gripper_goals import GripperGoals
+from pes_ros.control.gate import Gate
 from pes_ros.nodes.base.messages import joints_message, joints_of
 from pes_ros.nodes.base.node import RigNode
 from pes_ros.nodes.base.qos import sensor_publisher_qos, sensor_qos
@@ -41,10 +42,10 @@ class GripperTopic:
 class GripperAction:
     """A gripper behind control_msgs' GripperCommand or ParallelGripperCommand action."""
 
-    def __init__(self, node: RigNode, halt: Callable[[str], None]) -> None:
+    def __init__(self, node: RigNode, gate: Gate, halt: Callable[[str], None]) -> None:
         self._gripper = gripper = node.rig.gripper
         self._halt = halt
-        self._goals = GripperGoals(gripper)
+        self._goals = GripperGoals(gripper, gate.on_gripper_order_dropped)
         self._parallel = gripper.interface == "parallel_gripper_command"
         actions = driver_types("control_msgs.action", f"gripper.interface: {gripper.interface}")
         self._action = actions.ParallelGripperCommand if self._parallel else actions.GripperCommand
@@ -107,7 +108,9 @@ def _finger_message(gripper: Gripper, command: Command) -> JointState:
     return message
 
 
-def open_gripper(node: RigNode, halt: Callable[[str], None]) -> GripperTopic | GripperAction:
+def open_gripper(
+    node: RigNode, gate: Gate, halt: Callable[[str], None]
+) -> GripperTopic | GripperAction:
     if node.rig.gripper.interface == "topic":
         return GripperTopic(node)
-    return GripperAction(node, halt)
+    return GripperAction(node, gate, halt)
