@@ -108,6 +108,6 @@ def test_every_node_and_every_argument_of_a_scenario_is_in_the_reference():
 def test_troubleshooting_quotes_only_messages_that_exist():
     source = "".join(file.read_text() for file in files_in(SOURCE_FOLDERS, "*.py"))
     source = re.sub(r'"\s+f?"', "", source)
-    quotes = re.findall(r'"([^"`]+)"[, ]', (ROOT / "docs" / "troubleshooting.md").read_text())
+    quotes = re.findall(r'"([^"`]+)"[,: ]', (ROOT / "docs" / "troubleshooting.md").read_text())
     assert len(quotes) > 30
     assert [quote for quote in quotes if quote not in source] == []
