@@ -11,7 +11,7 @@ EXTRAS := $(EXTRAS),ros
 endif
 READY := .venv/.ready-$(or $(ROS_DISTRO),wheels)
 
-.PHONY: setup demo test test-wheel check-install lint system-libraries
+.PHONY: setup demo test test-quick test-wheel check-install lint system-libraries
 
 setup: $(READY) system-libraries
 
@@ -20,6 +20,9 @@ demo: setup
 
 test: setup
 	$(BIN)/python -m pytest $(ARGS)
+
+test-quick: setup
+	$(BIN)/python -m pytest -m "not slow" -n auto --dist loadfile $(ARGS)
 
 test-wheel: setup
 	$(BIN)/python -m pytest tests/install/wheel_smoke.py $(ARGS)

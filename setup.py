@@ -81,8 +81,16 @@ setup(
         "bench": [*SIMULATOR, "ray>=2.61,<3"],
         # Each dm_control is built for one MuJoCo, and metaworld 3.1 pins an older one.
         "rl": ["dm_control==1.0.34", "mujoco>=3.3.6,<3.4", "metaworld>=3,<3.1", "gymnasium>=1.1"],
-        "test": ["pytest", "hypothesis", "timm", "mcap-ros2-support", "setuptools>=70.1"],
-        "lint": ["ruff", "mypy", "import-linter", "types-PyYAML"],
+        "test": [
+            "pytest",
+            "pytest-timeout",
+            "pytest-xdist",
+            "hypothesis",
+            "timm",
+            "mcap-ros2-support",
+            "setuptools>=70.1",
+        ],
+        "lint": ["ruff", "mypy", "import-linter", "types-PyYAML", "pre-commit"],
     },
     entry_points={"console_scripts": [f"pes = {NAME}.cli.main:main"]},
 )

@@ -111,3 +111,9 @@ def test_troubleshooting_quotes_only_messages_that_exist():
     quotes = re.findall(r'"([^"`]+)"[,: ]', (ROOT / "docs" / "troubleshooting.md").read_text())
     assert len(quotes) > 30
     assert [quote for quote in quotes if quote not in source] == []
+
+
+def test_the_files_that_the_contributors_guide_names_exist():
+    paths = re.findall(r"`([\w/]+/(?:\w+\.py)?)`", (ROOT / "CONTRIBUTING.md").read_text())
+    assert len(paths) > 10
+    assert [path for path in paths if not (ROOT / path).exists()] == []
