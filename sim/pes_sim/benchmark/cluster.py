@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from unittest import mock
+from typing import Any
 
 from pes_models.errors import InputError
 from pes_models.system import variables_set
@@ -22,22 +22,24 @@ _ANSWER_S = 120.0
 
 
 @contextmanager
-def private_ray() -> Iterator[None]:
-    """Ray nodes that are started in this block listen on loopback and contact nothing else."""
-    # Ray would run its workers at niceness 15, whatever the caller's.
-    with variables_set(_QUIET | _LOOPBACK | {"RAY_worker_niceness": "0"}):
-        from ray._private.node import Node
-
-        # Without the dashboard, this process only gathers usage statistics. Even with those off
-        # it asks cloud metadata services where it runs, and Ray has no option against that.
-        with mock.patch.object(Node, "start_api_server"):
-            yield
+def private_ray() -> Iterator[dict[str, Any]]:
+    """The options for a Ray node, started in this block, that keeps to loopback."""
+    # Even without the dashboard and usage statistics, Ray starts a dashboard process that asks
+    # cloud metadata services where it runs. It goes on without that process if its port is taken.
+    with (
+        socket.create_server(("127.0.0.1", 0)) as taken,
+        # Ray would run its workers at niceness 15, whatever the caller's.
+        variables_set(_QUIET | _LOOPBACK | {"RAY_worker_niceness": "0"}),
+    ):
+        host, port = taken.getsockname()
+        yield {"include_dashboard": False, "dashboard_host": host, "dashboard_port": port}
 
 
 @contextmanager
 def ray_session(address: str | None, workers: int | None, run: Path) -> Iterator[None]:
-    """Without an address, a Ray of its own with `workers` CPUs, by default all."""
-    with private_ray() if address is None or _is_loopback(address) else variables_set(_QUIET):
+    """Join the cluster at `address`, or start a Ray with `workers` CPUs, by default all."""
+    private = address is None or _is_loopback(address)
+    with private_ray() if private else variables_set(_QUIET) as options:
         import ray
 
         if ray.is_initialized():
@@ -47,9 +49,10 @@ def ray_session(address: str | None, workers: int | None, run: Path) -> Iterator
                 ray.init(
                     "local",
                     num_cpus=workers or len(os.sched_getaffinity(0)),
-                    include_dashboard=False,
                     object_store_memory=_OBJECT_STORE_BYTES,
-                    logging_level=logging.ERROR,
+                    # The taken port would be logged as an error.
+                    logging_level=logging.CRITICAL,
+                    **options or {},
                 )
             else:
                 _join(address)

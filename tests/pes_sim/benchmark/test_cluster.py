@@ -23,13 +23,13 @@ experiments:
 
 @pytest.fixture
 def cluster():
-    with private_ray():
+    with private_ray() as options:
         from ray.cluster_utils import Cluster
 
         cluster = Cluster(enable_token_auth=False)
         try:
             for _ in range(2):
-                cluster.add_node(num_cpus=1, include_dashboard=False, object_store_memory=2**27)
+                cluster.add_node(num_cpus=1, object_store_memory=2**27, **options)
             yield cluster
         finally:
             cluster.shutdown()
