@@ -50,10 +50,12 @@ def _write_copies(episodes: Sequence[Episode], copies: int, path: Path) -> None:
 
 def _anchors_and_one_pass(folder: Path, frames: int) -> dict[str, float]:
     import sklearn.cluster  # noqa: F401
-    import torch._dynamo  # noqa: F401
+    import torch
 
     import pes_models.train.loop  # noqa: F401
 
+    # The first optimiser imports much of torch.
+    torch.optim.SGD([torch.zeros(1)])
     dataset, anchor_file = folder / "dataset", folder / "anchors.json"
     started_s = time.perf_counter()
     anchors(dataset, anchor_file)

@@ -22,10 +22,8 @@ _UNCOUPLED = np.kron(np.eye(2), np.ones((3, 3)))
 class Arm:
     """Poses are the grip site's, in the world frame."""
 
-    def __init__(self, environment: Any, period_s: float) -> None:
-        model, self._data = environment.sim.model._model, environment.sim.data._data
-        robot = environment.robots[0]
-        self._model = model
+    def __init__(self, robot: Any, model: Any, data: Any, period_s: float) -> None:
+        self._model, self._data = model, data
         self._controller = robot.part_controllers["right"]
         self.gripper = robot.gripper["right"]
         self.rest_joints = np.array(robot.init_qpos)

@@ -42,9 +42,10 @@ class World:
         self.horizon = round(self._task.time_limit_s * setup.actions.rate_hz)
         self._views = parse_cameras(setup.camera_names, self._task.cameras)
         self.environment = build_environment(setup)
+        # robosuite has no public name for MuJoCo's own objects.
         model, data = self.environment.sim.model._model, self.environment.sim.data._data
         self._model, self._data = model, data
-        self._arm = Arm(self.environment, setup.actions.period_s)
+        self._arm = Arm(self.environment.robots[0], model, data, setup.actions.period_s)
         self._boxes = {name: Box(model, data, name) for name in self._task.half_sizes_m}
         others = {name: FreeObject(model, data, name) for name in self._task.free_objects}
         self._free = {**self._boxes, **others}
@@ -162,8 +163,8 @@ class World:
         return self._in_base(Pose(body.xpos, np.roll(body.xquat, -1)))
 
     def success(self) -> bool:
-        """robosuite's own verdict on the present state."""
-        return bool(self.environment._check_success())
+        """robosuite's own verdict on the present state: its reward is sparse."""
+        return bool(self.environment.reward(None) > 0)
 
     def frames(self) -> dict[str, np.ndarray]:
         """An upright uint8 RGB frame (height, width, 3) from each camera, in slot order."""
