@@ -1,9 +1,13 @@
 import json
 from contextlib import contextmanager
 
+import cv2
 import pytest
 
+from perception_stitching.demo import stages
 from perception_stitching.demo.schedule import Stage, run_stages
+from pes_models.config.manifest import read_manifest
+from pes_models.dataset.folder import open_dataset
 from pes_models.errors import InputError
 from pes_models.progress import silent
 
@@ -35,3 +39,29 @@ def test_the_demo_leaves_other_results_and_other_files_alone(pes, tmp_path):
     (tmp_path / "demo.json").write_text(json.dumps({"seed": 7, "episodes": 100, "trials": 30}))
     assert '"seed": 7' in pes.refused("demo", "--out", tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["demo.json", "notes.txt"]
+
+
+@pytest.mark.slow
+def test_a_small_demo_runs_to_its_end_and_a_second_run_reuses_it(pes, tmp_path, monkeypatch):
+    start = stages._command
+
+    def with_brief_training(arguments, log):
+        return start(arguments + ["--steps", "2"] * (arguments[0] == "train"), log)
+
+    monkeypatch.setattr(stages, "_command", with_brief_training)
+    command = ("demo", "--out", tmp_path, "--episodes", 10, "--trials", 1)
+    report = pes.json(*command)
+
+    assert (report["trials"], report["reused"]) == (1, [])
+    for condition in stages.CONDITIONS:
+        (trial,) = open_dataset(tmp_path / "trials" / condition.name).episodes
+        assert trial.setup.camera_names == condition.cameras
+        assert trial.trial.policy_id == read_manifest(tmp_path / condition.policy).id
+        assert trial.trial.blind_slot == (condition.blind or None)
+        assert report["successes"][condition.name] == trial.success
+    assert cv2.VideoCapture(report["video"]).read()[0]
+    assert cv2.imread(report["plot"]).std() > 0
+
+    again = pes.json(*command)
+    assert set(again["reused"]) == {log.stem for log in (tmp_path / "logs").iterdir()}
+    assert again["successes"] == report["successes"]
