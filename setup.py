@@ -32,7 +32,7 @@ setup(
         for package in find_packages(parent, include=[name, f"{name}.*"])
     ],
     package_dir={name: f"{parent}/{name}" for name, parent in PACKAGE_PARENTS.items()},
-    package_data={"": ["*.yaml", "*/*.yaml", "*.html", "*.css"]},
+    package_data={"": ["*.yaml", "*/*.yaml", "*.html", "*.css", "py.typed"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

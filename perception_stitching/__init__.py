@@ -8,7 +8,14 @@ if TYPE_CHECKING:
     from perception_stitching.operations.analyze import analyze
     from perception_stitching.operations.anchors import anchors
     from perception_stitching.operations.bench_report import bench_report
+    from perception_stitching.operations.bench_speed import bench_speed
     from perception_stitching.operations.bench_stitching import bench_stitching
+    from perception_stitching.operations.cache import cache
+    from perception_stitching.operations.calibrate_board import calibrate_board
+    from perception_stitching.operations.calibrate_hand_eye import calibrate_hand_eye
+    from perception_stitching.operations.calibrate_intrinsics import calibrate_intrinsics
+    from perception_stitching.operations.calibrate_latency import calibrate_latency
+    from perception_stitching.operations.call import call
     from perception_stitching.operations.check import check
     from perception_stitching.operations.collect import collect
     from perception_stitching.operations.demo import demo
@@ -17,6 +24,7 @@ if TYPE_CHECKING:
     from perception_stitching.operations.export import export
     from perception_stitching.operations.import_dataset import import_dataset
     from perception_stitching.operations.info import info
+    from perception_stitching.operations.jog import jog
     from perception_stitching.operations.merge import merge
     from perception_stitching.operations.monitor import monitor
     from perception_stitching.operations.remove import remove
@@ -24,6 +32,7 @@ if TYPE_CHECKING:
     from perception_stitching.operations.rl_evaluate import rl_evaluate
     from perception_stitching.operations.rl_train import rl_train
     from perception_stitching.operations.stitch import stitch
+    from perception_stitching.operations.teach import teach
     from perception_stitching.operations.train import train
     from pes_models.errors import InputError
     from pes_models.robot.geometry import Pose
@@ -38,7 +47,14 @@ __all__ = [
     "analyze",
     "anchors",
     "bench_report",
+    "bench_speed",
     "bench_stitching",
+    "cache",
+    "calibrate_board",
+    "calibrate_hand_eye",
+    "calibrate_intrinsics",
+    "calibrate_latency",
+    "call",
     "check",
     "collect",
     "demo",
@@ -47,6 +63,7 @@ __all__ = [
     "export",
     "import_dataset",
     "info",
+    "jog",
     "merge",
     "monitor",
     "open_runtime",
@@ -55,6 +72,7 @@ __all__ = [
     "rl_evaluate",
     "rl_train",
     "stitch",
+    "teach",
     "train",
 ]
 _NOT_OPERATIONS = {

@@ -3,6 +3,8 @@
 import importlib
 import pkgutil
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -10,9 +12,25 @@ from perception_stitching.cli import commands
 from pes_models.errors import InputError
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print("pes", metadata.version("perception_stitching"))
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """The options that come before a command."""
+
+
 def build_app() -> typer.Typer:
+    """The `pes` command, with a subcommand for each module in `commands`."""
     app = typer.Typer(
         help="Change a camera, keep the policy.\n\nExample: pes demo",
+        callback=_options,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,

@@ -95,6 +95,13 @@ def test_the_wheel_holds_every_module_and_data_file(source, wheel):
     assert [path for path in files if (path.name, path.read_bytes()) not in packed] == []
 
 
+def test_each_package_is_marked_as_typed(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        names = set(archive.namelist())
+    packages = {name.partition("/")[0] for name in names if name.endswith("/__init__.py")}
+    assert {f"{package}/py.typed" for package in packages} - names == set()
+
+
 @needs_ros_wheels
 def test_every_dependency_is_pinned(server):
     lines = (ROOT / "constraints.txt").read_text().lower().splitlines()

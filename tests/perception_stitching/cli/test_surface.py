@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import xml.etree.ElementTree as ET
 
 import pytest
 import typer.main
@@ -37,3 +38,23 @@ def test_what_must_start_quickly_or_on_a_bare_machine_loads_nothing_heavy(code, 
     listing = [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]
     loaded = subprocess.run(listing, capture_output=True, text=True, check=True).stdout.split()
     assert set(too_heavy.split()).isdisjoint(loaded)
+
+
+def test_pip_and_colcon_have_one_version(pes):
+    version = ET.parse(ROOT / "package.xml").findtext("version")
+    assert pes.run("--version") == (0, f"pes {version}\n", "")
+    assert f'version="{version}"' in (ROOT / "setup.py").read_text()
+
+
+@pytest.mark.parametrize(
+    "first", ["import perception_stitching.demo.schedule", "from perception_stitching import demo"]
+)
+def test_demo_is_the_function_whichever_is_imported_first(first):
+    code = f"""{first}
+import perception_stitching.demo.stages
+import perception_stitching as pes
+from perception_stitching import demo
+from perception_stitching.operations.demo import demo as function
+assert pes.demo is demo is function
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
