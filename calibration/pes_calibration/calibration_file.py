@@ -25,7 +25,7 @@ _LENS_KEYS = ("width", "height", "distortion_model", "d", "k", "D", "K")
 
 
 def camera_fields(source: str | Path, topic: str | None = None) -> Fields:
-    """Of several cameras, the one that `FILE#NAME` names, or else the one on `topic`."""
+    """A camera's fields. Of several, those that `FILE#NAME` names, or else those on `topic`."""
     path, name = file_and_camera(source)
     if not path.is_file():
         raise InputError(f"There is no calibration file {path}. Check the path.")

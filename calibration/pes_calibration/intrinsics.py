@@ -35,7 +35,7 @@ _UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-6)
 
 @dataclass(frozen=True, eq=False)
 class Intrinsics:
-    """`matrix` (3, 3) is in pixels. `distortion` is in OpenCV's order for the ROS `model`.
+    """A lens: `matrix` (3, 3) in pixels, and `distortion` in OpenCV's order for the ROS `model`.
 
     Points are in the optical frame: x right, y down, z forward.
     """
@@ -93,7 +93,7 @@ def intrinsics_yaml(lens: Intrinsics, camera_name: str) -> str:
 
 
 def read_intrinsics(path: str | Path, topic: str | None = None) -> Intrinsics:
-    """From a file of ROS, Kalibr or OpenCV. docs/hardware.md lists them.
+    """Read a lens from a file of ROS, Kalibr or OpenCV. docs/hardware.md lists them.
 
     Of several cameras it takes the one that `FILE#NAME` names, or else the one on `topic`.
     """
@@ -101,7 +101,7 @@ def read_intrinsics(path: str | Path, topic: str | None = None) -> Intrinsics:
 
 
 def intrinsics_from(values: dict[str, Any], origin: str) -> Intrinsics:
-    """From the fields of such a file or message. `origin` names it in a refusal."""
+    """A lens from the fields of such a file or message. `origin` names it in a refusal."""
     try:
         return _File.model_validate(_as_ros(values)).intrinsics()
     except ValidationError as error:

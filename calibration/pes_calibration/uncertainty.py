@@ -6,7 +6,7 @@ import numpy as np
 
 
 def standard_errors(jacobian: np.ndarray, residuals: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Of each parameter (P,), from a Jacobian (N, P), residuals (N,) and group labels (N,).
+    """Standard errors (P,), from a Jacobian (N, P), residuals (N,) and group labels (N,).
 
     This is the jackknife, to first order: how far the fit would move without each group. Rows
     labelled NaN are priors, and always stay.

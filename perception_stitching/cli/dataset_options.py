@@ -18,7 +18,7 @@ AnchorFiles = Annotated[
 
 
 def positions(text: str) -> list[int]:
-    """`3,10-12` gives 3, 10, 11 and 12."""
+    """The episode numbers in `--only`: `3,10-12` gives 3, 10, 11 and 12."""
     chosen: list[int] = []
     for item in comma_list(text):
         span = re.fullmatch(r"(\d{1,6})(?:-(\d{1,6}))?", item)
@@ -29,5 +29,6 @@ def positions(text: str) -> list[int]:
 
 
 def warn(warnings: Iterable[str]) -> None:
+    """Print warnings on stderr."""
     for warning in warnings:
         print(f"Warning: {warning}", file=sys.stderr)

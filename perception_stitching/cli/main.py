@@ -46,6 +46,7 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run `pes` with these arguments, or with the process's own."""
     try:
         build_app()(arguments, prog_name="pes")
     except (InputError, OSError) as error:

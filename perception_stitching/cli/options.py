@@ -10,4 +10,5 @@ Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Makes the run rep
 
 
 def comma_list(text: str) -> list[str]:
+    """The items of an option such as `a,b`."""
     return [item.strip() for item in text.split(",")]

@@ -14,6 +14,7 @@ from pes_models.progress import Progress
 
 
 def show(report: Mapping[str, Any], as_json: bool, text: str) -> None:
+    """Print a command's result, as JSON or as text."""
     print(json.dumps(report, default=str) if as_json else text)
 
 

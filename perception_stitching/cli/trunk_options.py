@@ -23,4 +23,5 @@ Overlays = Annotated[
 
 
 def augmentation_list(text: str) -> list[str]:
+    """The names in `--augment`."""
     return [] if text == "none" else comma_list(text)

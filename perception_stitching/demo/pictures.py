@@ -27,7 +27,7 @@ _REPAIRED, _BROKEN = "#2b7a5b", "#b5533c"
 def draw(
     trials: Mapping[str, Dataset], rates: Mapping[str, SuccessRate], video: Path, plot: Path
 ) -> None:
-    """The video shows the first trials, each run again from its recorded commands."""
+    """Write the plot, and a video of the first trials, run again from their recorded commands."""
     setup = trials[CONDITIONS[0].name].setup
     stills: list[np.ndarray] = []
     with World(setup) as world, video_writer(video, setup.actions.rate_hz, force=True) as add:

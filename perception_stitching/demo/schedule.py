@@ -16,7 +16,7 @@ Poll = Callable[[], int | None]
 
 @dataclass(frozen=True)
 class Stage:
-    """`done` counts the finished ones of `total` units on disk, so that a second run skips them."""
+    """A step of the demo. `done` counts its finished units on disk, of `total`."""
 
     name: str
     title: str
@@ -31,7 +31,7 @@ class Stage:
 
 
 def run_stages(stages: Sequence[Stage], lanes: int, logs: Path, progress: Progress) -> list[str]:
-    """Earlier stages go first. Returns the names of those that were finished already."""
+    """Run the stages, earlier ones first. Returns the names of those that were finished already."""
     reused = [stage.name for stage in stages if stage.finished]
     waiting = [stage for stage in stages if stage.name not in reused]
     finished = set(reused)

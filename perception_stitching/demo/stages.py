@@ -53,7 +53,7 @@ class DemoSettings:
 
 
 def stages(settings: DemoSettings, out: Path) -> list[Stage]:
-    """In the order of their urgency: the way to the second policy is the longest."""
+    """The demo's stages, the most urgent first: the way to the second policy is the longest."""
     first, second, anchors = out / "demonstrations", out / "replays", out / "anchors.json"
 
     def command(name: str, title: str, needs: tuple[str, ...], *arguments: object) -> Stage:

@@ -15,7 +15,7 @@ REPORT = "report.html"
 def bench_report(
     results: str | Path, out: str | Path | None = None, *, force: bool = False
 ) -> dict[str, Any]:
-    """`results` is a run's folder, finished or not, or a copy of its results.json.
+    """Write the report of `results`: a run's folder, finished or not, or its results.json.
 
     `out` ends in .html, or in .md for the tables alone. Without it, a run's own report.html is
     brought up to date.

@@ -23,7 +23,7 @@ def bench_speed(
     peer: str | Path | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """By default: the ratios, `loop` unless `quick`, and `gpu` if there is one.
+    """Run the speed benchmark: the ratios, `loop` unless `quick`, and `gpu` if there is one.
 
     `peer` is a Python that has robomimic, whose policy step is then timed too.
     """

@@ -35,7 +35,7 @@ _FURTHER_VIEWS = 3
 
 @dataclass(frozen=True)
 class BoardSource:
-    """With a `folder`, the rig and camera only describe it. Without one, they are watched."""
+    """A source of views: a `folder` that the rig and camera describe, or else the live camera."""
 
     folder: Path | None
     rig: Rig | None
@@ -99,6 +99,7 @@ class BoardSource:
 def board_source(
     folder: str | Path | None, rig: str | Path | None, camera: str | None, topic: str | None = None
 ) -> BoardSource:
+    """The source that a command's options name."""
     if topic is not None:
         if folder or rig:
             raise InputError("Give --topic without a folder and without --rig.")

@@ -15,7 +15,7 @@ _LEAST_DAYS = 2
 
 
 def cache(*, prune_days: float | None = None) -> dict[str, Any]:
-    """`bytes` has each folder's size. `prune_days` first deletes frames unread for that long."""
+    """Give each folder's size in `bytes`, after deleting frames unread for `prune_days`."""
     if prune_days is not None and not prune_days >= _LEAST_DAYS:
         raise InputError(
             f"Frames read in the last {_LEAST_DAYS} days may be in use. Give {_LEAST_DAYS} or more."

@@ -29,7 +29,7 @@ def calibrate_latency(
     seconds: float = 20.0,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """From a dataset, or by watching the rig for `seconds` while the user moves the arm.
+    """Measure latencies in a dataset, or for `seconds` on a rig whose arm the user moves.
 
     A dataset's stamps have had its rig's latencies taken off. Give that rig, to get the totals.
     """

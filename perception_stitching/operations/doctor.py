@@ -33,7 +33,7 @@ def doctor(
     force: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """`ok` is false if any of the `findings` is a fault. It only listens, and never moves the arm.
+    """Check a rig, without moving the arm. `ok` is false if any of the `findings` is a fault.
 
     `picture` names a PNG file for what the policy sees. It is written if any camera gave a frame.
     With `sim`, the file is checked as it is written, and the rest against its rehearsal.

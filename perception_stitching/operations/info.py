@@ -57,6 +57,7 @@ def info(
 
 
 def describe_slots(manifest: Manifest) -> list[dict[str, Any]]:
+    """A row for each slot of a policy."""
     slots = zip(manifest.setup.cameras, manifest.encoders, strict=True)
     return [
         {"slot": number, "camera": camera.name, "size": camera.size}

@@ -30,7 +30,7 @@ def monitor(
     wrist: Sequence[str] | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """`cameras` lists each one's `name`, `mount` and `fault`, and the `episodes` with a fault.
+    """Compare the cameras. Each has a `name`, `mount` and `fault`, and its faulty `episodes`.
 
     The argument `cameras` names the one in `dataset` for each of the reference's. `wrist` names
     all that ride on the arm, where the pictures are not to decide.

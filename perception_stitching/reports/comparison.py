@@ -32,6 +32,8 @@ def compare(
     frames: Sequence[PairedFrames],
     progress: Progress,
 ) -> Comparison:
+    """Run both encoders on the paired frames."""
+
     def look(stage: str, encoder: Encoder, side: int) -> Probe:
         keypoints = []
         for chosen in frames:

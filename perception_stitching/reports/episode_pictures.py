@@ -23,7 +23,7 @@ _DAMAGED_RGB = (150, 30, 30)
 
 @dataclass(frozen=True)
 class Clip:
-    """`episode` is None if its file is damaged."""
+    """An episode to draw. `episode` is None if its file is damaged."""
 
     position: int
     file: Path
@@ -53,7 +53,7 @@ def contact_sheet(clips: Sequence[Clip], setup: Setup, progress: Progress) -> np
 
 
 def write_video(clips: Sequence[Clip], setup: Setup, path: Path, progress: Progress) -> None:
-    """One frame for each step, with the cameras side by side."""
+    """Write a frame for each step, with the cameras side by side."""
     with video_writer(path, setup.actions.rate_hz) as add:
         for done, clip in enumerate(clips, start=1):
             for images, note in _steps(clip, setup):

@@ -34,7 +34,7 @@ def timing(episodes: Mapping[Path, Episode]) -> dict[str, Any]:
 
 
 def replay_error(episodes: Sequence[Episode]) -> dict[str, Any]:
-    """Over the frames of the replays that did not fail."""
+    """The replay errors, over the frames of the replays that did not fail."""
     replays = [episode.replay for episode in episodes if episode.replay]
     good = [replay for replay in replays if replay.failure is None]
     figures = dict.fromkeys(("median_error_m", "p95_error_m", "max_error_m", "max_error_rad"))
@@ -50,6 +50,7 @@ def replay_error(episodes: Sequence[Episode]) -> dict[str, Any]:
 
 
 def outcome(episode: Episode | None) -> str:
+    """How an episode ended, in a word or two."""
     if episode is None:
         return "damaged"
     if found := exclusion_reason(episode):

@@ -14,6 +14,8 @@ MAX_FRAMES_PER_EPISODE = 60
 
 @dataclass(frozen=True, eq=False)
 class PairedFrames:
+    """Some steps of an episode and its replay."""
+
     pair: Pair
     steps: np.ndarray
 
@@ -30,7 +32,7 @@ class PairedFrames:
 def choose_frames(
     pairs: Sequence[Pair], episodes: int, anchors: AnchorSet | None
 ) -> list[PairedFrames]:
-    """Evenly spread, without badly replayed frames, or the anchors that alignment fits."""
+    """Evenly spread frames, without badly replayed ones or the anchors that alignment fits."""
     anchor_steps = anchors.steps_by_episode() if anchors else {}
     chosen = []
     for pair in pairs:

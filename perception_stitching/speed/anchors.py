@@ -12,7 +12,7 @@ from pes_models.dataset.episode import Episode
 
 
 def measure_anchors(episodes: Sequence[Episode], frames: int, count: int) -> dict[str, Any]:
-    """Both start from frames in memory, and both are scored on raw pixels."""
+    """Time both ways. They start from frames in memory, and are scored on raw pixels."""
     camera = episodes[0].setup.camera_names[0]
     images = np.concatenate([episode.images[camera] for episode in episodes])[:frames]
     clips = [clip.view for clip in np.array_split(images, len(episodes))]

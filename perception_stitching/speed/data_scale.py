@@ -22,7 +22,7 @@ _SIDES = (84, 480)
 
 
 def measure_data_scale(folder: Path, threads: int, quick: bool) -> dict[str, Any]:
-    """Each job runs in a fresh process. Python's imports are not timed."""
+    """Time each job in a fresh process, without Python's imports."""
     counts, resized = ((10, 100), 15) if quick else ((100, 1000), 60)
     imports, choices = {}, {}
     for count in counts:

@@ -24,6 +24,7 @@ from pes_models.runtime.inference import open_runtime
 
 
 def measure_gpu(folder: Path) -> dict[str, Any]:
+    """Time inference and training on CUDA, and compare its actions with the CPU's."""
     observation = random_observation()
     figures: dict[str, Any] = {"device": torch.cuda.get_device_name()}
     for preset, decoder in product(PRESETS, DECODER_KINDS):

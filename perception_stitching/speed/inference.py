@@ -23,17 +23,19 @@ _MATRIX_SIDE = 1024
 
 
 def random_policy(preset: str, decoder: str = "mlp", setup: Setup = SETUP) -> Policy:
-    """Speed does not depend on what the weights have learned."""
+    """An untrained policy: speed does not depend on what the weights have learned."""
     return Policy(PRESETS[preset].manifest(setup, "benchmark", DEFAULT_COUNT, decoder))
 
 
 def random_observation() -> Observation:
+    """Two images of noise, and a pose."""
     random = np.random.default_rng(0)
     images = random.integers(0, 256, (2, 84, 84, 3), dtype=np.uint8)
     return Observation(tuple(images), Pose.from_array([0.5, 0, 0.1, 1, 0, 0, 0]), 0.08)
 
 
 def measure_inference(folder: Path, threads: int, rounds: int) -> dict[str, Any]:
+    """Time a control step for each preset and backend."""
     observation, runtimes = random_observation(), {}
     for preset in PRESETS:
         save_policy(random_policy(preset), folder / preset, force=True)

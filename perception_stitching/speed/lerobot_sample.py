@@ -18,7 +18,7 @@ _STEP_M = 0.002
 
 
 def write_sample(root: Path, episodes: int, steps: int, version: str = "v3.0") -> None:
-    """Its actions are metric. v3 has one table and one video a camera, and v2.1 one an episode."""
+    """Write a dataset with metric actions. v3 shares its files, and v2.1 has some an episode."""
     shared = version == "v3.0"
     name = "chunk-000/file-000" if shared else "chunk-000/episode_{episode_index:06d}"
     picture = {"dtype": "video", "shape": [_HEIGHT, _WIDTH, 3]}

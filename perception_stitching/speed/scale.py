@@ -21,7 +21,7 @@ _FACTOR = 10
 
 
 def measure_scale(episodes: Sequence[Episode], folder: Path, threads: int) -> dict[str, Any]:
-    """Each size runs in a fresh process with an empty cache. Imports are not timed."""
+    """Time each size in a fresh process with an empty cache, without Python's imports."""
     figures: dict[str, Any] = {}
     for name, copies in (("usual", 1), ("tenfold", _FACTOR)):
         work = folder / name

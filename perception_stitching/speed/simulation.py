@@ -12,7 +12,7 @@ from pes_sim.world import World
 
 
 def measure_simulation(episode: Episode, rounds: int) -> dict[str, Any]:
-    """Both follow the demonstration, there and back, so that the arm moves and grasps."""
+    """Time both simulators as they follow the demonstration there and back."""
     order = [*range(len(episode)), *reversed(range(len(episode)))]
     own_steps = cycle(order)
     # Stock robosuite takes deltas, so the way back is the way there, negated.

@@ -23,7 +23,7 @@ _USUAL_EPISODES = 200
 
 
 class Suite:
-    """Each public method is a part, and gives its figures."""
+    """The speed benchmark. Each public method is a part, and gives its figures."""
 
     def __init__(
         self, folder: Path, threads: int, quick: bool, loop_seconds: float, progress: Progress

@@ -9,6 +9,7 @@ _REST_S = 0.1
 
 
 def seconds(work: Callable[[], object]) -> float:
+    """How long one call takes."""
     started_s = time.perf_counter()
     work()
     return time.perf_counter() - started_s
@@ -17,7 +18,7 @@ def seconds(work: Callable[[], object]) -> float:
 def medians_s(
     jobs: Mapping[str, Callable[[], object]], rounds: int, calls: int = 1
 ) -> dict[str, float]:
-    """In each round, every job in turn is called so many times. One call before is not counted."""
+    """Each job's median time. A round calls each in turn `calls` times, after one warm-up."""
     for job in jobs.values():
         job()
     times_s: dict[str, list[float]] = {name: [] for name in jobs}

@@ -35,7 +35,7 @@ def paper_step(device: torch.device, plain: bool) -> Callable[[], float]:
 
 
 def measure_training(episodes: Sequence[Episode], rounds: int) -> dict[str, Any]:
-    """Features are computed once per frame, and shared by the fewest passes that training makes."""
+    """Time training per sample. Features count once a frame, shared by the fewest passes."""
     preset, policy = PRESETS["default"], random_policy("default")
     frames, random = sum(map(len, episodes)), np.random.default_rng(0)
     caches: list[FrameCache] = []

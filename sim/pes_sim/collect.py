@@ -48,7 +48,7 @@ def demonstrate(world: World, placement: int, with_slip: bool = False) -> Episod
 def demonstrations(
     setup: Setup, count: int, seed: int = 0, workers: int | None = None
 ) -> Iterator[tuple[Episode, int]]:
-    """`count` successful episodes in a fixed order, each with the tries that it took."""
+    """Yield `count` successful episodes in a fixed order, each with the tries that it took."""
     job = partial(first_success, seed=seed)
     return map_in_worlds(setup, job, range(count), workers)
 

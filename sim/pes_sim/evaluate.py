@@ -20,6 +20,8 @@ PICTURE_SIDE = 256
 
 
 class Policy(Protocol):
+    """What a rollout needs of a policy."""
+
     def reset(self) -> None: ...
 
     def act(self, observation: Observation) -> np.ndarray: ...

@@ -13,6 +13,7 @@ _PER_SEED = 1_000_000
 
 
 def training_placement(seed: int, index: int) -> int:
+    """The number of a placement that demonstrations may use."""
     if seed < 0:
         raise InputError(f"The seed is {seed}. Use 0 or more.")
     return 2 * (seed * _PER_SEED + index)

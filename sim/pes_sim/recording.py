@@ -21,21 +21,26 @@ class Step:
     action: np.ndarray
 
 
+def observed_fields(setup: Setup, seen: Sequence[Observation]) -> dict[str, Any]:
+    """The fields of an `Episode` that its observations give."""
+    names = enumerate(setup.camera_names)
+    return {
+        "setup": setup,
+        "images": {name: np.stack([one.images[slot] for one in seen]) for slot, name in names},
+        "stamps_s": np.arange(len(seen)) * setup.actions.period_s,
+        "pose": np.array([one.pose.as_array() for one in seen]),
+        "gripper_width_m": np.array([one.gripper_width_m for one in seen]),
+    }
+
+
 def assemble(setup: Setup, steps: Sequence[Step], scene: dict[str, Any], success: bool) -> Episode:
-    """The id comes from the start and the commands, so it is the same under any cameras."""
+    """The steps as an episode. Its id ignores the pictures, so it is one under any cameras."""
     target = np.array([step.target.as_array() for step in steps])
     action = np.array([step.action for step in steps], dtype=np.float32)
     start = repr((setup.task, setup.actions, scene)).encode()
     return Episode(
         id=hashlib.sha256(start + target.tobytes() + action.tobytes()).hexdigest()[:16],
-        setup=setup,
-        images={
-            name: np.stack([step.seen.images[slot] for step in steps])
-            for slot, name in enumerate(setup.camera_names)
-        },
-        stamps_s=np.arange(len(steps)) * setup.actions.period_s,
-        pose=np.array([step.seen.pose.as_array() for step in steps]),
-        gripper_width_m=np.array([step.seen.gripper_width_m for step in steps]),
+        **observed_fields(setup, [step.seen for step in steps]),
         target=target,
         action=action,
         success=success,

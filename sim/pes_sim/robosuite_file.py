@@ -34,7 +34,7 @@ _UNEVEN_S = 1e-4
 
 
 def draw_states(file: DemoFile, options: ImportOptions) -> EpisodeSource:
-    """All that can be refused without the simulator is refused before it loads."""
+    """The file's episodes, drawn as they are read. Most faults are refused before MuJoCo loads."""
     options.require_only(
         "states that are drawn", "cameras", "size", "render", "actions", "action_scale", "reference"
     )

@@ -12,6 +12,7 @@ from pes_models.dataset.split import with_split
 from pes_models.exchange.importer import DamagedEpisode, FieldError, convert_or_skip, trajectory_id
 from pes_models.exchange.labels import Labeller
 from pes_sim.raw_demonstration import RawDemonstration
+from pes_sim.recording import observed_fields
 from pes_sim.world import World
 
 _SIZES = {"free": (7, 6), "ball": (4, 3)}
@@ -23,7 +24,7 @@ _REMEDY = "Only robosuite's standard scene, with the robot's default gripper, ca
 
 @dataclass(frozen=True)
 class StatePlayback:
-    """A job for `map_in_worlds`. It leaves the labels unclipped, for its caller to count."""
+    """A `map_in_worlds` job that draws a demonstration. Its caller clips the labels."""
 
     file: Path
     labeller: Labeller
@@ -40,19 +41,12 @@ class StatePlayback:
         for scene in scenes:
             world.restore(scene)
             seen.append(world.observe())
-        pose = np.array([one.pose.as_array() for one in seen])
+        observed = observed_fields(setup, seen)
         base_m = np.zeros(3) if self.targets_in_base else _position_m(world, "robot0_base")
-        target, labels = self.labeller.label(raw.actions, pose, base_m)
+        target, labels = self.labeller.label(raw.actions, observed["pose"], base_m)
         episode = Episode(
             id=trajectory_id(raw.actions, raw.states),
-            setup=setup,
-            images={
-                name: np.stack([one.images[slot] for one in seen])
-                for slot, name in enumerate(setup.camera_names)
-            },
-            stamps_s=np.arange(len(seen)) * setup.actions.period_s,
-            pose=pose,
-            gripper_width_m=np.array([one.gripper_width_m for one in seen]),
+            **observed,
             target=target,
             action=labels,
             success=world.success(),

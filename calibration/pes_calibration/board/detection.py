@@ -22,7 +22,7 @@ Corners = tuple[Board, np.ndarray, np.ndarray]
 
 
 class BoardFinder:
-    """Given a `lens`, it refuses frames of another size.
+    """Finds one board in frames. Given a `lens`, it refuses frames of another size.
 
     With `any_part`, a chessboard may be partly out of view, or miscounted. Its corners are then
     numbered from the part's own first, which gives a lens but no pose of the board.
@@ -39,7 +39,7 @@ class BoardFinder:
                 self._detectors.append(cv2.aruco.CharucoDetector(charuco))
 
     def find(self, frame: np.ndarray, name: str = "") -> View | None:
-        """From a uint8 RGB or grey frame. None unless enough corners show to fix a pose."""
+        """The board in a uint8 RGB or grey frame, or None if too few corners show."""
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) if frame.ndim == 3 else frame
         size = (grey.shape[1], grey.shape[0])
         if self._lens:

@@ -44,7 +44,7 @@ class HandEye:
 
 
 def fit_hand_eye(views: Sequence[View], lens: Intrinsics, board: Board, mount: str) -> HandEye:
-    """A wrist camera looks at a board that lies still; a fixed one at a board on the tool."""
+    """Fit the pose of a wrist camera to a still board, or of a fixed one to a board on the tool."""
     kept, outliers = distinct_views(views, _ADVICE), []
     while True:
         chain = _Chain(kept, lens, mount)

@@ -27,7 +27,7 @@ _PINHOLE = ([0, 1, 0, 1], [0, 1, 2, 2])
 
 @dataclass(frozen=True, eq=False)
 class LensFit:
-    """`focal_error` is the focal length's standard error, as a share of it."""
+    """A fitted lens. `focal_error` is the focal length's standard error, as a share of it."""
 
     lens: Intrinsics
     views: list[View]
@@ -38,7 +38,7 @@ class LensFit:
 
 
 def fit_lens(views: Sequence[View], model: str = "plumb_bob") -> LensFit:
-    """Refuses, with advice, views that would leave the focal length in doubt by about 1%."""
+    """Fit a lens. Views that leave the focal length in doubt by about 1% are refused."""
     kept, outliers = distinct_views(views, _ADVICE), []
     if len(empty := _empty_parts(kept)) > 2:
         raise InputError(

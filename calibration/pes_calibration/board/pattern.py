@@ -23,7 +23,7 @@ _DICTIONARIES = {
 
 @dataclass(frozen=True)
 class Board:
-    """`columns` and `rows` count squares. A chessboard has no `dictionary`.
+    """A printed board. `columns` and `rows` count squares. A chessboard has no `dictionary`.
 
     Its frame starts at the top left of the print: x right, y down, z into the paper.
     """
@@ -57,7 +57,7 @@ class Board:
 
 
 def parse_board(name: str) -> Board:
-    """From `PATTERN:COLUMNSxROWS:SQUARE_MM`, and for ChArUco optionally `:MARKER_MM:DICTIONARY`."""
+    """The board `PATTERN:COLUMNSxROWS:SQUARE_MM`. ChArUco may add `:MARKER_MM:DICTIONARY`."""
     name = "".join(name.lower().split())
     if not (parts := _NAME.fullmatch(name)):
         raise InputError(

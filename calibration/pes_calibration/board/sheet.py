@@ -18,7 +18,7 @@ _RULER_MM = 100
 
 
 def write_sheet(board: Board, paper: str, path: Path) -> None:
-    """A PDF, SVG or PNG, by the suffix of `path`."""
+    """Write the board as a PDF, SVG or PNG, by the suffix of `path`."""
     require_choice("file type", path.suffix.lower(), (".pdf", ".svg", ".png"))
     sheet_mm = np.array(PAPERS_MM[require_choice("paper", paper.lower(), PAPERS_MM)])
     if board.rows > board.columns:

@@ -18,7 +18,7 @@ _POSES_KEPT = 5000
 
 
 class StillViews:
-    """With `arm`, a view also needs the arm at rest for so long that latency cannot matter.
+    """Collects views at rest. With `arm`, the arm must rest too, so that latency cannot matter.
 
     `hint` says why the last frame was not taken. `frames` are those of `views`.
     """
@@ -35,7 +35,7 @@ class StillViews:
         self._poses.append((stamp_s, base_from_tool))
 
     def add_frame(self, frame: np.ndarray, stamp_s: float) -> bool:
-        """Whether it was taken."""
+        """Offer a frame, and return whether it was taken."""
         view = self._finder.find(frame, f"view_{len(self.views):03d}.png")
         if view is None:
             self._resting, self.hint = None, f"the board {self._finder.board.name} is not in view"

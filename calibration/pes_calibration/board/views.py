@@ -20,7 +20,7 @@ _LEAST_DISPLACEMENT = 0.02
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """Corners `ids` (N,), at `points_m` (N, 3) on the board and `pixels` (N, 2) in the image."""
+    """A board in one image: corners `ids` (N,), at `points_m` (N, 3) and `pixels` (N, 2)."""
 
     name: str
     size: tuple[int, int]
@@ -57,7 +57,7 @@ class View:
 
 
 def distinct_views(views: Sequence[View], advice: str) -> list[View]:
-    """Without repeats, which would only feign certainty. Refuses too few, with that advice."""
+    """The views without repeats, which feign certainty. Too few are refused, with `advice`."""
     kept: list[View] = []
     for view in views:
         if view.size != views[0].size:

@@ -14,7 +14,7 @@ _MOVES_TOLD = 5
 
 @dataclass(frozen=True)
 class CameraMove:
-    """`before` and `after` are positions among the episodes, from 0.
+    """A camera's move between the episodes at the positions `before` and `after`, from 0.
 
     `shift_px` is in the stored images' pixels, or None where no one shift describes the move.
     """
@@ -55,6 +55,7 @@ def describe_moves(moves: Sequence[CameraMove]) -> list[str]:
 
 
 def by_pixels(shift_px: float | None) -> str:
+    """The size of a move, as the end of a sentence."""
     return f" (by {shift_px:.0f} pixels)" if shift_px else ""
 
 

@@ -35,7 +35,7 @@ class EpisodeReport:
 def watch_episode(
     references: Mapping[str, Reference], episode: Episode
 ) -> dict[str, EpisodeReport]:
-    """Look at each camera as often as the node would, by the episode's own stamps."""
+    """Each camera's report, from as many looks as the node would take by the episode's stamps."""
     steps = _looks(episode.stamps_s)
     frames = {name: episode.images[name][steps] for name in episode.setup.camera_names}
     reports = {}

@@ -15,7 +15,7 @@ _EPISODES_OF_A_PLACE = 3
 
 
 class Reference:
-    """A wrist camera is compared with its first frames, and a fixed one with all of them.
+    """A camera's views in training: a wrist camera's first frames, or all of a fixed one's.
 
     A fixed camera that was moved during training is right in each place that it often had.
     """

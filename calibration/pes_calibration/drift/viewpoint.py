@@ -25,14 +25,14 @@ _SHADOW = 1.5
 
 
 class ViewCheck(NamedTuple):
-    """A finding. For `moved`, `shift_px` is how far, in `SIDE` pixels, if one shift fits."""
+    """What one picture shows. For `moved`, `shift_px` is how far in `SIDE` pixels, if known."""
 
     finding: Finding
     shift_px: float | None = None
 
 
 class Viewpoint:
-    """A background (size, size, 3) and its steadiness (size, size), as `ViewSummary` has them.
+    """One place's background (size, size, 3) and steadiness (size, size), from `ViewSummary`.
 
     `samples` are pictures from many episodes. If no edge strayed in those, the scene and the
     tripod are `rigid`, and a smaller move can be told.
@@ -68,7 +68,7 @@ class Viewpoint:
         return self._fit.share(held) > _RECOGNISED and self.judge(image).finding == "right"
 
     def judge(self, image: np.ndarray) -> ViewCheck:
-        """`blocked` means that too much is hidden to tell, which is what a passing hand does."""
+        """Compare a picture. `blocked` means that too much is hidden to tell, as by a hand."""
         picture = smoothed(image)
         gain, changed = self._light(picture, _GAINS[_usual(_GAINS)])
         if changed > 0.1 or not _usual(gain.mean()):

@@ -36,7 +36,7 @@ _MESSAGES = {
 
 @dataclass(frozen=True)
 class Fault:
-    """`other` is the camera that shows this slot's view. `until_home` faults clear only there."""
+    """A lasting fault. In a swap, `other` shows this slot's view. Some clear only at home."""
 
     slot: int
     camera: str
@@ -50,7 +50,7 @@ class Fault:
 
 
 class CameraWatch:
-    """`cameras` and `views` are in slot order. `mounts` overrule what the views' pictures tell."""
+    """Watches `cameras` against `views`, in slot order. `mounts` overrule what the views tell."""
 
     def __init__(
         self,

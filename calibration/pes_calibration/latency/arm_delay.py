@@ -21,7 +21,7 @@ _MIN_EXPLAINED = 0.8
 
 @dataclass(frozen=True)
 class ArmDelay:
-    """At steady speed the arm is `delay_s` behind, of which `dead_time_s` passes before it stirs.
+    """The arm's `delay_s` at steady speed, of which `dead_time_s` passes before it stirs.
 
     `error_s` is the standard error of `delay_s`.
     """
@@ -32,7 +32,7 @@ class ArmDelay:
 
 
 def arm_delay(clips: Sequence[Clip]) -> ArmDelay:
-    """From a command's stamp to the stamp of the state that shows it."""
+    """Fit the delay from a command's stamp to the stamp of the state that shows it."""
     runs = []
     for clip in map(Clip.from_zero, clips):
         if min(len(clip.commands.stamps_s), len(clip.poses.stamps_s)) > 2:

@@ -34,7 +34,7 @@ _RIVAL_SHARE = 0.8
 
 @dataclass(frozen=True)
 class CameraLag:
-    """Positive when the images are stamped later. `error_s` is its standard error."""
+    """How much later the images are stamped than the poses, with its standard error."""
 
     lag_s: float
     error_s: float
@@ -55,7 +55,7 @@ class _Pairs:
 
 
 def camera_lag(clips: Sequence[Clip], camera: str) -> CameraLag:
-    """Refuses, with advice, motion that leaves the lag in doubt by about 10 ms."""
+    """Fit a camera's lag. Motion that leaves it in doubt by about 10 ms is refused."""
     pairs = [_pairs(clip.from_zero(), camera) for clip in clips if len(clip.poses.stamps_s) > 2]
     rough_s = _search(pairs)
     near = [own.covered(rough_s - _REFINING_S, rough_s + _REFINING_S) for own in pairs]

@@ -21,7 +21,7 @@ _MAX_SPAN_S = 3600
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """`values` (T, ...) at `stamps_s` (T,)."""
+    """A time series: `values` (T, ...) at `stamps_s` (T,)."""
 
     stamps_s: np.ndarray
     values: np.ndarray
@@ -97,4 +97,5 @@ class Track:
 
 
 def interpolated(at_s: np.ndarray, stamps_s: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Rows of `values` (T, N), interpolated linearly at other times."""
     return np.column_stack([np.interp(at_s, stamps_s, column) for column in values.T])

@@ -30,7 +30,7 @@ _PRESET = TypeAdapter(Preset)
 
 @dataclass(frozen=True)
 class Cell:
-    """`row` holds the task and each of the grid's variables. The jobs are by column name."""
+    """One seed of one row, with its jobs by column. `row` holds the task and the variables."""
 
     experiment: str
     row: dict[str, Any]
@@ -41,7 +41,7 @@ class Cell:
 
 
 def expand(experiment: Experiment) -> list[Cell]:
-    """Seed by seed, and within a seed row by row."""
+    """An experiment's cells: seed by seed, and within a seed row by row."""
     products = itertools.product(*(getattr(experiment, key) for key in VARIABLES.values()))
     rows = [{"task": experiment.task, **dict(zip(VARIABLES, one, strict=True))} for one in products]
     cells = []

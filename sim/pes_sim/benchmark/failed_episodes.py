@@ -18,7 +18,7 @@ _ATTEMPTS = 10
 
 
 def failed_episode(world: World, index: int, steps: int) -> Episode:
-    """`steps` steps in none of which the task is achieved. States and pictures are true."""
+    """An episode of `steps` steps that never achieves the task. States and pictures are true."""
     for attempt in range(_ATTEMPTS):
         placement = training_placement(_PLACEMENT_SEED, index * _ATTEMPTS + attempt)
         rng = np.random.default_rng([placement, 2])

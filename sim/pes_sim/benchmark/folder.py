@@ -22,6 +22,7 @@ _LOCK = ".lock"
 
 
 def job_folder(run: Path, key: str) -> Path:
+    """Where a job's output and record are stored."""
     return run / "jobs" / key
 
 

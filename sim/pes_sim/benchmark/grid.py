@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from pes_models.config.decoders import DecoderName
 from pes_models.errors import InputError, suggestion
 from pes_models.files.yaml_file import read_model
 
@@ -54,7 +55,7 @@ class _Section(BaseModel):
 
 
 class Settings(_Section):
-    """docs/simulation.md describes each key."""
+    """What an experiment or the defaults can set. docs/simulation.md describes each key."""
 
     task: str = "stack"
     cameras: tuple[str, str] = ("frontview", "agentview")
@@ -70,7 +71,7 @@ class Settings(_Section):
     adapt_episodes: PositiveInt = 40
     preset: str = "default"
     recipe: dict[str, str | list[str] | None] = {}
-    decoder: Literal["mlp", "lstm"] = "mlp"
+    decoder: DecoderName = "mlp"
     steps: PositiveInt | None = None
     shift_augmentation: bool | None = None
     anchors: Values[Annotated[int, Field(ge=2)]] = [256]
@@ -82,7 +83,7 @@ class Settings(_Section):
 
 
 class Target(_Section):
-    """The mean of one column over the experiment's informative cells, or over some `shifts`."""
+    """A least mean for one column, over the experiment's informative cells or some `shifts`."""
 
     of: Literal["original", "plain", "aligned", "adapted"]
     at_least_percent: Percent
@@ -90,7 +91,7 @@ class Target(_Section):
 
 
 class Experiment(Settings):
-    """Experiments with one `title` share a table. `paper_percent` has a figure for each row."""
+    """Named settings. Those with one `title` share a table. `paper_percent` goes by row."""
 
     name: Annotated[str, Field(min_length=1)]
     title: str = ""
@@ -100,6 +101,8 @@ class Experiment(Settings):
 
 
 class Grid(_Section):
+    """The contents of a grid file."""
+
     title: str = "Stitching benchmark"
     note: str = ""
     defaults: Settings = Settings()
@@ -124,7 +127,7 @@ class Grid(_Section):
 
 
 def read_grid(name: str | Path) -> Grid:
-    """A grid file, or the name of a shipped one."""
+    """Read a grid file, or the shipped grid of that name."""
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.yaml"))}
     if not Path(name).is_file() and str(name) not in shipped:
         raise InputError(

@@ -17,7 +17,7 @@ _FINGERS_MOVE_M = 0.001
 
 
 def point_offsets(source: Episode, error_m: float, seed: int) -> np.ndarray:
-    """(T, 3), uniform on a disc. Zero at the start, and where the gripper opens or closes."""
+    """Offsets (T, 3), uniform on a disc. Zero at the start, and where the gripper moves."""
     rng = np.random.default_rng(seed)
     radius_m = error_m * np.sqrt(rng.random(len(source)))
     angle_rad = rng.uniform(0, 2 * np.pi, len(source))
@@ -31,7 +31,7 @@ def point_offsets(source: Episode, error_m: float, seed: int) -> np.ndarray:
 
 
 def inexact_replay(world: World, source: Episode, error_m: float, seed: int) -> Episode:
-    """The arm visits each offset point in turn. The log holds the errors that this really gave."""
+    """A replay that visits each offset point in turn. Its log holds the true errors."""
     world.restore(source.scene or {})
     points = source.pose + np.pad(point_offsets(source, error_m, seed), ((0, 0), (0, 4)))
     recording = ReplayRecording(source, world.setup)
@@ -57,7 +57,7 @@ def inexact_replay(world: World, source: Episode, error_m: float, seed: int) -> 
 
 
 def unmeasured(episode: Episode) -> Episode:
-    """As a rig that measures nothing would store it: with no error, and never as failed.
+    """The replay as a rig that measures nothing would store it: with no error or failure.
 
     On purpose, this gets it past the anchors' 1 cm guard and the filter for failed replays.
     """

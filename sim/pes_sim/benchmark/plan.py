@@ -12,7 +12,7 @@ Records = Mapping[str, Mapping[str, Any]]
 
 @dataclass(frozen=True)
 class Step:
-    """`inputs` maps the key of each of the job's inputs to that of the job whose output it uses."""
+    """A job to run. `inputs` maps each input's key to that of the job whose output serves."""
 
     job: Job
     inputs: dict[str, str]

@@ -21,6 +21,8 @@ Column = Literal["original", "unstitched", "blind", "plain", "aligned", "adapted
 
 
 class ExperimentEntry(BaseModel):
+    """What the report shows of an experiment."""
+
     name: str
     title: str
     note: str
@@ -32,6 +34,8 @@ class ExperimentEntry(BaseModel):
 
 
 class CellEntry(BaseModel):
+    """A stored cell. `films` holds the keys of its `RecordVideo` jobs."""
+
     experiment: str
     row: dict[str, str | int | float | None]
     seed: int
@@ -41,13 +45,15 @@ class CellEntry(BaseModel):
 
 
 class Figures(BaseModel):
-    """`outcomes` has a 0 or 1 for each rollout. Other kinds of job have other figures."""
+    """A job's result. An evaluation's `outcomes` has a 0 or 1 for each rollout."""
 
     model_config = ConfigDict(extra="allow")
     outcomes: Annotated[str, Field(pattern=r"^[01]+$")] | None = None
 
 
 class Record(BaseModel):
+    """A finished job."""
+
     parameters: dict[str, Any]
     result: Figures
     cpu_s: float
@@ -56,13 +62,15 @@ class Record(BaseModel):
 
 
 class Machine(BaseModel):
+    """The hardware and versions that a job ran on."""
+
     cpu: str
     gpu: str | None
     versions: dict[str, str]
 
 
 class Results(BaseModel):
-    """`failed` are the last run's failed jobs, and those that needed them."""
+    """The whole file. `failed` are the last run's failed jobs, and those that needed them."""
 
     format_version: int = FORMAT_VERSION
     title: str
@@ -80,6 +88,7 @@ class Results(BaseModel):
 
 
 def read_results(path: Path) -> Results:
+    """Read a results.json, or refuse it as damaged."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Make it with `pes bench stitching`.")
     try:
@@ -94,7 +103,7 @@ def read_results(path: Path) -> Results:
 
 
 def write_results(results: Results, path: Path) -> None:
-    """With a line for each cell and job, which keeps the file short and its changes readable."""
+    """Write a results.json with a line for each cell and job, so that its changes are readable."""
     content = {"format_version": FORMAT_VERSION} | results.model_dump(exclude_unset=True)
     sections = (f'"{name}": {_by_line(value)}' for name, value in content.items())
     replace_file(path, ("{\n" + ",\n".join(sections) + "\n}\n").encode())

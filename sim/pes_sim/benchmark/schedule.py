@@ -22,7 +22,7 @@ _LOOK_FOR_NODES_S = 10.0
 def run_steps(
     steps: Sequence[Step], run: RunFolder, workers: int | None, progress: Progress
 ) -> dict[str, str]:
-    """Returns why each failed job failed. Jobs that need one are left out, and the rest go on."""
+    """Run the steps, and return why each failed job failed. Jobs that need one are left out."""
     task = ray.remote(num_cpus=1, max_retries=RETRIES)(run_job)
     waiting, errors = list(steps), {}
     running: dict[Any, Step] = {}
@@ -57,6 +57,7 @@ def run_steps(
 
 
 def run_job(step: Step, run: Path) -> dict[str, Any]:
+    """The Ray task of one step."""
     # Only workers load torch and the simulator.
     from pes_sim.benchmark.worker import perform
 

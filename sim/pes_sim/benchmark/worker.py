@@ -24,7 +24,7 @@ _PACKAGES = ("perception_stitching", "torch", "numpy", "onnxruntime", "mujoco", 
 
 
 def perform(step: Step, run: Path, node: str) -> dict[str, Any]:
-    """The job's record. A retry of a job that was lost just after it finished only reads that."""
+    """Do a job, and return its record. The retry of a finished job only reads that."""
     if not (run / RESULTS).is_file():
         raise InputError(f"This node cannot see {run}. Mount it on every node at that path.")
     folder = job_folder(run, step.job.key)

@@ -20,6 +20,7 @@ _DROP_FROM_GOAL_M = (-0.02, -0.03, 0.11)
 
 
 def move_can(world: World) -> Command:
+    """The expert's next command in Can."""
     tool, width_m, (can, _) = world.pose(), world.gripper_width_m(), world.objects()["Can"]
     # robosuite stands a ghost of the can in the middle of its compartment.
     goal = world.body("VisualCan_main")

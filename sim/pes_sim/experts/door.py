@@ -20,6 +20,7 @@ _MAX_TURN_RAD = 0.5
 
 
 def open_door(world: World) -> Command:
+    """The expert's next command in Door."""
     tool, width_m = world.pose(), world.gripper_width_m()
     panel, latch = world.body("Door_door"), world.body("Door_latch")
     grip = latch @ _LATCH_FROM_GRIP

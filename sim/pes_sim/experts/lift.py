@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 
 def lift_cube(world: World) -> Command:
+    """The expert's next command in Lift."""
     tool, (cube, half_size) = world.pose(), world.objects()["cube"]
     width_m = world.gripper_width_m()
     if holds(tool, width_m, cube, half_size):

@@ -17,11 +17,14 @@ UP = np.array([0.0, 0.0, 1.0])
 
 @dataclass(frozen=True)
 class Command:
+    """A target for the tool, and whether the gripper closes."""
+
     target: Pose
     closed: bool
 
 
 def holds(tool: Pose, width_m: float, box: Pose, half_size: np.ndarray) -> bool:
+    """Whether the fingers are closed on the box."""
     return tool.distance_m(box) < 0.03 and 0.03 < width_m < 2 * half_size.max() + 0.005
 
 
@@ -58,5 +61,5 @@ def _yaw(pose: Pose) -> float:
 
 
 def ramp(value: float, zero_at: float, one_at: float) -> float:
-    """From 0 to 1 and no further. A policy clones such a blend better than a switch."""
+    """A linear blend from 0 to 1, which a policy clones better than a switch."""
     return min(max((value - zero_at) / (one_at - zero_at), 0.0), 1.0)

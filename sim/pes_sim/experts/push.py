@@ -18,6 +18,7 @@ _RUN_UP_M = 0.055
 
 
 def push_cube(world: World) -> Command:
+    """The expert's next command in Push."""
     tool, (cube, _) = world.pose(), world.objects()["cube"]
     ahead_m, aside_m, above_m = cube.position - tool.position
     # The lane is the strip behind the cube. Anywhere else the fingers stay clear above it.

@@ -17,6 +17,7 @@ ASIDE_M = 0.013
 
 
 def stack_cubes(world: World) -> Command:
+    """The expert's next command in Stack."""
     tool, width_m, objects = world.pose(), world.gripper_width_m(), world.objects()
     (cube, half_size), (base, base_half_size) = objects["cubeA"], objects["cubeB"]
     to_seat = base.position + (base_half_size[2] + half_size[2]) * UP - cube.position

@@ -27,7 +27,7 @@ class View:
 
 
 def parse_camera(name: str, fixed: Sequence[str] = FIXED_CAMERAS) -> View:
-    """`fixed` names the arena's fixed cameras."""
+    """The view that a camera's name stands for. `fixed` names the arena's fixed cameras."""
     camera, *shifts = name.split("+")
     if camera not in (valid := (*fixed, WRIST_CAMERA)):
         raise InputError(f"This task's arena has no camera '{camera}'. {suggestion(camera, valid)}")
@@ -50,6 +50,7 @@ def parse_camera(name: str, fixed: Sequence[str] = FIXED_CAMERAS) -> View:
 
 
 def parse_cameras(names: Sequence[str], fixed: Sequence[str] = FIXED_CAMERAS) -> dict[str, View]:
+    """Each name's view. A name that is given twice is refused."""
     for name in names:
         if names.count(name) > 1:
             raise InputError(f"Camera '{name}' is named twice. Name each camera once.")

@@ -1,4 +1,4 @@
-"""Changes to a robosuite scene's look that no demonstration shows. Each placement draws its own."""
+"""Scene randomisation for evaluation: lighting, table and background, drawn by placement."""
 
 import colorsys
 from collections.abc import Sequence
@@ -28,6 +28,8 @@ _SURFACE_SIDE = 256
 
 
 class SceneRandomizer:
+    """Applies some of `SCENE_CHANGES` to a model."""
+
     def __init__(self, model: Any, renderer: Renderer, changes: Sequence[str]) -> None:
         self._model, self._changes = model, changes
         headlight = model.vis.headlight

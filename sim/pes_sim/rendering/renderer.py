@@ -15,7 +15,7 @@ _SPARE_GEOMS = 256
 
 
 class Renderer:
-    """Use it from one thread: an OpenGL context belongs to the thread that last drew with it."""
+    """An off-screen renderer. Use it from one thread, which its OpenGL context belongs to."""
 
     def __init__(self, model: Any, data: Any, fast: bool) -> None:
         self._model, self._data = model, data
@@ -36,7 +36,7 @@ class Renderer:
                 self.show(flag, False)
 
     def show(self, effect: str, shown: bool) -> None:
-        """`effect` is one of MuJoCo's rendering flags, such as SKYBOX."""
+        """Switch one of MuJoCo's rendering flags, such as SKYBOX."""
         self._scene.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{effect}")] = shown
 
     def upload(self, texture: int) -> None:

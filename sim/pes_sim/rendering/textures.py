@@ -10,7 +10,7 @@ from pes_sim.rendering.renderer import Renderer
 
 
 class Texture:
-    """Each change starts from the pixels that the model came with."""
+    """One texture of a model. Each change starts from the pixels that the model came with."""
 
     def __init__(self, model: Any, index: int, renderer: Renderer) -> None:
         shape = (model.tex_height[index], model.tex_width[index], model.tex_nchannel[index])

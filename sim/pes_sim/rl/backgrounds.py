@@ -22,6 +22,8 @@ _OCTAVES = (3, 6, 12, 24, 48)
 
 
 class Backgrounds:
+    """A source of backgrounds: the files in a folder, or else generated ones."""
+
     def __init__(self, folder: Path | None) -> None:
         self._files = files_in(folder, VIDEO_SUFFIXES + IMAGE_SUFFIXES) if folder else []
 

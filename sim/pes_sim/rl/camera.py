@@ -16,7 +16,7 @@ OVERSAMPLING = 2
 
 
 class SceneCamera:
-    """A backdrop is uint8 RGB (side, side, 3)."""
+    """A camera that draws the agent's frames. A backdrop is uint8 RGB (side, side, 3)."""
 
     def __init__(
         self, model: Any, data: Any, camera: str, scene: EnvironmentConfig, sky: bool = True

@@ -19,6 +19,8 @@ COLOUR_SIGMAS = {"color_easy": 0.1, "color_hard": 0.2}
 
 
 class ControlSuite(PixelEnvironment):
+    """A DeepMind Control task, in one mode."""
+
     def __init__(self, scene: EnvironmentConfig, mode: str, backgrounds: Path | None) -> None:
         self._backgrounds = Backgrounds(backgrounds) if mode.startswith("video") else None
         self._backdrops: Iterator[np.ndarray] | None = None
@@ -60,6 +62,6 @@ class ControlSuite(PixelEnvironment):
 
 
 def outcome_of(step: Any) -> Outcome:
-    """dm_env marks a true end by a discount of 0, and a time limit by any other."""
+    """A dm_env time step as an outcome. A discount of 0 marks a true end, not a time limit."""
     ended = bool(step.last() and step.discount == 0)
     return float(step.reward), ended, step.last() and not ended, {}

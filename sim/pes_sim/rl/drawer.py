@@ -21,6 +21,8 @@ _EYE_M, _TARGET_M = np.array([0.7, 0.3, 0.6]), np.array([0.0, 0.72, 0.12])
 
 
 class Drawer(PixelEnvironment):
+    """Meta-World's drawer-open or drawer-close, under a nearer camera."""
+
     def __init__(self, scene: EnvironmentConfig, mode: str, backgrounds: Path | None) -> None:
         self._backgrounds = Backgrounds(backgrounds) if mode == "texture" else None
         kind: Any = ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE[f"{scene.task}-v3-goal-observable"]

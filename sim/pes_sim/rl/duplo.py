@@ -22,7 +22,7 @@ SHAPES = {
 
 
 class ReachDuplo(PixelEnvironment):
-    """`color` changes the floor and the arm. `shape` draws another solid in the brick's place."""
+    """Reach Duplo. Mode `color` changes the floor and the arm, and `shape` the brick."""
 
     def __init__(self, scene: EnvironmentConfig, mode: str) -> None:
         # This variant draws nothing itself. Its features go unread.

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def open_environment(
     scene: EnvironmentConfig, mode: str = "train", backgrounds: Path | None = None
 ) -> "PixelEnvironment":
-    """`backgrounds` is a folder of videos or pictures. Without one, they are generated."""
+    """The environment in one mode. `backgrounds` is a folder of videos or pictures."""
     require_mode(scene.task, mode, backgrounds)
     require_extra("rl", "Reinforcement learning", "gymnasium", "mujoco", "dm_control", "metaworld")
     # First, since each of those libraries would choose an OpenGL of its own.

@@ -17,7 +17,7 @@ DEFAULT_EPISODE_STEPS = 1000
 
 
 class GymnasiumEnvironment(PixelEnvironment):
-    """The agent sees the observation if that is an RGB picture, and else what `render` draws."""
+    """An environment by its id. It shows the observation if that is RGB, or else `render`."""
 
     def __init__(self, scene: EnvironmentConfig) -> None:
         name = scene.task.removeprefix(GYMNASIUM_PREFIX)

@@ -13,7 +13,7 @@ Outcome = tuple[float, bool, bool, dict[str, Any]]
 
 
 class PixelEnvironment(gymnasium.Env[np.ndarray, np.ndarray]):
-    """One seed gives the same start in every mode, so that modes differ only in appearance."""
+    """The base of the environments. One seed gives the same start in every mode."""
 
     metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
     render_mode = "rgb_array"

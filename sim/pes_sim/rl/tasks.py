@@ -21,7 +21,7 @@ MODES_WITH_BACKGROUNDS = ("video_easy", "video_hard", "texture")
 
 @dataclass(frozen=True)
 class Task:
-    """A `medium` task explores for five times as long as an easy one."""
+    """A task's family and action repeat. A `medium` one explores five times as long."""
 
     family: Family = "control"
     repeat: int = 2
@@ -56,6 +56,7 @@ TASKS = {
 
 
 def find_task(name: str) -> Task:
+    """The task of that name, or of a `gym:` id."""
     if name.startswith(GYMNASIUM_PREFIX):
         return Task("gymnasium", repeat=1)
     if name not in TASKS:
@@ -66,6 +67,7 @@ def find_task(name: str) -> Task:
 
 
 def require_mode(task: str, mode: str, backgrounds: object = None) -> None:
+    """Refuse a mode that the task lacks, and backgrounds that the mode would not show."""
     require_choice("mode", mode, MODES[find_task(task).family])
     if backgrounds and mode not in MODES_WITH_BACKGROUNDS:
         raise InputError(
@@ -75,6 +77,7 @@ def require_mode(task: str, mode: str, backgrounds: object = None) -> None:
 
 
 def preset_for(name: str, task_name: str, repeat: int) -> Preset:
+    """The named preset, with this task's own values."""
     preset, task = PRESETS[require_choice("preset", name, PRESETS)], find_task(task_name)
     recipe, steps, paper = preset.recipe, preset.steps, name == "paper"
     if not paper:

@@ -20,7 +20,7 @@ _UNCOUPLED = np.kron(np.eye(2), np.ones((3, 3)))
 
 
 class Arm:
-    """Poses are the grip site's, in the world frame."""
+    """The simulated arm and gripper. Poses are the grip site's, in the world frame."""
 
     def __init__(self, robot: Any, model: Any, data: Any, period_s: float) -> None:
         self._model, self._data = model, data
@@ -52,7 +52,7 @@ class Arm:
         return max(apart_m - float(reach_m.sum()), 0.0)
 
     def drive(self, target: Pose, closed: bool) -> None:
-        """Needs `mj_step1` to have run on the present state, and leaves it so."""
+        """Advance one control period. `mj_step1` must have run on the state, and has after."""
         model, data, site = self._model, self._data, self._site
         low, high = model.actuator_ctrlrange[self._finger_motors].T
         fingers = self.gripper.format_action(np.array([1.0 if closed else -1.0]))

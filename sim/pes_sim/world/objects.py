@@ -29,6 +29,8 @@ class FreeObject:
 
 
 class Box(FreeObject):
+    """A free box, which can be resized."""
+
     def __init__(self, model: Any, data: Any, name: str) -> None:
         super().__init__(model, data, name)
         self._body = model.body(f"{name}_main").id

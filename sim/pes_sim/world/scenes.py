@@ -52,6 +52,7 @@ class DoorWithCloseview(robosuite.Door):
 
 
 def environment_class(name: str) -> Any:
+    """The robosuite class of that name, or this module's variation on it."""
     own = {"Push": Push, "PickPlaceCan": CanOnly, "Door": DoorWithCloseview}
     return own.get(name) or getattr(robosuite, name)
 

@@ -28,7 +28,7 @@ _OPENING_STEPS = 30
 
 
 class World:
-    """Poses are in the robot's base frame, and the tool is the point between the fingers.
+    """A simulated robot and task. Poses are of the point between the fingers, in the base frame.
 
     With a `frame_size` (height, width), every camera gives frames of that size, whose central
     square shows the usual view. It starts at placement 0.

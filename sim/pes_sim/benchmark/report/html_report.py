@@ -14,7 +14,7 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-s
 
 
 def html_report(results: Results, run: Path) -> str:
-    """Clips are taken from the folder `run`, and left out if they are not there."""
+    """The page's HTML, with the clips that the folder `run` still holds."""
     links = sections = ""
     for number, table in enumerate(report_tables(results)):
         links += f'<a href="#s{number}">{escape(table.title)}</a>'

@@ -7,6 +7,7 @@ from pes_sim.benchmark.results import Results
 
 
 def markdown_report(results: Results) -> str:
+    """The title, the legend and every table."""
     blocks = [
         f"# {_text(results.title)}",
         *(_text(text) for text in (results.note, progress_line(results), LEGEND) if text),

@@ -26,7 +26,7 @@ _LEVEL_LABELS = 8
 
 
 def plot_svg(results: Results, group: Group) -> bytes:
-    """Uninformative rows are pale and marked with a dagger."""
+    """A group's bar chart. Uninformative rows are pale and marked with a dagger."""
     columns, count = group.columns, len(group.rows)
     width, crowded = 0.8 / len(columns), count > _LEVEL_LABELS
     with matplotlib.rc_context(_STYLE):

@@ -25,7 +25,7 @@ _WORDING = {
 
 @dataclass(frozen=True)
 class Row:
-    """`family` is the label without the shift. The rows of one family share a mean."""
+    """One setting and its seeds. Rows of a `family`, the label less the shift, share a mean."""
 
     label: str
     family: str
@@ -34,6 +34,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Group:
+    """The experiments and rows of one table."""
+
     title: str
     experiments: list[ExperimentEntry]
     rows: list[Row]
@@ -45,6 +47,7 @@ class Group:
 
 
 def group_cells(results: Results) -> list[Group]:
+    """A group for each title."""
     by_title: dict[str, list[ExperimentEntry]] = {}
     for experiment in results.experiments:
         by_title.setdefault(experiment.title or experiment.name, []).append(experiment)

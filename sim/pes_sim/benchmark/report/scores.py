@@ -34,7 +34,7 @@ class Score:
 
 @dataclass(frozen=True)
 class Mean:
-    """Over the `counted` informative cells that are finished, of `cells` in all."""
+    """A mean success rate over the `counted` finished, informative cells, of `cells` in all."""
 
     percent: float | None
     counted: int
@@ -50,7 +50,7 @@ def informative(results: Results, cell: CellEntry) -> bool | None:
 
 
 def score(results: Results, cells: Sequence[CellEntry], column: Column) -> Score:
-    """`cells` are one row's seeds."""
+    """One column's score over `cells`, which are one row's seeds."""
     keys = [cell.evaluations.get(column, "") for cell in cells]
     by_seed = tuple(map(results.rate, keys))
     counts = [informative(results, cell) is not False for cell in cells]
@@ -62,6 +62,7 @@ def score(results: Results, cells: Sequence[CellEntry], column: Column) -> Score
 
 
 def mean_of(results: Results, cells: Sequence[CellEntry], column: Column) -> Mean:
+    """One column's mean over the informative cells."""
     kept = [cell for cell in cells if informative(results, cell)]
     rates = [rate for cell in kept if (rate := results.rate(cell.evaluations.get(column, "")))]
     # Exact, so that a mean on the target's edge is not rounded below it.
@@ -77,11 +78,13 @@ def mean_of(results: Results, cells: Sequence[CellEntry], column: Column) -> Mea
 
 
 def paper_mean(cells: Sequence[CellEntry]) -> float | None:
+    """The mean of the paper's figures, if every cell has one."""
     figures = [cell.paper_percent for cell in cells if cell.paper_percent is not None]
     return fmean(figures) if figures and len(figures) == len(cells) else None
 
 
 def verdict(target: Target, measured: Mean) -> str:
+    """Whether a target is met or missed, or why that cannot be told."""
     if not measured.complete:
         return "pending"
     if measured.percent is None:

@@ -27,7 +27,7 @@ LEGEND = (
 
 @dataclass(frozen=True)
 class Entry:
-    """`style` is a class in report.css."""
+    """One entry of a table. `style` is a class in report.css."""
 
     text: str
     details: tuple[str, ...] = ()
@@ -36,7 +36,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Table:
-    """`group` is the cells that it shows, if it is a table of success rates."""
+    """A table of the report. One of success rates has the `group` that it shows."""
 
     title: str
     heads: list[str]
@@ -46,12 +46,14 @@ class Table:
 
 
 def report_tables(results: Results) -> list[Table]:
+    """The tables that have any lines, in the report's order."""
     successes = (success_table(results, group) for group in group_cells(results))
     tables = (target_table(results), *successes, replay_table(results), cost_table(results))
     return [table for table in tables if table.lines]
 
 
 def progress_line(results: Results) -> str:
+    """A sentence on how many evaluations are finished."""
     keys = {key for cell in results.cells for key in cell.evaluations.values()}
     failed = len(keys.intersection(results.failed))
     line = f"{len(keys & results.jobs.keys())} of {len(keys)} evaluations are finished."
@@ -59,6 +61,7 @@ def progress_line(results: Results) -> str:
 
 
 def success_table(results: Results, group: Group) -> Table:
+    """A group's success rates, with a mean for each family of rows."""
     columns = group.columns
     families: dict[str, list[Row]] = {}
     for row in group.rows:
@@ -92,6 +95,7 @@ def success_table(results: Results, group: Group) -> Table:
 
 
 def target_table(results: Results) -> Table:
+    """Each target beside what was measured."""
     lines = []
     for experiment in results.experiments:
         for target in experiment.targets:
@@ -135,6 +139,7 @@ def replay_table(results: Results) -> Table:
 
 
 def cost_table(results: Results) -> Table:
+    """The count and CPU time of each kind of job."""
     kinds = Counter(key.partition("-")[0] for key in results.jobs)
     lines = []
     for kind, count in [*kinds.items(), ("", len(results.jobs))]:
