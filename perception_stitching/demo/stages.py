@@ -21,6 +21,8 @@ HOME_CAMERAS = ("frontview", "agentview")
 OTHER_CAMERAS = ("sideview", "agentview+orbit50")
 MOVED_CAMERAS = (HOME_CAMERAS[0], OTHER_CAMERAS[1])
 ADAPTATION_EPISODES = 10
+_BUILD = "/anchor_builder/build"
+_BUILD_S = 600.0
 
 
 @dataclass(frozen=True)
@@ -167,6 +169,8 @@ def _anchor_builder(dataset: Path, out: Path, seed: int, log: IO[bytes]) -> Iter
     with private_network() as network:
         environment = dds_environment(network) | {"OMP_NUM_THREADS": "1"}
         builder = NodeSpec("anchor_builder", "anchor_builder", parameters, (), environment)
-        with Graph([builder], log), Remote(environment) as remote:
-            remote.call("anchor_builder/build", timeout_s=600)
+        with Graph([builder], log) as graph, Remote(environment) as remote:
+            # On a busy machine, the node takes longer to start than a call waits for it.
+            remote.wait(lambda: graph.exited() or remote.node.count_services(_BUILD), _BUILD_S)
+            remote.call(_BUILD, _BUILD_S)
     yield lambda: 0
