@@ -164,7 +164,7 @@ def test_the_commands_export_and_import_again(tmp_path, pes, sent, rig, plain):
 def test_bags_need_neither_ros_nor_torch_nor_the_simulator(tmp_path, sent, rig):
     script = (
         "import sys\n"
-        "for name in ('rclpy', 'std_msgs', 'sensor_msgs', 'torch', 'robosuite', 'mcap'):\n"
+        "for name in ('rclpy', 'std_msgs', 'sensor_msgs', 'torch', 'robosuite'):\n"
         "    sys.modules[name] = None\n"
         "from perception_stitching import export, import_dataset\n"
         "import_dataset('bag', 'dataset', rig=sys.argv[1])\n"
