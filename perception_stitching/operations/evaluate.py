@@ -12,7 +12,7 @@ import numpy as np
 from pes_models.config.manifest import read_manifest
 from pes_models.errors import InputError, require_choice
 from pes_models.evaluation.success_rate import SuccessRate
-from pes_models.files.video import best_effort_video, captioned
+from pes_models.files.video import VideoNotWritten, best_effort_video, captioned
 from pes_models.progress import Progress, silent
 from pes_models.runtime.inference import open_runtime
 from pes_sim.tasks import SCENE_CHANGES, require_simulated, with_cameras
@@ -22,10 +22,6 @@ if TYPE_CHECKING:
 
 FILMED_EPISODES = 10
 _PAUSE_FRAMES = 10
-
-
-class VideoNotWritten(UserWarning):
-    """A warning that the rollouts were scored, but their video could not be stored."""
 
 
 def evaluate(

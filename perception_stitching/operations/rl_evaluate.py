@@ -1,6 +1,7 @@
 """Measure an agent's return, on its training scene or under a change of appearance."""
 
 import copy
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing, nullcontext
 from itertools import chain
@@ -11,7 +12,7 @@ import numpy as np
 
 from pes_models.augment.pictures import source_label
 from pes_models.errors import InputError
-from pes_models.files.video import captioned, resized, video_writer
+from pes_models.files.video import VideoNotWritten, best_effort_video, captioned, resized
 from pes_models.progress import Progress, silent
 from pes_models.rl.episodes import Step, episode_seed, play, random_actions
 from pes_models.rl.manifest import read_agent
@@ -38,7 +39,8 @@ def rl_evaluate(
     """Play episodes that training never starts from, without exploration noise.
 
     `random` is a control, with uniform actions in the agent's place. `video` shows what the agent
-    sees in the first five episodes.
+    sees in the first five episodes. If it cannot be stored, the returns are still given, with a
+    warning and the cause in `video_error`.
     """
     path = Path(agent)
     manifest, parts = read_agent(path)
@@ -47,8 +49,14 @@ def rl_evaluate(
     scene, folder = manifest.run.scene, Path(backgrounds) if backgrounds else None
     returns, verdicts = [], []
     inputs = chain([path], folder.rglob("*") if folder else ())
-    writer = video_writer(Path(video), FILM_RATE_HZ, force, inputs) if video else nullcontext()
-    with writer as add_frame, closing(open_environment(scene, mode, folder)) as environment:
+    failures: list[str] = []
+    writer = (
+        best_effort_video(Path(video), FILM_RATE_HZ, force, inputs, failures) if video else None
+    )
+    with (
+        writer or nullcontext() as add_frame,
+        closing(open_environment(scene, mode, folder)) as environment,
+    ):
         from pes_models.networks.devices import training_device
         from pes_models.rl.agent_folder import restore_agent
 
@@ -71,6 +79,8 @@ def rl_evaluate(
                 for frame in _film(steps, f"{mode}, episode {number + 1}"):
                     add_frame(frame)
             progress("Evaluating", number + 1, episodes)
+    if failures:
+        warnings.warn(failures[0], VideoNotWritten, stacklevel=2)
     return {
         "mean_return": float(np.mean(returns)),
         "std_return": float(np.std(returns, ddof=1)) if episodes > 1 else None,
@@ -82,7 +92,8 @@ def rl_evaluate(
         "backgrounds": source_label(folder) if mode in MODES_WITH_BACKGROUNDS else None,
         "random": random,
         "environment_steps": manifest.environment_steps,
-        "video": str(video) if video else None,
+        "video": str(video) if video and not failures else None,
+        "video_error": failures[0] if failures else None,
     }
 
 

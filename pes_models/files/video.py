@@ -45,6 +45,10 @@ def video_writer(
             raise ValueError(f"No frame was given for {path}")
 
 
+class VideoNotWritten(UserWarning):
+    """A warning that the rollouts were scored, but their video could not be stored."""
+
+
 @contextmanager
 def best_effort_video(
     path: Path, rate_hz: float, force: bool, inputs: Iterable[Path | None], failures: list[str]

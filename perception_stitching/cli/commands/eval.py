@@ -33,7 +33,8 @@ def command(
 
     Example: pes eval policies/lift --episodes 50 --cameras frontview,agentview+orbit50
     """
-    from perception_stitching.operations.evaluate import VideoNotWritten, evaluate
+    from perception_stitching.operations.evaluate import evaluate
+    from pes_models.files.video import VideoNotWritten
 
     with working() as progress, warnings.catch_warnings(action="ignore", category=VideoNotWritten):
         report = evaluate(

@@ -1,3 +1,4 @@
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from perception_stitching.cli.options import Force, Json, Seed
 from perception_stitching.cli.output import show, working
 from perception_stitching.cli.trunk_options import Backbone, Overlays, Weights, augmentation_list
 from pes_models.config.backbones import DEFAULT_BACKBONE
+from pes_models.errors import InputError
 
 command = typer.Typer(
     help="Reinforcement learning from pixels, with PIE-G.\n\nExample: pes rl train --out agent",
@@ -99,8 +101,9 @@ def evaluate(
     Example: pes rl eval agent --mode video_hard --episodes 20
     """
     from perception_stitching.operations.rl_evaluate import rl_evaluate
+    from pes_models.files.video import VideoNotWritten
 
-    with working() as progress:
+    with working() as progress, warnings.catch_warnings(action="ignore", category=VideoNotWritten):
         report = rl_evaluate(
             agent,
             mode=mode,
@@ -117,3 +120,5 @@ def evaluate(
     text += ", standard deviation {std_return:.1f}" * (episodes > 1)
     text += ", success {success_rate:.0%}" * (report["success_rate"] is not None)
     show(report, as_json, text.format(**report))
+    if report["video_error"]:
+        raise InputError(report["video_error"])

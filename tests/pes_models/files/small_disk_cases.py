@@ -147,6 +147,17 @@ def test_a_score_survives_a_video_that_does_not_fit(pes, disk, tmp_path, monkeyp
     assert os.listdir(disk) == ["ballast"]
 
 
+@pytest.mark.usefixtures("small")
+def test_an_agents_returns_survive_a_video_that_does_not_fit(pes, disk, tmp_path):
+    pes.json("rl", "train", "--task", SPOT, "--steps", 4, "--out", tmp_path / "agent")
+    fill(disk)
+    options = ("--episodes", 2, "--video", disk / "film.mp4", "--json")
+    status, out, _ = pes.run("rl", "eval", tmp_path / "agent", *options)
+    report = json.loads(out)
+    assert (status, len(report["returns"]), report["video"]) == (2, 2, None)
+    assert f"film.mp4: {FULL}" in report["video_error"]
+
+
 def test_work_goes_on_when_the_disk_fills_amid_its_video(disk):
     fill(disk, PAGE)
     random, failures = np.random.default_rng(0), []
