@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from perception_stitching.operations.adapt import adapt
     from perception_stitching.operations.analyze import analyze
     from perception_stitching.operations.anchors import anchors
+    from perception_stitching.operations.bench_loop import bench_loop
     from perception_stitching.operations.bench_report import bench_report
     from perception_stitching.operations.bench_speed import bench_speed
     from perception_stitching.operations.bench_stitching import bench_stitching
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from perception_stitching.operations.replay import replay
     from perception_stitching.operations.rl_evaluate import rl_evaluate
     from perception_stitching.operations.rl_train import rl_train
+    from perception_stitching.operations.set_parameters import set_parameters
     from perception_stitching.operations.stitch import stitch
     from perception_stitching.operations.teach import teach
     from perception_stitching.operations.train import train
@@ -46,6 +48,7 @@ __all__ = [
     "adapt",
     "analyze",
     "anchors",
+    "bench_loop",
     "bench_report",
     "bench_speed",
     "bench_stitching",
@@ -71,6 +74,7 @@ __all__ = [
     "replay",
     "rl_evaluate",
     "rl_train",
+    "set_parameters",
     "stitch",
     "teach",
     "train",

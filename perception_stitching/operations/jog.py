@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_ros.bringup.joining import join
-from pes_ros.control.jog_check import expected_way, farthest_shift_m, is_as_expected
+from pes_ros.control.jog_check import expected_way, farthest_offset_m, is_as_expected
 from pes_ros.control.route import JOG_M
 from pes_ros.control.speed_check import TURN_RAD, advice, stroke_from, turn_from
 from pes_ros.rig.loading import load_rig
@@ -138,7 +138,7 @@ def _jog_axis(arm: "ArmWatch", axis: int, ask: Ask, deadman: bool) -> dict[str, 
     )
     if arm.gate.routes_finished == finished:
         raise InputError(f"The jog along {name} did not finish: {arm.gate.reason}.")
-    shift_m = farthest_shift_m(arm.poses[first:])
+    shift_m = farthest_offset_m(arm.poses[first:])
     measured = ", ".join(f"{one} {m * 100:+.1f}" for one, m in zip("xyz", shift_m, strict=True))
     seen = None
     if is_as_expected(axis, shift_m):

@@ -49,8 +49,7 @@ def measure_loop(
     `oldest_image_latency_ms` starts at the other camera's stamp. `stopped` is why the gate ended
     the run early, if it did. It `holds` if it ran to the end and missed under 0.1% of ticks.
     """
-    if not (seconds >= 2 and 1 <= rate_hz <= state_hz <= 2000 and math.isfinite(seconds)):
-        raise InputError("The loop needs at least 2 seconds, and 1 <= rate_hz <= state_hz <= 2000.")
+    _require_possible(seconds, rate_hz, state_hz)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         network = stack.enter_context(private_network())
@@ -106,16 +105,24 @@ def highest_rate(
     policy: str | Path,
     seconds: float = 10.0,
     rates_hz: Sequence[float] = (20, 30, 50, 100, 150, 200),
+    state_hz: float = 500.0,
     **options: Any,
 ) -> dict[str, Any]:
     """Run `measure_loop` at rising rates until one fails. Above 30 Hz, the images repeat."""
+    for rate_hz in rates_hz:
+        _require_possible(seconds, rate_hz, state_hz)
     runs = []
     for rate_hz in sorted(rates_hz):
-        runs.append(measure_loop(policy, seconds, rate_hz, **options))
+        runs.append(measure_loop(policy, seconds, rate_hz, state_hz=state_hz, **options))
         if not runs[-1]["holds"]:
             break
     held = [run["rate_hz"] for run in runs if run["holds"]]
     return {"highest_rate_hz": max(held, default=None), "runs": runs}
+
+
+def _require_possible(seconds: float, rate_hz: float, state_hz: float) -> None:
+    if not (seconds >= 2 and 1 <= rate_hz <= state_hz <= 2000 and math.isfinite(seconds)):
+        raise InputError("The loop needs at least 2 seconds, and 1 <= rate_hz <= state_hz <= 2000.")
 
 
 def _at_rate(policy: Path, rate_hz: float, folder: Path) -> Path:

@@ -41,6 +41,43 @@ def speed(
 
 
 @command.command()
+def loop(
+    policy: Annotated[Path, typer.Argument(help="The policy folder.")],
+    seconds: Annotated[float, typer.Option(help="The length of a run.")] = 60.0,
+    rate: Annotated[
+        list[float] | None,
+        typer.Option(help="The control rate in Hz. Default: 20. Repeat it to find the highest."),
+    ] = None,
+    state_hz: Annotated[float, typer.Option(help="The rate of the robot's state.")] = 500.0,
+    recording: Annotated[
+        Path | None, typer.Option(help="A 640x480 RealSense file to play. Default: noise.")
+    ] = None,
+    backend: Annotated[str, typer.Option(help="auto, onnx, eager or cuda.")] = "auto",
+    as_json: Json = False,
+) -> None:
+    """Measure a policy's latency from image to arm command, and its missed ticks, over real DDS.
+
+    It needs no robot, and moves none. Run nothing else meanwhile.
+
+    Example: pes bench loop runs/demo/stitched --seconds 20
+    """
+    from perception_stitching.operations.bench_loop import bench_loop
+
+    with working() as progress:
+        report = bench_loop(
+            policy,
+            seconds=seconds,
+            rates_hz=rate or [20.0],
+            state_hz=state_hz,
+            recording=recording,
+            backend=backend,
+            progress=progress,
+        )
+    blocks = [*report.get("runs", []), report]
+    show(report, as_json, "\n\n".join("\n".join(_lines(block)) for block in blocks))
+
+
+@command.command()
 def stitching(
     grid: Annotated[str, typer.Argument(help="A grid file, or `paper` or `quick`.")],
     out: Annotated[Path, typer.Option(help="The run's folder. Name it again to resume.")],

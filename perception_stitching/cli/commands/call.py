@@ -4,14 +4,12 @@ import typer
 
 from perception_stitching.cli.options import Json
 from perception_stitching.cli.output import show
-from perception_stitching.cli.robot_options import Namespace
+from perception_stitching.cli.robot_options import Namespace, RigToJoin
 
 
 def command(
     service: Annotated[str, typer.Argument(help="Such as gate/arm, gate/stop or policy/confirm.")],
-    rig: Annotated[
-        str | None, typer.Option(help="The rig whose network to join. Without it, this machine.")
-    ] = None,
+    rig: RigToJoin = None,
     namespace: Namespace = "",
     timeout: Annotated[float, typer.Option(min=0.1, help="Seconds to wait for the answer.")] = 60.0,
     as_json: Json = False,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from pes_models.errors import InputError
+from perception_stitching.cli.robot_options import named_values
 
 
 def command(
@@ -26,7 +26,7 @@ def command(
             default = "(needed)" if field.is_required() else field.default
             print(f"{name}:={default}\n    {field.description}")
         return
-    nodes = plan(scenario, dict(map(_split, arguments or [])))
+    nodes = plan(scenario, named_values(arguments or []))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _leave)
     with Graph(nodes) as graph:
@@ -34,13 +34,6 @@ def command(
     if status not in (0, 2):
         print(f"The node '{name}' ended with status {status}, so all stopped.", file=sys.stderr)
     sys.exit(status if status >= 0 else 1)
-
-
-def _split(argument: str) -> tuple[str, str]:
-    name, separator, value = argument.partition(":=")
-    if not separator:
-        raise InputError(f"'{argument}' is not an argument. Write name:=value.")
-    return name, value
 
 
 def _leave(*_: object) -> None:

@@ -27,7 +27,7 @@ class Usage(NamedTuple):
 
 @dataclass
 class LoopTrace:
-    """All times are on the system's clock.
+    """The events of one run of the loop benchmark, with times on the system's clock.
 
     Attributes:
         outputs: For each action that reached the arm, when the gate had sent it, and the stamp of

@@ -10,11 +10,12 @@ POSE_NAMES = ("x", "y", "z", "qx", "qy", "qz", "qw")
 
 
 def stamp_of(message: Any) -> float:
+    """A message's stamp in seconds."""
     return message.header.stamp.sec + message.header.stamp.nanosec / 1e9
 
 
 def pose_of(message: Any) -> Pose:
-    """Of a Pose or a Transform, or of a message that wraps one, such as an Odometry."""
+    """The pose in a Pose or a Transform, or in a message that wraps one, such as an Odometry."""
     while inner := getattr(message, "pose", None) or getattr(message, "transform", None):
         message = inner
     if hasattr(message, "translation"):
@@ -25,17 +26,20 @@ def pose_of(message: Any) -> Pose:
 
 
 def frame_name(frame_id: str) -> str:
-    """Without the leading slash of ROS 1, which tf2 drops too."""
+    """A frame's name without the leading slash of ROS 1, which tf2 drops too."""
     return frame_id.removeprefix("/")
 
 
 def joints_of(message: Any) -> dict[str, float]:
-    """Of a JointState."""
+    """A JointState's positions by name."""
     return dict(zip(message.name, message.position, strict=False))
 
 
 def command_of(message: Any) -> Command | None:
-    """None for an empty message, with which a source lets go. A gap in it makes the pose NaN."""
+    """The command in a proposal.
+
+    None for an empty message, with which a source lets go. A gap in it makes the pose NaN.
+    """
     if not message.name:
         return None
     values = joints_of(message)

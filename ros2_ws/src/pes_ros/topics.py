@@ -22,6 +22,7 @@ Button = Literal["start", "accept", "reject"]
 
 
 def proposal_topic(source: Source) -> str:
+    """The topic on which a source proposes commands to the gate."""
     return f"proposals/{source}"
 
 

@@ -21,7 +21,9 @@ from pes_ros.bringup.scenarios import plan
 from pes_ros.bringup.supervisor import Graph
 from pes_ros.nodes.base.messages import pose_of
 from pes_ros.nodes.base.qos import LATCHED
-from pes_ros.topics import ACTIVE_POLICY, DIAGNOSTICS, proposal_topic
+from pes_ros.rig.loading import load_rig
+from pes_ros.topics import ACTIVE_POLICY, DIAGNOSTICS, GATE_COMMAND, proposal_topic
+from tests.support.cells.demonstrations import short_demonstrations
 from tests.support.graph.rigs import write_rig
 
 BARE = {"teleop": False, "monitor": False}
@@ -35,8 +37,9 @@ def test_a_recorded_trial_gives_the_actions_that_the_live_policy_took(lab, tiny_
     policy = lab.session("policy")
     lab.arm()
     lab.until_phase(policy, "waiting")
+    commands = lab.listen(JointState, GATE_COMMAND)
     lab.start_trial(policy)
-    lab.pass_time(1)
+    lab.until(lambda: len(commands) >= 10)
     lab.remote.call("policy/success")
     lab.until(graph.exited)
 
@@ -86,10 +89,47 @@ def test_lifecycle_hot_swap_and_a_stop_that_reaches_the_arm_before_exit(lab, tin
     lab.until(lambda: pose_of(targets[-1][1]).distance_m(pose_of(targets[-5][1])) > 0)
     graph.processes["gate"].send_signal(signal.SIGINT)
     lab.until(lambda: graph.exited() and "shutting down" in lab.gate.reason)
+    lab.until(lambda: pose_of(targets[-1][1]).distance_m(Pose.from_array(lab.gate.target)) < 1e-9)
     lab.pass_time(0.2)
     assert graph.exited() == ("gate", 0)
     assert pose_of(targets[-1][1]).distance_m(Pose.from_array(lab.gate.target)) < 1e-9
     assert {"/gate", "/policy"} <= {report.status[0].name for _, report in health}
+
+
+def test_pes_alone_starts_a_replay_and_swaps_a_policy_in_a_running_deploy(
+    lab, pes, tiny_policy, tmp_path
+):
+    rig = write_rig(tmp_path)
+    lab.robot(rig)
+    nodes = plan(
+        "deploy", {"rig": str(rig), "policy": str(tiny_policy), "out": "", "teleop": False}
+    )
+    graph = lab.enter_context(Graph([node for node in nodes if node.name != "camera_monitor"]))
+    replay, active = lab.session("replay"), lab.listen(String, ACTIVE_POLICY, LATCHED)
+    lab.until(lambda: active and "replay" in lab.remote.node.get_node_names())
+    source = short_demonstrations(tmp_path / "demos", load_rig(rig))
+
+    def run(*words, how=pes.json):
+        return how(*words, "--rig", rig)
+
+    assert "Did you mean 'source'" in run("set", "replay", "sorce:=demos", how=pes.refused)
+    assert "is fixed" in run("set", "replay", "home:=false", how=pes.refused)
+    folders = (f"source:={source}", f"out:={tmp_path / 'replays'}")
+    assert "episodes:= is wrong" in run("set", "replay", *folders, "episodes:=x", how=pes.refused)
+    assert "Set the parameters" in run("call", "replay/start", how=pes.refused)
+
+    values = run("set", "replay", *folders, "episodes:=2", "only:=1")["values"]
+    assert (values["episodes"], values["only"]) == (2, "1")
+    run("call", "replay/start")
+    lab.until(lambda: replay and "as in episode 1, then press start" in replay[-1].message)
+    run("call", "replay/cancel")
+
+    other = shutil.copytree(tiny_policy, tmp_path / "other")
+    run("set", "policy", f"policy:={other}")
+    lab.until(lambda: active[-1][1].data == str(other))
+    run("set", "policy", f"encoder:={tiny_policy}:2")
+    lab.until(lambda: "stitched" in active[-1][1].data)
+    assert graph.exited() is None
 
 
 def test_nobody_is_asked_to_start_before_the_gate_has_been_heard(lab, tiny_policy, tmp_path):

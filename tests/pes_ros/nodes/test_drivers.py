@@ -110,7 +110,7 @@ class Fingers:
         self._proposals.publish(JointState())
         timer = lab.remote.node.create_timer(0.02, propose)
         lab.until(lambda: self.ended > ended)
-        lab.pass_time(0.3)
+        lab.let_gate_run(0.3)
         timer.cancel()
         self._proposals.publish(JointState())
         lab.until(lambda: lab.gate.mode != "driving")
@@ -201,7 +201,7 @@ def test_a_franka_under_crisp_with_its_hand(lab, tmp_path):
     lab.arm()
 
     half_width_m["fr3_finger_joint1"] = 0.02
-    lab.pass_time(0.3)
+    lab.let_gate_run(0.3)
     assert fingers.command(True, "abort", "base").mode == "holding"
     fingers.command(False, "abort", "base")
     lab.until(lambda: "failed to open" in lab.gate.reason)
@@ -213,10 +213,14 @@ def test_a_franka_under_crisp_with_its_hand(lab, tmp_path):
     tcp = tcp.moved((0.1, 0, 0))
     lab.until(lambda: messages.pose_of(targets[-1][1]).distance_m(tcp) < 1e-6)
     manager.state = "active"
-    lab.pass_time(1.0)
-    targets.clear()
-    lab.pass_time(0.3)
-    assert (targets, lab.gate.mode) == ([], "disarmed")
+
+    def fell_silent():
+        targets.clear()
+        lab.let_gate_run(0.3)
+        return not targets
+
+    lab.until(fell_silent)
+    assert lab.gate.mode == "disarmed"
 
 
 @needs("moveit_msgs", "controller_manager_msgs", "tf2_msgs")

@@ -16,11 +16,27 @@ from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_ros import topics
 from pes_ros.control.commands import Command, GateStatus
-from pes_ros.nodes.base.messages import command_message, pose_message, pose_of
+from pes_ros.nodes.base.messages import command_message, pose_message, pose_of, stamp_of
+from pes_ros.nodes.clients.arm_watch import ArmWatch
 from pes_ros.rig.loading import load_rig
+from tests.support.graph.lab import PATIENCE_S
 from tests.support.graph.ready_rigs import copy_rig, start_gate
 from tests.support.graph.rigs import write_rig
 from tests.support.stand_ins.arm import HOME
+
+
+def wait_for(condition):
+    deadline_s = time.monotonic() + PATIENCE_S
+    while not condition():
+        assert time.monotonic() < deadline_s
+        time.sleep(0.01)
+
+
+def spy_on_watches(monkeypatch):
+    """A list that gets the `ArmWatch` of each question that a command asks."""
+    watches, ask = [], ArmWatch.ask
+    monkeypatch.setattr(ArmWatch, "ask", lambda one, *rest: watches.append(one) or ask(one, *rest))
+    return watches
 
 
 class Arm:
@@ -34,30 +50,37 @@ class Arm:
         self._poses = lab.remote.node.create_publisher(PoseStamped, rig.arm.pose_topic, 1)
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._run)
-        self.spins = False
+        self.spins, self._since_s, self._reported_s = False, 0.0, 0.0
         self._thread.start()
         lab.callback(self._thread.join)
         lab.callback(self._ended.set)
 
     def forget_targets(self):
         """Those that are still on their way too: a late one would move the arm."""
-        heard = None
-        while heard != len(self.targets):
-            heard = len(self.targets)
-            time.sleep(0.5)
-        self.targets.clear()
+        self._since_s = time.time()
+
+    def until_reported(self):
+        since_s = time.time()
+        wait_for(lambda: self._reported_s > since_s)
+
+    def guide(self, pose, watches):
+        """Put the arm there, and return once the command that watches it has seen that."""
+        self.pose, since_s = pose, time.time()
+        wait_for(lambda: watches[-1].stamps_s[-1] > since_s)
 
     def _run(self):
         while not self._ended.wait(0.01):
             # While a command runs, nothing else delivers the targets.
             if self.spins:
                 self._remote.wait(lambda: False, 0.01)
-            if self.targets:
+            if self.targets and stamp_of(self.targets[-1][1]) > self._since_s:
                 self.pose = self.follow(pose_of(self.targets[-1][1]))
-            self._poses.publish(pose_message(self.pose, time.time(), self.frame))
+            stamp_s = time.time()
+            self._poses.publish(pose_message(self.pose, stamp_s, self.frame))
+            self._reported_s = stamp_s
 
 
-def test_teaching_writes_the_swept_box_and_home_in_the_tools_frame(lab, tmp_path):
+def test_teaching_writes_the_swept_box_and_home_in_the_tools_frame(lab, tmp_path, monkeypatch):
     source, out = copy_rig("ur_servo", tmp_path, taught=False), tmp_path / "mine.yaml"
     arm = Arm(lab, load_rig(source), frame="base")
     # As a UR reports them: half a turn round, and 14.5 cm above the tool.
@@ -67,13 +90,12 @@ def test_teaching_writes_the_swept_box_and_home_in_the_tools_frame(lab, tmp_path
         [(-0.5, -0.1, 0.3)],
         [(-0.4, 0.0, 0.445)],
     ]
-    questions = []
+    questions, watches = [], spy_on_watches(monkeypatch)
 
     def guide(question):
         questions.append(question)
         for position_m in moves.pop(0):
-            arm.pose = Pose(np.array(position_m), HOME.quaternion)
-            time.sleep(0.4)
+            arm.guide(Pose(np.array(position_m), HOME.quaternion), watches)
         return ""
 
     report = teach(source, out, ask=guide)
@@ -84,7 +106,7 @@ def test_teaching_writes_the_swept_box_and_home_in_the_tools_frame(lab, tmp_path
     assert load_rig(source).workspace is None
     assert lab.remote.node.count_publishers("/servo_node/pose_target_cmds") == 0
     arm.frame = "base_link"
-    time.sleep(0.1)
+    arm.until_reported()
     with pytest.raises(InputError, match="frame 'base_link', but the rig expects 'base'"):
         teach(out, ask=guide)
 
@@ -151,7 +173,7 @@ def test_the_guided_jog_passes_right_frames_and_catches_wrong_ones(lab, pes, tmp
     lab.arm()
     arm.spins = True
     with pytest.raises(InputError, match="gate/disarm"):
-        teach(path, ask=lambda question: time.sleep(0.1))
+        teach(path, ask=lambda question: "")
 
     monkeypatch.setattr("sys.stdin", io.StringIO("\n\ny\n\nperhaps\nYes\n\nn\n"))
     status, out, err = pes.run("jog", path)
@@ -175,5 +197,5 @@ def test_the_guided_jog_passes_right_frames_and_catches_wrong_ones(lab, pes, tmp
     arm.follow = lambda target: target.moved((0, 0, -0.03))
     with pytest.raises(InputError, match="did not stay armed: commanding the measured pose moved"):
         jog(path, ask=lambda question: "y")
-    time.sleep(0.2)
+    arm.until_reported()
     assert arm.pose.distance_m(HOME) < 0.031

@@ -1,7 +1,6 @@
 """A hardware rig against the simulator: it asks what hardware asks, unless nobody attends."""
 
 import importlib.util
-import time
 
 import numpy as np
 import pytest
@@ -18,7 +17,7 @@ from pes_ros.nodes.base.messages import json_message, pose_of
 from pes_ros.nodes.base.qos import LATCHED
 from pes_ros.rig.loading import load_rig
 from pes_ros.topics import SceneRequest, SceneStatus
-from tests.pes_ros.nodes.test_first_motion import Arm
+from tests.pes_ros.nodes.test_first_motion import Arm, spy_on_watches
 from tests.support.graph.ready_rigs import copy_rig
 
 needs_sim = pytest.mark.skipif(
@@ -86,16 +85,16 @@ def test_the_doctor_checks_a_rehearsed_file_as_for_hardware(lab, pes, tmp_path):
     assert "Start it with `pes up sim" in said
 
 
-def test_what_a_rehearsal_teaches_never_lets_the_real_arm_move(lab, tmp_path):
+def test_what_a_rehearsal_teaches_never_lets_the_real_arm_move(lab, tmp_path, monkeypatch):
     source, out = copy_rig("franka_crisp", tmp_path), tmp_path / "rehearsed.yaml"
     arm, text = Arm(lab, load_rig(source, sim=True), frame="base"), source.read_text()
+    watches = spy_on_watches(monkeypatch)
 
     def rehearse(*out):
         places_m = [(0.3, -0.1, 0.1), (0.5, 0.1, 0.3), (0.4, 0.0, 0.2)]
 
         def steer(_):
-            arm.pose = Pose(np.array(places_m.pop(0)), arm.pose.quaternion)
-            time.sleep(0.3)
+            arm.guide(Pose(np.array(places_m.pop(0)), arm.pose.quaternion), watches)
 
         return teach(source, *out, sim=True, ask=steer)
 

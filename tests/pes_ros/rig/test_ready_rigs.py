@@ -8,7 +8,7 @@ from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import JointState
 
 from pes_models.robot.geometry import Pose
-from pes_ros.control.jog_check import farthest_shift_m
+from pes_ros.control.jog_check import farthest_offset_m
 from pes_ros.nodes.base.messages import joints_of, pose_of
 from pes_ros.rig.loading import load_rig
 from tests.support.graph.ready_rigs import READY_RIGS, copy_rig
@@ -88,5 +88,5 @@ def test_a_ready_rig_homes_and_jogs_in_rehearsal(lab, tmp_path, name):
     assert joints_of(joints[-1][1])[finger] == pytest.approx(open_position, abs=0.2 * travel)
     for axis, shift_m in zip("xyz", 0.02 * np.eye(3), strict=True):
         np.testing.assert_allclose(
-            farthest_shift_m(tools_during(f"jog_{axis}")), shift_m, atol=0.005
+            farthest_offset_m(tools_during(f"jog_{axis}")), shift_m, atol=0.005
         )

@@ -50,7 +50,13 @@ class Lab(ExitStack):
         assert self.remote.wait(condition, timeout_s), f"timed out; the gate says {self.gate}"
 
     def pass_time(self, seconds):
+        """Only for showing that nothing happens, which a busy machine cannot spoil."""
         self.remote.wait(lambda: False, seconds)
+
+    def let_gate_run(self, seconds):
+        """Until the gate has heard that much more of the robot's state, however slow it is."""
+        until_s = time.time() + seconds
+        self.until(lambda: self.gate.state_stamp_s > until_s)
 
     def arm(self):
         """Arm the gate as soon as it has found the drivers."""

@@ -87,7 +87,7 @@ def main(policy, folder):
             shell("ip link set wire down", there)
 
         seen["cut"] = reason_for_stop_after(cut_the_link)
-        lab.pass_time(0.2)
+        lab.let_gate_run(0.2)
         targets.clear()
         lab.until(lambda: len(targets) > 20)
         seen["targets_after_cut"] = len({tuple(pose_of(one).as_array()) for _, one in targets})

@@ -10,6 +10,8 @@ from pes_ros.rig.values import AnyCase, Section
 
 
 class Arguments(Section):
+    """The arguments that every scenario takes."""
+
     rig: str = Field("sim", description="The rig file, or the name of a shipped rig.")
     namespace: str = Field("", description="A namespace for all nodes.")
     sim: bool = Field(False, description="Rehearse a hardware rig against the simulator.")
@@ -24,10 +26,14 @@ class Arguments(Section):
 
 
 class RecordArguments(Arguments):
+    """The arguments of `record`."""
+
     out: str = Field(description="The dataset to record into. An existing one is added to.")
 
 
 class ReplayArguments(Arguments):
+    """The arguments of `replay`."""
+
     source: str = Field(description="The dataset to replay.")
     out: str = Field(description="The dataset for the replays. Episodes that it has are skipped.")
     episodes: int = Field(0, ge=0, description="Replay only the first so many. 0 is all.")
@@ -39,6 +45,8 @@ class ReplayArguments(Arguments):
 
 
 class DeployArguments(Arguments):
+    """The arguments of `deploy`."""
+
     policy: str = Field(description="The policy folder.")
     out: str = Field("runs/trials", description="The dataset in which each trial is recorded.")
     trials: int = Field(0, ge=0, description="End after this many trials. 0 goes on for ever.")
@@ -54,6 +62,8 @@ class DeployArguments(Arguments):
 
 
 class SimArguments(DeployArguments):
+    """The arguments of `sim`, which are those of `deploy` with other defaults."""
+
     policy: str = Field(
         "", description="A policy to run. Task, robot and cameras default to its own."
     )
@@ -67,6 +77,7 @@ Parsed = TypeVar("Parsed", bound=Arguments)
 
 
 def parse_arguments(kind: type[Parsed], values: Mapping[str, object]) -> Parsed:
+    """The values as `kind`. A wrong one raises InputError."""
     for name in values:
         require_choice("argument", name, kind.model_fields)
     try:

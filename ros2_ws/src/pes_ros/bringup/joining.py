@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def join(network: Network, namespace: str = "") -> "Remote":
+    """A client of the graph on that network."""
     require_ros()
     from pes_ros.nodes.clients.remote import Remote
 
@@ -22,6 +23,7 @@ def join(network: Network, namespace: str = "") -> "Remote":
 
 
 def require_ros_name(name: str) -> str:
+    """The name, if it is valid in ROS."""
     try:
         return TypeAdapter(RosName).validate_python(name)
     except ValidationError:

@@ -13,6 +13,7 @@ from pes_ros.bringup.scenarios import SCENARIOS, plan
 
 
 def arguments(scenario: str) -> list[dict[str, Any]]:
+    """A scenario's arguments, as `DeclareLaunchArgument` takes them."""
     return [
         {
             "name": name,

@@ -27,6 +27,7 @@ _LAUNCH_SETTINGS = ("emulate_tty", "sigterm_timeout", "sigkill_timeout")
 
 
 def describe(scenario: str) -> LaunchDescription:
+    """The launch description of a scenario."""
     arguments = _planned(scenario)
     defaults = {argument["name"]: argument["default_value"] for argument in arguments}
 

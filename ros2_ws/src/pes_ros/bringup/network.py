@@ -18,6 +18,7 @@ _PRIVATE_DOMAINS = range(60, 100)
 
 
 def dds_environment(network: Network) -> dict[str, str]:
+    """The environment variables that put a process on that network."""
     loopback = network.discovery == "loopback"
     profile = launch_folder() / "dds" / ("loopback.xml" if loopback else "large_images.xml")
     environment = {
@@ -39,7 +40,7 @@ def dds_environment(network: Network) -> dict[str, str]:
 
 @contextmanager
 def private_network() -> Iterator[Network]:
-    """Loopback, on a domain that no other demo or test on this machine is using."""
+    """A loopback network, on a domain that no other demo or test on this machine is using."""
     for domain_id in random.SystemRandom().sample(_PRIVATE_DOMAINS, len(_PRIVATE_DOMAINS)):
         lock = FileLock(Path(tempfile.gettempdir()) / f"pes_domain_{domain_id}.lock", timeout=0)
         try:

@@ -53,16 +53,19 @@ class NodeSpec:
 
 
 def sim(rig: Rig, arguments: SimArguments) -> list[NodeSpec]:
+    """The nodes of a simulated robot, and of a policy if one is given."""
     if not rig.simulated:
         raise InputError("The sim scenario cannot drive hardware. Leave out sim:=false.")
     return deploy(rig, arguments) if arguments.policy else _robot(rig, arguments)
 
 
 def record(rig: Rig, arguments: RecordArguments) -> list[NodeSpec]:
+    """The nodes for recording demonstrations."""
     return [*_robot(rig, arguments), _node("recorder", rig, arguments, "out")]
 
 
 def replay(rig: Rig, arguments: ReplayArguments) -> list[NodeSpec]:
+    """The nodes for replaying a dataset."""
     own = ReplayArguments.model_fields.keys() - Arguments.model_fields.keys()
     builder = _process(
         "anchor_builder", rig, arguments, {"datasets": [arguments.source, arguments.out]}
@@ -71,6 +74,7 @@ def replay(rig: Rig, arguments: ReplayArguments) -> list[NodeSpec]:
 
 
 def deploy(rig: Rig, arguments: DeployArguments) -> list[NodeSpec]:
+    """This machine's nodes for running a policy."""
     if arguments.machine != "both" and not rig.network.spans_machines:
         raise InputError(
             f"machine:={arguments.machine} needs a rig that opts in to the network. "

@@ -6,6 +6,7 @@ PACKAGE = "perception_stitching"
 
 
 def launch_folder() -> Path:
+    """The folder with the launch files."""
     for parent in Path(__file__).absolute().parents:
         for root in (parent / "share" / PACKAGE, parent):
             if (root / "package.xml").is_file() and (root / "launch" / "rigs").is_dir():

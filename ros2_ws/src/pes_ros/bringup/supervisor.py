@@ -18,6 +18,7 @@ _QUIET_WAIT_S = 5.0
 
 
 def require_ros() -> None:
+    """Raise InputError if rclpy is missing."""
     if importlib.util.find_spec("rclpy") is None:
         raise InputError(
             f"ROS 2 was not found. Source a Jazzy installation, or run `{install_command('ros')}`."
@@ -25,6 +26,7 @@ def require_ros() -> None:
 
 
 def command_line(node: NodeSpec) -> list[str]:
+    """The command that starts a node."""
     arguments = ["--ros-args", "--disable-external-lib-logs", "-r", f"__node:={node.name}"]
     if node.namespace:
         arguments += ["-r", f"__ns:=/{node.namespace.strip('/')}"]

@@ -21,7 +21,10 @@ class Instant(NamedTuple):
 
 
 class StallDetector:
-    """Presses that were made while a process was held up arrive just after, looking new."""
+    """Notices that this process was held up.
+
+    Presses from that time arrive just after, looking new.
+    """
 
     def __init__(self, unattended: bool) -> None:
         """Where nobody presses anything, it never counts as held up."""
@@ -30,7 +33,7 @@ class StallDetector:
         self._caught_up_s = -math.inf
 
     def lately(self, now: Instant) -> bool:
-        """Call it often: a long time without a call is how it knows."""
+        """Whether a stall has just ended. Call it often: a long time without a call is a stall."""
         if now.steady_s - self._awake_s > self._stall_s:
             self._caught_up_s = now.steady_s + _CATCHING_UP_S
         self._awake_s = now.steady_s

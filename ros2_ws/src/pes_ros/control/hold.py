@@ -75,7 +75,7 @@ class _Try(NamedTuple):
 
 
 class Hold:
-    """`pose` is the one to command. Give it each new measured pose."""
+    """The target of an arm that nobody drives. Command `pose`, and give it each measured pose."""
 
     def __init__(
         self, pose: Pose, workspace: Workspace, history: CommandHistory, now_s: float
@@ -107,13 +107,13 @@ class Hold:
         load = self._load * min(max(share, 0.0), 1.0)
         moving = _MOVING_WITH_A_GRASP if grasping else _MOVING
         astray = _AT_REST.is_passed_by(offset - load) and not self._history.explains(
-            _shifted(measured, -load)
+            _offset_by(measured, -load)
         )
         may_try = now_s >= self._tries_from_s
         if astray and jumped and may_try:
             self._put_on(measured, now_s)
         elif astray and moving.is_passed_by(offset - load) and self._may_follow(measured, now_s):
-            self.pose, self._try, self._was_followed = _shifted(measured, -load), None, True
+            self.pose, self._try, self._was_followed = _offset_by(measured, -load), None, True
         elif may_try and not self._try and (astray or self._was_followed or self._load.any()):
             self._look_at_rest(astray, now_s)
 
@@ -150,7 +150,7 @@ class Hold:
         earlier, later = (half.mean(axis=0) for half in np.array_split(offsets, 2))
         if math.dist(earlier, later) > _STILL:
             return
-        resting = _shifted(newest, later)
+        resting = _offset_by(newest, later)
         offset = _offset(self.pose, resting)
         load_changed = self._load.any() and math.dist(offset, self._load) > _SAME_LOAD
         if self._was_followed or astray or (load_changed and _AT_REST.is_passed_by(offset)):
@@ -167,5 +167,5 @@ def _offset(start: Pose, end: Pose) -> np.ndarray:
     return np.concatenate(start.offset_to(end)) / _UNITS
 
 
-def _shifted(pose: Pose, offset: np.ndarray) -> Pose:
+def _offset_by(pose: Pose, offset: np.ndarray) -> Pose:
     return pose.moved(*np.split(offset * _UNITS, 2)) if offset.any() else pose

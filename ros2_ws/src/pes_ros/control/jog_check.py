@@ -13,7 +13,7 @@ _TOLERANCE_M = JOG_M / 2
 
 
 def expected_way(axis: int, tool: Pose) -> str:
-    """In words that need no knowledge of the maker's axes. The base must stand upright."""
+    """The direction of a jog in plain words, for a base that stands upright."""
     if axis == 2:
         return "up"
     x, y, _ = tool.position
@@ -23,10 +23,11 @@ def expected_way(axis: int, tool: Pose) -> str:
     return f"mainly to the {'left' if leftward > 0 else 'right'}, as seen from the robot's base"
 
 
-def farthest_shift_m(poses: Sequence[Pose]) -> np.ndarray:
+def farthest_offset_m(poses: Sequence[Pose]) -> np.ndarray:
     """The translation (3,) from the first pose to the one farthest from it."""
     return max(poses, key=poses[0].distance_m).position - poses[0].position
 
 
-def is_as_expected(axis: int, shift_m: np.ndarray) -> bool:
-    return math.dist(shift_m, np.eye(3)[axis] * JOG_M) < _TOLERANCE_M
+def is_as_expected(axis: int, offset_m: np.ndarray) -> bool:
+    """Whether the tool moved as a jog along that axis should."""
+    return math.dist(offset_m, np.eye(3)[axis] * JOG_M) < _TOLERANCE_M

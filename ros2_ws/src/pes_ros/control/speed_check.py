@@ -91,7 +91,10 @@ class Response:
 
 
 def response(stroke: Stroke, commanded: Samples, measured: Samples) -> Response:
-    """The delay is the area between the two curves, which is dead time and lag together."""
+    """Measure how the arm followed a stroke.
+
+    The delay is the area between the two curves, which is dead time and lag together.
+    """
     grid_s = np.arange(measured[0][0], measured[-1][0], _GRID_S)
     sent, moved = (
         np.interp(grid_s, [at_s for at_s, _ in one], [stroke.progress(pose) for _, pose in one])

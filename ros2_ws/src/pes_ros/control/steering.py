@@ -9,7 +9,7 @@ from pes_ros.rig.schema import Rig
 
 
 class Steering:
-    """Keeps the last target and the gripper command from one action to the next.
+    """Integrates delta actions into an absolute target and a gripper command.
 
     `target` is signed as the gate's is, which tells how far the wrist is wound.
     """

@@ -1,1 +1,1 @@
-"""What `pes doctor` checks. The rules need no ROS: `nodes/survey.py` does the listening."""
+"""What `pes doctor` checks. The rules need no ROS: `nodes/clients/survey.py` does the listening."""

@@ -29,14 +29,17 @@ _USABLE_BRIGHTNESS = (15, 240)
 
 @dataclass(frozen=True, eq=False)
 class CameraCheck:
-    """`seen` is the whole frame and the policy's image, if there was a usable one."""
+    """The findings about one camera.
+
+    `seen` is the whole frame and the policy's image, if there was a usable one.
+    """
 
     findings: list[Finding]
     seen: tuple[np.ndarray, np.ndarray] | None = None
 
 
 def check_camera(rig: Rig, camera: RigCamera, survey: Survey, seconds: float) -> CameraCheck:
-    """A RealSense whose node is not running is opened here, for `seconds`."""
+    """Check a camera. A RealSense whose node is not running is opened here, for `seconds`."""
     try:
         if (camera.serial or camera.file) and not survey.publishers.get(camera.image_topic):
             return _check_directly(rig, camera, seconds)

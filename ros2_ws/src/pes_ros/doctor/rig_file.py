@@ -17,6 +17,7 @@ _ACTION_MARGIN_S = 0.05
 
 
 def check_rig_file(rig: Rig) -> list[Finding]:
+    """Check what the rig file says."""
     findings = [one for camera in rig.cameras for one in _camera(rig, camera)]
     if not (rig.workspace and rig.home):
         problem = "the workspace and home pose are not both taught, so the gate will not arm"
@@ -31,7 +32,10 @@ def check_rig_file(rig: Rig) -> list[Finding]:
 
 
 def check_policy(rig: Rig, policy: Path) -> list[Finding]:
-    """A folder that is no policy raises InputError. One that does not fit is a fault."""
+    """Check that a policy fits the rig.
+
+    A folder that is no policy raises InputError. One that does not fit is a fault.
+    """
     manifest = read_manifest(policy)
     read_weights(policy, manifest)
     try:
@@ -56,6 +60,7 @@ def check_policy(rig: Rig, policy: Path) -> list[Finding]:
 
 
 def camera_subject(camera: RigCamera) -> str:
+    """How findings name a camera."""
     return f"camera '{camera.name}'"
 
 

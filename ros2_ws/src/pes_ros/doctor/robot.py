@@ -19,6 +19,7 @@ _GRIPPER_FEEDBACK = {
 
 
 def check_robot(rig: Rig, survey: Survey) -> list[Finding]:
+    """Check the arm, the gripper and the teleop device."""
     arm, gripper = rig.arm, rig.gripper
     target = _command_topic(survey, "arm target", arm.target_topic, POSE, "arm.target_topic")
     return [

@@ -41,6 +41,7 @@ def absence(
 
 
 def timing(rig: Rig, subject: str, heard: MessageLog, timeout_key: str) -> Iterator[Finding]:
+    """Check a stream's stamps and delays."""
     timeout_s = getattr(rig.timeouts, timeout_key)
     # The youngest message was least held up on its way, so it tells most of the sender's clock.
     if wrong := _stamp_fault(rig, heard, timeout_key) or clock_fault("it", min(heard.ages_s), rig):
@@ -91,4 +92,5 @@ def _stamp_fault(rig: Rig, heard: MessageLog, timeout_key: str) -> str | None:
 
 
 def pace(heard: MessageLog) -> str:
+    """A stream's rate and age, in words."""
     return f"{heard.rate_hz:.1f} Hz, {statistics.median(heard.ages_s) * 1000:.0f} ms old on arrival"

@@ -44,7 +44,7 @@ class MessageLog:
 
 @dataclass
 class Survey:
-    """By topic, as the rig names it. `joints` are by topic and then by the joint's name.
+    """What was seen of a graph, by topic as the rig names it. `joints` are then by joint name.
 
     A pose's content is (pose, frame), a wrench's (force, torque), and a joint's its position.
     `problems` tell why a topic's messages gave nothing to hear. `link_pose` is where tf has

@@ -8,6 +8,8 @@ from pes_ros.nodes.base.node import OK, WARN, StackNode
 
 
 class AnchorBuilderNode(StackNode):
+    """Builds an anchor set when its service `build` is called."""
+
     def __init__(self) -> None:
         super().__init__("anchor_builder")
         for name, default, description in (

@@ -15,7 +15,7 @@ from pes_ros.timer import PeriodicTimer
 
 
 class NoiseCamera:
-    """Exposes on a fixed grid, as a real one does. A frame whose time has passed is skipped."""
+    """A camera of noise that exposes on a fixed grid, and skips a frame whose time has passed."""
 
     def __init__(self, node: RigNode, camera: RigCamera, phase_s: float) -> None:
         self._period_s, self._phase_s = 1 / camera.fps, phase_s
@@ -36,6 +36,8 @@ class NoiseCamera:
 
 
 class BenchLoadNode(RigNode):
+    """Publishes the robot state and the images for the loop benchmark."""
+
     def __init__(self) -> None:
         super().__init__("bench_load")
         rig, out, into = self.rig, sensor_publisher_qos(False), sensor_qos(False)

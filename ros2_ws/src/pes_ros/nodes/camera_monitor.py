@@ -28,7 +28,10 @@ _SILENT_LOOKS = 2
 
 
 class CameraMonitorNode(RigNode):
-    """It only gives a verdict. The policy node acts on it, so teleop and replay stay usable."""
+    """Compares the live cameras with the views that the policy was trained on.
+
+    It only gives a verdict. The policy node acts on it, so teleop and replay stay usable.
+    """
 
     def __init__(self) -> None:
         super().__init__("camera_monitor")
@@ -145,7 +148,7 @@ class CameraMonitorNode(RigNode):
 
     def _say(self, fault: str | None, level: bytes = ERROR) -> None:
         verdict = topics.CameraVerdict(self._policy, fault)
-        # Repeated, so that the policy node can tell silence from consent.
+        # Repeated, so that the policy node can tell silence from approval.
         if self._repeat_timer.due() or verdict != self._verdict:
             self._verdict = verdict
             self._verdicts.publish(json_message(verdict))

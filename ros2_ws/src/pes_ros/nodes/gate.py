@@ -29,6 +29,8 @@ _LAST_WORDS = 10
 
 
 class GateNode(RigNode):
+    """Connects the `Gate` to its topics, its services and the drivers."""
+
     def __init__(self) -> None:
         super().__init__("gate")
         rig, sensor = self.rig, sensor_qos(self.lockstep)

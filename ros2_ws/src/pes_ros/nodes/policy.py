@@ -22,7 +22,9 @@ _VERDICT_LASTS_S = 5.0
 
 
 class PolicyNode(LifecycleNodeMixin, SessionNode):
-    """Configuring loads the policy and warms it up. Activating starts the trials.
+    """Runs trials of a policy.
+
+    Configuring loads the policy and warms it up. Activating starts the trials.
 
     Setting `policy` or `encoder` after that swaps it in between trials, loading in the background.
     """
@@ -43,7 +45,7 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
             timeout_s=self.setting("timeout_s", 0.0, "A trial's time limit. 0 is the default."),
             out=self.path_setting("out"),
             home_first=self.setting("home", True, "Go home before each trial."),
-            monitored=self.setting("monitor", False, "Run only with the camera monitor's consent."),
+            monitored=self.setting("monitor", False, "Run only while the camera monitor agrees."),
         )
         self._trials: Trials | None = None
         self._verdict: topics.CameraVerdict | None = None

@@ -16,6 +16,8 @@ _WAIT_S = 0.05
 
 
 class RealSenseNode(RigNode):
+    """Publishes one camera's images and intrinsics."""
+
     def __init__(self) -> None:
         super().__init__("realsense")
         cameras = {camera.name: camera for camera in self.rig.cameras}
@@ -34,7 +36,7 @@ class RealSenseNode(RigNode):
         self._source = open_source(camera)
 
     def poll(self) -> float:
-        """It waits on the camera, not on the executor, so that a frame leaves as it arrives."""
+        """Publish the next frame. It waits on the camera, so that a frame leaves as it arrives."""
         camera, source = self._camera, self._source
         if frame := source.read(_WAIT_S):
             self._publish(frame)

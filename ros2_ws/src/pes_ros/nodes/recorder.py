@@ -11,6 +11,8 @@ from pes_ros.sessions.recording import Recording
 
 
 class RecorderNode(SessionNode):
+    """Records demonstrations into a dataset."""
+
     def __init__(self) -> None:
         super().__init__("recorder")
         self.setting("out", "", "The dataset to record into. An existing one is added to.")

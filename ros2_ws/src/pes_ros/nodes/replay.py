@@ -8,7 +8,10 @@ from pes_ros.sessions.replaying import Replaying, ReplayPlan
 
 
 class ReplayNode(SessionNode):
-    """It starts at once if `source` is set. Otherwise set the parameters, and call `start`."""
+    """Replays a dataset under the rig's cameras.
+
+    It starts at once if `source` is set. Otherwise set the parameters, and call `start`.
+    """
 
     def __init__(self) -> None:
         super().__init__("replay", source="replay")

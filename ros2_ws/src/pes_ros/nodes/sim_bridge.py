@@ -29,7 +29,10 @@ _REPEAT_PERIOD_S = 0.2
 
 
 class SimBridgeNode(RigNode):
-    """In real time it steps on the clock. In lockstep it steps when the gate has answered."""
+    """A simulated robot and its cameras.
+
+    In real time it steps on the clock. In lockstep it steps when the gate has answered.
+    """
 
     def __init__(self) -> None:
         super().__init__("sim_bridge")

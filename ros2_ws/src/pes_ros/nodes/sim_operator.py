@@ -20,7 +20,9 @@ _ANSWER_S = 2.0
 
 
 class SimOperator:
-    """Setting a scene makes the arm jump, so the gate is disarmed for that moment.
+    """Answers scene requests, and judges the task, in a person's place.
+
+    Setting a scene makes the arm jump, so the gate is disarmed for that moment.
 
     With an operator, as in a rehearsal, it only sets out the objects, and leaves the gate alone.
     """
@@ -47,7 +49,7 @@ class SimOperator:
         next(self._steps)
 
     def judge(self, success: bool) -> None:
-        """Success stands until the next scene."""
+        """Note whether the task is done. Success stands until the next scene."""
         if success and self._status and self._status.confirmed and not self._status.success:
             self._announce(replace(self._status, success=True))
 

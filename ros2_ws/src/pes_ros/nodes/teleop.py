@@ -24,6 +24,8 @@ _IDLE_POLL_S = 1.0
 
 
 class TeleopNode(RigNode):
+    """Connects `Teleoperation` to the device's topic and to the gate."""
+
     def __init__(self) -> None:
         super().__init__("teleop")
         self._teleop = Teleoperation(self.rig, self)

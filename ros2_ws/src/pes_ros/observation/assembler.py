@@ -22,7 +22,7 @@ _STATES_KEPT = 1000
 
 @dataclass(frozen=True, eq=False)
 class SyncedSample:
-    """The rig at one instant. `frames` are whole, and `images` cropped and resized."""
+    """All sensors' values at one stamp. `frames` are whole, and `images` cropped and resized."""
 
     stamp_s: float
     frames: dict[str, np.ndarray]
@@ -37,7 +37,7 @@ class SyncedSample:
 
 
 class Assembler:
-    """Messages are kept as they came. Only those that a sample uses are decoded."""
+    """Synchronises the rig's streams by stamp. It decodes only the messages that a sample uses."""
 
     def __init__(self, rig: Rig) -> None:
         self._rig = rig
@@ -77,7 +77,7 @@ class Assembler:
         self.poses.add(stamp_s, (reported, frame), now)
 
     def add_joints(self, positions: dict[str, float], stamp_s: float, now: Instant) -> None:
-        """Joints are read by name, because drivers order them as they like and share the topic."""
+        """Take joints by name, because drivers order them as they like and share the topic."""
         gripper, joints = self._rig.gripper, self._rig.arm.joints
         if gripper.joint in positions:
             self._fingers.add(stamp_s, positions[gripper.joint], now)

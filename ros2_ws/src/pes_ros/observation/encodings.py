@@ -14,7 +14,10 @@ DEPTH = re.compile(r"(16[US]|32[FS]|64F)C1?", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Encoding:
-    """`planes` is the data's size over that of its first plane. `pairs` share their colour."""
+    """The pixel layout of one image encoding.
+
+    `planes` is the data's size over that of its first plane. `pairs` share their colour.
+    """
 
     channels: int
     conversion: int | None
@@ -65,10 +68,12 @@ _OTHER_NAMES = {
 
 
 def not_colour(what: str) -> InputError:
+    """The error for depth images."""
     return InputError(f"Its images are depth ('{what}'), not colour. Use the colour topic.")
 
 
 def encoding_named(name: str) -> Encoding:
+    """The layout of a colour encoding. Any other raises InputError."""
     if DEPTH.fullmatch(name):
         raise not_colour(name)
     known = _OTHER_NAMES.get(name.lower(), name.lower())

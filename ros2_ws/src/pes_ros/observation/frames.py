@@ -27,7 +27,7 @@ def decode_frame(message: Any) -> np.ndarray:
 
 
 def decode_first_frame(message: Any, topic: str) -> np.ndarray:
-    """As `decode_frame`, but refuses what only a picture's brightness or its topic gives away."""
+    """Decode a frame, and refuse depth that only its brightness or its topic gives away."""
     rgb, name = _decoded(message)
     encoding = encoding_named(name)
     if encoding.is_grey and _DEPTH_TOPIC.search(topic):

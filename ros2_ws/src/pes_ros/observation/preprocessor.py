@@ -13,7 +13,10 @@ from pes_ros.rig.camera import RigCamera
 
 
 class ImagePreprocessor:
-    """Making one reads the camera's calibration files, so that a bad one is refused at once."""
+    """Turns one camera's messages into a policy's images.
+
+    Making one reads the camera's calibration files, so that a bad one is refused at once.
+    """
 
     def __init__(self, camera: RigCamera) -> None:
         self._input = camera.input

@@ -19,7 +19,7 @@ _REMEDY = "Make its driver stamp each message with ROS time"
 
 
 def clock_fault(what: str, age_s: float, rig: Rig) -> str | None:
-    """A stamp too far from now for delay to explain it."""
+    """The fault, if a stamp is too far from now for delay to explain it."""
     if -rig.timeouts.clock_step_s <= age_s <= rig.timeouts.clock_skew_s:
         return None
     direction = "behind" if age_s > 0 else "ahead of"

@@ -49,7 +49,7 @@ class Stream(Generic[Value]):
         self._stamps: deque[float] = deque(maxlen=_STAMPS_FOR_PERIOD)
 
     def add(self, sent_stamp_s: float, value: Value, now: Instant) -> None:
-        """A repeated stamp is no news, so a driver that has frozen goes stale.
+        """Take a value. A repeated stamp is no news, so a driver that has frozen goes stale.
 
         Its value is of a later instant, except in a simulator, whose time can stand still.
         """

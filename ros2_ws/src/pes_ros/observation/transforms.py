@@ -34,7 +34,7 @@ class Link:
         stamps_s[place], self.poses[place] = [stamp_s], [pose]
 
     def at(self, stamp_s: float) -> Pose | None:
-        """Interpolated, and None outside the time that is known."""
+        """The interpolated pose, or None outside the time that is known."""
         if self.static:
             return self.poses[0]
         after = bisect_left(self.stamps_s, stamp_s)
@@ -81,7 +81,7 @@ class Chain:
 
 
 class TransformTree:
-    """`shape` counts the changes of which frame hangs on which."""
+    """The tree of tf frames. `shape` counts the changes of which frame hangs on which."""
 
     def __init__(self) -> None:
         self.shape = 0
@@ -142,4 +142,5 @@ def static_topic(topic: str) -> str:
 
 
 def is_tf_topic(topic: str) -> bool:
+    """Whether a topic is tf, in any namespace."""
     return topic.rpartition("/")[2] == "tf"

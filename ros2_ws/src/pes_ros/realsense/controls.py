@@ -13,7 +13,7 @@ _UVC_MOST_STEPS = 10_000
 
 
 def fix_controls(sensor: Any, camera: RigCamera) -> list[str]:
-    """Returns the rig keys that this sensor has no control for."""
+    """Set the controls, and give the rig keys that this sensor has no control for."""
     option = load_sdk().option
     switches = {
         option.enable_auto_exposure: 0,

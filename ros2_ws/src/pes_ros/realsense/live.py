@@ -21,7 +21,9 @@ _PLAUSIBLE_DELAY_S = (-0.05, 0.5)
 
 
 class LiveCamera:
-    """It uses the sensor directly, as the SDK's pipeline blocks for 15 s on a missing camera.
+    """A RealSense camera on USB.
+
+    It uses the sensor directly, as the SDK's pipeline blocks for 15 s on a missing camera.
 
     Attributes:
         fault: Why no frames come. It keeps trying.
@@ -140,6 +142,7 @@ class Unavailable(Exception):
 
 
 def find_device(devices: Any, camera: RigCamera) -> Any:
+    """The connected RealSense that the rig names."""
     others = []
     for index in range(len(devices)):
         try:
@@ -159,6 +162,7 @@ def find_device(devices: Any, camera: RigCamera) -> Any:
 
 
 def usb_warning(device: Any) -> str | None:
+    """A warning about a slow USB connection, if it is one."""
     version = device_info(device, "usb_type_descriptor")
     if not version.startswith(("1", "2")):
         return None

@@ -22,6 +22,7 @@ _CONVERSIONS = {
 
 
 def load_sdk() -> Any:
+    """The module pyrealsense2."""
     try:
         import pyrealsense2
     except ImportError as error:
@@ -36,7 +37,7 @@ def load_sdk() -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """`rgb` is uint8 (height, width, 3). `stamp_s` is on the system's clock."""
+    """A colour frame. `rgb` is uint8 (height, width, 3), and `stamp_s` is on the system's clock."""
 
     rgb: np.ndarray
     stamp_s: float
@@ -86,7 +87,7 @@ class ColourStream:
 
 
 def colour_streams(device: Any) -> list[ColourStream]:
-    """Every sensor is searched, because a D405's colour comes from its depth sensor."""
+    """A device's colour modes, from any sensor: a D405's colour comes from its depth sensor."""
     streams = [
         ColourStream(sensor, profile)
         for sensor in device.query_sensors()

@@ -7,6 +7,7 @@ from pes_ros.rig.camera import RigCamera
 
 
 def open_source(camera: RigCamera) -> LiveCamera | Playback:
+    """The live camera or the recording that a rig's camera names."""
     if camera.serial:
         return LiveCamera(camera)
     if camera.file:

@@ -89,7 +89,7 @@ class ArmFrames:
 
 
 def reach_problem(what: str, pose: Pose) -> str | None:
-    """Tells a position that is not in metres."""
+    """The problem, if a position cannot be in metres."""
     if (distance := math.hypot(*pose.position)) <= MAX_REACH_M:
         return None
     return (

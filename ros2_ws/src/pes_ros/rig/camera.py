@@ -88,7 +88,7 @@ class RigCamera(Section):
         return self
 
     def beside(self, rig_file: Path) -> Self:
-        """With its paths taken from the rig file's folder."""
+        """A copy with its paths taken from the rig file's folder."""
         paths = {key: getattr(self, key) for key in ("file", "intrinsics", "look_like")}
         folder = rig_file.parent
         return self.changed(
@@ -96,14 +96,14 @@ class RigCamera(Section):
         )
 
     def simulated(self, view: str) -> Self:
-        """For a rehearsal. The simulator has neither this camera's lens nor its delay."""
+        """A copy for a rehearsal. The simulator has neither this camera's lens nor its delay."""
         unset = dict.fromkeys(("serial", "file", "topic", "intrinsics", "look_like"))
         return self.changed(
             **unset, compressed=False, latency_s=0.0, sim_view=self.sim_view or view
         )
 
     def shifted_once(self) -> Self:
-        """For the simulator, which must leave `shifts` to the observation assembly."""
+        """A copy for the simulator, which must leave `shifts` to the observation assembly."""
         if not self.shifts:
             return self
         return self.changed(sim_view=_without(self.sim_view or self.name, self.shifts))
@@ -130,7 +130,7 @@ class RigCamera(Section):
 
     @property
     def raw_topic(self) -> str:
-        """Without the ending that image_transport adds."""
+        """The topic without the ending that image_transport adds."""
         return re.sub(r"/(compressed|compressedDepth|zstd)$", "", self.image_topic)
 
     @property

@@ -29,6 +29,7 @@ def rig_path(name: str | Path) -> Path:
 
 
 def is_shipped(path: Path) -> bool:
+    """Whether a rig file is one of those that come with the package."""
     return path.resolve().parent == (launch_folder() / "rigs").resolve()
 
 

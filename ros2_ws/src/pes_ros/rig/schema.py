@@ -23,6 +23,8 @@ MotionTimeout = Annotated[float, Bounds(0.01, 1, "s", loopback=5)]
 
 
 class Actions(Section):
+    """The action convention: scales, rate and reference."""
+
     position_scale_m: Annotated[float, Bounds(0.0001, 0.5, "m")] = ActionSpec.position_scale_m
     rotation_scale_rad: Annotated[float, Bounds(0.001, 2, "rad")] = ActionSpec.rotation_scale_rad
     rate_hz: Annotated[float, Bounds(1, 1000, "Hz")] = ActionSpec.rate_hz
@@ -34,6 +36,8 @@ class Actions(Section):
 
 
 class Limits(Section):
+    """The bounds on the arm's motion and on contact."""
+
     max_speed_m_s: Annotated[float, Bounds(0.001, 2, "m/s", simulated=5)] = 0.25
     max_acceleration_m_s2: Annotated[float, Bounds(0.01, 20, "m/s^2", simulated=400)] = 2.0
     max_turn_rad_s: Annotated[float, Bounds(0.01, 4, "rad/s", simulated=50)] = 1.0
@@ -52,7 +56,10 @@ class Limits(Section):
 
 
 class Timeouts(Section):
-    """A camera's is shorter than the source's, so that the message names the camera."""
+    """How long each input may be silent or late.
+
+    A camera's is shorter than the source's, so that the message names the camera.
+    """
 
     camera_s: Timeout = 0.15
     state_s: MotionTimeout = 0.15
@@ -65,6 +72,8 @@ class Timeouts(Section):
 
 
 class Network(Section):
+    """Who can find the graph."""
+
     discovery: Annotated[Literal["loopback", "localhost", "subnet"], AnyCase] = "localhost"
     peers: tuple[IPv4Address, ...] = ()
     domain_id: Annotated[int | None, Bounds(0, 232)] = None
@@ -92,6 +101,8 @@ class Simulation(Section):
 
 
 class Rig(Section):
+    """One set-up: its cameras, arm, gripper, teleop device and limits."""
+
     format_version: Annotated[int, Bounds(0, FORMAT_VERSION)] = FORMAT_VERSION
     task: str = "task"
     simulated: bool = False

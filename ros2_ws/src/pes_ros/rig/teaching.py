@@ -33,6 +33,7 @@ def swept_box(poses: Sequence[Pose]) -> Workspace:
 
 
 def home_at(pose: Pose) -> Home:
+    """A pose as the rig's `home`."""
     values = pose.as_array().round(_DECIMALS).tolist()
     return Home(position_m=values[:3], quaternion_xyzw=values[3:])
 

@@ -20,7 +20,7 @@ class Motion(Section):
 
 
 class Axes(Section):
-    """Along, and then about, the base frame's x, y and z."""
+    """The sticks for moving along, and then about, the base frame's x, y and z."""
 
     x: Motion = Motion()
     y: Motion = Motion()
@@ -31,6 +31,8 @@ class Axes(Section):
 
 
 class Buttons(Section):
+    """The index of each button in a `Joy` message."""
+
     deadman: Index = 0
     gripper: Index | None = None
     start: Index | None = None

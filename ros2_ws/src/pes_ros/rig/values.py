@@ -34,6 +34,8 @@ AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) 
 
 
 class Section(BaseModel):
+    """A part of a rig file, or of a scenario's arguments."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -77,7 +79,7 @@ class ToolOffset(Placement):
 
 
 class Home(Placement):
-    """A pose that has no default, because a guess would move the arm."""
+    """The home pose. It has no default, because a guess would move the arm."""
 
     position_m: Position
     quaternion_xyzw: tuple[float, float, float, float]

@@ -5,7 +5,9 @@ from pes_ros.sessions.session_io import SessionIO
 
 
 class ButtonPress:
-    """It expires, and does not outlive a stop, a disarming, a takeover or the gate's restart.
+    """An operator's press, as a permission to move the arm.
+
+    It expires, and does not outlive a stop, a disarming, a takeover or the gate's restart.
 
     `source` may still have the arm when it is given.
     """

@@ -37,7 +37,10 @@ class Scene:
 
 
 class DrivingSession(Session):
-    """A subclass calls `get_ready`, drives within `driving`, and may then `head_home`."""
+    """A session that moves the arm itself.
+
+    A subclass calls `get_ready`, drives within `driving`, and may then `head_home`.
+    """
 
     def __init__(self, io: SessionIO, home_first: bool) -> None:
         super().__init__(io)
@@ -66,7 +69,7 @@ class DrivingSession(Session):
         return None
 
     def guide(self, sample: SyncedSample) -> None:
-        """Called for each sample while the operator sets the scene."""
+        """Show an aid for setting the scene. It is called for each sample meanwhile."""
 
     def poll_sample(self) -> SyncedSample | None:
         self._was_stalled()
@@ -75,7 +78,7 @@ class DrivingSession(Session):
         return sample
 
     def get_ready(self, scene: Scene) -> Steps[Button]:
-        """Until the arm may be driven at once. Gives the operator's answer.
+        """Wait until the arm may be driven at once, and give the operator's answer.
 
         An obstacle starts it over, since a repair moves the arm and the objects.
         """

@@ -20,7 +20,7 @@ _STATE_BYTES = 8 * (1 + 7 + 1 + 7 + 7)
 
 
 class EpisodeBuffer:
-    """An episode in the making."""
+    """The samples of an episode that is being recorded."""
 
     def __init__(self, rig: Rig) -> None:
         self.samples: list[SyncedSample] = []

@@ -22,7 +22,9 @@ def label_steps(
     gate_states: Sequence[GateStatus],
     commands: Sequence[Command],
 ) -> tuple[list[Pose], list[np.ndarray]]:
-    """A label is always one control period's worth of motion, however the steps were spaced.
+    """Each sample's target and action label.
+
+    A label is always one control period's worth of motion, however the steps were spaced.
 
     So adding up the labels gives the targets, except across a gap, and where the gate latched.
     """

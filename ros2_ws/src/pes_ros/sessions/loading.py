@@ -24,6 +24,7 @@ class LoadedPolicy:
 
 
 def load_policy(path: Path, rig: Rig, **runtime_options: Any) -> LoadedPolicy:
+    """Open a policy, check that it fits the rig, and warm it up."""
     manifest = read_manifest(path)
     cameras = slot_cameras(manifest.setup, rig)
     runtime = open_runtime(path, **runtime_options)

@@ -18,13 +18,18 @@ _COMMANDS_KEPT_S = 2.0
 
 
 def gate_problem(gate: GateStatus) -> str | None:
-    """The gate's own routes are not commands, so they would be labelled as standing still."""
+    """Why nothing can be recorded in this state of the gate.
+
+    The gate's own routes are not commands, so they would be labelled as standing still.
+    """
     if gate.mode in ("stopped", "disarmed"):
         return f"the gate is {gate.mode} ({gate.reason})"
     return gate.reason if gate.source in ("homing", "jog") else None
 
 
 class Recording(Session):
+    """The session that records demonstrations."""
+
     source = "teleop"
 
     def __init__(self, io: SessionIO, out: Path) -> None:
@@ -38,14 +43,14 @@ class Recording(Session):
         self._commands: list[Command] = []
 
     def on_command(self, command: Command) -> None:
-        """A command that the gate accepted."""
+        """Take a command that the gate accepted."""
         if self._buffer is None:
             oldest_s = command.stamp_s - _COMMANDS_KEPT_S
             self._commands = [one for one in self._commands if one.stamp_s >= oldest_s]
         self._commands.append(command)
 
     def run(self) -> Steps[None]:
-        """An episode that has no verdict when the session ends is kept aside."""
+        """Record episode after episode. One without a verdict at the end is kept aside."""
         try:
             while True:
                 yield from self._wait_for_start()

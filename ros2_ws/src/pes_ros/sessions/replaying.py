@@ -33,7 +33,10 @@ _POINTING_HEIGHT_M = 0.02
 
 @dataclass(frozen=True)
 class ReplayPlan:
-    """Without `only`, it takes those of the first `count` (0: all) that `out` still lacks."""
+    """What to replay, and into which dataset.
+
+    Without `only`, it takes those of the first `count` (0: all) that `out` still lacks.
+    """
 
     source: Path
     out: Path
@@ -45,6 +48,8 @@ class ReplayPlan:
 
 
 class Replaying(DrivingSession):
+    """The session that replays a dataset."""
+
     source = "replay"
 
     def __init__(self, io: SessionIO, plan: ReplayPlan) -> None:

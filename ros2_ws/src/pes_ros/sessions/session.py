@@ -25,7 +25,9 @@ def camera_notes(episode: Episode) -> str:
 
 
 class Session:
-    """`episodes` and `successes` count what this run has finished. `outcome` tells of the last.
+    """A procedure that goes through episodes, and reports on them.
+
+    `episodes` and `successes` count what this run has finished. `outcome` tells of the last.
 
     `not_counted` are the trials that a fault ended, which are in neither number.
     """
@@ -58,7 +60,7 @@ class Session:
 
     @property
     def judge(self) -> SceneStatus | None:
-        """That answer, if it also says whether the task is done."""
+        """The answer to the last scene request, if it also says whether the task is done."""
         return self.scene if self.scene and self.scene.confirmed else None
 
     def ask_for_scene(
@@ -72,12 +74,12 @@ class Session:
         self.io.request_scene(SceneRequest(self._request_id, number, scene, purpose))
 
     def forget_buttons(self) -> None:
-        """A press from before a question must not answer it."""
+        """Drop the waiting presses, since one from before a question must not answer it."""
         while self.io.take_button():
             pass
 
     def poll_sample(self) -> SyncedSample | None:
-        """Keep the previews alive while nothing is driven or recorded."""
+        """The next sample, if one is due. It keeps the previews alive between episodes."""
         try:
             sample = self.io.sample()
         except InputError as error:

@@ -27,6 +27,8 @@ class Interrupted(Exception):
 
 
 class SessionIO(Protocol):
+    """A session's inputs and outputs: the sensors, the buttons and the gate."""
+
     rig: Rig
     gate: GateStatus
     scene: SceneStatus | None

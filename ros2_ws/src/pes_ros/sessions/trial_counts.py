@@ -4,7 +4,10 @@ from pes_models.evaluation.success_rate import SuccessRate
 
 
 class TrialCounts:
-    """Trials that a fault ended are told apart, with the rate that counting them would give."""
+    """The successes and failures of one policy's trials.
+
+    Trials that a fault ended are told apart, with the rate that counting them would give.
+    """
 
     def __init__(self) -> None:
         self._successes = self._trials = self._not_counted = 0

@@ -28,7 +28,9 @@ _PRESSING_STEPS, _PRESSING_LEAD_M, _PRESSING_MOTION_M = 4, 0.015, 0.005
 
 @dataclass(frozen=True)
 class TrialPlan:
-    """`count` 0 goes on for ever. `timeout_s` 0 takes the scene's limit, or else the default.
+    """How many trials to run, and how.
+
+    `count` 0 goes on for ever. `timeout_s` 0 takes the scene's limit, or else the default.
 
     A `monitored` policy runs only while the camera monitor says that its cameras are right.
     """
@@ -51,6 +53,8 @@ class _End:
 
 
 class Trials(DrivingSession):
+    """The session that runs and judges a policy's trials."""
+
     source = "policy"
 
     def __init__(self, io: SessionIO, policy: LoadedPolicy, plan: TrialPlan) -> None:
@@ -75,7 +79,7 @@ class Trials(DrivingSession):
         self.say("finished", f"Finished. {self.outcome}")
 
     def switch_to(self, policy: LoadedPolicy) -> None:
-        """Only between trials. The new policy starts a success rate of its own."""
+        """Use another policy, with a success rate of its own. Call it only between trials."""
         self.policy, self._counts = policy, TrialCounts()
 
     def obstacle(self) -> str | None:

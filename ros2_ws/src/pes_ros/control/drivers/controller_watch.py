@@ -34,7 +34,7 @@ class ControllerReport:
     program_running: bool | None = None
 
     def controllers(self, arm: Arm) -> list[str]:
-        """Those of which one must be active."""
+        """The controllers of which one must be active."""
         if arm.controller_name:
             return [arm.controller_name]
         names = [name for name in self.listeners if name in (self.states or {})]

@@ -10,7 +10,7 @@ _OPEN_SHARE = 0.9
 
 
 class GripperGoals:
-    """The gate repeats its command on every tick, but the gripper gets one goal for each change.
+    """Turns the command that the gate repeats on every tick into one action goal for each change.
 
     `number` counts the goals, so that the answer to a replaced one can be told apart.
     """
@@ -68,7 +68,10 @@ class GripperGoals:
         return None
 
     def overdue(self, now_s: float) -> str | None:
-        """A Robotiq's goal succeeds as "stalled" whatever the fingers do, so they must follow."""
+        """The fault, if the last goal has taken too long.
+
+        A Robotiq's goal succeeds as "stalled" whatever the fingers do, so they must follow.
+        """
         if self._answered and self._fingers_followed():
             self._sent_at_s = None
         if self._sent_at_s is None or now_s - self._sent_at_s <= GOAL_TIMEOUT_S:

@@ -18,7 +18,7 @@ def commanded_link(arm: Arm) -> str | None:
 
 
 def link_fault(arm: Arm, tool: Pose, link_from_tf: Pose | None) -> str | None:
-    """Compare the command for the measured `tool` with where the commanded link is."""
+    """Why arming would move the arm: the command for `tool` is not where the commanded link is."""
     name, link = commanded_link(arm), link_from_tf
     if name is None and arm.pose_topic == arm.target_topic.replace("target_frame", "current_pose"):
         # FZI reports the very link that it moves.
@@ -44,4 +44,5 @@ def link_fault(arm: Arm, tool: Pose, link_from_tf: Pose | None) -> str | None:
 
 
 def is_pendant_tcp(arm: Arm) -> bool:
+    """Whether the reported pose is the TCP that is set on a UR's pendant."""
     return arm.pose_topic.endswith("tcp_pose_broadcaster/pose")

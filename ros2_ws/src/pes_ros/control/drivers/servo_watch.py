@@ -18,7 +18,10 @@ _PAUSE_S = 0.5
 
 
 class ServoWatch:
-    """Servo repeats its last status until it gets a new command, so an old halt must not count."""
+    """Finds faults in MoveIt Servo's status.
+
+    Servo repeats its last status until it gets a new command, so an old halt must not count.
+    """
 
     def __init__(self, rig: Rig) -> None:
         self._topic = f"{rig.arm.servo_node}/status"
@@ -31,7 +34,7 @@ class ServoWatch:
         self._warned_at_s = -math.inf
 
     def on_status(self, code: int, text: str, now_s: float) -> None:
-        """A halt is kept even if it lasts for one message, between two of the gate's ticks."""
+        """Take a status. A halt is kept even if it lasts for one message only."""
         self._heard_at_s = now_s
         counts = self._counts_from_s <= now_s <= self._commanded_at_s + _PAUSE_S
         if code != 0 or not counts or self._halt:
@@ -44,7 +47,7 @@ class ServoWatch:
             self._halt = f"MoveIt Servo halted ({text or code}): {_HALTS[code]}"
 
     def on_command(self, now_s: float) -> str | None:
-        """Call it for each pose that is sent. It gives a fault once for each arming."""
+        """Note that a pose is sent. It gives a fault once for each arming."""
         if now_s - self._commanded_at_s > _PAUSE_S:
             self._counts_from_s = now_s + _ANSWER_S
         self._commanded_at_s = now_s

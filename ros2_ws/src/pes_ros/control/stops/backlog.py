@@ -21,7 +21,7 @@ class Backlog:
         self._heard_up_to_s = math.inf
 
     def mark(self, now_s: float) -> None:
-        """Call it often."""
+        """Send a mark through the queue, if one is due. Call it often."""
         self._heard_up_to_s = min(self._heard_up_to_s, now_s)
         if now_s - self._marked_s >= _MARK_EVERY_S:
             self._marked_s = now_s

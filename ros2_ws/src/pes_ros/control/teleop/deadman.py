@@ -9,7 +9,7 @@ _LIFELESS_S = 1.0
 
 
 class StuckDeadman:
-    """Drivers keep a lost device's last buttons. A suspect dead-man must be let go to count again.
+    """Notices a dead-man that a driver only goes on reporting. It must be let go to count again.
 
     game_controller_node falls silent, and sends the old buttons when the pad is back. spacenav_node
     never stops sending them, so a SpaceMouse shows that it is there only by changing: a hand that
@@ -31,7 +31,7 @@ class StuckDeadman:
     def suspects(
         self, held: bool, axes: Sequence[float], buttons: Sequence[int], now_s: float
     ) -> bool:
-        """Call it for each of the device's messages."""
+        """Whether the dead-man may be stuck. Call it for each of the device's messages."""
         lifeless = self._held and now_s - self._alive_s > _LIFELESS_S
         self._suspect, self._held = held and (self._suspect or lifeless), held
         if (values := (*axes, *buttons)) != self._last or not self._repeats_when_lost:

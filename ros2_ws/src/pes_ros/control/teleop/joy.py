@@ -17,7 +17,10 @@ def silence_of(teleop: Teleop, what: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class JoyState:
-    """`sticks` (6,) are in [-1, 1]. `presses` name the buttons that have just gone down."""
+    """What a teleop device's controls are doing.
+
+    `sticks` (6,) are in [-1, 1]. `presses` name the buttons that have just gone down.
+    """
 
     sticks: np.ndarray = field(default_factory=lambda: np.zeros(6))
     deadman: bool = False
@@ -25,7 +28,7 @@ class JoyState:
 
 
 class JoyReader:
-    """An axis or button that a message is too short for is at rest."""
+    """Reads `Joy` messages by a layout. An axis or button that a message lacks is at rest."""
 
     def __init__(self, layout: Teleop) -> None:
         self._layout = layout

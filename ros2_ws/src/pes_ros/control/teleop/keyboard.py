@@ -20,7 +20,10 @@ HELD_KEYS = {" ": "deadman", "h": "home"}
 
 
 class Keyboard:
-    """Only the last key counts, as only that one repeats. A key without a job stops the arm."""
+    """A terminal's keyboard as a teleop device.
+
+    Only the last key counts, as only that one repeats. A key without a job stops the arm.
+    """
 
     def __init__(self) -> None:
         self._key = ""

@@ -39,7 +39,9 @@ class TeleopIO(Protocol):
 
 
 class Teleoperation:
-    """The dead-man alone takes nothing, since replay, homing and the policy need it held too.
+    """Turns the operator's sticks and buttons into proposals and requests for the gate.
+
+    The dead-man alone takes nothing, since replay, homing and the policy need it held too.
 
     A deflection or the gripper button takes the arm. It is kept until the dead-man is let go, or
     until accept, reject, home or stop is pressed.
@@ -76,7 +78,7 @@ class Teleoperation:
     def on_joy(
         self, axes: Sequence[float], buttons: Sequence[int], now_s: float, keyboard: bool = False
     ) -> None:
-        """Beside another device, the keyboard only lends its buttons."""
+        """Take a `Joy` message. Beside another device, the keyboard only lends its buttons."""
         reader = self._keyboard if keyboard else self._device
         reading = reader.read(axes, buttons)
         if "stop" in reading.presses:
@@ -108,7 +110,7 @@ class Teleoperation:
         self._home_when_free()
 
     def tick(self, measured: Pose, now_s: float) -> bool:
-        """Call it once per control period. Returns whether it proposed a pose."""
+        """Propose a pose if the operator drives, and give whether it did. Call it each period."""
         if now_s - self._heard_s > self._rig.timeouts.deadman_s:
             self.abandon(silence_of(self._rig.teleop, "the teleop device went silent"))
             return False

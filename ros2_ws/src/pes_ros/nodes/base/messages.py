@@ -31,17 +31,20 @@ _adapter: Callable[[type], TypeAdapter] = functools.cache(TypeAdapter)
 
 
 def time_message(stamp_s: float) -> Time:
+    """A stamp in seconds as a Time."""
     seconds = math.floor(stamp_s)
     return Time(sec=seconds, nanosec=min(round((stamp_s - seconds) * 1e9), 999_999_999))
 
 
 def stamped(message: Value, stamp_s: float, frame: str = "") -> Value:
+    """The same message, with its header filled in."""
     header = message.header  # type: ignore[attr-defined]
     header.stamp, header.frame_id = time_message(stamp_s), frame
     return message
 
 
 def pose_message(pose: Pose, stamp_s: float, frame: str) -> PoseStamped:
+    """A pose as a PoseStamped."""
     message = stamped(PoseStamped(), stamp_s, frame)
     point, turn = message.pose.position, message.pose.orientation
     point.x, point.y, point.z = map(float, pose.position)
@@ -50,12 +53,13 @@ def pose_message(pose: Pose, stamp_s: float, frame: str) -> PoseStamped:
 
 
 def joints_message(positions: Mapping[str, float], stamp_s: float, frame: str = "") -> JointState:
+    """Named positions as a JointState."""
     message = JointState(name=list(positions), position=[*map(float, positions.values())])
     return stamped(message, stamp_s, frame)
 
 
 def command_message(command: Command) -> JointState:
-    """Pose and gripper travel as named values of one message, so that they cannot come apart."""
+    """A command as one JointState of named values, so that pose and gripper cannot come apart."""
     values = dict(zip(POSE_NAMES, command.pose.as_array(), strict=True))
     if command.closed is not None:
         values["gripper"] = 1.0 if command.closed else -1.0
@@ -63,6 +67,7 @@ def command_message(command: Command) -> JointState:
 
 
 def image_message(rgb: np.ndarray, stamp_s: float, frame: str) -> Image:
+    """An RGB array as an Image."""
     height, width, _ = rgb.shape
     message = Image(height=height, width=width, encoding="rgb8", step=3 * width)
     # Assigning to `data` would check every byte.
@@ -73,7 +78,7 @@ def image_message(rgb: np.ndarray, stamp_s: float, frame: str) -> Image:
 def camera_info_message(
     matrix: np.ndarray, height: int, width: int, distortion: tuple[float, ...] = (0.0,) * 5
 ) -> CameraInfo:
-    """Without a stamp: make it once, and pass it through `stamped` for each frame."""
+    """A CameraInfo without a stamp. Make it once, and pass it through `stamped` for each frame."""
     return CameraInfo(
         height=height,
         width=width,
@@ -86,8 +91,10 @@ def camera_info_message(
 
 
 def json_message(value: Any) -> String:
+    """A dataclass as JSON in a String."""
     return String(data=_adapter(type(value)).dump_json(value).decode())
 
 
 def json_of(message: String, kind: type[Value]) -> Value:
+    """The dataclass in a String of JSON."""
     return _adapter(kind).validate_json(message.data)

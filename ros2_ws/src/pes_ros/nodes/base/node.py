@@ -138,7 +138,7 @@ class RigNode(StackNode):
         self._sim_time_s = 0.0
 
     def now(self, stamp_s: float = 0.0) -> Instant:
-        """Pass a sensor's stamp. In lockstep that tells the time, as /clock might arrive after."""
+        """The time. In lockstep a sensor's `stamp_s` tells it, as /clock might arrive later."""
         if not self.lockstep:
             return Instant(time.monotonic(), self.get_clock().now().nanoseconds / 1e9)
         self._sim_time_s = max(self._sim_time_s, stamp_s)

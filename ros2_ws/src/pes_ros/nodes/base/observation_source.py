@@ -21,6 +21,8 @@ _BLANK_CHECK_S = 1.0
 
 
 class ObservationSource:
+    """A node's subscriptions to the rig's sensors, with their assembler and pacer."""
+
     def __init__(self, node: RigNode) -> None:
         rig, state_qos = node.rig, sensor_qos(node.lockstep)
         self.assembler = Assembler(rig)

@@ -9,7 +9,10 @@ LATEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def sensor_qos(lockstep: bool, reliable: bool = False) -> QoSProfile:
-    """For subscribers. Best effort hears every publisher; lockstep must lose nothing."""
+    """The QoS of sensor subscribers.
+
+    Best effort hears every publisher; lockstep must lose nothing.
+    """
     if lockstep:
         return EVENTS
     policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
@@ -17,5 +20,5 @@ def sensor_qos(lockstep: bool, reliable: bool = False) -> QoSProfile:
 
 
 def sensor_publisher_qos(lockstep: bool) -> QoSProfile:
-    """For publishers. Reliable serves every subscriber."""
+    """The QoS of sensor publishers. Reliable serves every subscriber."""
     return EVENTS if lockstep else QoSProfile(depth=2)

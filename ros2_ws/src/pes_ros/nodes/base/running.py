@@ -17,7 +17,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def make_executor(context: rclpy.Context | None = None) -> Executor:
-    """The events executor costs far less per message, but early Jazzy releases lack it."""
+    """The events executor, which costs far less per message, unless an early Jazzy lacks it."""
     try:
         from rclpy.experimental import EventsExecutor
     except ImportError:
@@ -26,6 +26,7 @@ def make_executor(context: rclpy.Context | None = None) -> Executor:
 
 
 def run(make_node: Callable[[], StackNode]) -> int:
+    """Spin a node until it ends or is signalled, and give the exit status."""
     signals: list[int] = []
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda received, _: signals.append(received))

@@ -1,4 +1,4 @@
-"""A node that runs a session, and is its link to the graph."""
+"""A node that runs a session, and connects it to the graph."""
 
 import re
 from collections import deque
@@ -32,7 +32,7 @@ _GATE_UNHEARD = GateStatus(reason="no word from the gate yet")
 
 
 class SessionNode(RigNode):
-    """`source` names the proposal topic of a node that drives."""
+    """A node that runs a session. `source` names the proposal topic of one that drives."""
 
     def __init__(self, name: str, source: Source | None = None) -> None:
         super().__init__(name)

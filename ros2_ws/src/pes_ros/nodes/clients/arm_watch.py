@@ -21,7 +21,10 @@ _DISCOVERY_S = 10.0
 
 
 class ArmWatch:
-    """`poses` grows by each tool pose, in the base frame, and `stamps_s` by its stamp."""
+    """A command's view of the arm and the gate.
+
+    `poses` grows by each tool pose, in the base frame, and `stamps_s` by its stamp.
+    """
 
     def __init__(self, remote: Remote, arm: Arm) -> None:
         self.poses: list[Pose] = []

@@ -23,7 +23,7 @@ _OUTPUTS_QUEUED = 5000
 
 
 class BenchProbe:
-    """It takes no images and no robot state, so that it adds little to the load."""
+    """The loop benchmark's listener. It takes no images or robot state, so it adds little load."""
 
     def __init__(self, remote: Remote, rig: Rig) -> None:
         self.trace = LoopTrace()

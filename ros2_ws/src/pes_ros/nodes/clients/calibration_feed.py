@@ -37,7 +37,7 @@ _FRAMES_QUEUED = 10
 
 
 class CalibrationFeed(Remote):
-    """Callbacks only queue messages. The slow work happens between them."""
+    """A client that collects calibration data. Callbacks only queue; slow work happens between."""
 
     _pose_source: PoseSource | None = None
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self, TypeVar
 
 import rclpy
-from rcl_interfaces.srv import SetParameters
+from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
@@ -22,7 +22,10 @@ Value = TypeVar("Value")
 
 
 class Remote:
-    """Joins the graph that `environment` describes. Callbacks run only while it waits."""
+    """A client node in the graph that `environment` describes.
+
+    Callbacks run only while it waits.
+    """
 
     def __init__(self, environment: Mapping[str, str], namespace: str = "") -> None:
         # Fast DDS reads its profile from the environment, and only once per process.
@@ -79,9 +82,12 @@ class Remote:
             raise InputError(f"{service}: {response.message}")
         return response.message
 
-    def set_parameters(self, node: str, **values: Any) -> None:
-        parameters = [Parameter(name, value=value) for name, value in values.items()]
-        request = SetParameters.Request(parameters=[one.to_parameter_msg() for one in parameters])
-        for result in self.request(SetParameters, f"{node}/set_parameters", request).results:
-            if not result.successful:
-                raise InputError(f"{node}: {result.reason}")
+    def set_parameters(self, node: str, /, **values: Any) -> None:
+        """Set all of the values or none. A refusal raises InputError."""
+        parameters = [Parameter(name, value=one).to_parameter_msg() for name, one in values.items()]
+        request = SetParametersAtomically.Request(parameters=parameters)
+        service = f"{node}/set_parameters_atomically"
+        if not (
+            result := self.request(SetParametersAtomically, service, request).result
+        ).successful:
+            raise InputError(f"{node}: {result.reason}")

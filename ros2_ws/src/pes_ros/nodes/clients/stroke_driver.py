@@ -20,6 +20,8 @@ _ANSWER_S = 3.0
 
 
 class StrokeDriver:
+    """The source `jog`, which drives the speed check."""
+
     def __init__(self, arm: ArmWatch, rig: Rig) -> None:
         self._arm, self._rig = arm, rig
         self._commanded: list[tuple[float, Pose]] = []

@@ -24,6 +24,7 @@ _QOS = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 def take_survey(remote: Remote, rig: Rig, seconds: float) -> Survey:
+    """Listen to the rig's topics for `seconds`."""
     node, arm, gripper = remote.node, rig.arm, rig.gripper
     survey = Survey(joints={arm.joint_states_topic: {}, gripper.joint_states_topic: {}})
     sensors = _sensors(rig)

@@ -25,7 +25,7 @@ _ESCAPE = "\x1b"
 
 
 def publish_keys(remote: Remote, rig: Rig, show: Callable[[str], None]) -> None:
-    """Until a signal ends it, or the terminal closes. Standard input must be a terminal."""
+    """Publish the keys of standard input, a terminal, until it closes or a signal comes."""
     keyboard, signals = Keyboard(), list[int]()
     # An exception raised by a handler would land inside the executor, which garbles it.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

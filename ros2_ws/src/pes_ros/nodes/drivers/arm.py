@@ -44,7 +44,7 @@ class PoseTopic:
         return None
 
     def poll(self) -> None:
-        """Call it often, whether or not the gate is armed."""
+        """Do the periodic work. Call it often, whether or not the gate is armed."""
 
     def send(self, command: Command) -> None:
         pose = self._arm.frames.command_from_tool(command.pose)
@@ -86,7 +86,7 @@ class Controller(PoseTopic):
 
 
 class MoveItServo(Controller):
-    """Servo ignores poses until it is switched to them, and halts of its own accord."""
+    """MoveIt Servo, which ignores poses until it is switched to them, and may halt by itself."""
 
     def __init__(self, node: RigNode, gate: Gate, halt: Callable[[str], None]) -> None:
         setting, servo = "arm.controller: moveit_servo", node.rig.arm.servo_node
@@ -134,6 +134,7 @@ class MoveItServo(Controller):
 
 
 def open_arm(node: RigNode, gate: Gate, halt: Callable[[str], None]) -> PoseTopic:
+    """The interface to the rig's arm controller."""
     if node.rig.arm.controller == "moveit_servo":
         return MoveItServo(node, gate, halt)
     return PoseTopic(node) if node.rig.simulated else Controller(node, gate)

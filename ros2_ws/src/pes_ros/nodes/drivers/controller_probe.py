@@ -28,7 +28,10 @@ _SILENT_S = 1.0
 
 
 class ControllerProbe:
-    """`discover` finds whom to ask, and `poll` keeps `report` up to date without waiting."""
+    """Keeps track of whether the arm's controller is active.
+
+    `discover` finds whom to ask, and `poll` keeps `report` up to date without waiting.
+    """
 
     def __init__(self, node: Node, rig: Rig) -> None:
         self.report = ControllerReport()

@@ -111,6 +111,7 @@ def _finger_message(gripper: Gripper, command: Command) -> JointState:
 def open_gripper(
     node: RigNode, gate: Gate, halt: Callable[[str], None]
 ) -> GripperTopic | GripperAction:
+    """The interface to the rig's gripper."""
     if node.rig.gripper.interface == "topic":
         return GripperTopic(node)
     return GripperAction(node, gate, halt)

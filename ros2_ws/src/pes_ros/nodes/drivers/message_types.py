@@ -7,6 +7,7 @@ from pes_models.errors import InputError
 
 
 def driver_types(module: str, setting: str) -> ModuleType:
+    """Import a module of message types, which the rig's `setting` needs."""
     try:
         return importlib.import_module(module)
     except ImportError:
