@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
 from lifecycle_msgs.msg import Transition
@@ -24,9 +25,17 @@ from pes_ros.nodes.base.qos import LATCHED
 from pes_ros.rig.loading import load_rig
 from pes_ros.topics import ACTIVE_POLICY, DIAGNOSTICS, GATE_COMMAND, proposal_topic
 from tests.support.cells.demonstrations import short_demonstrations
+from tests.support.graph.lab import PATIENCE_S
 from tests.support.graph.rigs import write_rig
 
 BARE = {"teleop": False, "monitor": False}
+
+
+@pytest.fixture(scope="module")
+def tiny_policy(tiny_policy):
+    """With its ONNX graph in the cache, so that no node spends a test's patience on exporting."""
+    open_runtime(tiny_policy)
+    return tiny_policy
 
 
 def test_a_recorded_trial_gives_the_actions_that_the_live_policy_took(lab, tiny_policy, tmp_path):
@@ -123,6 +132,8 @@ def test_pes_alone_starts_a_replay_and_swaps_a_policy_in_a_running_deploy(
     run("call", "replay/start")
     lab.until(lambda: replay and "as in episode 1, then press start" in replay[-1].message)
     run("call", "replay/cancel")
+    for driver in lab.drivers.values():
+        driver.kill()
 
     other = shutil.copytree(tiny_policy, tmp_path / "other")
     run("set", "policy", f"policy:={other}")
@@ -148,7 +159,9 @@ def test_nobody_is_asked_to_start_before_the_gate_has_been_heard(lab, tiny_polic
 def test_pes_up_stops_everything_and_says_why_when_a_node_refuses_its_input(lab, tmp_path):
     command = [sys.executable, "-m", "perception_stitching", "up", "deploy"]
     arguments = [f"rig:={write_rig(tmp_path)}", f"policy:={tmp_path}", "monitor:=false"]
-    result = subprocess.run([*command, *arguments], capture_output=True, text=True, timeout=90)
+    result = subprocess.run(
+        [*command, *arguments], capture_output=True, text=True, timeout=PATIENCE_S
+    )
     assert result.returncode == 2
     assert "is not a policy folder" in result.stderr
     assert "Traceback" not in result.stderr

@@ -16,7 +16,8 @@ from pes_ros.rig.loading import load_rig
 from pes_ros.topics import GATE_STATUS, SessionStatus
 from tests.support.paths import ROOT
 
-PATIENCE_S = 90
+# Only a hang takes this long: on a busy machine, a node may need minutes to export its policy.
+PATIENCE_S = 400
 
 
 class Lab(ExitStack):
