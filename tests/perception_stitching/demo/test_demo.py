@@ -49,6 +49,7 @@ def test_a_small_demo_runs_to_its_end_and_a_second_run_reuses_it(pes, tmp_path, 
         return start(arguments + ["--steps", "2"] * (arguments[0] == "train"), log)
 
     monkeypatch.setattr(stages, "_command", with_brief_training)
+    monkeypatch.setattr(stages, "ADAPTATION_EPISODES", 2)
     command = ("demo", "--out", tmp_path, "--episodes", 10, "--trials", 1)
     report = pes.json(*command)
 
