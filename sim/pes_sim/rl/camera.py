@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from pes_models.rl.settings import EnvironmentConfig
-from pes_sim.rendering.cameras import View
+from pes_sim.rendering.cameras import Viewpoint
 from pes_sim.rendering.renderer import Renderer
 
 HIDDEN_GROUP = 5
@@ -25,7 +25,7 @@ class SceneCamera:
         self.renderer = Renderer(model, data, fast=scene.render_quality == "fast")
         self.renderer.show("SKYBOX", sky)
         self.side = OVERSAMPLING * scene.image_size
-        self._view, self._size = View(camera), scene.image_size
+        self._view, self._size = Viewpoint(camera), scene.image_size
 
     def draw(self, backdrop: np.ndarray | None = None) -> np.ndarray:
         picture = self.renderer.draw(self._view, self.side, self.side)

@@ -7,14 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 
 from pes_models.dataset.episode import Setup
 from pes_models.errors import InputError
 from pes_models.robot.camera_shifts import shift_pixels
+from pes_models.robot.frame import Frame
 from pes_models.robot.geometry import Pose
 from pes_models.robot.observation import Observation
 from pes_sim.placements import scatter
 from pes_sim.rendering.cameras import View, parse_camera, parse_cameras
+from pes_sim.rendering.depth_sensor import measured_depth_mm
 from pes_sim.rendering.randomization import SceneRandomizer
 from pes_sim.rendering.renderer import Renderer
 from pes_sim.robosuite_loader import mujoco
@@ -51,7 +54,7 @@ class World:
         self._free = {**self._boxes, **others}
         self._fixtures = {name: Fixture(model, name) for name in self._task.fixtures}
         self._objects: dict[str, FreeObject | Fixture] = {**self._free, **self._fixtures}
-        self._renderer = Renderer(model, data, fast=setup.render_quality != "full")
+        self._renderer = Renderer(model, data, setup.render_quality != "full", self._task.pivot_m)
         self._renderer.options.geomgroup[0] = self._renderer.options.sitegroup[:] = 0
         # robosuite never turns a single arm's base, so the two frames share their axes.
         self._base_m = model.body("robot0_base").pos.copy()
@@ -125,6 +128,10 @@ class World:
             own[key][:count] = scene[key][:count]
         self.restore(own | {key: scene[key] for key in ("posture", "fingers")})
 
+    def home(self) -> None:
+        """Put the arm at rest, without a placement's noise, and leave the objects."""
+        self.restore_robot(self._at_rest)
+
     def displace_objects(self, offset_m: ArrayLike) -> None:
         """Offset every object by (x, y) or (x, y, z), as a careless reset of a real table would."""
         offset = np.asarray(offset_m, dtype=np.float64)
@@ -174,7 +181,22 @@ class World:
         """A square or (height, width) picture from any camera, in the set-up or not."""
         height, width = (size, size) if isinstance(size, int) else size
         view = parse_camera(camera, self._task.cameras)
-        return self._shifted(self._draw(view, height, width), view)
+        return self._shifted(self._renderer.draw(view.viewpoint, height, width), view)
+
+    def frame_with_depth(self, camera: str, size: tuple[int, int]) -> Frame:
+        """A (height, width) frame from any camera, with a RealSense's depth if it has any."""
+        view = parse_camera(camera, self._task.cameras)
+        color = self._shifted(self._renderer.draw(view.viewpoint, *size), view)
+        if not view.has_depth:
+            return Frame(color)
+        focal_px = self._renderer.intrinsics(view.viewpoint, *size)[0, 0]
+        seed = zlib.crc32(camera.encode() + self._data.qpos.tobytes())
+        return Frame(color, measured_depth_mm(self._renderer.depth_m(), focal_px, seed))
+
+    def camera_pose(self, camera: str) -> Pose:
+        """The true pose of any camera's optical frame. For tests and studies, not for repairs."""
+        position, axes = self._renderer.placed(parse_camera(camera, self._task.cameras).viewpoint)
+        return self._in_base(Pose(position, Rotation.from_matrix(axes * (1, -1, -1)).as_quat()))
 
     def observe(self, skip: int | None = None) -> Observation:
         """What a policy sees now. The camera at index `skip` is not drawn: its image is black."""
@@ -188,9 +210,10 @@ class World:
         )
         return Observation(images, self.pose(), self.gripper_width_m())
 
-    def intrinsics(self, name: str) -> np.ndarray:
-        """The camera matrix (3, 3) of that camera's frames."""
-        return self._renderer.intrinsics(self._views[name], *self._size(name))
+    def intrinsics(self, camera: str, size: tuple[int, int] | None = None) -> np.ndarray:
+        """The camera matrix (3, 3) of a camera's frames, or of any camera at (height, width)."""
+        view = parse_camera(camera, self._task.cameras)
+        return self._renderer.intrinsics(view.viewpoint, *(size or self._size(camera)))
 
     def set_cameras(self, names: Sequence[str]) -> None:
         """Put these cameras in the slots, and leave the scene as it is."""
@@ -210,23 +233,11 @@ class World:
         frames = {}
         for name in names:
             view, size = self._views[name], self._size(name)
-            key = (view.camera, view.orbit_rad, size)
+            key = (view.viewpoint, size)
             if key not in drawings:
-                drawings[key] = self._draw(view, *size)
+                drawings[key] = self._renderer.draw(view.viewpoint, *size)
             frames[name] = self._shifted(drawings[key], view)
         return frames
-
-    def _draw(self, view: View, height: int, width: int) -> np.ndarray:
-        """The renderer turns a camera about the origin, so it is first offset for the pivot."""
-        position, pivot = self._data.camera(view.camera).xpos, np.array([*self._task.pivot_m, 0])
-        mounted = position.copy()
-        position += (
-            Pose().moved((0, 0, 0), (0, 0, -view.orbit_rad)) @ Pose(pivot)
-        ).position - pivot
-        try:
-            return self._renderer.draw(view, height, width)
-        finally:
-            position[:] = mounted
 
     def _shifted(self, drawing: np.ndarray, view: View) -> np.ndarray:
         # Seeded by the state, the noise changes even while the arm moves by less than a pixel.

@@ -1,5 +1,3 @@
-import math
-
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -12,8 +10,54 @@ from pes_sim.world import World
 from tests.support.simulation import red_centre
 
 
-def test_shifts_chain():
-    assert parse_camera("agentview+orbit50+orbit-20.5").orbit_rad == math.radians(29.5)
+def test_shifts_chain(world):
+    chained = world.camera_pose("agentview+orbit50+orbit-20.5")
+    once = world.camera_pose("agentview+orbit29.5")
+    assert (chained.distance_m(once), chained.angle_rad(once)) == pytest.approx((0, 0), abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("shift", "slide_cm", "turn_deg"),
+    [
+        ("pan6", (0, 0, 0), (0, -6, 0)),
+        ("tilt-3", (0, 0, 0), (-3, 0, 0)),
+        ("roll2", (0, 0, 0), (0, 0, -2)),
+        ("back-5", (0, 0, 5), (0, 0, 0)),
+        ("left2", (-2, 0, 0), (0, 0, 0)),
+    ],
+)
+def test_a_camera_moves_along_and_about_its_own_axes(world, shift, slide_cm, turn_deg):
+    before = world.camera_pose("agentview+orbit30")
+    move = before.inverse() @ world.camera_pose(f"agentview+orbit30+{shift}")
+    assert move.position * 100 == pytest.approx(slide_cm, abs=1e-6)
+    assert move.rotation.as_rotvec(degrees=True) == pytest.approx(turn_deg, abs=1e-6)
+
+
+def test_up_is_up_in_the_world(world):
+    raised = world.camera_pose("agentview+up10").position - world.camera_pose("agentview").position
+    assert raised == pytest.approx((0, 0, 0.1))
+
+
+@pytest.mark.parametrize("name", ["agentview", "agentview+orbit-40+up10+roll8+fov60"])
+def test_depth_puts_the_table_at_its_height_with_a_depth_cameras_faults(world, name):
+    depth_m = world.frame_with_depth(name, (240, 320)).depth_mm / 1000
+    rows, columns = np.nonzero(depth_m)
+    rays = np.linalg.solve(world.intrinsics(name, (240, 320)), [columns, rows, np.ones(len(rows))])
+    camera = world.camera_pose(name)
+    heights_m = camera.rotation.apply((rays * depth_m[rows, columns]).T)[:, 2] + camera.position[2]
+    cube, half_size_m = world.objects()["cube"]
+    errors_m = heights_m - (cube.position[2] - half_size_m[2])
+    on_table = errors_m[np.abs(errors_m) < 0.02]
+    assert len(on_table) > 0.2 * depth_m.size
+    assert abs(np.median(on_table)) < 0.001
+    assert 0.001 < on_table.std() < 0.005
+    assert 0.08 < (depth_m == 0).mean() < 0.3
+
+
+def test_a_colour_camera_has_no_depth_and_the_same_picture(world):
+    plain, colour = (world.frame_with_depth(n, (48, 64)) for n in ("agentview", "agentview+rgb"))
+    assert colour.depth_mm is None
+    np.testing.assert_array_equal(plain.color, colour.color)
 
 
 @pytest.mark.parametrize(
@@ -25,6 +69,8 @@ def test_shifts_chain():
         ("agentview+orbitnan", "Unknown shift"),
         ("agentview+", "Unknown shift"),
         (f"{WRIST_CAMERA}+orbit10", "cannot orbit"),
+        (f"{WRIST_CAMERA}+up10", "cannot be raised"),
+        ("agentview+fov0", "field of view of 0"),
     ],
 )
 def test_a_bad_camera_name_is_refused_with_the_valid_ones(name, message):
