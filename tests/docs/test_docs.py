@@ -86,7 +86,7 @@ def test_the_links_on_a_page_lead_somewhere(page):
 
 @each_page
 def test_the_benchmarks_on_a_page_exist(page):
-    names = set(re.findall(r"python -m benchmarks\.(\w+)", page.read_text()))
+    names = set(re.findall(r"python -m benchmarks\.([a-z_]+)", page.read_text()))
     assert names <= {path.stem for path in (ROOT / "benchmarks").iterdir()}
 
 
