@@ -103,3 +103,13 @@ VIEWS = OutputKind(
     {r"view_\d{3,}\.png": _PNG, r"poses\.yaml": begins(rb"views:")},
     exclusive=True,
 )
+SNAPSHOT = OutputKind(
+    "a snapshot",
+    holds("snapshot.json"),
+    {
+        r"[^/]+/(color|depth)\.png": _PNG,
+        r"[^/]+/camera\.yaml": begins(rb"image_width:"),
+        r"snapshot\.json": _MANIFEST,
+    },
+    exclusive=True,
+)
