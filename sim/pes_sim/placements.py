@@ -9,6 +9,7 @@ from pes_models.errors import InputError
 
 SPREAD = (0.08, 0.08, 0.3)
 """How far either way an object may start from the centre: x and y in metres, yaw in radians."""
+CLUTTER_RADIUS_M = 0.05
 _PER_SEED = 1_000_000
 
 
@@ -37,3 +38,12 @@ def scatter(
             for j in range(i)
         ):
             return spots
+
+
+def scatter_aside(rng: np.random.Generator, count: int) -> np.ndarray:
+    """The same for clutter: half of it on each side, just clear of a hand that works in SPREAD."""
+    sides = [
+        scatter(rng, [CLUTTER_RADIUS_M] * number, (0.22, 0.04, math.pi)) + np.array([-0.05, y, 0])
+        for number, y in ((count // 2, 0.26), (count - count // 2, -0.26))
+    ]
+    return rng.permutation(np.concatenate(sides))

@@ -24,6 +24,7 @@ class Task:
         half_sizes_m: Each box's range of half sizes.
         free_objects: The other loose objects, by robosuite's names.
         fixtures: The objects that are fixed to the world where they are placed.
+        clutter: Fixtures that the task does not need, which stand on either side of the work.
         centre_m: The middle of the placements, in the world frame. Boxes stand on it, and other
             objects have their origin at its height.
         yaw_rad: The middle of the placements' headings.
@@ -38,6 +39,7 @@ class Task:
     time_limit_s: float
     free_objects: tuple[str, ...] = ()
     fixtures: tuple[str, ...] = ()
+    clutter: tuple[str, ...] = ()
     centre_m: tuple[float, float, float] = (0.0, 0.0, 0.8)
     yaw_rad: float = 0.0
     spread: tuple[float, float, float] = SPREAD
@@ -48,6 +50,12 @@ class Task:
 
 TASKS = {
     "lift": Task("Lift", {"cube": (0.020, 0.022)}, time_limit_s=5.0),
+    "lift_cluttered": Task(
+        "ClutteredLift",
+        {"cube": (0.020, 0.022)},
+        time_limit_s=5.0,
+        clutter=("carton", "tin", "loaf", "lemon", "block", "card"),
+    ),
     "stack": Task("Stack", {"cubeA": (0.020, 0.020), "cubeB": (0.025, 0.025)}, time_limit_s=10.0),
     "push": Task(
         "Push",

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 EXPERTS: dict[str, Callable[[World], Command]] = {
     "lift": lift_cube,
+    "lift_cluttered": lift_cube,
     "stack": stack_cubes,
     "push": push_cube,
     "can": move_can,

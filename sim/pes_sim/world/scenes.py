@@ -53,7 +53,12 @@ class DoorWithCloseview(robosuite.Door):
 
 def environment_class(name: str) -> Any:
     """The robosuite class of that name, or this module's variation on it."""
-    own = {"Push": Push, "PickPlaceCan": CanOnly, "Door": DoorWithCloseview}
+    own = {
+        "Push": Push,
+        "PickPlaceCan": CanOnly,
+        "Door": DoorWithCloseview,
+        "ClutteredLift": ClutteredLift,
+    }
     return own.get(name) or getattr(robosuite, name)
 
 

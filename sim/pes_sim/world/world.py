@@ -15,7 +15,7 @@ from pes_models.robot.camera_shifts import shift_pixels
 from pes_models.robot.frame import Frame
 from pes_models.robot.geometry import Pose
 from pes_models.robot.observation import Observation
-from pes_sim.placements import scatter
+from pes_sim.placements import scatter, scatter_aside
 from pes_sim.rendering.cameras import View, parse_camera, parse_cameras
 from pes_sim.rendering.depth_sensor import measured_depth_mm
 from pes_sim.rendering.randomization import SceneRandomizer
@@ -52,8 +52,9 @@ class World:
         self._boxes = {name: Box(model, data, name) for name in self._task.half_sizes_m}
         others = {name: FreeObject(model, data, name) for name in self._task.free_objects}
         self._free = {**self._boxes, **others}
-        self._fixtures = {name: Fixture(model, name) for name in self._task.fixtures}
-        self._objects: dict[str, FreeObject | Fixture] = {**self._free, **self._fixtures}
+        needed = {name: Fixture(model, name) for name in self._task.fixtures}
+        self._objects: dict[str, FreeObject | Fixture] = {**self._free, **needed}
+        self._fixtures = needed | {name: Fixture(model, name) for name in self._task.clutter}
         self._renderer = Renderer(model, data, setup.render_quality != "full", self._task.pivot_m)
         self._renderer.options.geomgroup[0] = self._renderer.options.sitegroup[:] = 0
         # robosuite never turns a single arm's base, so the two frames share their axes.
@@ -81,6 +82,9 @@ class World:
             item.move_to(centre.moved((x, y, size[2]), (0, 0, task.yaw_rad + yaw)))
         joints = rng.normal(self._arm.rest_joints, JOINT_NOISE_RAD)
         self._data.qpos[: len(joints)] = self._arm.posture = joints
+        asides = scatter_aside(rng, len(task.clutter))
+        for name, (x, y, yaw) in zip(task.clutter, asides, strict=True):
+            self._fixtures[name].move_to(centre.moved((x, y, 0), (0, 0, yaw)))
         if self._randomizer:
             self._randomizer.draw(placement)
         self.restore(self.scene() | {"half_sizes_m": sizes})
