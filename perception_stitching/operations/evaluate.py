@@ -1,7 +1,7 @@
 """Measure a policy's success in simulation."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from perception_stitching.operations.restored_slots import present_cameras, restored_slots
+from pes_calibration.restore.restoration_file import read_restoration
 from pes_models.config.manifest import read_manifest
 from pes_models.errors import InputError, require_choice
 from pes_models.evaluation.success_rate import SuccessRate
@@ -29,6 +31,7 @@ def evaluate(
     *,
     episodes: int = 50,
     cameras: Sequence[str] | None = None,
+    restore: str | Path | None = None,
     blind: int | None = None,
     scene: Sequence[str] = (),
     video: str | Path | None = None,
@@ -39,7 +42,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """Roll the policy out on placements that `collect` never uses.
 
-    `cameras` fill the policy's slots in place of its own. `blind` is a slot, counted from 1, that
+    `cameras` fill the policy's slots in place of its own. `restore` is a file of `relocate`, through
+    which the policy sees its old views. It sets `cameras`. `blind` is a slot, counted from 1, that
     gives its mean embedding whatever it sees. `scene` changes any of `lighting`, `table` and
     `background`, anew for each rollout. `video` shows the first ten rollouts. If it cannot be
     stored, the score is still returned, with a warning and the cause in `video_error`.
@@ -51,6 +55,11 @@ def evaluate(
         raise InputError(f"Cannot evaluate on {episodes} episodes. Ask for at least 1.")
     if blind is not None and not 1 <= blind <= slots:
         raise InputError(f"{policy} has no slot {blind} to blind. Choose one from 1 to {slots}.")
+    open_restored: Callable[[], Any] = dict
+    if restore is not None:
+        restoration = read_restoration(restore)
+        cameras = present_cameras(restoration, Path(restore), setup.camera_names, cameras)
+        open_restored = partial(restored_slots, restoration, setup.cameras)
     if cameras is not None:
         if len(cameras) != slots:
             raise InputError(
@@ -62,16 +71,19 @@ def evaluate(
     changes = tuple(require_choice("scene change", name, SCENE_CHANGES) for name in scene)
 
     outcomes: list[bool] = []
+    views_lost, rate_hz = 0, setup.actions.rate_hz
+    inputs = [policy, Path(restore)] if restore else [policy]
     failures: list[str] = []
-    rate_hz = setup.actions.rate_hz
-    writer = best_effort_video(Path(video), rate_hz, force, [policy], failures) if video else None
+    writer = best_effort_video(Path(video), rate_hz, force, inputs, failures) if video else None
     with writer or nullcontext() as add_frame:
         from pes_sim.evaluate import rollouts
 
         progress("Evaluating", 0, episodes)
         open_policy = partial(open_runtime, policy, threads=1, blind_slot=blind)
         filmed = FILMED_EPISODES if video else 0
-        for result in rollouts(setup, open_policy, episodes, seed, filmed, workers, blind, changes):
+        conditions = (blind, changes, open_restored)
+        for result in rollouts(setup, open_policy, episodes, seed, filmed, workers, *conditions):
+            views_lost += result.view_lost
             outcomes.append(result.success)
             if add_frame:
                 for frame in _titled_film(result, len(outcomes), blind):
@@ -88,6 +100,8 @@ def evaluate(
         "outcomes": outcomes,
         "task": setup.task,
         "cameras": list(setup.camera_names),
+        "restore": str(restore) if restore else None,
+        "views_lost": views_lost,
         "blind": blind,
         "scene": list(changes),
         "video": str(video) if video and not failures else None,

@@ -1,10 +1,11 @@
 """Closed-loop rollouts on placements that no training data holds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
+import cv2
 import numpy as np
 
 from pes_models.dataset.episode import Setup
@@ -13,6 +14,7 @@ from pes_models.files.video import captioned
 from pes_models.robot.actions import gripper_closes
 from pes_models.robot.observation import Observation
 from pes_sim.placements import unseen_placement
+from pes_sim.restored_views import RestoredView, restored_images
 from pes_sim.workers import map_in_worlds
 from pes_sim.world import World
 
@@ -29,27 +31,41 @@ class Policy(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Rollout:
-    """A rollout's outcome. For a video, `frames` show the cameras at the start and each step."""
+    """A rollout's outcome. For a video, `frames` show the cameras at the start and each step.
+
+    With `view_lost`, it ended early because a restored view could not be drawn.
+    """
 
     placement: int
     success: bool
     steps: int
     frames: tuple[np.ndarray, ...] = ()
+    view_lost: bool = False
 
 
 def rollout(
-    world: World, policy: Policy, placement: int, video: bool = False, blind_slot: int | None = None
+    world: World,
+    policy: Policy,
+    placement: int,
+    video: bool = False,
+    blind_slot: int | None = None,
+    restored: Mapping[int, RestoredView] | None = None,
 ) -> Rollout:
     """Run the policy until the task succeeds or the world's horizon is reached.
 
     `blind_slot`, numbered from 1, is one that the policy ignores. Its camera is not drawn.
+    The slots in `restored`, by index, get redrawn views. Losing one stops the arm, as on a robot.
     """
     world.reset(placement)
     policy.reset()
     target, closed, steps, success = world.pose(), False, 0, False
-    pictures = [_side_by_side(world)] if video else []
-    while steps < world.horizon and not success:
-        seen = world.observe(skip=None if blind_slot is None else blind_slot - 1)
+    pictures = []
+    while (images := restored_images(world, restored or {})) is not None:
+        if video:
+            pictures.append(_side_by_side(world, images))
+        if success or steps == world.horizon:
+            break
+        seen = world.observe(None if blind_slot is None else blind_slot - 1, images)
         action = policy.act(seen)
         if not np.isfinite(action).all():
             raise InputError(f"The policy's action {action} is not finite. Train it again.")
@@ -57,9 +73,7 @@ def rollout(
         closed = gripper_closes(float(action[-1]), closed)
         world.step(target, closed)
         steps, success = steps + 1, world.success()
-        if video:
-            pictures.append(_side_by_side(world))
-    return Rollout(placement, success, steps, tuple(pictures))
+    return Rollout(placement, success, steps, tuple(pictures), images is None and not success)
 
 
 def rollouts(
@@ -71,12 +85,13 @@ def rollouts(
     workers: int | None = None,
     blind_slot: int | None = None,
     scene_changes: tuple[str, ...] = (),
+    open_restored: Callable[[], Mapping[int, RestoredView]] = dict,
 ) -> Iterator[Rollout]:
     """`count` rollouts in a fixed order, the first `videos` with frames for a video.
 
-    Each worker calls `open_policy` once, so it must be picklable.
+    Each worker calls `open_policy` and `open_restored` once, so they must be picklable.
     """
-    job = _Job(open_policy, seed, videos, blind_slot, scene_changes)
+    job = _Job(open_policy, seed, videos, blind_slot, scene_changes, open_restored)
     return map_in_worlds(setup, job, range(count), workers)
 
 
@@ -87,6 +102,11 @@ class _Job:
     videos: int
     blind_slot: int | None
     scene_changes: tuple[str, ...]
+    open_restored: Callable[[], Mapping[int, RestoredView]]
+
+    @cached_property
+    def restored(self) -> Mapping[int, RestoredView]:
+        return self.open_restored()
 
     @cached_property
     def policy(self) -> Policy:
@@ -96,9 +116,15 @@ class _Job:
         if self.scene_changes:
             world.randomize_scene(self.scene_changes)
         placement = unseen_placement(self.seed, index)
-        return rollout(world, self.policy, placement, index < self.videos, self.blind_slot)
+        video = index < self.videos
+        return rollout(world, self.policy, placement, video, self.blind_slot, self.restored)
 
 
-def _side_by_side(world: World) -> np.ndarray:
-    names = world.setup.camera_names
-    return np.hstack([captioned(world.picture(name, PICTURE_SIDE), name) for name in names])
+def _side_by_side(world: World, restored: Mapping[int, np.ndarray]) -> np.ndarray:
+    pictures = []
+    for index, name in enumerate(world.setup.camera_names):
+        pictures.append(captioned(world.picture(name, PICTURE_SIDE), name))
+        if index in restored:
+            enlarged = cv2.resize(restored[index], (PICTURE_SIDE, PICTURE_SIDE))
+            pictures.append(captioned(enlarged, "restored"))
+    return np.hstack(pictures)

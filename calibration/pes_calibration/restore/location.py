@@ -10,6 +10,10 @@ class Unsure(Exception):
     """A camera could not be located with confidence. The message says why, in a user's words."""
 
 
+class ViewLost(Exception):
+    """A live frame cannot be redrawn, as when its camera is covered. The message says why."""
+
+
 @dataclass(frozen=True, eq=False)
 class Location:
     """Where a camera is now, against where it was.

@@ -17,6 +17,10 @@ def command(
     cameras: Annotated[
         str | None, typer.Option(help="A sim camera for each slot.", show_default="the policy's")
     ] = None,
+    restore: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Redraw the old views, with a file of `pes relocate`."),
+    ] = None,
     blind: Annotated[
         int | None, typer.Option(metavar="SLOT", help="A control: this slot sees nothing.")
     ] = None,
@@ -41,6 +45,7 @@ def command(
             policy,
             episodes=episodes,
             cameras=None if cameras is None else comma_list(cameras),
+            restore=restore,
             blind=blind,
             scene=comma_list(scene) if scene else (),
             video=video,
@@ -51,6 +56,8 @@ def command(
         )
     conditions = ", ".join(report["cameras"]) + (f"; slot {blind} blind" if blind else "")
     conditions += f"; other {', '.join(report['scene'])}" if scene else ""
+    conditions += "; restored" if restore else ""
+    conditions += f", view lost in {report['views_lost']}" if report["views_lost"] else ""
     rate = SuccessRate(report["successes"], episodes)
     show(report, as_json, f"{report['task']} ({conditions}): {rate}")
     if report["video_error"]:

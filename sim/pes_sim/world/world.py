@@ -202,15 +202,20 @@ class World:
         position, axes = self._renderer.placed(parse_camera(camera, self._task.cameras).viewpoint)
         return self._in_base(Pose(position, Rotation.from_matrix(axes * (1, -1, -1)).as_quat()))
 
-    def observe(self, skip: int | None = None) -> Observation:
-        """What a policy sees now. The camera at index `skip` is not drawn: its image is black."""
-        names = self.setup.camera_names
-        frames = self._frames([name for index, name in enumerate(names) if index != skip])
+    def observe(
+        self, skip: int | None = None, given: Mapping[int, np.ndarray] | None = None
+    ) -> Observation:
+        """What a policy sees now. The camera at index `skip` is not drawn: its image is black.
+
+        Nor are those whose images are `given`, by index.
+        """
+        names, given = self.setup.camera_names, given or {}
+        frames = self._frames([name for at, name in enumerate(names) if at not in (skip, *given)])
         images = tuple(
             camera.prepare(frames[camera.name])
             if camera.name in frames
-            else np.zeros((camera.size, camera.size, 3), np.uint8)
-            for camera in self.setup.cameras
+            else given.get(index, np.zeros((camera.size, camera.size, 3), np.uint8))
+            for index, camera in enumerate(self.setup.cameras)
         )
         return Observation(images, self.pose(), self.gripper_width_m())
 

@@ -1,0 +1,73 @@
+"""The depth, in the old view, of all that the live cameras see in front of the scenery."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from pes_calibration.restore.redraw.optics import Grid, Landing, square
+from pes_calibration.restore.redraw.source import Sight, Source, tolerance
+from pes_calibration.restore.redraw.support import Support
+
+_STANDING_M = 0.09
+"""What is lower than this may stand on the table."""
+_SIDE_STEPS = np.linspace(0.1, 0.9, 7, dtype=np.float32)[:, None, None]
+_WELL_HIDDEN_M = 0.05
+
+
+def foreground(
+    grid: Grid,
+    scenery: np.ndarray,
+    support: Support | None,
+    views: Sequence[tuple[Source, Sight]],
+) -> np.ndarray:
+    """Its disparity, and 0 elsewhere. The first of the `views` leads, and the others fill in."""
+    lead, lead_sight = views[0]
+    result = np.zeros(grid.size, np.float32)
+    for source, sight in views:
+        points = _in_front(source, sight, scenery)
+        if source is not lead:
+            points = points[:, _hidden(lead, lead_sight, points, _WELL_HIDDEN_M, outside=True)]
+        elif support:
+            points = np.hstack([points, _sides(source, sight, points, support)])
+        np.maximum(result, _splat(grid, points, source), out=result)
+    return result
+
+
+def _in_front(source: Source, sight: Sight, scenery: np.ndarray) -> np.ndarray:
+    """Points (3, N) in the old camera's frame."""
+    own = sight.disparity.ravel()
+    # A point counts if it would be in front even if it had been measured too near.
+    farthest = np.maximum(own - tolerance(own), 0)
+    landing = source.to_old(farthest)
+    index = np.flatnonzero(landing.inside & (landing.disparity > landing.read(scenery)))
+    return source.to_old.rays.take(index, axis=1) / own[index] + source.to_old.origin
+
+
+def _hidden(
+    source: Source, sight: Sight, points: np.ndarray, by_m: float, outside: bool = False
+) -> np.ndarray:
+    """Whether the camera sees something in front of each point. `outside` is for those it can't."""
+    own = source.from_old.rotation @ points + source.from_old.origin
+    landing = Landing(source.grid, own, np.float32(1))
+    hidden = landing.read(sight.disparity) * (own[2] - by_m) > 1
+    return np.where(landing.inside, hidden, outside)
+
+
+def _sides(source: Source, sight: Sight, points: np.ndarray, support: Support) -> np.ndarray:
+    """The faces that the camera cannot see: under each low point, if it is hidden all the way."""
+    heights = support.height_m(points)
+    low = np.flatnonzero((heights > 0) & (heights < _STANDING_M))
+    tops, drops = points[:, low], support.down[:, None] * heights[low]
+    standing = _hidden(source, sight, tops + 0.85 * drops, 0.0)
+    standing &= _hidden(source, sight, tops + 0.45 * drops, 0.0)
+    return np.hstack(list(tops[:, standing] + _SIDE_STEPS * drops[:, standing]))
+
+
+def _splat(grid: Grid, points: np.ndarray, source: Source) -> np.ndarray:
+    """Through a z-buffer, with the gaps between neighbouring points closed."""
+    landing = Landing(grid, points, np.float32(1))
+    nearest = np.zeros(grid.size, np.float32)
+    np.maximum.at(nearest.ravel(), landing.index, landing.disparity * landing.inside)
+    gap_px = max(round(len(nearest) / 84), 1)
+    return cv2.morphologyEx(nearest, cv2.MORPH_CLOSE, square(2 * gap_px + 1))
