@@ -6,7 +6,9 @@ import numpy as np
 from pes_calibration.restore.redraw.optics import Size, square
 
 _FAR = np.float32(1e3)
-_EDGE = 0.07
+_STEP = (0.015, 0.015)
+"""The most that one surface changes in a pixel: a disparity, plus a share of its own."""
+_EDGE = 0.035
 """Neighbours whose disparities differ by this share lie on different surfaces."""
 _AROUND = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if x or y])
 
@@ -17,25 +19,35 @@ def disparity_of(depth_mm: np.ndarray, size: Size) -> np.ndarray:
     return (depth > 0) * np.float32(1000) / np.maximum(depth, 1).astype(np.float32)
 
 
-def cleaned(disparity: np.ndarray, color: np.ndarray) -> np.ndarray:
-    """With less noise, no pixels that fly between two surfaces, and the small holes filled."""
+def cleaned(disparity: np.ndarray, color: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """With less noise, no pixels that fly between two surfaces, and the small holes filled.
+
+    Second comes the nearest that each pixel could be, since edges and holes leave doubt.
+    """
     reach = max(round(len(disparity) / 60), 1)
-    filled = cv2.medianBlur(_filled(disparity, color, reach), 3)
-    near, far = cv2.dilate(filled, square(3)), cv2.erode(filled, square(3))
-    edge = np.flatnonzero((near - far > _EDGE * near) & (far > 0))
-    near, far, between = (image.ravel()[edge] for image in (near, far, filled))
-    filled.ravel()[edge] = np.where(2 * between > near + far, near, far)
-    return filled
+    filled, at_most = _filled(_grounded(disparity), color, reach)
+    smooth = cv2.medianBlur(filled, 3)
+    return smooth, cv2.dilate(cv2.max(smooth, at_most), square(3))
 
 
-def _filled(disparity: np.ndarray, color: np.ndarray, reach: int) -> np.ndarray:
+def _grounded(disparity: np.ndarray) -> np.ndarray:
+    """Without the pixels that are unlike both of their neighbours in a row, or in a column."""
+    step = _STEP[0] + _STEP[1] * disparity
+    flying = np.zeros(disparity.shape, bool)
+    down, across = (cv2.absdiff(disparity[1:], disparity[:-1]), np.abs(np.diff(disparity)))
+    flying[1:-1] = np.minimum(down[1:], down[:-1]) > step[1:-1]
+    flying[:, 1:-1] |= np.minimum(across[:, 1:], across[:, :-1]) > step[:, 1:-1]
+    return disparity * ~flying
+
+
+def _filled(disparity: np.ndarray, color: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
     """A hole takes its farthest neighbour, as a stereo shadow should, or the one most like it."""
     holes, window = disparity == 0, square(2 * reach + 1)
     near = cv2.dilate(disparity, window)
     far = np.minimum(cv2.erode(disparity + holes * _FAR, window), near)
     result = disparity + holes * far
     height, width = disparity.shape
-    doubtful = np.flatnonzero(holes & (near - far > 0.5 * _EDGE * near))
+    doubtful = np.flatnonzero(holes & (near - far > _EDGE * near))
     around = np.clip(doubtful + reach * (_AROUND @ (width, 1))[:, None], 0, height * width - 1)
     if doubtful.size:
         colors, offered = color.reshape(-1, 3), disparity.ravel().take(around)
@@ -43,4 +55,6 @@ def _filled(disparity: np.ndarray, color: np.ndarray, reach: int) -> np.ndarray:
         unlike = cv2.cvtColor(cv2.absdiff(colors.take(around, axis=0), own), cv2.COLOR_RGB2GRAY)
         best = offered[(unlike + (offered == 0) * _FAR).argmin(axis=0), np.arange(doubtful.size)]
         result.ravel()[doubtful] = np.maximum(best, far.ravel()[doubtful])
-    return result
+    at_most = np.zeros_like(result)
+    at_most.ravel()[doubtful] = near.ravel()[doubtful]
+    return result, at_most

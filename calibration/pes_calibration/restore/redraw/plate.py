@@ -57,7 +57,7 @@ class Plate:
 def empty_scene(color: np.ndarray, depth_mm: np.ndarray, grid: Grid) -> Plate:
     """A frame without what stands on its table. If it shows no table, all of it is scenery."""
     color = resized(color, grid.size)
-    disparity = cleaned(disparity_of(depth_mm, grid.size) * grid.has_ray, color)
+    disparity, _ = cleaned(disparity_of(depth_mm, grid.size) * grid.has_ray, color)
     support, nothing = find_support(grid, disparity), np.zeros(grid.size, bool)
     whole = Plate(color, disparity, nothing, support)
     if support is None:

@@ -110,7 +110,7 @@ def _plate(old: CameraSnapshot, cameras: Sequence[tuple[CameraSnapshot, np.ndarr
     sources = [
         Source(one, pose, _working(one.lens, _MOST_ROWS), grid, plate) for one, pose in cameras
     ]
-    _, changed, gone = _scenery(plate, [source.judge(source.at_first) for source in sources])
+    _, changed, _ = _scenery(plate, [source.judge(source.at_first) for source in sources])
     # Thin streaks are edges that do not quite line up.
     stale = cv2.morphologyEx((changed & ~plate.guessed).view(np.uint8), cv2.MORPH_OPEN, square(7))
     return plate.without(grown(stale.view(bool), 2), grid)
@@ -121,11 +121,15 @@ def _scenery(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The plate under the live colours, where those are shown, and where the scenery has gone."""
     color, seen, gone = verdicts[0]
+    led = seen
     for other in verdicts[1:]:
         fills = other.seen & ~seen
         cv2.copyTo(other.color, fills.view(np.uint8), color)
         seen, gone = seen | fills, gone | (fills & other.gone)
-    live = seen & (grown(seen & plate.differs(color), 1) | plate.guessed)
+    changed = seen & plate.differs(color)
+    # The other cameras may be far away, so a thin streak of theirs is only an edge out of line.
+    changed = (changed & led) | ~grown(~changed, 1)
+    live = seen & (grown(changed, 1) | plate.guessed)
     return cv2.copyTo(color, live.view(np.uint8), plate.color.copy()), live, gone
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from pes_calibration.restore.redraw.depth_cleaning import cleaned, disparity_of
-from pes_calibration.restore.redraw.optics import Grid, Landing, Link, Size, resized, square
+from pes_calibration.restore.redraw.optics import Grid, Landing, Link, Size, resized
 from pes_calibration.restore.redraw.plate import Plate
 from pes_calibration.restore.snapshot import CameraSnapshot
 from pes_models.robot.frame import Frame
@@ -19,7 +19,7 @@ _GAIN_RANGE = (0.4, 2.5)
 
 
 class Sight(NamedTuple):
-    """A cleaned frame. `nearest` and `farthest` are the extremes of disparity about each pixel."""
+    """A cleaned frame. `nearest` is the most that each pixel's disparity could be."""
 
     color: np.ndarray
     disparity: np.ndarray
@@ -73,9 +73,8 @@ class Source:
         assert frame.depth_mm is not None
         color = resized(frame.color, self.grid.size)
         measured = disparity_of(frame.depth_mm, self.grid.size) * self.grid.has_ray
-        disparity = cleaned(measured, color)
         share = cv2.countNonZero(measured) / measured.size
-        return Sight(color, disparity, cv2.dilate(disparity, square(3)), share)
+        return Sight(color, *cleaned(measured, color), share)
 
     def judge(self, sight: Sight) -> Verdict:
         nearest, size = self._scenery.read(sight.nearest), self._old_size
