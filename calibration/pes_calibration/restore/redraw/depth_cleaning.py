@@ -10,13 +10,14 @@ _STEP = (0.015, 0.015)
 """The most that one surface changes in a pixel: a disparity, plus a share of its own."""
 _EDGE = 0.035
 """Neighbours whose disparities differ by this share lie on different surfaces."""
+_DISPARITY_OF_MM = np.append(0, 1000 / np.arange(1, 1 << 16)).astype(np.float32)
 _AROUND = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if x or y])
 
 
 def disparity_of(depth_mm: np.ndarray, size: Size) -> np.ndarray:
     """float32, and 0 where there is no measurement. It samples: a mean would blur the edges."""
     depth = cv2.resize(depth_mm, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    return (depth > 0) * np.float32(1000) / np.maximum(depth, 1).astype(np.float32)
+    return _DISPARITY_OF_MM.take(depth)
 
 
 def cleaned(disparity: np.ndarray, color: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -34,7 +35,8 @@ def _grounded(disparity: np.ndarray) -> np.ndarray:
     """Without the pixels that are unlike both of their neighbours in a row, or in a column."""
     step = _STEP[0] + _STEP[1] * disparity
     flying = np.zeros(disparity.shape, bool)
-    down, across = (cv2.absdiff(disparity[1:], disparity[:-1]), np.abs(np.diff(disparity)))
+    down = cv2.absdiff(disparity[1:], disparity[:-1])
+    across = cv2.absdiff(disparity[:, 1:], disparity[:, :-1])
     flying[1:-1] = np.minimum(down[1:], down[:-1]) > step[1:-1]
     flying[:, 1:-1] |= np.minimum(across[:, 1:], across[:, :-1]) > step[:, 1:-1]
     return disparity * ~flying

@@ -11,7 +11,7 @@ from pes_calibration.restore.redraw.support import Support
 
 _STANDING_M = 0.09
 """What is lower than this may stand on the table."""
-_SIDE_STEPS = np.linspace(0.1, 0.9, 7, dtype=np.float32)[:, None, None]
+_SIDE_STEPS = np.linspace(0.1, 0.9, 7, dtype=np.float32)[:, None]
 _WELL_HIDDEN_M = 0.05
 
 
@@ -27,7 +27,9 @@ def foreground(
     for source, sight in views:
         points = _in_front(source, sight, scenery)
         if source is not lead:
-            points = points[:, _hidden(lead, lead_sight, points, _WELL_HIDDEN_M, outside=True)]
+            points = points.compress(
+                _hidden(lead, lead_sight, points, _WELL_HIDDEN_M, outside=True), axis=1
+            )
         elif support:
             points = np.hstack([points, _sides(source, sight, points, support)])
         np.maximum(result, _splat(grid, points, source), out=result)
@@ -58,10 +60,11 @@ def _sides(source: Source, sight: Sight, points: np.ndarray, support: Support) -
     """The faces that the camera cannot see: under each low point, if it is hidden all the way."""
     heights = support.height_m(points)
     low = np.flatnonzero((heights > 0) & (heights < _STANDING_M))
-    tops, drops = points[:, low], support.down[:, None] * heights[low]
+    tops, drops = points.take(low, axis=1), support.down[:, None] * heights[low]
     standing = _hidden(source, sight, tops + 0.85 * drops, 0.0)
     standing &= _hidden(source, sight, tops + 0.45 * drops, 0.0)
-    return np.hstack(list(tops[:, standing] + _SIDE_STEPS * drops[:, standing]))
+    tops, drops = (one.compress(standing, axis=1)[:, None] for one in (tops, drops))
+    return (tops + _SIDE_STEPS * drops).reshape(3, -1)
 
 
 def _splat(grid: Grid, points: np.ndarray, source: Source) -> np.ndarray:

@@ -4,7 +4,7 @@ Depth is held as disparity, 1 / z in 1 / metres: a stereo camera's noise is even
 linear in it, and 0 stands for nothing.
 """
 
-from typing import Any
+from functools import cache
 
 import cv2
 import numpy as np
@@ -13,28 +13,39 @@ from pes_calibration.intrinsics import Intrinsics
 
 Size = tuple[int, int]
 """(height, width)."""
+Window = tuple[int, int, int, int]
 _NOWHERE_PX = -100.0
 
 
 class Grid:
-    """A lens at another image size. `rays` (3, height * width) are its pixels' points at z = 1."""
+    """A lens at another image size, or a `window` (top, left, height, width) of that image.
 
-    def __init__(self, lens: Intrinsics, size: Size) -> None:
-        self.size, self._lens = size, lens
+    `rays` (3, height * width) are its pixels' points at z = 1.
+    """
+
+    def __init__(self, lens: Intrinsics, size: Size, window: Window | None = None) -> None:
+        self._whole, self._window, self._lens = size, window or (0, 0, *size), lens
+        self.size, corner = self._window[2:], np.array(self._window[1::-1])
         self._distorts = lens.model == "equidistant" or bool(lens.distortion.any())
         scale = np.array([size[1] / lens.width, size[0] / lens.height])
         self.focal_px = (lens.matrix.diagonal()[:2] * scale).tolist()
-        self._centre_px = ((lens.matrix[:2, 2] + 0.5) * scale - 0.5).tolist()
-        pixels = np.indices(size)[::-1].reshape(2, -1).T
+        self._centre_px = ((lens.matrix[:2, 2] + 0.5) * scale - 0.5 - corner).tolist()
+        pixels = np.indices(self.size)[::-1].reshape(2, -1).T
         if self._distorts:
-            rays = lens.rays((pixels + 0.5) / scale - 0.5)
+            rays = lens.rays((pixels + corner + 0.5) / scale - 0.5)
         else:
             rays = np.column_stack(
                 [(pixels - self._centre_px) / self.focal_px, np.ones(len(pixels))]
             )
-        self.has_ray = np.isfinite(rays[:, 0]).reshape(size)
+        self.has_ray = np.isfinite(rays[:, 0]).reshape(self.size)
         self.rays = np.ascontiguousarray(np.where(np.isfinite(rays), rays, (0, 0, 1)).T, np.float32)
         self._widest = 1.01 * float((self.rays[:2] ** 2).sum(axis=0).max())
+
+    def cut(self, image: np.ndarray) -> np.ndarray:
+        """The window's part of a whole image of any size."""
+        scale = np.divide(image.shape[:2], self._whole)
+        top, left, height, width = np.rint(np.tile(scale, 2) * self._window).astype(int)
+        return image[top : top + height, left : left + width]
 
     def pixels(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The columns and rows of rays (x, y, 1). OpenCV's projection is twenty times slower."""
@@ -98,10 +109,12 @@ class Link:
         self.origin = end_from_start[:3, 3:].astype(np.float32)
         self.rays = self.rotation @ start.rays
 
-    def __call__(self, disparity: np.ndarray, index: Any = slice(None)) -> Landing:
+    def __call__(self, disparity: np.ndarray, index: np.ndarray | None = None) -> Landing:
         """Of every pixel of a disparity image, or of those at a flat `index`."""
-        chosen = disparity.ravel()[index]
-        return Landing(self._end, self.rays[:, index] + self.origin * chosen, chosen)
+        rays, chosen = self.rays, disparity.ravel()
+        if index is not None:
+            rays, chosen = rays.take(index, axis=1), chosen.take(index)
+        return Landing(self._end, rays + self.origin * chosen, chosen)
 
 
 def resized(image: np.ndarray, size: Size) -> np.ndarray:
@@ -112,6 +125,7 @@ def resized(image: np.ndarray, size: Size) -> np.ndarray:
     return image if image.shape[:2] == size else cv2.resize(image, size[::-1], interpolation=how)
 
 
+@cache
 def square(side: int) -> np.ndarray:
     """A kernel for OpenCV's morphology."""
     return np.ones((side, side), np.uint8)

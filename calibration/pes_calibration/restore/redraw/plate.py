@@ -40,18 +40,34 @@ class Plate:
         guessed = resized(self.guessed.astype(np.float32), size) > 0.3
         return Plate(resized(self.color, size), disparity, guessed, self.support)
 
-    def differs(self, color: np.ndarray) -> np.ndarray:
-        """Where a picture shows something else. A pixel of misalignment does not count."""
-        darkest, brightest = self._range
-        beyond = cv2.max(cv2.subtract(darkest, color), cv2.subtract(color, brightest))
-        return cv2.transform(beyond, np.ones((1, 3))) > 0
-
     @cached_property
-    def _range(self) -> tuple[np.ndarray, np.ndarray]:
-        window = square(2 * max(round(len(self.color) / 120), 1) + 1)
-        margin = np.full_like(self.color, _SAME_COLOR)
-        darkest, brightest = cv2.erode(self.color, window), cv2.dilate(self.color, window)
-        return cv2.subtract(darkest, margin), cv2.add(brightest, margin)
+    def outer(self) -> np.ndarray:
+        """The disparity with each edge moved outwards, by as much as a pose may be off."""
+        near = cv2.dilate(self.disparity, _slack(self.disparity))
+        return np.where(near > 1.03 * self.disparity, near, self.disparity)
+
+    def table(self, grid: Grid) -> np.ndarray:
+        """The pixels that are well inside the table."""
+        if self.support is None:
+            return np.zeros(grid.size, bool)
+        level = (self.support.plane @ grid.rays).reshape(grid.size)
+        return ~grown(np.abs(self.disparity - level) > 0.01, len(_slack(level)))
+
+
+class ColorRange:
+    """The colours that each pixel has in any of some pictures, allowing for misalignment."""
+
+    def __init__(self, *pictures: np.ndarray) -> None:
+        window, margin = _slack(pictures[0]), np.full_like(pictures[0], _SAME_COLOR)
+        self._darkest = cv2.subtract(cv2.erode(np.min(pictures, axis=0), window), margin)
+        self._brightest = cv2.add(cv2.dilate(np.max(pictures, axis=0), window), margin)
+
+    def excludes(self, color: np.ndarray) -> np.ndarray:
+        return cv2.inRange(color, self._darkest, self._brightest) == 0
+
+
+def _slack(image: np.ndarray) -> np.ndarray:
+    return square(2 * max(round(len(image) / 120), 1) + 1)
 
 
 def empty_scene(color: np.ndarray, depth_mm: np.ndarray, grid: Grid) -> Plate:

@@ -8,7 +8,7 @@ import numpy as np
 from pes_calibration.intrinsics import Intrinsics
 from pes_calibration.restore.location import ViewLost
 from pes_calibration.restore.redraw.foreground import foreground
-from pes_calibration.restore.redraw.optics import Grid, Size, grown, resized, square
+from pes_calibration.restore.redraw.optics import Grid, Link, Size, Window, grown, resized, square
 from pes_calibration.restore.redraw.plate import Plate, empty_scene
 from pes_calibration.restore.redraw.source import Sight, Source, Verdict, tolerance
 from pes_calibration.restore.snapshot import CameraSnapshot
@@ -17,7 +17,7 @@ from pes_models.robot.frame import Frame
 _MOST_ROWS = 240
 """Stereo depth holds no finer detail. A larger picture has only its scenery at full size."""
 _OVERSAMPLING = 1.4
-_LEAST_DEPTH, _LEAST_CONTRAST, _LEAST_SCENERY = 0.4, 0.2, 0.3
+_LEAST_DEPTH, _LEAST_CONTRAST, _LEAST_SCENERY, _MOST_NEARNESS = 0.4, 0.2, 0.3, 1.7
 """Shares of what the camera had in its snapshot."""
 
 
@@ -46,10 +46,14 @@ class DepthRedrawer:
         self._backdrop[patched] = resized(plate.color, size)[patched]
         rows = min(_OVERSAMPLING * min(size), _MOST_ROWS)
         self.working_sizes = {name: _working(one.lens, rows) for name, (one, _) in cameras.items()}
-        self._sources = {
-            name: Source(snapshot, pose, self.working_sizes[name], self._grid, self._plate)
-            for name, (snapshot, pose) in cameras.items()
-        }
+        self._sources = {}
+        for name, (snapshot, pose) in cameras.items():
+            grid = Grid(snapshot.lens, self.working_sizes[name])
+            if name != self._lead:
+                grid = Grid(snapshot.lens, grid.size, self._window(grid, pose))
+            self._sources[name] = Source(snapshot, pose, grid, self._grid, self._plate)
+            # Off the table, edges and thin parts never quite line up between two views.
+            self._sources[name].tolerate(self._plate, ~self._plate.table(self._grid))
         self._usual = {
             name: _health(source.at_first, source.judge(source.at_first))
             for name, source in self._sources.items()
@@ -67,18 +71,30 @@ class DepthRedrawer:
             views.append((source, sight))
             verdicts.append(verdict)
         picture, live, gone = _scenery(self._plate, verdicts)
-        front = foreground(self._grid, self._plate.disparity * ~gone, self._plate.support, views)
+        front = foreground(self._grid, self._plate.outer * ~gone, self._plate.support, views)
         _paint(picture, live, front, views)
         size, result = self._backdrop.shape[:2], self._backdrop.copy()
         mask = cv2.resize(live.view(np.uint8), size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         return cv2.copyTo(resized(picture, size), mask, result)
+
+    def _window(self, grid: Grid, old_from_own: np.ndarray) -> Window | None:
+        """The part of another camera's picture that holds the near part of the old view."""
+        link = Link(self._grid, grid, np.linalg.inv(old_from_own))
+        usual = np.median(self._plate.disparity)
+        ends = [
+            link(np.full(self._grid.size, share * usual, np.float32)) for share in (0.6, 1, 2.5)
+        ]
+        covered = np.zeros(grid.size, np.uint8)
+        covered.ravel()[np.concatenate([end.index[end.inside] for end in ends])] = 1
+        left, top, width, height = cv2.boundingRect(covered)
+        return (top, left, height, width) if min(height, width) > 8 else None
 
     def _look(self, name: str, frame: Frame | None) -> tuple[Sight, Verdict]:
         if frame is None or frame.depth_mm is None:
             raise ViewLost(f"Camera '{name}' gives no depth. Check its depth stream.")
         sight = self._sources[name].look(frame)
         verdict = self._sources[name].judge(sight)
-        depth, contrast, scenery = _health(sight, verdict) / self._usual[name]
+        depth, contrast, scenery, nearness = _health(sight, verdict) / self._usual[name]
         if depth < _LEAST_DEPTH:
             raise ViewLost(
                 f"Camera '{name}' has lost most of its depth. Uncover it, or check its depth stream."
@@ -87,19 +103,18 @@ class DepthRedrawer:
             raise ViewLost(
                 f"Camera '{name}' shows a blank picture. Uncover it, or check the light."
             )
-        if scenery < _LEAST_SCENERY:
-            raise ViewLost(
-                f"Camera '{name}' no longer sees the scene. Clear its view or, if it has moved "
-                "again, run `pes relocate`."
-            )
+        # The arm or a door may hide most of the scenery too, but from farther away.
+        if scenery < _LEAST_SCENERY and nearness > _MOST_NEARNESS:
+            raise ViewLost(f"Something near camera '{name}' hides the scene. Clear its view.")
         return sight, verdict
 
 
 def _health(sight: Sight, verdict: Verdict) -> np.ndarray:
-    """How much depth, contrast and scenery a frame has."""
+    """How much depth, contrast and scenery a frame has, and how near it all is."""
     contrast = cv2.meanStdDev(sight.color)[1].max()
     scenery = np.count_nonzero(verdict.seen & ~verdict.gone)
-    return np.array([sight.measured_share, contrast, scenery]) + 1e-6
+    nearness = cv2.mean(sight.disparity)[0]
+    return np.array([sight.measured_share, contrast, scenery, nearness]) + 1e-6
 
 
 def _plate(old: CameraSnapshot, cameras: Sequence[tuple[CameraSnapshot, np.ndarray]]) -> Plate:
@@ -108,27 +123,26 @@ def _plate(old: CameraSnapshot, cameras: Sequence[tuple[CameraSnapshot, np.ndarr
     grid = Grid(old.lens, _reduced(old.color.shape[:2], _MOST_ROWS))
     plate = empty_scene(old.color, old.depth_mm, grid)
     sources = [
-        Source(one, pose, _working(one.lens, _MOST_ROWS), grid, plate) for one, pose in cameras
+        Source(one, pose, Grid(one.lens, _working(one.lens, _MOST_ROWS)), grid, plate)
+        for one, pose in cameras
     ]
     _, changed, _ = _scenery(plate, [source.judge(source.at_first) for source in sources])
     # Thin streaks are edges that do not quite line up.
     stale = cv2.morphologyEx((changed & ~plate.guessed).view(np.uint8), cv2.MORPH_OPEN, square(7))
-    return plate.without(grown(stale.view(bool), 2), grid)
+    return plate.without(grown(stale.view(bool), 4), grid)
 
 
 def _scenery(
     plate: Plate, verdicts: Sequence[Verdict]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The plate under the live colours, where those are shown, and where the scenery has gone."""
-    color, seen, gone = verdicts[0]
-    led = seen
+    color, seen, changed, gone = verdicts[0]
     for other in verdicts[1:]:
         fills = other.seen & ~seen
         cv2.copyTo(other.color, fills.view(np.uint8), color)
-        seen, gone = seen | fills, gone | (fills & other.gone)
-    changed = seen & plate.differs(color)
-    # The other cameras may be far away, so a thin streak of theirs is only an edge out of line.
-    changed = (changed & led) | ~grown(~changed, 1)
+        # The other cameras may be far away, so a thin streak of theirs is only an edge out of line.
+        changed = changed | (fills & ~grown(~other.changed, 1))
+        seen, gone = seen | fills, gone | (fills & other.gone & changed)
     live = seen & (grown(changed, 1) | plate.guessed)
     return cv2.copyTo(color, live.view(np.uint8), plate.color.copy()), live, gone
 

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from pes_calibration.restore.redraw.depth_cleaning import cleaned, disparity_of
-from pes_calibration.restore.redraw.optics import Grid, Landing, Link, Size, resized
-from pes_calibration.restore.redraw.plate import Plate
+from pes_calibration.restore.redraw.optics import Grid, Landing, Link, resized
+from pes_calibration.restore.redraw.plate import ColorRange, Plate
 from pes_calibration.restore.snapshot import CameraSnapshot
 from pes_models.robot.frame import Frame
 
@@ -33,11 +33,13 @@ class Verdict(NamedTuple):
     Attributes:
         color: What it shows there, in the old camera's colours.
         seen: The pixel is in its view, and nothing hides it.
+        changed: It is seen, in another colour.
         gone: It sees through the pixel, so the scenery is no longer there.
     """
 
     color: np.ndarray
     seen: np.ndarray
+    changed: np.ndarray
     gone: np.ndarray
 
 
@@ -53,11 +55,11 @@ class Source:
         self,
         snapshot: CameraSnapshot,
         old_from_own: np.ndarray,
-        size: Size,
+        grid: Grid,
         old: Grid,
         plate: Plate,
     ) -> None:
-        self.grid, self._old_size = Grid(snapshot.lens, size), old.size
+        self.grid, self._old_size = grid, old.size
         self.to_old = Link(self.grid, old, old_from_own)
         self.from_old = Link(old, self.grid, np.linalg.inv(old_from_own))
         self._scenery = self.from_old(plate.disparity)
@@ -65,14 +67,16 @@ class Source:
         margin = tolerance(self._scenery.disparity)
         self._hiding = self._scenery.disparity + margin
         self._behind = self._scenery.disparity - 2 * margin
+        self._usual = ColorRange(plate.color)
         self._gain = np.ones_like(plate.color, np.float32)
         self.at_first = self.look(Frame(snapshot.color, snapshot.depth_mm))
         self._gain, self.mean_gain = _gains(plate, self.judge(self.at_first))
 
     def look(self, frame: Frame) -> Sight:
         assert frame.depth_mm is not None
-        color = resized(frame.color, self.grid.size)
-        measured = disparity_of(frame.depth_mm, self.grid.size) * self.grid.has_ray
+        grid = self.grid
+        color = resized(grid.cut(frame.color), grid.size)
+        measured = disparity_of(grid.cut(frame.depth_mm), grid.size) * grid.has_ray
         share = cv2.countNonZero(measured) / measured.size
         return Sight(color, *cleaned(measured, color), share)
 
@@ -81,14 +85,22 @@ class Source:
         color = cv2.multiply(self._scenery.colors(sight.color, size), self._gain, dtype=cv2.CV_8U)
         seen = self._in_view & (nearest < self._hiding)
         gone = seen & (nearest > 0) & (nearest < self._behind)
-        return Verdict(color, seen.reshape(size), gone.reshape(size))
+        seen, gone = seen.reshape(size), gone.reshape(size)
+        return Verdict(color, seen, seen & self._usual.excludes(color), gone)
+
+    def tolerate(self, plate: Plate, where: np.ndarray) -> None:
+        """Count what the snapshot showed at these pixels of the plate as no change."""
+        first = self.judge(self.at_first)
+        tolerated = (where & first.seen)[..., None]
+        self._usual = ColorRange(plate.color, np.where(tolerated, first.color, plate.color))
 
     def colors(self, sight: Sight, landing: Landing) -> np.ndarray:
         """(N, 3), in the old camera's colours."""
         # OpenCV's remap takes no side of more than 32,767 pixels.
         count = len(landing.row)
         rows = count // 256 + 1
-        column, row = (np.resize(one, (rows, 256)) for one in (landing.column, landing.row))
+        column, row = maps = np.zeros((2, rows, 256), np.float32)
+        maps.reshape(2, -1)[:, :count] = landing.column, landing.row
         color = cv2.remap(sight.color, column, row, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         return cv2.transform(color, np.diag(self.mean_gain)).reshape(-1, 3)[:count]
 

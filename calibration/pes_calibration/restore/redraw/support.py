@@ -9,9 +9,9 @@ from pes_calibration.restore.redraw.optics import Grid, grown, square
 
 _ON_PLANE = 0.012
 """In disparity: about twice a RealSense's noise."""
-_LEAST_SHARE = 0.1
+_LEAST_SHARE, _WALL_SHARE = 0.025, 0.1
 _LOOKING_DOWN_SHARE = 0.4
-_BEYOND_EDGE_M = 0.3
+_BEYOND_EDGE_M = 0.6
 _WALL_SPAN_M = 0.9
 _FURNITURE_SPAN_M, _FURNITURE_HEIGHT_M = 0.3, 0.14
 
@@ -69,7 +69,7 @@ def movable(grid: Grid, disparity: np.ndarray, support: Support) -> np.ndarray:
     wall = _best_plane(grid.rays, flat, above.astype(float), upright=False)
     if wall is not None:
         on = above & (np.abs(wall @ grid.rays - flat) < _ON_PLANE)
-        if on.mean() > _LEAST_SHARE and _span_m(across[:, on]) > _WALL_SPAN_M:
+        if on.mean() > _WALL_SHARE and _span_m(across[:, on]) > _WALL_SPAN_M:
             above &= flat - wall @ grid.rays > 1.5 * _ON_PLANE
     tall = above & (support.height_m(points) > _FURNITURE_HEIGHT_M)
     lower = above.reshape(grid.size) & ~grown(tall.reshape(grid.size), 3)
