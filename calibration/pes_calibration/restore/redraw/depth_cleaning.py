@@ -43,11 +43,11 @@ def _grounded(disparity: np.ndarray) -> np.ndarray:
 
 
 def _filled(disparity: np.ndarray, color: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
-    """A hole takes its farthest neighbour, as a stereo shadow should, or the one most like it."""
+    """A hole at an edge takes the neighbour that is most like it in colour."""
     holes, window = disparity == 0, square(2 * reach + 1)
     near = cv2.dilate(disparity, window)
     far = np.minimum(cv2.erode(disparity + holes * _FAR, window), near)
-    result = disparity + holes * far
+    result = disparity + holes * (near + far) / 2
     height, width = disparity.shape
     doubtful = np.flatnonzero(holes & (near - far > _EDGE * near))
     around = np.clip(doubtful + reach * (_AROUND @ (width, 1))[:, None], 0, height * width - 1)

@@ -1,7 +1,6 @@
 """The plate: the old view's scenery, without the arm and the objects."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
@@ -11,6 +10,7 @@ from pes_calibration.restore.redraw.optics import Grid, Size, grown, resized, sq
 from pes_calibration.restore.redraw.support import Support, find_support, movable
 
 _FARTHEST, _UNKNOWN = 0.1, 1e4
+_NOISE = 0.008
 _SAME_COLOR = 14
 """In levels of 255, beyond the range of a pixel's neighbours."""
 
@@ -40,25 +40,27 @@ class Plate:
         guessed = resized(self.guessed.astype(np.float32), size) > 0.3
         return Plate(resized(self.color, size), disparity, guessed, self.support)
 
-    @cached_property
-    def outer(self) -> np.ndarray:
-        """The disparity with each edge moved outwards, by as much as a pose may be off."""
-        near = cv2.dilate(self.disparity, _slack(self.disparity))
-        return np.where(near > 1.03 * self.disparity, near, self.disparity)
+    def outer(self, grid: Grid) -> np.ndarray:
+        """The nearest that the scenery could be. Only the table's depth is free of noise."""
+        near = cv2.dilate(self.disparity, _slack(self.disparity)) + np.float32(_NOISE)
+        return np.where(self._level(grid), self.disparity, near)
 
     def table(self, grid: Grid) -> np.ndarray:
         """The pixels that are well inside the table."""
+        return ~grown(~self._level(grid), len(_slack(self.disparity)))
+
+    def _level(self, grid: Grid) -> np.ndarray:
         if self.support is None:
             return np.zeros(grid.size, bool)
         level = (self.support.plane @ grid.rays).reshape(grid.size)
-        return ~grown(np.abs(self.disparity - level) > 0.01, len(_slack(level)))
+        return np.abs(self.disparity - level) < 2 * _NOISE
 
 
 class ColorRange:
     """The colours that each pixel has in any of some pictures, allowing for misalignment."""
 
-    def __init__(self, *pictures: np.ndarray) -> None:
-        window, margin = _slack(pictures[0]), np.full_like(pictures[0], _SAME_COLOR)
+    def __init__(self, *pictures: np.ndarray, levels: int = _SAME_COLOR) -> None:
+        window, margin = _slack(pictures[0]), np.full_like(pictures[0], levels)
         self._darkest = cv2.subtract(cv2.erode(np.min(pictures, axis=0), window), margin)
         self._brightest = cv2.add(cv2.dilate(np.max(pictures, axis=0), window), margin)
 

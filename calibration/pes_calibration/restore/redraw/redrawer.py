@@ -9,7 +9,7 @@ from pes_calibration.intrinsics import Intrinsics
 from pes_calibration.restore.location import ViewLost
 from pes_calibration.restore.redraw.foreground import foreground
 from pes_calibration.restore.redraw.optics import Grid, Link, Size, Window, grown, resized, square
-from pes_calibration.restore.redraw.plate import Plate, empty_scene
+from pes_calibration.restore.redraw.plate import ColorRange, Plate, empty_scene
 from pes_calibration.restore.redraw.source import Sight, Source, Verdict, tolerance
 from pes_calibration.restore.snapshot import CameraSnapshot
 from pes_models.robot.frame import Frame
@@ -17,6 +17,8 @@ from pes_models.robot.frame import Frame
 _MOST_ROWS = 240
 """Stereo depth holds no finer detail. A larger picture has only its scenery at full size."""
 _OVERSAMPLING = 1.4
+_SHADING = 50
+"""In levels of 255."""
 _LEAST_DEPTH, _LEAST_CONTRAST, _LEAST_SCENERY, _MOST_NEARNESS = 0.4, 0.2, 0.3, 1.7
 """Shares of what the camera had in its snapshot."""
 
@@ -41,6 +43,7 @@ class DepthRedrawer:
         self._grid = Grid(old.lens, _reduced(size, _MOST_ROWS))
         plate = _plate(old, list(cameras.values()))
         self._plate = plate.at(self._grid.size)
+        self._outer = self._plate.outer(self._grid)
         self._backdrop = resized(old.color, size).copy()
         patched = resized(plate.guessed.astype(np.float32), size) > 0
         self._backdrop[patched] = resized(plate.color, size)[patched]
@@ -71,7 +74,7 @@ class DepthRedrawer:
             views.append((source, sight))
             verdicts.append(verdict)
         picture, live, gone = _scenery(self._plate, verdicts)
-        front = foreground(self._grid, self._plate.outer * ~gone, self._plate.support, views)
+        front = foreground(self._grid, self._outer * ~gone, self._plate.support, views)
         _paint(picture, live, front, views)
         size, result = self._backdrop.shape[:2], self._backdrop.copy()
         mask = cv2.resize(live.view(np.uint8), size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
@@ -126,7 +129,9 @@ def _plate(old: CameraSnapshot, cameras: Sequence[tuple[CameraSnapshot, np.ndarr
         Source(one, pose, Grid(one.lens, _working(one.lens, _MOST_ROWS)), grid, plate)
         for one, pose in cameras
     ]
-    _, changed, _ = _scenery(plate, [source.judge(source.at_first) for source in sources])
+    picture, changed, gone = _scenery(plate, [source.judge(source.at_first) for source in sources])
+    # Off the table, a surface faces the two cameras differently, and so is shaded differently.
+    changed &= plate.table(grid) | gone | ColorRange(plate.color, levels=_SHADING).excludes(picture)
     # Thin streaks are edges that do not quite line up.
     stale = cv2.morphologyEx((changed & ~plate.guessed).view(np.uint8), cv2.MORPH_OPEN, square(7))
     return plate.without(grown(stale.view(bool), 4), grid)
@@ -141,7 +146,7 @@ def _scenery(
         fills = other.seen & ~seen
         cv2.copyTo(other.color, fills.view(np.uint8), color)
         # The other cameras may be far away, so a thin streak of theirs is only an edge out of line.
-        changed = changed | (fills & ~grown(~other.changed, 1))
+        changed = changed | (fills & grown(~grown(~other.changed, 1), 1))
         seen, gone = seen | fills, gone | (fills & other.gone & changed)
     live = seen & (grown(changed, 1) | plate.guessed)
     return cv2.copyTo(color, live.view(np.uint8), plate.color.copy()), live, gone

@@ -11,9 +11,10 @@ _ON_PLANE = 0.012
 """In disparity: about twice a RealSense's noise."""
 _LEAST_SHARE, _WALL_SHARE = 0.025, 0.1
 _LOOKING_DOWN_SHARE = 0.4
+_UPWARD = 0.25
 _BEYOND_EDGE_M = 0.6
 _WALL_SPAN_M = 0.9
-_FURNITURE_SPAN_M, _FURNITURE_HEIGHT_M = 0.3, 0.14
+_FURNITURE_SPAN_M, _FURNITURE_HEIGHT_M = 0.3, 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +45,9 @@ def find_support(grid: Grid, disparity: np.ndarray) -> Support | None:
     flat = disparity.ravel()
     rows, columns = np.indices(grid.size) / np.reshape(grid.size, (2, 1, 1)) - 0.5
     weight = flat**2 * np.exp(-8 * (rows**2 + columns**2)).ravel()
-    for upright, least in ((True, _LEAST_SHARE), (False, _LOOKING_DOWN_SHARE)):
-        plane = _best_plane(grid.rays, flat, weight, upright)
+    tries = ((True, _facing_up(grid, disparity), _LEAST_SHARE), (False, True, _LOOKING_DOWN_SHARE))
+    for upright, facing, least in tries:
+        plane = _best_plane(grid.rays, flat, weight * facing, upright)
         if plane is None:
             continue
         on = (flat > 0) & (np.abs(plane @ grid.rays - flat) < _ON_PLANE)
@@ -71,15 +73,27 @@ def movable(grid: Grid, disparity: np.ndarray, support: Support) -> np.ndarray:
         on = above & (np.abs(wall @ grid.rays - flat) < _ON_PLANE)
         if on.mean() > _WALL_SHARE and _span_m(across[:, on]) > _WALL_SPAN_M:
             above &= flat - wall @ grid.rays > 1.5 * _ON_PLANE
-    tall = above & (support.height_m(points) > _FURNITURE_HEIGHT_M)
+    heights = support.height_m(points)
+    tall = above & (heights > 1.5 * _FURNITURE_HEIGHT_M)
     lower = above.reshape(grid.size) & ~grown(tall.reshape(grid.size), 3)
     count, labels = cv2.connectedComponents(lower.view(np.uint8))
     for label in range(1, count):
         part = labels.ravel() == label
-        if part.sum() > 50 and _span_m(across[:, part]) > _FURNITURE_SPAN_M:
+        wide = part.sum() > 50 and _span_m(across[:, part]) > _FURNITURE_SPAN_M
+        if wide and np.percentile(heights[part], 90) < _FURNITURE_HEIGHT_M:
             above &= ~part
     mask = above.reshape(grid.size).view(np.uint8)
     return cv2.morphologyEx(mask, cv2.MORPH_OPEN, square(2)).view(bool)
+
+
+def _facing_up(grid: Grid, disparity: np.ndarray) -> np.ndarray:
+    """The pixels on smooth surfaces whose upper side faces the top of the picture."""
+    down, across = np.gradient(cv2.GaussianBlur(disparity, (0, 0), 2))
+    slopes = np.array([across.ravel(), down.ravel()]) * np.reshape(grid.focal_px, (2, 1))
+    ahead = disparity.ravel() - (slopes * grid.rays[:2]).sum(axis=0)
+    steepness = np.linalg.norm([*slopes, ahead], axis=0)
+    # A step between two surfaces looks like a plane that passes very near the camera.
+    return (slopes[1] > _UPWARD * steepness) & (steepness < 5 * disparity.ravel())
 
 
 def _span_m(across: np.ndarray) -> float:
@@ -95,10 +109,10 @@ def _best_plane(
     rng = np.random.default_rng(0)
     sample = rng.choice(len(weight), 1500, p=weight.astype(float) / weight.sum(dtype=float))
     rays, disparity = rays[:, sample], disparity[sample]
-    triples = rng.integers(len(sample), size=(400, 3))
+    triples = rng.integers(len(sample), size=(800, 3))
     planes = (np.linalg.pinv(rays.T[triples]) @ disparity[triples][..., None])[..., 0]
     if upright:
-        planes = planes[planes[:, 1] > 0.25 * np.linalg.norm(planes, axis=1)]
+        planes = planes[planes[:, 1] > _UPWARD * np.linalg.norm(planes, axis=1)]
     if not len(planes):
         return None
     plane = planes[(np.abs(planes @ rays - disparity) < _ON_PLANE / 2).sum(axis=1).argmax()]
