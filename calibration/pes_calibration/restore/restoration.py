@@ -84,7 +84,7 @@ class Restoration:
         return [name for name in self.pairs if self.locations[name].method]
 
     def restorer(self, name: str, size: Size | None = None) -> Restorer:
-        """For the old camera `name`: at its old size, or a smaller (height, width) of that shape."""
+        """For the old camera `name`: at its old size, or a smaller one of that shape."""
         present = self.pairs[require_choice("camera", name, self.pairs)]
         old, new, location = self.old.cameras[name], self.new.cameras[present], self.locations[name]
         height, width = old.lens.height, old.lens.width

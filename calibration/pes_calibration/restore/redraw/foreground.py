@@ -30,7 +30,7 @@ def foreground(
             points = points.compress(
                 _hidden(lead, lead_sight, points, _WELL_HIDDEN_M, outside=True), axis=1
             )
-        elif support:
+        if support:
             points = np.hstack([points, _sides(source, sight, points, support)])
         np.maximum(result, _splat(grid, points, source), out=result)
     return result

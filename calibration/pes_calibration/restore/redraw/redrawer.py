@@ -17,6 +17,7 @@ from pes_models.robot.frame import Frame
 _MOST_ROWS = 240
 """Stereo depth holds no finer detail. A larger picture has only its scenery at full size."""
 _OVERSAMPLING = 1.4
+_THICKNESS_M = 0.08
 _SHADING = 50
 """In levels of 255."""
 _LEAST_DEPTH, _LEAST_CONTRAST, _LEAST_SCENERY, _MOST_NEARNESS = 0.4, 0.2, 0.3, 1.7
@@ -100,7 +101,7 @@ class DepthRedrawer:
         depth, contrast, scenery, nearness = _health(sight, verdict) / self._usual[name]
         if depth < _LEAST_DEPTH:
             raise ViewLost(
-                f"Camera '{name}' has lost most of its depth. Uncover it, or check its depth stream."
+                f"Camera '{name}' has lost most of its depth. Uncover it, or check its stream."
             )
         if contrast < _LEAST_CONTRAST:
             raise ViewLost(
@@ -164,9 +165,11 @@ def _paint(
         margin = 2 * tolerance(landing.disparity)
         nearest = landing.read(sight.nearest)
         solid = landing.inside & (nearest > landing.disparity - margin)
-        # A face that no camera sees takes the colour of the one that hides it.
-        sees = solid & (landing.read(sight.disparity) < landing.disparity + 2 * margin)
-        take = ~settled & (sees | (solid & ~drawn))
+        ahead = landing.read(sight.disparity) - landing.disparity
+        sees = solid & (ahead < 2 * margin)
+        # A face that no camera sees takes the colour of the object's own near side.
+        own_side = solid & (ahead < 2 * margin + _THICKNESS_M * landing.disparity**2)
+        take = ~settled & (sees | (own_side & ~drawn))
         colors[take] = source.colors(sight, landing)[take]
         drawn |= take
         settled |= sees | (landing.inside & ~solid & (nearest > 0))
