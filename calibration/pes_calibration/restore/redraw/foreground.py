@@ -27,9 +27,9 @@ def foreground(
     for source, sight in views:
         points = _in_front(source, sight, scenery)
         if source is not lead:
-            points = points.compress(
-                _hidden(lead, lead_sight, points, _WELL_HIDDEN_M, outside=True), axis=1
-            )
+            # A second, noisier copy of a small object would only fatten it. The arm gains by it.
+            by_m = _WELL_HIDDEN_M * (support.height_m(points) < _STANDING_M if support else 1)
+            points = points.compress(_hidden(lead, lead_sight, points, by_m, outside=True), axis=1)
         if support:
             points = np.hstack([points, _sides(source, sight, points, support)])
         np.maximum(result, _splat(grid, points, source), out=result)
@@ -47,7 +47,11 @@ def _in_front(source: Source, sight: Sight, scenery: np.ndarray) -> np.ndarray:
 
 
 def _hidden(
-    source: Source, sight: Sight, points: np.ndarray, by_m: float, outside: bool = False
+    source: Source,
+    sight: Sight,
+    points: np.ndarray,
+    by_m: np.ndarray | float,
+    outside: bool = False,
 ) -> np.ndarray:
     """Whether the camera sees something in front of each point. `outside` is for those it can't."""
     own = source.from_old.rotation @ points + source.from_old.origin
