@@ -11,7 +11,7 @@ from pes_models.progress import Progress, silent
 from pes_models.system import cpu_name, variables_set
 
 RATIO_PARTS = ("inference", "anchors", "training", "sim")
-PARTS = (*RATIO_PARTS, "gpu", "loop", "rate", "scale", "scale_data")
+PARTS = (*RATIO_PARTS, "restore", "gpu", "loop", "rate", "scale", "scale_data")
 
 
 def bench_speed(
@@ -23,7 +23,7 @@ def bench_speed(
     peer: str | Path | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Run the speed benchmark: the ratios, `loop` unless `quick`, and `gpu` if there is one.
+    """Run the speed benchmark: the ratios, `restore` and `loop` unless `quick`, and `gpu` if there is one.
 
     `peer` is a Python that has robomimic, whose policy step is then timed too.
     """
@@ -38,7 +38,8 @@ def bench_speed(
     from perception_stitching.speed.suite import Suite
 
     if parts is None:
-        parts = [*RATIO_PARTS, *["gpu"] * torch.cuda.is_available(), *["loop"] * (not quick)]
+        parts = [*RATIO_PARTS, *["gpu"] * torch.cuda.is_available()]
+        parts += [] if quick else ["restore", "loop"]
     elif "gpu" in parts and not torch.cuda.is_available():
         raise InputError("PyTorch finds no GPU here. Leave out the part 'gpu'.")
     report: dict[str, Any] = {"ratios": {}, "cpu": cpu_name(), "threads": threads, "quick": quick}

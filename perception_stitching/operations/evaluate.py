@@ -42,11 +42,13 @@ def evaluate(
 ) -> dict[str, Any]:
     """Roll the policy out on placements that `collect` never uses.
 
-    `cameras` fill the policy's slots in place of its own. `restore` is a file of `relocate`, through
-    which the policy sees its old views. It sets `cameras`. `blind` is a slot, counted from 1, that
+    `cameras` fill the policy's slots in place of its own. `blind` is a slot, counted from 1, that
     gives its mean embedding whatever it sees. `scene` changes any of `lighting`, `table` and
     `background`, anew for each rollout. `video` shows the first ten rollouts. If it cannot be
     stored, the score is still returned, with a warning and the cause in `video_error`.
+
+    `restore` is a file of `relocate`, through which the policy sees its old views. `cameras` are
+    then those that it was made for. A rollout fails if a view is lost, and counts in `views_lost`.
     """
     policy = Path(policy)
     setup = read_manifest(policy).setup

@@ -47,6 +47,11 @@ class Suite:
 
         return measure_simulation(self._demonstrations(1)[0], rounds=3 if self._quick else 24)
 
+    def restore(self) -> dict[str, Any]:
+        from perception_stitching.speed.restoration import measure_restoration
+
+        return measure_restoration(self._demonstrations(1)[0], rounds=1 if self._quick else 5)
+
     def gpu(self) -> dict[str, Any]:
         return measure_gpu(self._folder)
 

@@ -102,7 +102,7 @@ class Restoration:
             redrawer = DepthRedrawer(old, cameras, wanted)
             return Restorer(present, redrawer.working_sizes, self.new, redrawer)
         if location.method == "warp":
-            from pes_calibration.restore.warp import Warp
+            from pes_calibration.restore.warp.redrawer import Warp
 
             warp = Warp(old, new, location, wanted)
             sizes = {present: warp.working_size}

@@ -20,12 +20,14 @@ from pes_models.files.json_file import parse_json, require_json_size
 from pes_models.files.lfs import require_fetched
 from pes_models.files.limits import MAX_CAMERAS, MAX_REACH_M
 from pes_models.files.output import Output
-from pes_models.files.output_kinds import Kind, begins
+from pes_models.files.output_kinds import OutputKind, begins
 from pes_models.robot.geometry import Pose
 
 FORMAT_VERSION = 1
 MAX_BYTES = 512 << 20
-RESTORATION = Kind("a restoration", begins(rb'.{8}\{"__metadata__":\{"format":"pes restoration"'))
+RESTORATION = OutputKind(
+    "a restoration", begins(rb'.{8}\{"__metadata__":\{"format":"pes restoration"')
+)
 
 _Pose = Annotated[list[float], Field(min_length=7, max_length=7)]
 _Rigid = Annotated[list[float], Field(min_length=16, max_length=16)]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pes_sim.robosuite_loader import robosuite
+from pes_sim.world.clutter import ClutteredLift
 
 PUSH_GOAL_X_M = 0.10
 PUSH_FRICTION = 0.1
