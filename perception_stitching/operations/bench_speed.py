@@ -23,9 +23,9 @@ def bench_speed(
     peer: str | Path | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Run the speed benchmark: the ratios, `restore` and `loop` unless `quick`, and `gpu` if there is one.
+    """Run the speed benchmark: the ratios, `gpu` if there is one, `restore` and `loop`.
 
-    `peer` is a Python that has robomimic, whose policy step is then timed too.
+    `quick` leaves out the last two. `peer` is a Python with robomimic, which is then timed too.
     """
     for part in parts or ():
         require_choice("part", part, PARTS)
