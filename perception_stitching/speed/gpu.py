@@ -17,7 +17,7 @@ import torch
 from perception_stitching.speed.inference import random_observation, random_policy
 from perception_stitching.speed.timing import medians_s
 from perception_stitching.speed.training import paper_step
-from pes_models.config.decoders import DECODER_KINDS
+from pes_models.config.decoder_kinds import DECODER_KINDS
 from pes_models.config.presets import PRESETS
 from pes_models.networks.policy import save_policy
 from pes_models.runtime.inference import open_runtime

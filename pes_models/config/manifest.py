@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter
 
 from pes_models.config.backbones import DEFAULT_BACKBONE, BackboneName
-from pes_models.config.decoders import DECODER_KINDS, DecoderName
+from pes_models.config.decoder_kinds import DECODER_KINDS, DecoderName
 from pes_models.dataset.episode import Setup
 from pes_models.dataset.views import ViewSummary
 from pes_models.errors import InputError

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, cast
 
 from pes_models.config.backbones import DEFAULT_BACKBONE, BackboneName
-from pes_models.config.decoders import DECODER_KINDS, DecoderName
+from pes_models.config.decoder_kinds import DECODER_KINDS, DecoderName
 from pes_models.config.manifest import DecoderSpec, EncoderSpec, Manifest, RepresentationName
 from pes_models.dataset.episode import Setup
 from pes_models.errors import require_choice

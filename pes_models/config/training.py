@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pes_models.config.backbones import BACKBONES
-from pes_models.config.decoders import DECODER_KINDS
+from pes_models.config.decoder_kinds import DECODER_KINDS
 from pes_models.config.methods import with_method
 from pes_models.config.presets import Preset, find_preset
 from pes_models.errors import InputError, require_choice

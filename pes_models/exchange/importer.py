@@ -1,4 +1,8 @@
-"""The interface of an importer: its options, its results and its errors."""
+"""The interface of an importer: its options, its results and its errors.
+
+To add one, describe it with an `Importer`, and list that in `IMPORTERS` in
+perception_stitching/operations/import_dataset.py. This package's docstring has a shortcut.
+"""
 
 import hashlib
 import re

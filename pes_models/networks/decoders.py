@@ -1,6 +1,7 @@
 """The decoders: the robot's state and every slot's encoding in, an action out.
 
-A new one is a subclass of `Decoder` with a line in `DECODERS`, and a name in config/decoders.py.
+A new one is a subclass of `Decoder` with a line in `DECODERS`. In config/decoder_kinds.py, add it
+to `DecoderName` and `DECODER_KINDS`. Any memory has the shape `DecoderSpec.memory_shape`.
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,7 @@
 """The tasks, robots and render qualities on offer, and the check of a set-up against them.
 
-A task is an entry in `TASKS` and an expert in `experts/`. A new scene goes in `world/scenes.py`.
+A task is an entry in `TASKS`, and an expert in `experts/` that is listed in `EXPERTS` there. A new
+scene goes in `world/scenes.py`.
 """
 
 import math

@@ -7,7 +7,7 @@ from perception_stitching.cli.options import Force, Json, Seed, comma_list
 from perception_stitching.cli.output import show, working
 from perception_stitching.cli.trunk_options import Backbone, Overlays, Weights, augmentation_list
 from pes_models.config.backbones import DEFAULT_BACKBONE
-from pes_models.config.decoders import DECODER_KINDS
+from pes_models.config.decoder_kinds import DECODER_KINDS
 
 _BY_PRESET = "on, but not with --preset paper"
 

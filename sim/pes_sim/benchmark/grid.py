@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from pes_models.config.decoders import DecoderName
+from pes_models.config.decoder_kinds import DecoderName
 from pes_models.errors import InputError, suggestion
 from pes_models.files.yaml_file import read_model
 

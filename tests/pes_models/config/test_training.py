@@ -5,7 +5,7 @@ from typing import get_args
 import pytest
 
 from perception_stitching.cli.commands.train import command
-from pes_models.config.decoders import DECODER_KINDS, DecoderName
+from pes_models.config.decoder_kinds import DECODER_KINDS, DecoderName
 from pes_models.config.methods import with_method
 from pes_models.config.presets import PRESETS
 from pes_models.config.training import TrainingConfig

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from pes_models.robot.geometry import Pose
-from pes_ros.control.drivers.controller_watch import ControllerReport
-from pes_ros.control.drivers.link_check import commanded_link, link_fault
+from pes_ros.control.driver_checks.controller_watch import ControllerReport
+from pes_ros.control.driver_checks.link_check import commanded_link, link_fault
 from pes_ros.doctor.robot import check_robot
 from pes_ros.doctor.survey import MessageLog, Survey
 from pes_ros.rig.arm import Arm

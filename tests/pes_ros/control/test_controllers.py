@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pes_ros.control.drivers.controller_watch import ControllerReport
+from pes_ros.control.driver_checks.controller_watch import ControllerReport
 from tests.support.cells.controller_cell import (
     CONTROLLERS,
     PERIOD_S,

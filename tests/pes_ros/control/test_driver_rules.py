@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from pes_models.robot.geometry import Pose
-from pes_ros.control.drivers.gripper_goals import GOAL_TIMEOUT_S, GripperGoals
-from pes_ros.control.drivers.servo_watch import ServoWatch
+from pes_ros.control.driver_checks.gripper_goals import GOAL_TIMEOUT_S, GripperGoals
+from pes_ros.control.driver_checks.servo_watch import ServoWatch
 from pes_ros.control.jog_check import expected_way, is_as_expected
 from pes_ros.rig.loading import load_rig
 

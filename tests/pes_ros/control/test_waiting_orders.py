@@ -2,7 +2,7 @@
 
 import pytest
 
-from pes_ros.control.drivers.gripper_goals import GOAL_TIMEOUT_S, GripperGoals
+from pes_ros.control.driver_checks.gripper_goals import GOAL_TIMEOUT_S, GripperGoals
 from pes_ros.rig.loading import load_rig
 from tests.support.cells.cell import Cell
 from tests.support.cells.teleop_cell import TeleopCell

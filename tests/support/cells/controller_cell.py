@@ -8,7 +8,11 @@ import yaml
 from pes_models.dataset.episode import Episode, Setup
 from pes_models.replay.controller import Replay
 from pes_ros.control.commands import Command, Instant
-from pes_ros.control.drivers.controller_watch import ASK_EVERY_S, ControllerReport, ControllerWatch
+from pes_ros.control.driver_checks.controller_watch import (
+    ASK_EVERY_S,
+    ControllerReport,
+    ControllerWatch,
+)
 from pes_ros.control.gate import Gate
 from pes_ros.control.speed_check import STROKE_M, TURN_RAD, Stroke, advice, response
 from pes_ros.rig.loading import rig_path

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pes_models.errors import suggestion
-from pes_ros.control.drivers.link_check import commanded_link, link_fault
+from pes_ros.control.driver_checks.link_check import commanded_link, link_fault
 from pes_ros.doctor.findings import Finding, fault, from_message, or_ok, warning
 from pes_ros.doctor.streams import absence, pace, timing
 from pes_ros.doctor.survey import MessageLog, Survey, feedback_topic

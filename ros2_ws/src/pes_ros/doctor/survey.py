@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pes_models.robot.geometry import Pose
-from pes_ros.control.drivers.controller_watch import ControllerReport
+from pes_ros.control.driver_checks.controller_watch import ControllerReport
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 To add a cause, write a method that gives a `Stop` or None, and call it from `on_tick` or
 `on_proposal`. A cause that another node or a driver finds calls `Gate.stop`, or sends `gate/halt`.
+Each has a row in docs/safety.md.
 """
 
 from typing import NamedTuple

@@ -9,9 +9,9 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.executors import SingleThreadedExecutor
 
 from pes_ros.control.commands import Command
-from pes_ros.control.drivers.controller_watch import ControllerWatch
-from pes_ros.control.drivers.link_check import link_fault
-from pes_ros.control.drivers.servo_watch import ServoWatch
+from pes_ros.control.driver_checks.controller_watch import ControllerWatch
+from pes_ros.control.driver_checks.link_check import link_fault
+from pes_ros.control.driver_checks.servo_watch import ServoWatch
 from pes_ros.control.gate import Gate
 from pes_ros.nodes.base.messages import pose_message
 from pes_ros.nodes.base.node import RigNode

@@ -13,8 +13,8 @@ from std_msgs.msg import Bool
 
 from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
-from pes_ros.control.drivers.controller_watch import ASK_EVERY_S, ControllerReport
-from pes_ros.control.drivers.link_check import commanded_link
+from pes_ros.control.driver_checks.controller_watch import ASK_EVERY_S, ControllerReport
+from pes_ros.control.driver_checks.link_check import commanded_link
 from pes_ros.nodes.base.pose_source import listen_to_tf
 from pes_ros.nodes.base.qos import LATEST
 from pes_ros.nodes.clients.remote import Remote

@@ -11,7 +11,7 @@ from rclpy.task import Future
 from sensor_msgs.msg import JointState
 
 from pes_ros.control.commands import Command
-from pes_ros.control.drivers.gripper_goals import GripperGoals
+from pes_ros.control.driver_checks.gripper_goals import GripperGoals
 from pes_ros.control.gate import Gate
 from pes_ros.nodes.base.messages import joints_message, joints_of
 from pes_ros.nodes.base.node import RigNode

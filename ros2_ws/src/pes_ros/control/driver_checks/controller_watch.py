@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import Instant
-from pes_ros.control.drivers.link_check import is_pendant_tcp
+from pes_ros.control.driver_checks.link_check import is_pendant_tcp
 from pes_ros.control.gate import Gate
 from pes_ros.rig.arm import Arm
 
