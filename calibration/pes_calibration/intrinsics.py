@@ -72,6 +72,15 @@ class Intrinsics:
             )
 
 
+def same_lens(old: Intrinsics, new: Intrinsics) -> bool:
+    """Whether they differ by no more than two calibrations of one camera may."""
+    return (
+        (old.width, old.height, old.model) == (new.width, new.height, new.model)
+        and np.allclose(old.matrix, new.matrix, rtol=0, atol=0.001 * old.width)
+        and np.allclose(old.distortion, new.distortion, rtol=0, atol=0.005)
+    )
+
+
 def intrinsics_yaml(lens: Intrinsics, camera_name: str) -> str:
     """The file that ROS drivers load through `camera_info_url`."""
 

@@ -41,7 +41,7 @@ class Edges:
 
     def __init__(self, background: np.ndarray, steadiness: np.ndarray) -> None:
         self.points, self.normals = _edge_points(background, steadiness)
-        weights = _crowding(self.points, self.normals) ** -0.5
+        weights = crowding(self.points, self.normals) ** -0.5
         self.weights = (weights / weights.sum()).astype(np.float32)
         reach_px = REACH_PX + _PROFILE_PX[-1]
         along = np.arange(-reach_px, reach_px + STEP_PX, STEP_PX)[:, None]
@@ -80,7 +80,7 @@ class Edges:
         return [planes[:, start : start + len(x) - starts[-1]] for start in starts]
 
 
-def _crowding(points: np.ndarray, normals: np.ndarray) -> np.ndarray:
+def crowding(points: np.ndarray, normals: np.ndarray) -> np.ndarray:
     """How many edges run the way of each, times how many lie near it.
 
     No edge shows a shift along itself, and a heap of objects must not outvote the room.
@@ -106,6 +106,6 @@ def _edge_points(background: np.ndarray, steadiness: np.ndarray) -> tuple[np.nda
     x, y = np.moveaxis(np.clip(ends, 0, SIDE - 1).astype(int), -1, 0)
     usable = inside & (colour_gap(*background[y, x].swapaxes(1, 2)) >= _LEAST_CONTRAST)
     points, normals = points[usable], normals[usable]
-    turn = np.random.default_rng(0).random(len(points)) * _crowding(points, normals)
+    turn = np.random.default_rng(0).random(len(points)) * crowding(points, normals)
     kept = np.argsort(turn)[:_MOST_EDGES]
     return points[kept], normals[kept]

@@ -6,13 +6,15 @@ import numpy as np
 
 from pes_calibration.intrinsics import Intrinsics
 from pes_models.robot.geometry import Pose
+from pes_models.robot.preprocess import Camera
 
 
 @dataclass(frozen=True, eq=False)
 class CameraSnapshot:
     """One camera's part. `color` and `depth_mm` are as in `Frame`, at the size of `lens`.
 
-    `base_from_camera` is a fixed camera's hand-eye calibration, where the rig has one.
+    `base_from_camera` is a fixed camera's hand-eye calibration, where the rig has one. With
+    `known_through`, only the image that this camera prepares of `color` is real.
     """
 
     color: np.ndarray
@@ -20,6 +22,7 @@ class CameraSnapshot:
     lens: Intrinsics
     on_wrist: bool = False
     base_from_camera: Pose | None = None
+    known_through: Camera | None = None
 
 
 @dataclass(frozen=True, eq=False)
