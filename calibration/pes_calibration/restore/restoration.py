@@ -9,6 +9,7 @@ from pes_calibration.restore.location import Location, ViewLost
 from pes_calibration.restore.redraw.optics import Size, resized
 from pes_calibration.restore.redraw.redrawer import DepthRedrawer
 from pes_calibration.restore.snapshot import Snapshot
+from pes_calibration.restore.warp.redrawer import Warp
 from pes_models.errors import InputError, require_choice
 from pes_models.robot.frame import Frame
 
@@ -102,8 +103,6 @@ class Restoration:
             redrawer = DepthRedrawer(old, cameras, wanted)
             return Restorer(present, redrawer.working_sizes, self.new, redrawer)
         if location.method == "warp":
-            from pes_calibration.restore.warp.redrawer import Warp
-
             warp = Warp(old, new, location, wanted)
             sizes = {present: warp.working_size}
             return Restorer(present, sizes, self.new, lambda frames: warp(frames[present]))
