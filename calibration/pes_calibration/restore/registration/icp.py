@@ -9,7 +9,7 @@ from pes_calibration.restore.registration.rigid import from_step
 from pes_calibration.restore.registration.scan import Scan
 
 _OUTLIER_SIGMAS = 3.0
-_DAMPING = 1e-4
+_DAMPING = 1e-5
 _SAMPLES_PER_ERROR = 30
 """Neighbouring samples err together, so that about this many count as one."""
 

@@ -16,6 +16,8 @@ _GRID_CELLS = 160 * 120
 _CELLS_PER_PLANE = 700
 """A large plane says the same thing all over, so it is sampled as if it were this small."""
 _DISPARITY_SCALE_M = 0.3
+_WHITE = 240
+_MIN_PATCHES, _MIN_EDGES = 300, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,10 @@ class Scan:
     patches: Samples
     edges: Samples
 
+    @property
+    def is_usable(self) -> bool:
+        return len(self.patches.cells) >= _MIN_PATCHES and len(self.edges.cells) >= _MIN_EDGES
+
     @cached_property
     def depth_m(self) -> float:
         """How far away the view's subject is."""
@@ -76,6 +82,8 @@ def make_scan(color: np.ndarray, depth_mm: np.ndarray, lens: Intrinsics) -> Scan
     rng = np.random.default_rng(0)
     if lens.distortion.any() or lens.model == "equidistant":
         color, depth_mm = _undistorted(color, depth_mm, lens)
+    # Edges and shades should not depend on the exposure.
+    color = cv2.convertScaleAbs(color, alpha=_WHITE / max(np.quantile(color[::8, ::8], 0.98), 60))
     scale = min((_GRID_CELLS / depth_mm.size) ** 0.5, 1)
     columns, rows = max(round(lens.width * scale), 1), max(round(lens.height * scale), 1)
     surface = fit_surface(depth_mm, _resized(lens, columns, rows), (columns, rows))

@@ -31,10 +31,10 @@ class _Voters:
     shades: np.ndarray
 
 
-def voted_poses(old: Scan, new: Scan) -> tuple[np.ndarray, np.ndarray]:
-    """Guesses (H, 4, 4) at `old_from_new`, and the votes (H,) for each."""
+def voted_poses(old: Scan, new: Scan) -> np.ndarray:
+    """Guesses (H, 4, 4) at `old_from_new`, a few for each pair of planes."""
     cell_m = _CELL_SHARE * (old.depth_m + new.depth_m) / 2
-    poses, votes = [], []
+    poses: list[np.ndarray] = []
     old_frames, new_frames = (_frames(scan, cell_m) for scan in (old, new))
     for old_frame, *old_voters in old_frames:
         for new_frame, *new_voters in new_frames:
@@ -42,10 +42,9 @@ def voted_poses(old: Scan, new: Scan) -> tuple[np.ndarray, np.ndarray]:
                 _tally(ours, theirs, cell_m, signed)
                 for ours, theirs, signed in zip(old_voters, new_voters, (True, False), strict=True)
             )
-            motions, counts = _peaks(np.reshape(tally, (_TURNS, _SLIDES, _SLIDES)), cell_m)
+            motions = _peaks(np.reshape(tally, (_TURNS, _SLIDES, _SLIDES)), cell_m)
             poses.extend(np.linalg.inv(old_frame) @ motions @ new_frame)
-            votes.extend(counts)
-    return np.reshape(poses, (-1, 4, 4)), np.array(votes)
+    return np.reshape(poses, (-1, 4, 4))
 
 
 def _frames(scan: Scan, cell_m: float) -> list[tuple[np.ndarray, _Voters, _Voters]]:
@@ -100,21 +99,20 @@ def _tally(old: _Voters, new: _Voters, cell_m: float, signed: bool) -> np.ndarra
     return np.bincount(index.ravel(), np.tile(weights, len(turns)), _TURNS * _SLIDES**2)
 
 
-def _peaks(tally: np.ndarray, cell_m: float) -> tuple[np.ndarray, np.ndarray]:
-    """The best motions (K, 4, 4) in the plane, well apart, and their votes."""
+def _peaks(tally: np.ndarray, cell_m: float) -> np.ndarray:
+    """The best motions (K, 4, 4) in the plane, well apart."""
     # The rim holds the votes that fell outside.
     tally = tally[:, 1:-1, 1:-1].astype(np.float32)
     tally = tally[:, 1:] + tally[:, :-1]
     tally = tally[:, :, 1:] + tally[:, :, :-1]
-    motions, votes = [], []
+    motions = []
     for _ in range(_PEAKS):
         turn, x, y = np.unravel_index(tally.argmax(), tally.shape)
         if not tally[turn, x, y]:
             break
-        votes.append(tally[turn, x, y])
         rotation = Rotation.from_rotvec([0, 0, 2 * np.pi * turn / _TURNS]).as_matrix()
         slide = np.array([x + 2 - _SLIDES / 2, y + 2 - _SLIDES / 2, 0]) * cell_m
         motions.append(transform(rotation, slide))
         around = (turn + np.arange(-3, 4)) % _TURNS
         tally[around, max(x - 3, 0) : x + 4, max(y - 3, 0) : y + 4] = 0
-    return np.reshape(motions, (-1, 4, 4)), np.array(votes)
+    return np.reshape(motions, (-1, 4, 4))

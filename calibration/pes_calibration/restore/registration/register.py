@@ -1,0 +1,37 @@
+"""Finds the pose between two scans: from nothing, or from a rough one."""
+
+import numpy as np
+
+from pes_calibration.restore.location import Unsure
+from pes_calibration.restore.registration.estimate import Estimate
+from pes_calibration.restore.registration.evidence import weigh
+from pes_calibration.restore.registration.icp import covariance, refine
+from pes_calibration.restore.registration.rigid import apart
+from pes_calibration.restore.registration.scan import Scan
+from pes_calibration.restore.registration.search import SAMPLES, candidates
+from pes_calibration.restore.registration.verdict import Standard, winner
+
+_POLISH_M = (0.004, 0.003, 0.002, 0.001, 0, 0, 0)
+_NEAR_EXPECTED = (0.03, 3.0)
+"""Metres and degrees."""
+
+
+def register(
+    old: Scan, new: Scan, standard: Standard, expected: np.ndarray | None = None
+) -> Estimate:
+    """`old_from_new`, or `Unsure`. An `expected` pose settles a draw, but must fit as any other."""
+    if not (old.is_usable and new.is_usable):
+        raise Unsure("a view has too little depth, or shows no edges")
+    poses = candidates(old, new, [] if expected is None else [expected])
+    favourite = None
+    if expected is not None:
+        distance_m, angle_deg = apart(poses, expected)
+        near = (distance_m < _NEAR_EXPECTED[0]) & (angle_deg < _NEAR_EXPECTED[1])
+        favourite = int(near.argmax()) if near.any() else None
+    return polished(old, new, poses[winner(weigh(old, new, poses, SAMPLES), standard, favourite)])
+
+
+def polished(old: Scan, new: Scan, pose: np.ndarray) -> Estimate:
+    """The best fit within about a centimetre of `pose`."""
+    pose = refine(old, new, pose[None], SAMPLES, _POLISH_M)[0]
+    return Estimate(pose, covariance(old, new, pose, SAMPLES))

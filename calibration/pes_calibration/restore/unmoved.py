@@ -1,0 +1,40 @@
+"""Quick tests of whether a camera is where it was."""
+
+import numpy as np
+
+from pes_calibration.intrinsics import Intrinsics
+from pes_calibration.restore.registration.evidence import weigh
+from pes_calibration.restore.registration.register import polished
+from pes_calibration.restore.registration.rigid import apart
+from pes_calibration.restore.registration.scan import Scan
+from pes_calibration.restore.registration.search import SAMPLES
+
+_STILL = (0.003, 0.25)
+"""Metres and degrees: half a pixel of a policy's picture, for things a metre away."""
+_MIN_EDGE_SHARE = 0.6
+_MIN_SHAPE_SHARE = 0.4
+
+
+def same_lens(old: Intrinsics, new: Intrinsics) -> bool:
+    return (
+        (old.width, old.height, old.model) == (new.width, new.height, new.model)
+        and np.allclose(old.matrix, new.matrix, rtol=0, atol=0.001 * old.width)
+        and np.allclose(old.distortion, new.distortion, rtol=0, atol=0.005)
+    )
+
+
+def is_still(old_from_new: np.ndarray) -> bool:
+    distance_m, angle_deg = apart(old_from_new, np.eye(4))
+    return bool(distance_m < _STILL[0] and angle_deg < _STILL[1])
+
+
+def plainly_unmoved(old: Scan, new: Scan) -> bool:
+    """Whether most of the scene is exactly where it was. If not, only a search can tell."""
+    if not (old.is_usable and new.is_usable):
+        return False
+    evidence = weigh(old, new, np.eye(4)[None], SAMPLES)
+    return bool(
+        evidence.share(evidence.is_edge)[0] > _MIN_EDGE_SHARE
+        and evidence.share(evidence.is_shape)[0] > _MIN_SHAPE_SHARE
+        and is_still(polished(old, new, np.eye(4)).pose)
+    )
