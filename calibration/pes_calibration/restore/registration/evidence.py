@@ -1,11 +1,11 @@
 """What each sample of two scans says of a pose: for it, against it, or nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pes_calibration.restore.registration.matches import Matches, match
-from pes_calibration.restore.registration.scan import Scan
+from pes_calibration.restore.registration.scan import Samples, Scan
 
 _FIT_SIGMAS = {"patches": 2.5, "edges": 2.0}
 _MAX_SHADE_CHANGE = 0.9
@@ -77,6 +77,18 @@ def weigh(old: Scan, new: Scan, poses: np.ndarray, count: int, slack_m: float = 
             sizes = np.minimum(samples.points[:, 2] / source.depth_m, 1.3) ** 2
             parts.append((agrees, conflicts, missed, is_edge, on_plane, sizes))
     return Evidence(*(np.concatenate(part, -1) for part in zip(*parts, strict=True)))
+
+
+def unexplained(old: Scan, new: Scan, pose: np.ndarray, count: int) -> tuple[Scan, Scan]:
+    """The two scans with only those samples that do not agree with the pose."""
+    left = ~weigh(old, new, pose[None], count).agrees[0]
+    groups = [new.patches[:count], old.patches[:count], new.edges[:count], old.edges[:count]]
+    masks = np.split(left, np.cumsum([len(group.cells) for group in groups[:-1]]))
+    new_patches, old_patches, new_edges, old_edges = map(Samples.__getitem__, groups, masks)
+    return (
+        replace(old, patches=old_patches, edges=old_edges),
+        replace(new, patches=new_patches, edges=new_edges),
+    )
 
 
 def _lead(found: Matches, own_error_m: np.ndarray, target: Scan, slack_m: float) -> np.ndarray:

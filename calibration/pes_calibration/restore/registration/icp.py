@@ -9,6 +9,7 @@ from pes_calibration.restore.registration.rigid import from_step
 from pes_calibration.restore.registration.scan import Scan
 
 _OUTLIER_SIGMAS = 3.0
+_STRIDE = 1.4
 _DAMPING = 1e-5
 _SAMPLES_PER_ERROR = 30
 """Neighbouring samples err together, so that about this many count as one."""
@@ -23,7 +24,8 @@ def refine(
         # What the scene leaves free stays where it was.
         damping = _DAMPING * np.trace(curvature, axis1=1, axis2=2) / 6 + 1
         steps = np.linalg.solve(curvature + damping[:, None, None] * np.eye(6), -slope[..., None])
-        poses = from_step(steps[..., 0]) @ poses
+        # Matches that follow the pose hold each step back, so a rough step is lengthened.
+        poses = from_step(steps[..., 0] * (_STRIDE if slack_m else 1)) @ poses
     return poses
 
 

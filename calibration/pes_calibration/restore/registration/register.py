@@ -9,7 +9,7 @@ from pes_calibration.restore.registration.icp import covariance, refine
 from pes_calibration.restore.registration.rigid import apart
 from pes_calibration.restore.registration.scan import Scan
 from pes_calibration.restore.registration.search import SAMPLES, candidates
-from pes_calibration.restore.registration.verdict import Standard, winner
+from pes_calibration.restore.registration.verdict import Standard, scatter, winner
 
 _POLISH_M = (0.004, 0.003, 0.002, 0.001, 0, 0, 0)
 _NEAR_EXPECTED = (0.03, 3.0)
@@ -28,7 +28,10 @@ def register(
         distance_m, angle_deg = apart(poses, expected)
         near = (distance_m < _NEAR_EXPECTED[0]) & (angle_deg < _NEAR_EXPECTED[1])
         favourite = int(near.argmax()) if near.any() else None
-    return polished(old, new, poses[winner(weigh(old, new, poses, SAMPLES), standard, favourite)])
+    evidence = weigh(old, new, poses, SAMPLES)
+    chosen = winner(poses, evidence, standard, favourite)
+    pose = refine(old, new, poses[chosen, None], SAMPLES, (0, 0))[0]
+    return Estimate(pose, covariance(old, new, pose, SAMPLES) + scatter(poses, evidence, chosen))
 
 
 def polished(old: Scan, new: Scan, pose: np.ndarray) -> Estimate:

@@ -17,7 +17,7 @@ _CELLS_PER_PLANE = 700
 """A large plane says the same thing all over, so it is sampled as if it were this small."""
 _DISPARITY_SCALE_M = 0.3
 _WHITE = 240
-_MIN_PATCHES, _MIN_EDGES = 300, 30
+_MIN_PATCHES, _MIN_EDGES = 100, 30
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ import numpy as np
 
 from pes_calibration.restore.location import Unsure
 from pes_calibration.restore.registration.evidence import Evidence
+from pes_calibration.restore.registration.rigid import apart, as_step
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,22 @@ class Standard:
         )
 
 
-ONE_MOMENT = Standard(score=500, shapes=0.75, edges=0.4, both=1.3)
+ONE_MOMENT = Standard(score=750, shapes=0.85, edges=0.5, both=1.4)
 TWO_MOMENTS = Standard(score=700, shapes=0.25, edges=0.45, both=1.0)
 """Things have moved between them, so that even the true pose has conflicts."""
 _MIN_SHAPES = 80
 """Planes and their outlines look alike from several sides. Something else has to agree too."""
+_CLOSE = (0.05, 4.0)
+"""Metres and degrees. A pose this close to the best is no rival, but a measure of its precision."""
+_SCORE_NOISE = 0.05
+_RIVAL_SHARE = 0.65
+_MOVED_BODY, _MOVED_BODY_SHARE = 100, 0.3
+"""A rival with this much in its favour, and this share of the score, follows a real rigid body."""
 
 
-def winner(evidence: Evidence, standard: Standard, favourite: int | None = None) -> int:
+def winner(
+    poses: np.ndarray, evidence: Evidence, standard: Standard, favourite: int | None = None
+) -> int:
     """The index of the pose to accept. The `favourite` has outside support, and wins a draw."""
     scores, met = evidence.scores(), standard.met(evidence)
     best = int(scores.argmax())
@@ -51,14 +60,27 @@ def winner(evidence: Evidence, standard: Standard, favourite: int | None = None)
         return favourite
     if not met[best]:
         raise Unsure("the two views have too little in common")
-    for rival in np.flatnonzero(np.arange(len(scores)) != best):
-        share = scores[rival] / scores[best]
-        explains_more = share > 0.3 and evidence.favouring(rival, best) > 100
-        if standard is ONE_MOMENT:
-            explains_more = explains_more and met[rival]
-        if (share > 0.65 or explains_more) and not _beats(evidence, best, rival):
+    for rival in np.flatnonzero(~_close(poses, poses[best])):
+        if scores[rival] > _RIVAL_SHARE * scores[best] and not _beats(evidence, best, rival):
             raise Unsure("the scene fits more than one camera position")
+    if standard is TWO_MOMENTS:
+        for rival in np.flatnonzero(scores > _MOVED_BODY_SHARE * scores[best]):
+            if evidence.favouring(rival, best) > _MOVED_BODY and not _beats(evidence, best, rival):
+                raise Unsure("so much has moved that it is not clear what stayed")
     return best
+
+
+def scatter(poses: np.ndarray, evidence: Evidence, chosen: int) -> np.ndarray:
+    """The covariance (6, 6) that close poses add by fitting nearly as well as the chosen one."""
+    close, scores = _close(poses, poses[chosen]), evidence.scores()
+    weights = np.exp(np.minimum(scores[close] / scores[chosen] - 1, 0) / _SCORE_NOISE)
+    steps = np.array([as_step(pose @ np.linalg.inv(poses[chosen])) for pose in poses[close]])
+    return (steps.T * weights) @ steps / weights.sum()
+
+
+def _close(poses: np.ndarray, pose: np.ndarray) -> np.ndarray:
+    distance_m, angle_deg = apart(np.linalg.inv(poses), np.linalg.inv(pose))
+    return (distance_m < _CLOSE[0]) & (angle_deg < _CLOSE[1])
 
 
 def _beats(evidence: Evidence, pose: int, rival: int) -> bool:
