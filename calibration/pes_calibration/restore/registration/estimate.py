@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pes_calibration.restore.registration.rigid import adjoint, as_step, from_step
+from pes_calibration.restore.registration.rigid import adjoint, as_step, from_step, transform
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,12 @@ class Estimate:
     def inverse(self) -> "Estimate":
         pose = np.linalg.inv(self.pose)
         return Estimate(pose, adjoint(pose) @ self.covariance @ adjoint(pose).T)
+
+    def loosened(self, error_m: float, error_deg: float, about: np.ndarray) -> "Estimate":
+        """With one more error: a slide, and a turn about a point (3,) of frame a."""
+        carry = adjoint(transform(np.eye(3), about))
+        variances = np.repeat([np.radians(error_deg), error_m], 3) ** 2
+        return Estimate(self.pose, self.covariance + (carry * variances) @ carry.T)
 
     def spread_m(self) -> float:
         """The standard deviation of b's position, the way that it is known least well."""

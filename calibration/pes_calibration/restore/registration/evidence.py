@@ -92,7 +92,7 @@ def unexplained(old: Scan, new: Scan, pose: np.ndarray, count: int) -> tuple[Sca
 
 
 def _lead(found: Matches, own_error_m: np.ndarray, target: Scan, slack_m: float) -> np.ndarray:
-    """How far each point is before all that the target sees there, in units of what noise allows."""
+    """How far each point is before all that the target sees there, over what noise allows."""
     nearest = target.surface.nearest.take(found.cells)
     seen_m = 1 / np.maximum(nearest, 1e-3)
     allowed_m = (

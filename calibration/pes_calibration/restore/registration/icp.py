@@ -30,7 +30,7 @@ def refine(
 
 
 def covariance(old: Scan, new: Scan, pose: np.ndarray, count: int) -> np.ndarray:
-    """(6, 6), of a small motion in the old frame. It is huge along whatever the scene leaves free."""
+    """(6, 6), of a small motion in the old frame. It is huge where the scene leaves it free."""
     curvature = _normal_equations(old, new, pose[None], count, 0)[0][0]
     return np.linalg.inv(curvature / _SAMPLES_PER_ERROR + np.eye(6))
 

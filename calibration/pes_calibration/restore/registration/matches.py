@@ -1,4 +1,4 @@
-"""Pairs one scan's samples with what another scan shows in their place, under many poses at once."""
+"""Pairs one scan's samples with what another scan shows in their place, under many poses."""
 
 from dataclasses import dataclass
 
