@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from pes_calibration.intrinsics import same_lens
 from pes_calibration.restore.location import Location, Unsure
 from pes_calibration.restore.registration.estimate import Estimate
 from pes_calibration.restore.registration.register import polished, register
@@ -12,7 +13,7 @@ from pes_calibration.restore.registration.rigid import from_pose
 from pes_calibration.restore.registration.scan import Scan, make_scan
 from pes_calibration.restore.registration.verdict import ONE_MOMENT, TWO_MOMENTS
 from pes_calibration.restore.snapshot import CameraSnapshot, Snapshot
-from pes_calibration.restore.unmoved import is_still, plainly_unmoved, same_lens
+from pes_calibration.restore.unmoved import is_still, plainly_unmoved
 
 # These three are standard deviations, in metres and degrees.
 _MAX_SPREAD = (0.006, 0.8)

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 
+from pes_calibration.intrinsics import same_lens
 from pes_calibration.restore.depth_locator import DepthLocator
 from pes_calibration.restore.location import Location, Unsure
 from pes_calibration.restore.registration.rigid import apart, from_pose
 from pes_calibration.restore.snapshot import CameraSnapshot, Snapshot
-from pes_calibration.restore.unmoved import same_lens, share_of_edges_kept
+from pes_calibration.restore.unmoved import share_of_edges_kept
 from pes_calibration.restore.warp.fit import fit_warp
 
 _SAME_TOOL_POSE = (0.005, 1.0)

@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from pes_calibration.intrinsics import Intrinsics
 from pes_calibration.restore.registration.edges import picture_edges
 from pes_calibration.restore.registration.evidence import weigh
 from pes_calibration.restore.registration.register import polished
@@ -17,14 +16,6 @@ _STILL = (0.003, 0.25)
 _MIN_EDGE_SHARE = 0.6
 _MIN_SHAPE_SHARE = 0.4
 _PICTURE_WIDTH = 320
-
-
-def same_lens(old: Intrinsics, new: Intrinsics) -> bool:
-    return (
-        (old.width, old.height, old.model) == (new.width, new.height, new.model)
-        and np.allclose(old.matrix, new.matrix, rtol=0, atol=0.001 * old.width)
-        and np.allclose(old.distortion, new.distortion, rtol=0, atol=0.005)
-    )
 
 
 def is_still(old_from_new: np.ndarray) -> bool:
