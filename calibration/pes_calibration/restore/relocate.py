@@ -13,7 +13,7 @@ from pes_calibration.restore.warp.fit import fit_warp
 _SAME_TOOL_POSE = (0.005, 1.0)
 """Metres and degrees."""
 _SAME_GRIPPER_WIDTH_M = 0.001
-_MIN_WRIST_EDGES_KEPT = 0.1
+_MIN_WRIST_EDGES_KEPT = 0.2
 
 
 def locate_camera(old: Snapshot, new: Snapshot, pairs: Mapping[str, str], name: str) -> Location:

@@ -142,7 +142,7 @@ def test_a_wrist_camera_is_left_alone_unless_it_has_plainly_moved(world):
     for new in sim_snapshot(world, [WRIST_CAMERA], 1), with_arm_elsewhere(world, [WRIST_CAMERA]):
         assert locate(old, new, WRIST_CAMERA).method is None
     with pytest.raises(Unsure, match="wrist"):
-        locate(old, sim_snapshot(world, [WRIST_CAMERA + "+pan6"], 1), WRIST_CAMERA)
+        locate(old, sim_snapshot(world, [WRIST_CAMERA + "+tilt5"], 1), WRIST_CAMERA)
 
 
 @pytest.mark.skipif(not SHELF.exists(), reason="needs the real shelf views")
