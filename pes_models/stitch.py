@@ -9,10 +9,10 @@ from safetensors.numpy import load, save
 from pes_models.config.manifest import (
     DECODER_FILE,
     Manifest,
+    camera_files,
     encoder_file,
     read_manifest,
     read_weights,
-    view_file,
     write_policy_folder,
 )
 from pes_models.errors import InputError
@@ -52,9 +52,10 @@ def stitch_policies(
     if not plain:
         encoder = save(_aligned(load(encoder), load(weights[DECODER_FILE])["anchor_inputs"][index]))
     weights[encoder_file(slot)] = encoder
-    weights.pop(view_file(slot), None)
-    if view_file(slot) in donated:
-        weights[view_file(slot)] = donated[view_file(slot)]
+    for name in camera_files(slot):
+        weights.pop(name, None)
+        if name in donated:
+            weights[name] = donated[name]
     spec = donor.encoders[index]
     encoders = list(base.encoders)
     encoders[index] = replace(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from pes_calibration.restore.stored_snapshot import for_slot
 from pes_models.adapt.plan import plan_adaptation, suggest_episodes
 from pes_models.config.manifest import read_manifest
 from pes_models.dataset.folder import open_dataset
@@ -50,7 +51,7 @@ def adapt(
         # Imported last, so that a mistake is refused without the wait for torch.
         from pes_models.adapt.adaptation import adapt_policy
 
-        result = adapt_policy(policy, plan, temporary, seed, progress)
+        result = adapt_policy(policy, plan, temporary, seed, progress, for_slot)
     return {
         "path": str(out),
         "id": result.manifest.id,

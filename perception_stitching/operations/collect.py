@@ -30,12 +30,14 @@ def collect(
     if episodes < 1:
         raise InputError(f"Cannot collect {episodes} episodes. Ask for at least 1.")
     output = Output(out, DATASET, force, keep_unfinished=True)
+    from perception_stitching.operations.sim_snapshot import dataset_snapshot
     from pes_sim.collect import demonstrations
 
     steps = attempts = 0
     with new_dataset(output, setup) as writer:
         progress("Collecting", 0, episodes)
-        for done, (episode, tries) in enumerate(demonstrations(setup, episodes, seed, workers), 1):
+        made = demonstrations(setup, episodes, seed, workers, dataset_snapshot)
+        for done, (episode, tries) in enumerate(made, 1):
             writer.add(episode)
             steps += len(episode)
             attempts += tries

@@ -6,7 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from pes_models.anchors.anchor_set import read_anchors
-from pes_models.config.manifest import DECODER_FILE, Manifest, read_manifest, read_weights
+from pes_models.config.manifest import (
+    DECODER_FILE,
+    Manifest,
+    read_manifest,
+    read_weights,
+    snapshot_file,
+)
 from pes_models.dataset.episode import Setup
 from pes_models.dataset.folder import episode_paths
 from pes_models.errors import InputError
@@ -60,7 +66,13 @@ def describe_slots(manifest: Manifest) -> list[dict[str, Any]]:
     """A row for each slot of a policy."""
     slots = zip(manifest.setup.cameras, manifest.encoders, strict=True)
     return [
-        {"slot": number, "camera": camera.name, "size": camera.size}
+        {
+            "slot": number,
+            "camera": camera.name,
+            "size": camera.size,
+            "crop": camera.crop and list(camera.crop),
+        }
+        | {"snapshot": snapshot_file(number) in manifest.checksums}
         | {name: value for name, value in asdict(encoder).items() if name != "fitted_on"}
         for number, (camera, encoder) in enumerate(slots, start=1)
     ]

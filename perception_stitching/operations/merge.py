@@ -11,10 +11,12 @@ from pes_models.dataset.duplicates import content_key, repeat_warnings
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.folder import (
     Dataset,
+    add_snapshot,
     damage_error,
     episode_name,
     read_episodes,
     require_same_setup,
+    snapshot_warnings,
 )
 from pes_models.errors import InputError
 from pes_models.files.output import Output
@@ -46,7 +48,9 @@ def merge(
     kept = _without_duplicates(episodes)
     with output.writing() as temporary:
         temporary.mkdir()
-        for number, file in enumerate(kept):
+        for number, (file, episode) in enumerate(kept.items()):
+            if episode.snapshot:
+                add_snapshot(temporary, episode.snapshot)
             shutil.copyfile(file, temporary / episode_name(number))
             progress("Copying", number + 1, len(kept))
     merged = Dataset(out, tuple(kept.values()))
@@ -59,6 +63,7 @@ def merge(
         "anchor_sets": [str(path) for path in anchor_sets],
         "warnings": [
             *(f"Left out: {problem}" for problem in damaged.values()),
+            *snapshot_warnings(kept.values()),
             *repeat_warnings(kept),
             *_anchor_warnings(anchor_sets, merged),
         ],

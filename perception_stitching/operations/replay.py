@@ -47,6 +47,7 @@ def replay(
     setup = with_cameras(source.setup, cameras)
     settle_steps = {} if anchors is None else _anchor_steps(Path(anchors), source)
     output = Output(out, DATASET, force, [source.path, anchors], keep_unfinished=True)
+    from perception_stitching.operations.sim_snapshot import dataset_snapshot
     from pes_sim.replay import ReplayJob, replay_episodes
 
     jobs = [
@@ -56,7 +57,8 @@ def replay(
     errors_m, failed = [], []
     with new_dataset(output, setup) as writer:
         progress("Replaying", 0, len(jobs))
-        for position, episode in zip(chosen, replay_episodes(setup, jobs, workers), strict=True):
+        replays = replay_episodes(setup, jobs, workers, dataset_snapshot)
+        for position, episode in zip(chosen, replays, strict=True):
             assert episode.replay
             writer.add(episode)
             errors_m.append(episode.replay.position_error_m)

@@ -7,6 +7,8 @@ import numpy as np
 
 from pes_calibration.intrinsics import Intrinsics
 from pes_calibration.restore.snapshot import CameraSnapshot, Snapshot
+from pes_calibration.restore.snapshot_folder import snapshot_files
+from pes_models.dataset.snapshot_files import NewSnapshot
 from pes_sim.rendering.cameras import WRIST_CAMERA
 
 if TYPE_CHECKING:
@@ -29,3 +31,8 @@ def sim_snapshot(world: "World", cameras: Sequence[str], placement: int) -> Snap
         for name in cameras
     }
     return Snapshot(views, tool_pose=world.pose(), gripper_width_m=world.gripper_width_m())
+
+
+def dataset_snapshot(world: "World") -> NewSnapshot:
+    """The one snapshot that serves every episode of the world's set-up."""
+    return NewSnapshot(snapshot_files(sim_snapshot(world, world.setup.camera_names, 0)))

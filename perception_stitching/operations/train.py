@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pes_calibration.drift.history import camera_moves
+from pes_calibration.restore.stored_snapshot import for_slot
 from pes_models.anchors.anchor_set import read_anchors
 from pes_models.config.training import TrainingConfig
 from pes_models.dataset.folder import open_dataset
@@ -36,7 +37,9 @@ def train(
         # Imported last, so that a mistake is refused without the wait for torch.
         from pes_models.train.loop import train_policy
 
-        result = train_policy(demonstrations, anchor_set, temporary, config, progress=progress)
+        result = train_policy(
+            demonstrations, anchor_set, temporary, config, snapshot_of=for_slot, progress=progress
+        )
     figures = {name: value for name, value in vars(result).items() if name != "manifest"}
     cameras = list(result.manifest.setup.camera_names)
     moves = camera_moves(demonstrations.episodes, cameras)

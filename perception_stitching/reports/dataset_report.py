@@ -14,7 +14,14 @@ from perception_stitching.reports.health import listing, replay_error, timing
 from perception_stitching.reports.trial_table import trial_table
 from pes_models.dataset.duplicates import repeat_warnings
 from pes_models.dataset.episode import Setup
-from pes_models.dataset.folder import REMOVED_FOLDER, damage_error, episode_paths, read_episodes
+from pes_models.dataset.folder import (
+    REMOVED_FOLDER,
+    damage_error,
+    episode_paths,
+    read_episodes,
+    snapshot_warnings,
+    stored_snapshots,
+)
 from pes_models.errors import InputError
 from pes_models.files.output import Output
 from pes_models.files.output_kinds import PICTURE, VIDEO
@@ -63,7 +70,8 @@ def report_dataset(
         **replay_error(episodes),
         "damaged": [{"file": str(file), "problem": text} for file, text in damaged.items()],
         "removed": len(episode_paths(path / REMOVED_FOLDER)),
-        "warnings": repeat_warnings(by_file),
+        "snapshots": len(stored_snapshots(episodes)),
+        "warnings": repeat_warnings(by_file) + snapshot_warnings(episodes),
         "files": listing(files, by_file),
         "sheet": sheet and str(sheet),
         "video": video and str(video),

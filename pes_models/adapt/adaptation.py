@@ -18,12 +18,13 @@ from pes_models.config.manifest import (
     encoder_file,
     read_manifest,
     read_weights,
+    snapshot_file,
     view_file,
     write_policy_folder,
 )
 from pes_models.dataset.episode_file import view_ids
 from pes_models.dataset.pairing import Pair
-from pes_models.dataset.views import summarise_view
+from pes_models.dataset.views import SlotSnapshot, summarise_view
 from pes_models.errors import InputError
 from pes_models.evaluation.encodings import actions_for, encode, offline_policy, states_of
 from pes_models.networks.devices import seeded
@@ -52,7 +53,12 @@ class AdaptResult:
 
 
 def adapt_policy(
-    path: Path, plan: AdaptPlan, out: Path, seed: int = 0, progress: Progress = silent
+    path: Path,
+    plan: AdaptPlan,
+    out: Path,
+    seed: int = 0,
+    progress: Progress = silent,
+    snapshot_of: SlotSnapshot | None = None,
 ) -> AdaptResult:
     """Write the policy at `path` with new encoders. All its other files are copied unchanged."""
     manifest = read_manifest(path)
@@ -88,6 +94,9 @@ def adapt_policy(
         fit_encoder(encoder, index, old.decoder, features, examples, random, progress)
         weights[encoder_file(index + 1)] = safetensors.torch.save(module_state(encoder))
         weights[view_file(index + 1)] = summarise_view(replays, camera.name).to_bytes()
+        weights.pop(snapshot_file(index + 1), None)
+        if snapshot_of and (snapshot := snapshot_of(replays, camera.name)):
+            weights[snapshot_file(index + 1)] = snapshot
     manifest = Manifest(plan.setup, tuple(specs), manifest.decoder)
     errors = _action_errors(old, offline_policy(manifest, weights), plan)
     return AdaptResult(write_policy_folder(out, manifest, weights), *errors)

@@ -106,6 +106,11 @@ class Manifest:
         """The names of the view summaries, which a policy that never saw data lacks."""
         return [*map(view_file, range(1, len(self.encoders) + 1))]
 
+    @property
+    def optional_files(self) -> list[str]:
+        """The names of the files that tell what the cameras saw."""
+        return [name for slot in range(1, len(self.encoders) + 1) for name in camera_files(slot)]
+
     def slot_index(self, slot: int) -> int:
         """The index from 0 of a slot that is numbered from 1. A missing slot is refused."""
         if not 1 <= slot <= len(self.encoders):
@@ -126,6 +131,15 @@ def view_file(slot: int) -> str:
     return f"view_{slot}.safetensors"
 
 
+def snapshot_file(slot: int) -> str:
+    return f"snapshot_{slot}.safetensors"
+
+
+def camera_files(slot: int) -> tuple[str, str]:
+    """The files that tell what a slot's camera saw. They go wherever its encoder goes."""
+    return view_file(slot), snapshot_file(slot)
+
+
 def read_manifest(path: Path) -> Manifest:
     """Read and verify the manifest of the policy folder `path`."""
     manifest = read_description(Path(path), "policy", _MANIFEST)
@@ -135,8 +149,8 @@ def read_manifest(path: Path) -> Manifest:
 
 
 def read_weights(path: Path, manifest: Manifest) -> dict[str, bytes]:
-    """The verified content of every weight file and view summary, by name."""
-    views = [name for name in manifest.view_files if name in manifest.checksums]
+    """The verified content of every weight file, view summary and snapshot, by name."""
+    views = [name for name in manifest.optional_files if name in manifest.checksums]
     return {name: read_verified(path, name, manifest.checksums) for name in manifest.files + views}
 
 
@@ -157,7 +171,7 @@ def write_policy_folder(
     path: Path, manifest: Manifest, weights: Mapping[str, bytes], force: bool = False
 ) -> Manifest:
     """Write the files in `weights` and their manifest. Returns it with its checksums."""
-    names = manifest.files + [name for name in manifest.view_files if name in weights]
+    names = manifest.files + [name for name in manifest.optional_files if name in weights]
     files = {name: weights[name] for name in names}
     checksums = write_folder(path, _as_json(manifest), files, force)
     return replace(manifest, checksums=checksums)

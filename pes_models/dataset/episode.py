@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pes_models.dataset.snapshot_files import NewSnapshot, StoredSnapshot
 from pes_models.errors import InputError
 from pes_models.files.limits import MAX_OPENING_M, MAX_REACH_M
 from pes_models.robot.actions import ACTION_SIZE, ActionSpec
@@ -81,6 +82,7 @@ class Episode:
         success: None where nobody judged it.
         scene: JSON values from which a simulator can restore the start. No policy sees them.
         extras: Further arrays by name, such as joint positions (T, joints) and image stamps.
+        snapshot: What the cameras saw before it began, with their lenses and depth.
     """
 
     setup: Setup
@@ -96,6 +98,7 @@ class Episode:
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
     id: str = field(default_factory=lambda: uuid.uuid4().hex[:16])
     trial: TrialLog | None = None
+    snapshot: NewSnapshot | StoredSnapshot | None = None
 
     def __len__(self) -> int:
         return len(self.stamps_s)

@@ -14,6 +14,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from pes_models.dataset.episode import Episode, ReplayLog, Setup, TrialLog
+from pes_models.dataset.snapshot_files import StoredSnapshot
 from pes_models.errors import InputError
 from pes_models.files.hdf5_file import declared_array
 from pes_models.files.json_file import parse_json, require_json_size
@@ -117,6 +118,7 @@ def episode_bytes(episode: Episode) -> memoryview:
             "trial": _TRIAL.dump_python(episode.trial),
             "checksums": {name: array_checksum(values) for name, values in arrays.items()},
         }
+        | ({"snapshot": episode.snapshot.id} if episode.snapshot else {})
     )
     _require_within_limits(episode.setup, arrays, f"Episode {episode.id}")
     require_json_size(len(header), f"Episode {episode.id}, 'header'")
@@ -150,7 +152,7 @@ def read_episode(path: Path) -> Episode:
         }
         cameras = enumerate(setup.camera_names)
         images = {name: checksums[f"images/{index}"] for index, name in cameras}
-        replay = header["replay"]
+        replay, snapshot = header["replay"], header.get("snapshot")
         return Episode(
             id=header["id"],
             setup=setup,
@@ -159,6 +161,7 @@ def read_episode(path: Path) -> Episode:
             scene=header["scene"],
             replay=replay and ReplayLog(**replay, **_group(arrays, "replay/")),
             trial=_TRIAL.validate_python(header.get("trial")),
+            snapshot=StoredSnapshot(path.parent, snapshot) if snapshot else None,
             extras=_group(arrays, "extras/"),
             **{name: arrays[name] for name in _STEP_FIELDS},
         )

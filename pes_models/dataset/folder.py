@@ -7,13 +7,14 @@ import shlex
 import uuid
 import weakref
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from pes_models.dataset.episode import Episode, Setup
 from pes_models.dataset.episode_file import episode_bytes, read_episode
+from pes_models.dataset.snapshot_files import NewSnapshot, StoredSnapshot
 from pes_models.errors import InputError
 from pes_models.files.lfs import require_fetched
 from pes_models.files.output import Output, move_all, resolve_links
@@ -135,22 +136,26 @@ class DatasetWriter:
 
     def add(self, episode: Episode) -> Path:
         require_same_setup(self.setup, episode.setup, str(self.path), "the new episode")
-        return self._store(episode_bytes(episode), self.path)
+        return self._store(episode_bytes(episode), episode.snapshot, self.path)
 
     def keep_aside(self, episode: Episode) -> Path:
         """Store an episode that is not to count: in `removed` or, failing that, in the cache."""
         content = episode_bytes(episode)
         try:
-            return self._store(content, self.path / REMOVED_FOLDER)
+            return self._store(content, episode.snapshot, self.path / REMOVED_FOLDER)
         except OSError:
             rescued = cache_folder(UNSAVED_FOLDER) / f"episode_{uuid.uuid4().hex[:16]}.h5"
             replace_file(rescued, content)
             return rescued
 
-    def _store(self, content: memoryview, folder: Path) -> Path:
+    def _store(
+        self, content: memoryview, snapshot: NewSnapshot | StoredSnapshot | None, folder: Path
+    ) -> Path:
         with failures_named(folder), closing(StagingFolder(folder, "episode.h5")) as staging:
             staging.temporary.write_bytes(content)
             staging.sync()
+            if snapshot:
+                add_snapshot(self.path, snapshot)
             with locked_folder(self.path):
                 # Another writer may have been the first to add to an empty folder.
                 if folder == self.path and not self._setup_checked:
@@ -173,6 +178,32 @@ class DatasetWriter:
         while any(os.path.lexists(one / episode_name(self._next_number)) for one in folders):
             self._next_number += 1
         return episode_name(self._next_number)
+
+
+def add_snapshot(dataset: Path, snapshot: NewSnapshot | StoredSnapshot) -> None:
+    """Store a snapshot whole or not at all, unless the dataset has it, or it is lost."""
+    target = StoredSnapshot(dataset, snapshot.id).folder
+    if target.exists() or (isinstance(snapshot, StoredSnapshot) and not snapshot.is_sound()):
+        return
+    with closing(StagingFolder(dataset, "snapshot")) as staging:
+        snapshot.write(staging.temporary)
+        staging.sync()
+        with locked_folder(dataset):
+            if not target.exists():
+                target.parent.mkdir(exist_ok=True)
+                staging.temporary.rename(target)
+        sync(target.parent)
+
+
+def snapshot_warnings(episodes: Iterable[Episode]) -> list[str]:
+    """A sentence for each snapshot of these episodes that is damaged."""
+    return [one.damage for one in stored_snapshots(episodes) if not one.is_sound()]
+
+
+def stored_snapshots(episodes: Iterable[Episode]) -> list[StoredSnapshot]:
+    """The snapshots that these episodes name, and that are there."""
+    named = dict.fromkeys(episode.snapshot for episode in episodes)
+    return [one for one in named if isinstance(one, StoredSnapshot) and one.folder.exists()]
 
 
 def set_aside(*files: Path) -> list[Path]:

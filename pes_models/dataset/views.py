@@ -1,6 +1,6 @@
 """What one camera saw in training, in a few small pictures that travel with its encoder."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -16,6 +16,9 @@ from pes_models.robot.geometry import Pose
 
 SIDE = 84
 """The camera monitor judges pictures at this size."""
+
+SlotSnapshot = Callable[[Sequence[Episode], str], bytes | None]
+"""Gives a policy's snapshot of a camera, if the episodes that were learnt from have one."""
 
 _EPISODES = (10, 24)
 _FRAMES_READ = 3000

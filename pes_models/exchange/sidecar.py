@@ -1,4 +1,4 @@
-"""An export's sidecar: all of an episode but its images, carried so that nothing is lost."""
+"""An export's sidecar: all of an episode but its pictures, carried so that nothing is lost."""
 
 import json
 from collections.abc import Mapping
@@ -18,6 +18,7 @@ from pes_models.files.json_file import parse_json
 NAME = "perception_stitching"
 """What the bytes are called in an export."""
 
+_NOT_CARRIED = ("snapshot",)
 _SETUP = TypeAdapter(Setup)
 _TRIAL: TypeAdapter[TrialLog | None] = TypeAdapter(TrialLog | None)
 _PLAIN: TypeAdapter[Any] = TypeAdapter(tuple[str, bool | None, dict[str, Any] | None])
@@ -26,6 +27,7 @@ _PLAIN: TypeAdapter[Any] = TypeAdapter(tuple[str, bool | None, dict[str, Any] | 
 def pack(episode: Episode) -> bytes:
     """A safetensors file of the arrays, with the other fields as JSON in the array `header`."""
     header, arrays = _split(replace(episode, images={}, extras={}, replay=None), "")
+    header = {name: value for name, value in header.items() if name not in _NOT_CARRIED}
     if trial := header.pop("trial"):
         header["trial"] = asdict(trial)
     arrays |= {f"extras/{name}": values for name, values in episode.extras.items()}
@@ -55,7 +57,8 @@ def unpack(content: bytes) -> Episode:
         if header["replay"]:
             header["replay"] = ReplayLog(**header["replay"], **_under(arrays, "replay/"))
         steps = {name: values for name, values in arrays.items() if "/" not in name}
-        return Episode(**(header | steps))
+        carried = {name: one for name, one in (header | steps).items() if name not in _NOT_CARRIED}
+        return Episode(**carried)
 
 
 def _split(record: Any, prefix: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

@@ -66,7 +66,9 @@ class Output:
                     yield staging.temporary
                     staging.sync()
             except WriteError as error:
-                if self._keep_unfinished and (count := len(_files_in(staging.temporary))):
+                if self._keep_unfinished and (
+                    count := sum(map(Path.is_file, staging.temporary.glob("*")))
+                ):
                     staging.protect()
                     kept = self._keep(staging)
                     error.rescue = f"The files made so far ({count}) are kept as {kept}."

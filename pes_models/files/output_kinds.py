@@ -7,6 +7,8 @@ from pathlib import Path
 
 PathTest = Callable[[Path], bool]
 REMOVED_FOLDER = "removed"
+SNAPSHOTS_FOLDER = "snapshots"
+SNAPSHOT_ID = "[0-9a-f]{16}"
 _HEAD_BYTES = 65536
 
 
@@ -56,6 +58,12 @@ def _ends_as_onnx_export(path: Path) -> bool:
 _PNG = begins(rb"\x89PNG\r\n")
 _EPISODE = begins(rb"\x89HDF\r\n.*header_sha256")
 _MANIFEST = begins(rb'\{\s*"format_version"')
+# The patterns are split at their slashes. The index comes first, lest it be taken for a camera.
+_SNAPSHOT_FILES = {
+    r"snapshot\.json": _MANIFEST,
+    r"[^.].*/(color|depth)\.png": _PNG,
+    r"[^.].*/camera\.yaml": begins(rb"image_width:"),
+}
 
 PICTURE = OutputKind("a PNG picture", _PNG)
 VIDEO = OutputKind("a video", begins(rb"....ftyp|\x1a\x45\xdf\xa3"))
@@ -75,13 +83,17 @@ REPORT = OutputKind(
 DATASET = OutputKind(
     "a dataset",
     lambda folder: folder.name != REMOVED_FOLDER,
-    {r"episode_\d{6,}\.h5": _EPISODE},
+    {r"episode_\d{6,}\.h5": _EPISODE}
+    | {f"{SNAPSHOTS_FOLDER}/{SNAPSHOT_ID}/{name}": test for name, test in _SNAPSHOT_FILES.items()},
     exclusive=True,
 )
 POLICY = OutputKind(
     "a policy",
     holds("decoder.safetensors"),
-    {r"(decoder|encoder_\d+|view_\d+)\.safetensors": any_content, r"manifest\.json": _MANIFEST},
+    {
+        r"(decoder|(encoder|view|snapshot)_\d+)\.safetensors": any_content,
+        r"manifest\.json": _MANIFEST,
+    },
 )
 AGENT = OutputKind(
     "an agent",
@@ -103,13 +115,4 @@ VIEWS = OutputKind(
     {r"view_\d{3,}\.png": _PNG, r"poses\.yaml": begins(rb"views:")},
     exclusive=True,
 )
-SNAPSHOT = OutputKind(
-    "a snapshot",
-    holds("snapshot.json"),
-    {
-        r"[^/]+/(color|depth)\.png": _PNG,
-        r"[^/]+/camera\.yaml": begins(rb"image_width:"),
-        r"snapshot\.json": _MANIFEST,
-    },
-    exclusive=True,
-)
+SNAPSHOT = OutputKind("a snapshot", holds("snapshot.json"), _SNAPSHOT_FILES, exclusive=True)

@@ -11,6 +11,7 @@ from pes_models.config.manifest import (
     Manifest,
     read_manifest,
     read_weights,
+    snapshot_file,
     view_file,
     write_policy_folder,
 )
@@ -81,10 +82,15 @@ def restore_policy(manifest: Manifest, weights: dict[str, bytes]) -> Policy:
 
 
 def save_policy(
-    policy: Policy, path: Path, force: bool = False, views: Sequence[ViewSummary] = ()
+    policy: Policy,
+    path: Path,
+    force: bool = False,
+    views: Sequence[ViewSummary] = (),
+    snapshots: Sequence[bytes | None] = (),
 ) -> Manifest:
     weights = {
         name: safetensors.torch.save(module_state(part)) for name, part in policy.parts().items()
     }
     weights |= {view_file(slot): view.to_bytes() for slot, view in enumerate(views, start=1)}
+    weights |= {snapshot_file(slot): one for slot, one in enumerate(snapshots, start=1) if one}
     return write_policy_folder(path, policy.manifest, weights, force)

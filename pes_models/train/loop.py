@@ -18,7 +18,7 @@ from pes_models.config.training import TrainingConfig
 from pes_models.dataset.episode_file import view_ids
 from pes_models.dataset.exclusion import ExclusionReason
 from pes_models.dataset.folder import Dataset
-from pes_models.dataset.views import summarise_view
+from pes_models.dataset.views import SlotSnapshot, summarise_view
 from pes_models.errors import InputError
 from pes_models.files.output import Output
 from pes_models.files.output_kinds import POLICY
@@ -70,6 +70,7 @@ def train_policy(
     config: TrainingConfig,
     *,
     anchor_data: Dataset | None = None,
+    snapshot_of: SlotSnapshot | None = None,
     progress: Progress = silent,
 ) -> TrainingResult:
     """Train and save a policy. The same call after a kill goes on from the last checkpoint.
@@ -136,9 +137,11 @@ def train_policy(
         ),
         decoder=replace(manifest.decoder, origin=origin),
     )
-    views = [summarise_view(data.demonstrations, name) for name in data.setup.camera_names]
+    cameras = data.setup.camera_names
+    views = [summarise_view(data.demonstrations, name) for name in cameras]
+    snapshots = [snapshot_of(data.demonstrations, name) for name in cameras] if snapshot_of else []
     with output.writing() as temporary:
-        manifest = save_policy(policy, temporary, views=views)
+        manifest = save_policy(policy, temporary, views=views, snapshots=snapshots)
     drop_checkpoint(checkpoint)
     return TrainingResult(
         manifest=manifest,

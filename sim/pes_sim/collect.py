@@ -1,19 +1,21 @@
 """Scripted demonstrations, disturbed on purpose so that they show how to recover."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from pes_models.dataset.episode import GRIPPER_COMMAND, Episode, Setup
+from pes_models.dataset.snapshot_files import NewSnapshot
 from pes_models.errors import InputError
 from pes_sim.experts import expert_command
 from pes_sim.experts.disturbance import Disturbance
 from pes_sim.placements import training_placement
 from pes_sim.recording import Step, assemble
-from pes_sim.workers import map_in_worlds
+from pes_sim.workers import map_and_share
 from pes_sim.world import World
 
 HOLD_S = 0.2
@@ -46,11 +48,17 @@ def demonstrate(world: World, placement: int, with_slip: bool = False) -> Episod
 
 
 def demonstrations(
-    setup: Setup, count: int, seed: int = 0, workers: int | None = None
+    setup: Setup,
+    count: int,
+    seed: int = 0,
+    workers: int | None = None,
+    snapshot: Callable[[World], NewSnapshot] | None = None,
 ) -> Iterator[tuple[Episode, int]]:
     """Yield `count` successful episodes in a fixed order, each with the tries that it took."""
     job = partial(first_success, seed=seed)
-    return map_in_worlds(setup, job, range(count), workers)
+    with closing(map_and_share(setup, job, range(count), snapshot, workers)) as results:
+        for (episode, tries), taken in results:
+            yield replace(episode, snapshot=taken), tries
 
 
 def first_success(

@@ -1,16 +1,17 @@
 """Replays episodes in simulation, with the class that also drives a real arm."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pes_models.dataset.episode import Episode, Setup
+from pes_models.dataset.snapshot_files import NewSnapshot
 from pes_models.errors import InputError
 from pes_models.replay.controller import Replay, ReplaySettings
 from pes_models.replay.recording import ReplayRecording
-from pes_sim.workers import map_in_worlds
+from pes_sim.workers import map_and_share
 from pes_sim.world import World
 
 Offset = tuple[float, float, float]
@@ -57,11 +58,14 @@ def replay_episode(world: World, job: ReplayJob) -> Episode:
 
 
 def replay_episodes(
-    setup: Setup, jobs: Sequence[ReplayJob], workers: int | None = None
+    setup: Setup,
+    jobs: Sequence[ReplayJob],
+    workers: int | None = None,
+    snapshot: Callable[[World], NewSnapshot] | None = None,
 ) -> Iterator[Episode]:
     """`replay_episode` for each job, in order, in worlds with this set-up."""
-    with closing(map_in_worlds(setup, replay_episode, jobs, workers)) as episodes:
-        yield from episodes
+    with closing(map_and_share(setup, replay_episode, jobs, snapshot, workers)) as results:
+        yield from (replace(episode, snapshot=taken) for episode, taken in results)
 
 
 def _with_offset(source: Episode, offset_m: Offset) -> Episode:

@@ -8,8 +8,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future
+from contextlib import closing
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from joblib.externals.loky import ProcessPoolExecutor
@@ -19,6 +20,7 @@ from pes_sim.world import World
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Shared = TypeVar("Shared")
 
 ITEMS_PER_WORKER = 8
 """Unless told otherwise, no process is started for less work than this: starting takes seconds."""
@@ -63,6 +65,32 @@ def map_in_worlds(
         for future in pending:
             future.cancel()
         pool.shutdown()
+
+
+def map_and_share(
+    setup: Setup,
+    job: Callable[[World, Item], Result],
+    items: Sequence[Item],
+    once: Callable[[World], Shared] | None,
+    workers: int | None = None,
+) -> Generator[tuple[Result, Shared | None], None, None]:
+    """As `map_in_worlds`, with the result of `once` beside each. It needs no world of its own."""
+    both = partial(_job_and_once, job, once)
+    shared = None
+    with closing(map_in_worlds(setup, both, list(enumerate(items)), workers)) as results:
+        for result, new in results:
+            shared = shared if new is None else new
+            yield result, shared
+
+
+def _job_and_once(
+    job: Callable[[World, Item], Result],
+    once: Callable[[World], Shared] | None,
+    world: World,
+    numbered: tuple[int, Item],
+) -> tuple[Result, Shared | None]:
+    number, item = numbered
+    return job(world, item), once(world) if once and number == 0 else None
 
 
 @dataclass

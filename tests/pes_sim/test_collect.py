@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pes_calibration.restore.stored_snapshot import stored_snapshot
 from pes_models.dataset.folder import open_dataset
 from pes_models.robot.geometry import Pose
-from pes_sim.collect import demonstrate
+from pes_sim.collect import demonstrate, demonstrations
 from pes_sim.experts import expert_command
 from pes_sim.placements import scatter, training_placement, unseen_placement
 from pes_sim.tasks import sim_setup
@@ -85,3 +86,20 @@ def test_an_existing_output_is_kept(pes, tmp_path):
     assert "--force" in pes.refused("collect", "--out", tmp_path)
     assert "other contents" in pes.refused("collect", "--out", tmp_path, "--force")
     assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_a_dataset_and_its_replay_hold_a_snapshot_that_changes_no_episode(pes, tmp_path):
+    demos, moved = tmp_path / "demos", tmp_path / "moved"
+    pes.json("collect", "--episodes", 2, "--out", demos)
+    dataset = open_dataset(demos)
+    plain = [episode for episode, _ in demonstrations(dataset.setup, 2)]
+    for stored, episode in zip(dataset.episodes, plain, strict=True):
+        assert np.array_equal(stored.pose, episode.pose)
+        assert all(np.array_equal(stored.images[one], episode.images[one]) for one in stored.images)
+    assert len({episode.snapshot for episode in dataset.episodes}) == 1
+    camera = stored_snapshot(demos).cameras["agentview"]
+    assert camera.depth_mm.shape == (480, 640)
+    seen = dataset.setup.cameras[1].prepare(camera.color).astype(int)
+    assert np.median(np.abs(seen - plain[0].images["agentview"][0])) <= 2
+    pes.json("replay", demos, "--cameras", "agentview+orbit20", "--episodes", 1, "--out", moved)
+    assert list(stored_snapshot(moved).cameras) == ["agentview+orbit20"]
