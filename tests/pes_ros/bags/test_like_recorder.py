@@ -86,6 +86,9 @@ class Listener:
     def now(self):
         return self._now
 
+    def camera_snapshot(self):
+        return None
+
     def catch_up(self):
         self._pacer.catch_up()
 

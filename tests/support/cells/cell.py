@@ -114,6 +114,9 @@ class Cell:
         stamp_s = self._pacer.next_stamp(self.time_s)
         return None if stamp_s is None else self._assembler.sample(stamp_s)
 
+    def camera_snapshot(self):
+        return None
+
     def catch_up(self):
         self._pacer.catch_up()
 

@@ -11,13 +11,14 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 from rclpy.task import Task
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CameraInfo, Image, JointState
+from sensor_msgs.msg import JointState
 
 from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_ros.nodes.base import messages
 from pes_ros.nodes.base.node import OK, RigNode
 from pes_ros.nodes.base.qos import sensor_publisher_qos, sensor_qos
+from pes_ros.nodes.sim_cameras import SimCamera
 from pes_ros.nodes.sim_operator import SimOperator
 from pes_ros.timer import PeriodicTimer
 from pes_ros.topics import SceneRequest, SceneStatus
@@ -41,6 +42,7 @@ class SimBridgeNode(RigNode):
         views = [camera.sim_view or camera.name for camera in rig.cameras]
         self.setting("views", ",".join(views), "Set it to move the cameras.", live=True)
         self._world = World(with_cameras(rig.setup, views))
+        self._cameras = [SimCamera(self, self._world, camera) for camera in rig.cameras]
         self._move_cameras(self.get_parameter("views").value)
         self.add_on_set_parameters_callback(self._on_parameters)
         # A rehearsed rig's limits are around its own home, so the simulated robot is put there.
@@ -58,8 +60,6 @@ class SimBridgeNode(RigNode):
         out, into = sensor_publisher_qos(self.lockstep), sensor_qos(self.lockstep)
         self._poses = self.create_publisher(PoseStamped, rig.arm.pose_topic, out)
         self._joints = self.create_publisher(JointState, rig.gripper.joint_states_topic, out)
-        self._images = [self.create_publisher(Image, cam.image_topic, out) for cam in rig.cameras]
-        self._infos = [self.create_publisher(CameraInfo, c.info_topic, out) for c in rig.cameras]
         self._clock_publisher = self.create_publisher(Clock, "/clock", 1) if self.lockstep else None
         self.create_subscription(PoseStamped, rig.arm.target_topic, self._on_target, into)
         self.create_subscription(JointState, rig.gripper.command, self._on_gripper, into)
@@ -135,24 +135,16 @@ class SimBridgeNode(RigNode):
         )
         joints = world.joints() | {rig.gripper.joint: rig.gripper.position(world.gripper_width_m())}
         self._joints.publish(messages.joints_message(joints, stamp_s))
-        for index, (camera, view) in enumerate(zip(rig.cameras, self._views, strict=True)):
-            frame = world.picture(view, (camera.height, camera.width))
-            self._images[index].publish(messages.image_message(frame, stamp_s, camera.ros_name))
-            info = messages.stamped(self._camera_infos[index], stamp_s, camera.ros_name)
-            self._infos[index].publish(info)
+        for camera in self._cameras:
+            camera.publish(stamp_s)
 
     def _move_cameras(self, views: str) -> None:
         names = [view.strip() for view in views.split(",")]
         if len(names) != len(self.rig.cameras):
             raise InputError(f"Give one view for each of the {len(self.rig.cameras)} cameras.")
         self._world.set_cameras(names)
-        self._views, self._camera_infos = names, []
-        for camera, view in zip(self.rig.cameras, names, strict=True):
-            self._world.frame_size = size = (camera.height, camera.width)
-            # The first drawing is slow, and must not make the first frame late.
-            self._world.picture(view, size)
-            matrix = self._world.intrinsics(view)
-            self._camera_infos.append(messages.camera_info_message(matrix, *size))
+        for camera, view in zip(self._cameras, names, strict=True):
+            camera.move_to(view)
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         try:

@@ -2,27 +2,33 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from pes_calibration.intrinsics import Intrinsics
 from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_models.robot.observation import Observation
 from pes_ros.control.commands import Instant
+from pes_ros.observation.lenses import CameraLens
 from pes_ros.observation.preprocessor import ImagePreprocessor
+from pes_ros.observation.rgbd import image_stream
 from pes_ros.observation.stamps import clock_fault
 from pes_ros.observation.stream import Stream
 from pes_ros.rig.schema import Rig
 
-_LEAST_FRAMES_KEPT = 16
 _STATES_KEPT = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class SyncedSample:
-    """All sensors' values at one stamp. `frames` are whole, and `images` cropped and resized."""
+    """All sensors' values at one stamp. `frames` are whole, and `images` cropped and resized.
+
+    `lenses` has the lens of each of the `frames` for which one is known.
+    """
 
     stamp_s: float
     frames: dict[str, np.ndarray]
@@ -30,6 +36,7 @@ class SyncedSample:
     pose: Pose
     gripper_width_m: float
     extras: dict[str, np.ndarray]
+    lenses: dict[str, Intrinsics] = field(default_factory=dict)
 
     def observation(self, cameras: Sequence[str]) -> Observation:
         images = tuple(self.images[name] for name in cameras)
@@ -43,17 +50,8 @@ class Assembler:
         self._rig = rig
         arm, gripper, timeouts = rig.arm, rig.gripper, rig.timeouts
         self._preprocessors = {camera.name: ImagePreprocessor(camera) for camera in rig.cameras}
-        # A quick camera's frames are kept until a slow one's catch up, or would be too late.
-        self.cameras: dict[str, Stream[Any]] = {
-            camera.name: Stream(
-                f"camera '{camera.name}' ({camera.image_topic})",
-                rig,
-                max(_LEAST_FRAMES_KEPT, math.ceil(camera.fps * timeouts.action_age_s)),
-                timeouts.camera_s,
-                camera.latency_s,
-            )
-            for camera in rig.cameras
-        }
+        self.cameras = {camera.name: image_stream(camera, rig) for camera in rig.cameras}
+        self.lenses = {camera.name: CameraLens(camera) for camera in rig.cameras}
         state = (rig, _STATES_KEPT, timeouts.state_s, arm.latency_s)
         self.poses: Stream[tuple[Pose, str]] = Stream(f"the robot state ({arm.pose_topic})", *state)
         self._joints: Stream[list[float]] = Stream(
@@ -121,9 +119,25 @@ class Assembler:
         if self._rig.arm.joints:
             extras["joint_positions"] = np.array(self._joints.nearest(stamp_s)[1])
         pose = self._rig.arm.frames.tool_from_report(report[0])
-        return SyncedSample(
-            stamp_s, frames, images, pose, self._rig.gripper.width_m(position), extras
-        )
+        width_m = self._rig.gripper.width_m(position)
+        return SyncedSample(stamp_s, frames, images, pose, width_m, extras, self._known(frames))
+
+    def tool_state(self) -> tuple[Pose, float] | None:
+        """The newest pose and gripper width, if they are known and sound."""
+        if not (self.poses.count and self._fingers.count):
+            return None
+        report, position = self.poses.newest, self._fingers.newest
+        if self._state_problem(report, position):
+            return None
+        return self._rig.arm.frames.tool_from_report(report[0]), self._rig.gripper.width_m(position)
+
+    def _known(self, frames: dict[str, np.ndarray]) -> dict[str, Intrinsics]:
+        lenses = {}
+        for name, frame in frames.items():
+            imitated = self._preprocessors[name].imitated_lens
+            with suppress(InputError):
+                lenses[name] = imitated or self.lenses[name].of_frame(*frame.shape[:2])
+        return lenses
 
     def _delay_fault(self, stream: Stream[Any], now: Instant) -> str | None:
         if fault := clock_fault(stream.name, stream.age_s, self._rig):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pes_calibration.intrinsics import read_intrinsics
+from pes_calibration.intrinsics import Intrinsics, read_intrinsics
 from pes_calibration.remap import LensRemap
 from pes_models.errors import InputError
 from pes_models.robot.camera_shifts import shift_pixels
@@ -33,6 +33,11 @@ class ImagePreprocessor:
         elif self._last[0] is not message:
             self._last = (message, *self.of_frame(decode_frame(message)))
         return self._last[1:]
+
+    @property
+    def imitated_lens(self) -> Intrinsics | None:
+        """The lens of its frames, if that is not the camera's own."""
+        return self._remap.old if self._remap else None
 
     def of_frame(self, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self._remap:

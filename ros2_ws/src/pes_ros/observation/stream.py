@@ -79,6 +79,11 @@ class Stream(Generic[Value]):
     def newest(self) -> Value:
         return self._values[-1][1]
 
+    @property
+    def entries(self) -> list[tuple[float, Value]]:
+        """Each value that is still kept, with its stamp, oldest first."""
+        return list(self._values)
+
     def first_after(self, stamp_s: float) -> float:
         first_s = math.inf
         for stamp, _ in reversed(self._values):

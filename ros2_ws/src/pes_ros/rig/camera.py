@@ -18,6 +18,8 @@ from pes_ros.rig.values import AnyCase, Latency, Pixels, RosName, Section
 # realsense-ros has taught people to write serials with a leading underscore.
 Serial = Annotated[str, BeforeValidator(lambda serial: str(serial).removeprefix("_"))]
 Offset = Annotated[int, Bounds(0, MAX_FRAME_SIDE)]
+_PATHS = ("file", "intrinsics", "look_like", "hand_eye")
+_ALIGNED_DEPTH = "aligned_depth_to_color/image_raw"
 
 
 class RigCamera(Section):
@@ -31,6 +33,8 @@ class RigCamera(Section):
     topic: RosName | None = None
     compressed: bool = False
     reliable: bool = False
+    depth: bool = True
+    depth_topic: RosName | None = None
     sim_view: str | None = None
     replaces: str | None = None
     mount: Annotated[Literal["fixed", "wrist"], AnyCase] | None = None
@@ -45,6 +49,7 @@ class RigCamera(Section):
     latency_s: Latency = 0.0
     intrinsics: str | None = None
     look_like: str | None = None
+    hand_eye: str | None = None
 
     @field_validator("shifts", mode="before")
     @classmethod
@@ -89,7 +94,7 @@ class RigCamera(Section):
 
     def beside(self, rig_file: Path) -> Self:
         """A copy with its paths taken from the rig file's folder."""
-        paths = {key: getattr(self, key) for key in ("file", "intrinsics", "look_like")}
+        paths = {key: getattr(self, key) for key in _PATHS}
         folder = rig_file.parent
         return self.changed(
             **{key: str(folder / Path(path).expanduser()) for key, path in paths.items() if path}
@@ -97,7 +102,7 @@ class RigCamera(Section):
 
     def simulated(self, view: str) -> Self:
         """A copy for a rehearsal. The simulator has neither this camera's lens nor its delay."""
-        unset = dict.fromkeys(("serial", "file", "topic", "intrinsics", "look_like"))
+        unset = dict.fromkeys(("serial", "topic", "depth_topic", *_PATHS))
         return self.changed(
             **unset, compressed=False, latency_s=0.0, sim_view=self.sim_view or view
         )
@@ -141,6 +146,28 @@ class RigCamera(Section):
     def info_topic(self) -> str:
         folder, slash, _ = self.raw_topic.rpartition("/")
         return f"{folder}{slash}camera_info"
+
+    @property
+    def aligned_depth_topic(self) -> str | None:
+        """Where its depth is, if it has any. Unless the rig says, where realsense-ros has it."""
+        if not self.depth:
+            return None
+        if self.depth_topic:
+            return self.depth_topic
+        if not self.topic:
+            return f"cameras/{self.ros_name}/{_ALIGNED_DEPTH}"
+        driver = re.fullmatch(r"(.*/)?color/image_(rect_)?raw", self.raw_topic)
+        return f"{driver[1] or ''}{_ALIGNED_DEPTH}" if driver else None
+
+    def simulated_at(self, height: int, width: int) -> Self:
+        """The same view at another size, on topics of its own."""
+        folder = f"cameras/{self.ros_name}/at_{width}x{height}"
+        return self.changed(
+            height=height,
+            width=width,
+            topic=f"{folder}/image_raw",
+            depth_topic=f"{folder}/{_ALIGNED_DEPTH}",
+        )
 
     @property
     def preview_topic(self) -> str:

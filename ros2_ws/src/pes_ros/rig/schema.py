@@ -16,6 +16,7 @@ from pes_ros.rig.teleop import Teleop
 from pes_ros.rig.values import AnyCase, Home, Section, Workspace
 
 FORMAT_VERSION = 1
+SIM_FRAME_ROWS = (120, 240, 480)
 
 Timeout = Annotated[float, Bounds(0.01, 5, "s")]
 # For as long as one of these runs, the arm can go on moving on old information.
@@ -135,7 +136,7 @@ class Rig(Section):
     @field_validator("cameras")
     @classmethod
     def _distinct_cameras(cls, cameras: tuple[RigCamera, ...]) -> tuple[RigCamera, ...]:
-        for key in ("ros_name", "serial", "topic"):
+        for key in ("ros_name", "serial", "topic", "depth_topic"):
             values = [getattr(camera, key) for camera in cameras if getattr(camera, key)]
             if repeated := {value for value in values if values.count(value) > 1}:
                 raise ValueError(f"two cameras share '{repeated.pop()}'. Give each its own")
@@ -167,6 +168,18 @@ class Rig(Section):
         if self.home and self.workspace and self.workspace.distance_m(self.home.pose.position):
             raise ValueError("home lies outside the workspace. Teach both again with `pes teach`")
         return self
+
+    def detailed(self, camera: RigCamera, rows: int = SIM_FRAME_ROWS[-1]) -> RigCamera:
+        """The camera with frames that are fine enough to locate it, or to restore its view.
+
+        That is the camera itself, unless it is simulated at a policy's small size. The simulator
+        then also draws it larger on request, with at least `rows` rows if it can.
+        """
+        coarse = min(camera.height, camera.width) < SIM_FRAME_ROWS[-1]
+        if not (self.simulated and coarse) or camera.crop or camera.intrinsics:
+            return camera
+        rows = next((one for one in SIM_FRAME_ROWS if one >= rows), SIM_FRAME_ROWS[-1])
+        return camera.simulated_at(rows, rows * 4 // 3)
 
     @property
     def stands_in_for_operator(self) -> bool:

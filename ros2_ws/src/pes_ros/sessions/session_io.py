@@ -5,6 +5,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
+from pes_calibration.restore.snapshot import Snapshot
 from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import GateStatus, Instant
 from pes_ros.observation.assembler import SyncedSample
@@ -37,6 +38,9 @@ class SessionIO(Protocol):
 
     def sample(self, not_before_s: float = 0.0) -> SyncedSample | None:
         """The next control tick's sample, if it is time for one."""
+
+    def camera_snapshot(self) -> Snapshot | None:
+        """The live frames with depth and lenses. Ask at each step; it may never come."""
 
     def catch_up(self) -> None:
         """Make the next sample that of the present, whatever was taken or left before."""

@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_msgs.msg import String
 
+from pes_calibration.intrinsics import Intrinsics
 from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import Command
 from pes_ros.message_fields import (  # noqa: F401 (nodes find the readers here)
@@ -73,6 +74,19 @@ def image_message(rgb: np.ndarray, stamp_s: float, frame: str) -> Image:
     # Assigning to `data` would check every byte.
     message.data.frombytes(np.ascontiguousarray(rgb).reshape(-1).data)
     return stamped(message, stamp_s, frame)
+
+
+def depth_message(depth_mm: np.ndarray, stamp_s: float, frame: str) -> Image:
+    height, width = depth_mm.shape
+    message = Image(height=height, width=width, encoding="16UC1", step=2 * width)
+    message.data.frombytes(np.ascontiguousarray(depth_mm, "<u2").view(np.uint8).reshape(-1).data)
+    return stamped(message, stamp_s, frame)
+
+
+def lens_message(lens: Intrinsics) -> CameraInfo:
+    info = camera_info_message(lens.matrix, lens.height, lens.width, tuple(lens.distortion))
+    info.distortion_model = lens.model
+    return info
 
 
 def camera_info_message(

@@ -4,13 +4,15 @@ import time
 from functools import partial
 from typing import Any
 
-from sensor_msgs.msg import CompressedImage, Image, JointState
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 
+from pes_calibration.restore.snapshot import Snapshot
 from pes_models.dataset.blank_frames import blank
 from pes_ros.nodes.base.messages import image_message, joints_of, stamp_of
 from pes_ros.nodes.base.node import RigNode
 from pes_ros.nodes.base.pose_source import PoseSource
 from pes_ros.nodes.base.qos import sensor_qos
+from pes_ros.nodes.base.rgbd_feed import SnapshotFeed
 from pes_ros.observation.assembler import Assembler, SyncedSample
 from pes_ros.observation.pacing import LockstepPacer, RealTimePacer
 from pes_ros.observation.poses import PoseReport
@@ -18,6 +20,7 @@ from pes_ros.timer import PeriodicTimer
 
 _OWN_STALL_S = 0.1
 _BLANK_CHECK_S = 1.0
+_ASKED_LATELY_S = 2.0
 
 
 class ObservationSource:
@@ -40,6 +43,8 @@ class ObservationSource:
         self._blank_timer = PeriodicTimer(_BLANK_CHECK_S)
         self._blank: dict[str, str | None] = {}
         self._previews = {}
+        self._snapshot_feed: SnapshotFeed | None = None
+        self._snapshot_asked_s = 0.0
         for camera in rig.cameras:
             node.create_subscription(
                 CompressedImage if camera.is_compressed else Image,
@@ -47,10 +52,14 @@ class ObservationSource:
                 partial(self._on_image, camera.name),
                 sensor_qos(node.lockstep, camera.reliable),
             )
+            add_info = self.assembler.lenses[camera.name].add_info
+            node.create_subscription(CameraInfo, camera.info_topic, add_info, sensor_qos(False))
             self._previews[camera.name] = node.create_publisher(Image, camera.preview_topic, 1)
 
     def sample(self, not_before_s: float = 0.0) -> SyncedSample | None:
         """The next tick's sample, if it is time for one."""
+        if time.monotonic() > self._snapshot_asked_s + _ASKED_LATELY_S:
+            self.abandon_snapshot()
         while (stamp_s := self.pacer.next_stamp(self._wake())) is not None:
             if stamp_s >= not_before_s:
                 sample = self.assembler.sample(stamp_s)
@@ -58,6 +67,27 @@ class ObservationSource:
                 self._name_blank_cameras(sample)
                 return sample
         return None
+
+    def camera_snapshot(self) -> Snapshot | None:
+        """The live frames with their depth and lenses, and the tool's pose. Ask until it comes.
+
+        The first call starts listening, and the one that gives it stops. A camera without a usable
+        frame or lens is left out, and it never comes if all are.
+        """
+        node, self._snapshot_asked_s = self._node, time.monotonic()
+        if self._snapshot_feed is None:
+            self._snapshot_feed = SnapshotFeed(node, node.rig, node.now)
+        if not self._snapshot_feed.is_done:
+            return None
+        cameras = self._snapshot_feed.cameras()
+        self.abandon_snapshot()
+        pose, width_m = self.assembler.tool_state() or (None, None)
+        return Snapshot(cameras, tool_pose=pose, gripper_width_m=width_m) if cameras else None
+
+    def abandon_snapshot(self) -> None:
+        if self._snapshot_feed:
+            self._snapshot_feed.close()
+        self._snapshot_feed = None
 
     def fault(self) -> str | None:
         if self._node.lockstep:

@@ -10,6 +10,7 @@ from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from pes_calibration.restore.snapshot import Snapshot
 from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_ros import topics
@@ -116,6 +117,10 @@ class SessionNode(RigNode):
     def sample(self, not_before_s: float = 0.0) -> SyncedSample | None:
         assert self._observations
         return self._observations.sample(not_before_s)
+
+    def camera_snapshot(self) -> Snapshot | None:
+        assert self._observations
+        return self._observations.camera_snapshot()
 
     def catch_up(self) -> None:
         assert self._observations

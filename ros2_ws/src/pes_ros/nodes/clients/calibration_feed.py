@@ -23,6 +23,7 @@ from pes_ros.nodes.base.pose_source import PoseSource
 from pes_ros.nodes.base.qos import sensor_qos
 from pes_ros.nodes.clients.remote import Remote
 from pes_ros.observation.frames import decode_frame
+from pes_ros.observation.lenses import info_fields
 from pes_ros.observation.poses import PoseReport
 from pes_ros.rig.arm import Arm, Gripper
 from pes_ros.rig.camera import RigCamera
@@ -48,11 +49,7 @@ class CalibrationFeed(Remote):
             raise InputError(
                 f"Nothing arrived on {camera.info_topic}. Start the camera, or pass --intrinsics."
             )
-        info = heard.pop()
-        keys = ("width", "height", "distortion_model", "binning_x", "binning_y")
-        roi = {key: getattr(info.roi, key) for key in ("x_offset", "y_offset", "width", "height")}
-        values = {key: getattr(info, key) for key in keys} | {"roi": roi}
-        return intrinsics_from(values | {"k": list(info.k), "d": list(info.d)}, camera.info_topic)
+        return intrinsics_from(info_fields(heard.pop()), camera.info_topic)
 
     def watch(
         self,
