@@ -28,11 +28,13 @@ if TYPE_CHECKING:
     from perception_stitching.operations.jog import jog
     from perception_stitching.operations.merge import merge
     from perception_stitching.operations.monitor import monitor
+    from perception_stitching.operations.relocate import relocate
     from perception_stitching.operations.remove import remove
     from perception_stitching.operations.replay import replay
     from perception_stitching.operations.rl_evaluate import rl_evaluate
     from perception_stitching.operations.rl_train import rl_train
     from perception_stitching.operations.set_parameters import set_parameters
+    from perception_stitching.operations.snapshot import snapshot
     from perception_stitching.operations.stitch import stitch
     from perception_stitching.operations.teach import teach
     from perception_stitching.operations.train import train
@@ -70,11 +72,13 @@ __all__ = [
     "merge",
     "monitor",
     "open_runtime",
+    "relocate",
     "remove",
     "replay",
     "rl_evaluate",
     "rl_train",
     "set_parameters",
+    "snapshot",
     "stitch",
     "teach",
     "train",
