@@ -52,7 +52,8 @@ class DepthLocator:
         found = self._through_a_witness() or self._directly()
         if found.spread_m() > _MAX_SPREAD[0] or found.spread_deg() > _MAX_SPREAD[1]:
             raise Unsure("what both views show does not fix its position well enough")
-        if same_lens(self._before.lens, self._after.lens) and is_still(found.pose):
+        still = is_still(found.pose, self._scan(self._before))
+        if still and same_lens(self._before.lens, self._after.lens):
             return Location(None)
         others = {
             name: found.pose @ link.pose
@@ -80,11 +81,12 @@ class DepthLocator:
         return None
 
     def _directly(self) -> Estimate:
+        old, new = self._scan(self._before), self._scan(self._after)
         expected = _calibrated(self._before, self._after)
         # A calibration that is the same in both snapshots may just be from before the move.
-        if expected is not None and is_still(expected):
+        if expected is not None and is_still(expected, old):
             expected = None
-        return register(self._scan(self._before), self._scan(self._after), TWO_MOMENTS, expected)
+        return register(old, new, TWO_MOMENTS, expected)
 
     def _linked(self, one: CameraSnapshot, other: CameraSnapshot) -> Estimate | None:
         """`one_from_other` within a snapshot, if it can be found."""

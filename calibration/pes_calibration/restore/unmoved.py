@@ -7,32 +7,28 @@ from scipy.spatial import KDTree
 from pes_calibration.restore.registration.edges import picture_edges
 from pes_calibration.restore.registration.evidence import weigh
 from pes_calibration.restore.registration.register import polished
-from pes_calibration.restore.registration.rigid import apart
+from pes_calibration.restore.registration.rigid import within
 from pes_calibration.restore.registration.scan import Scan
 from pes_calibration.restore.registration.search import SAMPLES
+from pes_calibration.restore.registration.verdict import Standard
 
-_STILL = (0.003, 0.25)
-"""Metres and degrees: half a pixel of a policy's picture, for things a metre away."""
-_MIN_EDGE_SHARE = 0.6
-_MIN_SHAPE_SHARE = 0.4
+_STILL_M, _STILL_DEG = 0.003, 0.25
+"""About half a pixel of a policy's picture. The slide is for each metre to the subject."""
+_IN_PLACE = Standard(score=0, shapes=0.25, edges=0.35, both=0.95)
+"""Less than a search must show, since a wrong pose is seldom exactly no move at all."""
 _PICTURE_WIDTH = 320
 
 
-def is_still(old_from_new: np.ndarray) -> bool:
-    distance_m, angle_deg = apart(old_from_new, np.eye(4))
-    return bool(distance_m < _STILL[0] and angle_deg < _STILL[1])
+def is_still(old_from_new: np.ndarray, old: Scan) -> bool:
+    return bool(within(old_from_new, np.eye(4), (_STILL_M * max(old.depth_m, 1), _STILL_DEG)))
 
 
 def plainly_unmoved(old: Scan, new: Scan) -> bool:
-    """Whether most of the scene is exactly where it was. If not, only a search can tell."""
+    """Whether much of the scene is exactly where it was. If not, only a search can tell."""
     if not (old.is_usable and new.is_usable):
         return False
     evidence = weigh(old, new, np.eye(4)[None], SAMPLES)
-    return bool(
-        evidence.share(evidence.is_edge)[0] > _MIN_EDGE_SHARE
-        and evidence.share(evidence.is_shape)[0] > _MIN_SHAPE_SHARE
-        and is_still(polished(old, new, np.eye(4)).pose)
-    )
+    return bool(_IN_PLACE.met(evidence)[0]) and is_still(polished(old, new, np.eye(4)).pose, old)
 
 
 def share_of_edges_kept(old: np.ndarray, new: np.ndarray) -> float | None:

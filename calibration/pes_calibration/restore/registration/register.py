@@ -6,7 +6,7 @@ from pes_calibration.restore.location import Unsure
 from pes_calibration.restore.registration.estimate import Estimate
 from pes_calibration.restore.registration.evidence import weigh
 from pes_calibration.restore.registration.icp import covariance, refine
-from pes_calibration.restore.registration.rigid import apart
+from pes_calibration.restore.registration.rigid import within
 from pes_calibration.restore.registration.scan import Scan
 from pes_calibration.restore.registration.search import SAMPLES, candidates
 from pes_calibration.restore.registration.verdict import Standard, scatter, winner
@@ -25,8 +25,7 @@ def register(
     poses = candidates(old, new, [] if expected is None else [expected])
     favourite = None
     if expected is not None:
-        distance_m, angle_deg = apart(poses, expected)
-        near = (distance_m < _NEAR_EXPECTED[0]) & (angle_deg < _NEAR_EXPECTED[1])
+        near = within(poses, expected, _NEAR_EXPECTED)
         favourite = int(near.argmax()) if near.any() else None
     evidence = weigh(old, new, poses, SAMPLES)
     chosen = winner(poses, evidence, standard, favourite)

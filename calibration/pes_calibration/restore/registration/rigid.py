@@ -49,6 +49,12 @@ def apart(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return distance_m, np.degrees(np.arccos(np.clip((trace - 1) / 2, -1, 1)))
 
 
+def within(first: np.ndarray, second: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
+    """Whether two cameras are less than so many metres and degrees apart."""
+    distance_m, angle_deg = apart(first, second)
+    return (distance_m < limits[0]) & (angle_deg < limits[1])
+
+
 def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.einsum("...i,...i->...", first, second)
 

@@ -7,7 +7,7 @@ import numpy as np
 from pes_calibration.restore.registration.evidence import unexplained, weigh
 from pes_calibration.restore.registration.icp import refine
 from pes_calibration.restore.registration.keypoints import keypoint_poses
-from pes_calibration.restore.registration.rigid import apart, from_step, transform
+from pes_calibration.restore.registration.rigid import from_step, transform, within
 from pes_calibration.restore.registration.scan import Scan
 from pes_calibration.restore.registration.votes import voted_poses
 
@@ -22,7 +22,7 @@ _NUDGE_ROUND = (600, (0.008, 0.006, 0.004, 0.003, 0.002, 0.001), 2)
 _NUDGE_RAD = 0.025
 _SECOND_LOOK = (0.04, 0.03, 0.02, 0.02, 0.015, 0.01, 0.01, 0.007, 0.005, 0.003, 0.002)
 _LAST_ROUND = (SAMPLES, (0.002, 0.001, 0, 0), 10)
-SAME_POSE = (0.015, 1.5)
+_SAME_POSE = (0.015, 1.5)
 """Metres and degrees."""
 
 
@@ -66,6 +66,6 @@ def _slacks_m(old: Scan, new: Scan, shares: Sequence[float]) -> list[float]:
 
 def _different(poses: np.ndarray, slack_m: float) -> np.ndarray:
     """Without those that repeat an earlier one."""
-    distance_m, angle_deg = apart(poses[:, None], poses)
-    same = (distance_m < SAME_POSE[0] + slack_m) & (angle_deg < SAME_POSE[1] + 60 * slack_m)
+    # At a metre, a slack of a centimetre is a turn of 0.6 degrees.
+    same = within(poses[:, None], poses, (_SAME_POSE[0] + slack_m, _SAME_POSE[1] + 60 * slack_m))
     return poses[~np.tril(same, -1).any(1)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from pes_calibration.restore.location import Unsure
 from pes_calibration.restore.registration.evidence import Evidence
-from pes_calibration.restore.registration.rigid import apart, as_step
+from pes_calibration.restore.registration.rigid import as_step, within
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ _MIN_SHAPES = 80
 """Planes and their outlines look alike from several sides. Something else has to agree too."""
 _CLOSE = (0.05, 4.0)
 """Metres and degrees. A pose this close to the best is no rival, but a measure of its precision."""
+_HARMLESS = (0.018, 2.5)
+"""A real sensor's depth and colour can disagree by this much, and either pose would do."""
 _SCORE_NOISE = 0.05
 _RIVAL_SHARE = 0.65
 _MOVED_BODY, _MOVED_BODY_SHARE = 100, 0.3
@@ -64,7 +66,8 @@ def winner(
         if scores[rival] > _RIVAL_SHARE * scores[best] and not _beats(evidence, best, rival):
             raise Unsure("the scene fits more than one camera position")
     if standard is TWO_MOMENTS:
-        for rival in np.flatnonzero(scores > _MOVED_BODY_SHARE * scores[best]):
+        strong = scores > _MOVED_BODY_SHARE * scores[best]
+        for rival in np.flatnonzero(strong & ~within(poses, poses[best], _HARMLESS)):
             if evidence.favouring(rival, best) > _MOVED_BODY and not _beats(evidence, best, rival):
                 raise Unsure("so much has moved that it is not clear what stayed")
     return best
@@ -79,8 +82,7 @@ def scatter(poses: np.ndarray, evidence: Evidence, chosen: int) -> np.ndarray:
 
 
 def _close(poses: np.ndarray, pose: np.ndarray) -> np.ndarray:
-    distance_m, angle_deg = apart(np.linalg.inv(poses), np.linalg.inv(pose))
-    return (distance_m < _CLOSE[0]) & (angle_deg < _CLOSE[1])
+    return within(np.linalg.inv(poses), np.linalg.inv(pose), _CLOSE)
 
 
 def _beats(evidence: Evidence, pose: int, rival: int) -> bool:
