@@ -13,7 +13,9 @@ from pes_calibration.restore.warp.turn_search import likely_turns
 
 _TURNS = 3
 _LONG_SLIDES = 0.13 * np.vstack([np.eye(3), -np.eye(3)])
-_PLAIN_RIM, _LEAST_RIM, _LEAST_SCENERY = 0.9, 0.6, 0.27
+_PLAIN_RIM = 0.9
+_ENOUGH = ((0.6, 0.27), (0.4, 0.75))
+"""Shares of the rim and of the scenery. Something large that has moved may pass for the rim."""
 _MOST_SLIDE = 0.08
 _MOST_PARALLAX = 0.035
 _MOST_LOST = 0.25
@@ -60,7 +62,8 @@ def _explanations(pair: Comparison) -> list[Knock]:
 
 
 def _require_support(pair: Comparison, knock: Knock) -> None:
-    if rim_share(pair, knock) < _LEAST_RIM or scenery_share(pair, knock) < _LEAST_SCENERY:
+    shares = rim_share(pair, knock), scenery_share(pair, knock)
+    if not np.greater_equal(shares, _ENOUGH).all(axis=1).any():
         raise Unsure("too little of its old picture is found again for the move to be a knock")
     if knock.slide > _MOST_SLIDE:
         raise Unsure("it has moved too far to be repaired without depth")

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from pes_calibration.drift.edges import colour_gap
+from pes_calibration.restore.redraw.optics import square
 
 _STEP, _LIKE, _UNCHANGED = 12, 32, 24
 """In grey levels: between neighbours, to a witness, and over time."""
@@ -19,7 +20,7 @@ _STEP, _LIKE, _UNCHANGED = 12, 32, 24
 class Margin:
     """From small uint8 RGB pictures in the old view: the `old` one, and the `new` one warped.
 
-    `seen` is the mask of the pixels that the new camera sees.
+    `seen` is the mask of the pixels that the new camera sees whole.
 
     Attributes:
         gain: (3,) from the old picture's light to the new one's.
@@ -40,8 +41,9 @@ class Margin:
         colours = _smooth(live).reshape(-1, 3)[self._witnesses]
         trusted = self._seen.astype(np.uint8)
         trusted.flat[self._lost] = colour_gap(colours.T, self._colours.T) < _UNCHANGED
-        # This keeps the thin line between two surfaces, which is of neither's colour.
-        return cv2.medianBlur(trusted, 3)
+        # The median keeps the thin line between two surfaces, which is of neither's colour.
+        # Eroding drops the fringe of anything wider.
+        return cv2.erode(cv2.medianBlur(trusted, 3), square(3))
 
 
 def _smooth(picture: np.ndarray) -> np.ndarray:

@@ -37,14 +37,15 @@ class Warp:
         scale = drawn[0] / full[0] * old.lens.matrix[1, 1] / new.lens.matrix[1, 1]
         self.working_size = _scaled(new, scale)
         sources, seen = _sources(old, new, location.homography, drawn, self.working_size)
-        if not seen.any():
+        self._small = _scaled(old, min(SIDE / min(full), size[0] / full[0]))
+        whole = _share(seen, self._small) > 0.99
+        if not whole.any():
             raise InputError("The warp leaves nothing of the old view. Run `pes relocate` again.")
         rows, columns = distance_transform_edt(~seen, return_distances=False, return_indices=True)
         self._maps = cv2.convertMaps(*sources[:, rows, columns], cv2.CV_16SC2)
-        self._small = _scaled(old, min(SIDE / min(full), size[0] / full[0]))
-        self._lost = _mask(~seen, size).astype(np.uint8)
+        self._lost = (_share(seen, size) < 0.5).astype(np.uint8)
         snapshot = resized(self._warped(new.color), self._small)
-        self._margin = Margin(resized(old.color, self._small), snapshot, _mask(seen, self._small))
+        self._margin = Margin(resized(old.color, self._small), snapshot, whole)
         plate = resized(old.color, size) * self._margin.gain
         self._plate = plate.round().clip(0, 255).astype(np.uint8)
         self._least_strength = _COVERED_STRENGTH * edge_strength(snapshot)
@@ -95,5 +96,5 @@ def _scaled(camera: CameraSnapshot, scale: float) -> Size:
     return height, width
 
 
-def _mask(mask: np.ndarray, size: Size) -> np.ndarray:
-    return resized(mask.astype(np.float32), size) > 0.5
+def _share(mask: np.ndarray, size: Size) -> np.ndarray:
+    return resized(mask.astype(np.float32), size)
