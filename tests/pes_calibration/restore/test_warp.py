@@ -102,7 +102,7 @@ def test_a_stored_view_is_enough_to_give_the_policy_its_image_back(world, stored
     assert gap(after, wanted).mean() < gap(before, wanted).mean() / 2
 
 
-@pytest.mark.parametrize("move", ["orbit10", "orbit-20", "fov60"])
+@pytest.mark.parametrize("move", ["orbit10", "orbit-20", "orbit50", "fov60"])
 def test_a_stored_view_is_not_fooled_by_a_long_slide_or_another_lens(world, stored, move):
     new = sim_picture(world, f"{CAMERA}+{move}", 2)
     with pytest.raises(Unsure):

@@ -8,8 +8,16 @@ from pes_calibration.restore.warp.knock import Knock
 
 _FEW = 0.02
 """A weight of edges that is too small to prove much."""
+_LEAST_FOUND, _LEAST_SCENERY = 0.2, 0.01
 _SAMPLES_A_SIDE = 128
 _OTHER_COLOUR = 0.45
+
+
+def finds_enough(pair: Comparison, knock: Knock) -> bool:
+    """The shares below are of what is in view. A wrong turn can put nearly everything out of it."""
+    scenery = pair.weights * ~knock.on_table
+    some_scenery = scenery @ knock.found >= _LEAST_SCENERY * scenery.sum()
+    return bool(some_scenery and pair.weights @ knock.found > _LEAST_FOUND)
 
 
 def rim_share(pair: Comparison, knock: Knock) -> float:

@@ -6,7 +6,12 @@ from pes_calibration.intrinsics import same_lens
 from pes_calibration.restore.location import Location, Unsure
 from pes_calibration.restore.snapshot import CameraSnapshot
 from pes_calibration.restore.warp.comparison import Comparison
-from pes_calibration.restore.warp.evidence import rim_share, scenery_share, widest_misfit
+from pes_calibration.restore.warp.evidence import (
+    finds_enough,
+    rim_share,
+    scenery_share,
+    widest_misfit,
+)
 from pes_calibration.restore.warp.knock import Knock, fit_knock
 from pes_calibration.restore.warp.redrawer import lost_share
 from pes_calibration.restore.warp.turn_search import likely_turns
@@ -63,7 +68,7 @@ def _explanations(pair: Comparison) -> list[Knock]:
 
 def _require_support(pair: Comparison, knock: Knock) -> None:
     shares = rim_share(pair, knock), scenery_share(pair, knock)
-    if not np.greater_equal(shares, _ENOUGH).all(axis=1).any():
+    if not (finds_enough(pair, knock) and np.greater_equal(shares, _ENOUGH).all(axis=1).any()):
         raise Unsure("too little of its old picture is found again for the move to be a knock")
     if knock.slide > _MOST_SLIDE:
         raise Unsure("it has moved too far to be repaired without depth")
