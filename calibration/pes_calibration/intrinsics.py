@@ -83,12 +83,18 @@ def same_lens(old: Intrinsics, new: Intrinsics) -> bool:
 
 def intrinsics_yaml(lens: Intrinsics, camera_name: str) -> str:
     """The file that ROS drivers load through `camera_info_url`."""
+    content = intrinsics_fields(lens, camera_name)
+    return yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=200)
+
+
+def intrinsics_fields(lens: Intrinsics, camera_name: str) -> dict[str, Any]:
+    """The content of that file as JSON values, which `intrinsics_from` reads."""
 
     def block(values: np.ndarray) -> dict[str, Any]:
         rows, columns = values.shape
         return {"rows": rows, "cols": columns, "data": values.round(9).ravel().tolist()}
 
-    content = {
+    return {
         "image_width": lens.width,
         "image_height": lens.height,
         "camera_name": camera_name,
@@ -98,7 +104,6 @@ def intrinsics_yaml(lens: Intrinsics, camera_name: str) -> str:
         "rectification_matrix": block(np.eye(3)),
         "projection_matrix": block(np.column_stack([lens.matrix, np.zeros(3)])),
     }
-    return yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=200)
 
 
 def read_intrinsics(path: str | Path, topic: str | None = None) -> Intrinsics:

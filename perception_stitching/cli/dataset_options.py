@@ -16,6 +16,30 @@ AnchorFiles = Annotated[
     typer.Option(help="An anchor set to check, besides those in or above a dataset. Repeatable."),
 ]
 
+Crop = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="X,Y,WIDTH,HEIGHT in the full frames, or CAMERA=X,Y,WIDTH,HEIGHT for each camera to "
+        "change. Default: as recorded."
+    ),
+]
+Size = Annotated[int | None, typer.Option(help="The images' side in pixels. Default: as recorded.")]
+
+
+def crops(texts: list[str] | None) -> list[int] | dict[str, list[int]] | None:
+    """The values of `--crop`: one region for all cameras, or some by name."""
+    regions = {}
+    for text in texts or ():
+        name, _, numbers = text.rpartition("=")
+        if not re.fullmatch(r"\d{1,6}(,\d{1,6}){3}", numbers.replace(" ", "")):
+            raise InputError(f"Cannot read --crop '{text}'. Write it as front=80,0,480,480.")
+        if name in regions or (regions and "" in (name, *regions)):
+            raise InputError(
+                "Two --crop apply to one camera. Give each as CAMERA=X,Y,WIDTH,HEIGHT."
+            )
+        regions[name] = [int(number) for number in numbers.replace(" ", "").split(",")]
+    return regions.get("") or regions or None
+
 
 def positions(text: str) -> list[int]:
     """The episode numbers in `--only`: `3,10-12` gives 3, 10, 11 and 12."""

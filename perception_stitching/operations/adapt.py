@@ -8,6 +8,7 @@ from pes_calibration.restore.stored_snapshot import for_slot
 from pes_models.adapt.plan import plan_adaptation, suggest_episodes
 from pes_models.config.manifest import read_manifest
 from pes_models.dataset.folder import open_dataset
+from pes_models.dataset.reframing import reframed
 from pes_models.errors import InputError
 from pes_models.files.output import Output
 from pes_models.files.output_kinds import POLICY
@@ -46,6 +47,7 @@ def adapt(
             "Leave out both to see which episodes to replay."
         )
     with Output(out, POLICY, force, [policy, dataset, replays]).writing() as temporary:
+        source = reframed(source, manifest.framed(source.setup.cameras))
         replayed = open_dataset(Path(replays))
         plan = plan_adaptation(manifest, source, replayed, slots, cameras, episodes)
         # Imported last, so that a mistake is refused without the wait for torch.

@@ -13,6 +13,7 @@ from pes_models.anchors.search import find_anchor_sets
 from pes_models.config.manifest import Manifest, read_manifest, read_weights
 from pes_models.dataset.folder import Dataset, open_dataset
 from pes_models.dataset.pairing import pair_episodes
+from pes_models.dataset.reframing import reframed
 from pes_models.errors import InputError, require_choice
 from pes_models.evaluation.latent_distances import latent_distances
 from pes_models.files.output import Output
@@ -47,6 +48,10 @@ def analyze(
     manifests = [read_manifest(path) for path in policies]
     index = _shared_slot(manifests, policies, slot)
     datasets = [open_dataset(Path(path)) for path in (dataset, replays)]
+    for side, (manifest, data) in enumerate(zip(manifests, datasets, strict=True)):
+        # The other slots get no camera.
+        named = [""] * index + [*(cameras or ())[side:], manifest.setup.camera_names[index]][:1]
+        datasets[side] = reframed(data, manifest.framed(data.setup.cameras, named))
     views = _cameras([one.setup.cameras[index] for one in manifests], datasets, cameras)
     names = [view.name for view in views]
     anchor_set = _anchor_set(manifests[0].encoders[index].anchor_set, datasets, anchors)

@@ -6,6 +6,7 @@ from typing import Any
 
 from pes_models.config.manifest import read_manifest, read_weights
 from pes_models.dataset.folder import open_dataset
+from pes_models.dataset.reframing import reframed
 from pes_models.errors import InputError
 from pes_models.evaluation.check_record import record_verdict
 from pes_models.evaluation.verdict import judge, judging_episodes
@@ -27,6 +28,7 @@ def check(
     """
     manifest, replays = read_manifest(Path(policy)), open_dataset(Path(dataset))
     manifest.setup.actions.require_same(replays.setup.actions, str(policy), str(dataset))
+    replays = reframed(replays, manifest.framed(replays.setup.cameras, cameras))
     cameras = assign_cameras(manifest.setup.cameras, replays.setup.cameras, str(dataset), cameras)
     episodes, held_out = judging_episodes(manifest, replays)
     # Imported last, so that a mistake is refused without the wait for torch.

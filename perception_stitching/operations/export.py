@@ -7,6 +7,7 @@ from typing import Any
 
 from pes_models.config.manifest import DECODER_FILE, read_manifest, read_weights
 from pes_models.dataset.folder import episode_paths, open_dataset
+from pes_models.dataset.reframing import Crops, asked_framing, reframed
 from pes_models.errors import InputError, require_choice
 from pes_models.extras import require_extra
 from pes_models.files.output import Output
@@ -27,12 +28,15 @@ def export(
     out: str | Path,
     *,
     format: str,
+    crop: Crops | None = None,
+    size: int | None = None,
     force: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Write a policy as `onnx`, or a dataset as `robomimic`, `lerobot` (v3) or `mcap`.
 
-    An exported dataset holds every value, and `import_dataset` gives it back.
+    An exported dataset holds every value but the snapshots and the full frames, and
+    `import_dataset` gives it back. `crop` and `size` choose other images from the full frames.
     """
     source, out = Path(source), Path(out)
     require_choice("format", format, FORMATS)
@@ -40,10 +44,12 @@ def export(
         raise InputError(f"{source} is a dataset. Use --format robomimic, lerobot or mcap.")
     if format != "onnx" and (source / DECODER_FILE).exists():
         raise InputError(f"{source} is a policy. Use --format onnx.")
+    if format == "onnx" and (crop or size is not None):
+        raise InputError("A policy's crop and size are fixed by its training. Leave them out.")
     if format == "onnx":
         report = _export_policy(source, out, force)
     else:
-        report = _export_dataset(source, out, format, force, progress)
+        report = _export_dataset(source, out, format, crop, size, force, progress)
     return {"path": str(out), "format": format, **report}
 
 
@@ -62,11 +68,18 @@ def _export_policy(source: Path, out: Path, force: bool) -> dict[str, Any]:
 
 
 def _export_dataset(
-    source: Path, out: Path, format: str, force: bool, progress: Progress
+    source: Path,
+    out: Path,
+    format: str,
+    crop: Crops | None,
+    size: int | None,
+    force: bool,
+    progress: Progress,
 ) -> dict[str, Any]:
     writer = _writer(format)
     output = Output(out, writer.KIND, force, [source, *episode_paths(source)])
     dataset = open_dataset(source)
+    dataset = reframed(dataset, asked_framing(dataset.setup.cameras, crop, size), cached=False)
     with output.writing() as temporary:
         writer.write(dataset, temporary, progress)
     return {

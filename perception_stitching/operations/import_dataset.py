@@ -57,6 +57,7 @@ def import_dataset(
     rotation: str | None = None,
     opening: Sequence[float] | None = None,
     gripper: Sequence[float] | None = None,
+    full_frames: bool = True,
     force: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:
@@ -80,6 +81,7 @@ def import_dataset(
         rotation=rotation,
         opening=opening,
         gripper=gripper,
+        full_frames=full_frames,
     )
     file, out = Path(file), Path(out)
     require_valid(options)

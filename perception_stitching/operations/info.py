@@ -9,6 +9,7 @@ from pes_models.anchors.anchor_set import read_anchors
 from pes_models.config.manifest import (
     DECODER_FILE,
     Manifest,
+    framing_of,
     read_manifest,
     read_weights,
     snapshot_file,
@@ -66,12 +67,7 @@ def describe_slots(manifest: Manifest) -> list[dict[str, Any]]:
     """A row for each slot of a policy."""
     slots = zip(manifest.setup.cameras, manifest.encoders, strict=True)
     return [
-        {
-            "slot": number,
-            "camera": camera.name,
-            "size": camera.size,
-            "crop": camera.crop and list(camera.crop),
-        }
+        {"slot": number, "camera": camera.name, **framing_of(camera)}
         | {"snapshot": snapshot_file(number) in manifest.checksums}
         | {name: value for name, value in asdict(encoder).items() if name != "fitted_on"}
         for number, (camera, encoder) in enumerate(slots, start=1)

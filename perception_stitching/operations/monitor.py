@@ -13,6 +13,7 @@ from pes_calibration.drift.reference import Reference
 from pes_models.config.manifest import read_manifest, read_views
 from pes_models.dataset.folder import Dataset, open_dataset
 from pes_models.dataset.mount import Mount
+from pes_models.dataset.reframing import reframed
 from pes_models.dataset.views import ViewSummary, summarise_view
 from pes_models.errors import require_choice
 from pes_models.files.model_folder import MANIFEST_FILE
@@ -36,6 +37,9 @@ def monitor(
     all that ride on the arm, where the pictures are not to decide.
     """
     recorded = open_dataset(Path(dataset))
+    if (Path(reference) / MANIFEST_FILE).exists():
+        framed = read_manifest(Path(reference)).framed(recorded.setup.cameras, cameras)
+        recorded = reframed(recorded, framed)
     views, left_out = _views(Path(reference), recorded, cameras)
     for name in wrist or ():
         require_choice("camera", name, views)

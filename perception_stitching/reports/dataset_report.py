@@ -1,5 +1,6 @@
 """What `pes info` says and draws of a dataset."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from perception_stitching.reports.episode_pictures import (
 from perception_stitching.reports.health import listing, replay_error, timing
 from perception_stitching.reports.trial_table import trial_table
 from pes_models.dataset.duplicates import repeat_warnings
-from pes_models.dataset.episode import Setup
+from pes_models.dataset.episode import Episode, Setup
 from pes_models.dataset.folder import (
     REMOVED_FOLDER,
     damage_error,
@@ -70,12 +71,25 @@ def report_dataset(
         **replay_error(episodes),
         "damaged": [{"file": str(file), "problem": text} for file, text in damaged.items()],
         "removed": len(episode_paths(path / REMOVED_FOLDER)),
+        "full_frames": _full_frames(episodes),
         "snapshots": len(stored_snapshots(episodes)),
         "warnings": repeat_warnings(by_file) + snapshot_warnings(episodes),
         "files": listing(files, by_file),
         "sheet": sheet and str(sheet),
         "video": video and str(video),
     }
+
+
+def _full_frames(episodes: Sequence[Episode]) -> list[dict[str, Any]]:
+    counts = Counter(
+        (camera, frames.width, frames.height)
+        for episode in episodes
+        for camera, frames in episode.full_frames.items()
+    )
+    return [
+        {"camera": camera, "width": width, "height": height, "episodes": count}
+        for (camera, width, height), count in counts.items()
+    ]
 
 
 def _require_positions(

@@ -13,9 +13,11 @@ from pes_models.adapt.encoder_fit import Examples, fit_encoder
 from pes_models.adapt.plan import AdaptPlan
 from pes_models.adapt.translated_features import TranslatedFeatures
 from pes_models.config.manifest import (
+    RECORDED_AS,
     EncoderSpec,
     Manifest,
     encoder_file,
+    framing_of,
     read_manifest,
     read_weights,
     snapshot_file,
@@ -79,6 +81,9 @@ def adapt_policy(
             "seed": seed,
             **{key: manifest.decoder.origin.get(key) for key in ("preset", "method")},
         }
+        recorded_as = specs[index].origin.get(RECORDED_AS)
+        if recorded_as and framing_of(camera) == framing_of(manifest.setup.cameras[index]):
+            origin[RECORDED_AS] = recorded_as
         frozen = specs[index].trunk == "frozen"
         fitted_on = view_ids(replays, camera.name)
         specs[index] = replace(specs[index], trunk="frozen", origin=origin, fitted_on=fitted_on)

@@ -10,6 +10,7 @@ from pes_models.dataset.episode_file import view_ids
 from pes_models.dataset.exclusion import exclusion_reason
 from pes_models.dataset.folder import Dataset
 from pes_models.dataset.pairing import Pair, pair_episodes
+from pes_models.dataset.reframing import reframed
 from pes_models.dataset.split import is_held_out
 from pes_models.errors import InputError, require_choice
 from pes_models.robot.slots import require_distinct
@@ -49,6 +50,9 @@ def plan_adaptation(
     manifest.setup.actions.require_same(source.setup.actions, "the policy", str(source.path))
     pairs = pair_episodes(source, replays)
     setup = _new_setup(manifest, replays, indices, cameras)
+    framed = reframed(replays, manifest.framed(replays.setup.cameras, setup.camera_names))
+    if framed is not replays:
+        return plan_adaptation(manifest, source, framed, slots, cameras, episodes)
     from_replay = []
     for index, camera in enumerate(manifest.setup.cameras):
         fault = _why_unseen(manifest, index, source)

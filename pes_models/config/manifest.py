@@ -1,6 +1,6 @@
 """A policy folder's description and checksums. Reading it needs no torch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -20,8 +20,11 @@ from pes_models.files.model_folder import (
     read_verified,
     write_folder,
 )
+from pes_models.robot.preprocess import Camera
 
 DECODER_FILE = "decoder.safetensors"
+RECORDED_AS = "recorded_as"
+"""In an encoder's `origin`, its data's own `size` and `crop`, if training chose others."""
 
 RepresentationName = Literal["cosine", "absolute", "linear_sum", "non_linear_sum"]
 _Width = Annotated[int, Field(gt=0, le=MAX_LAYER_WIDTH)]
@@ -111,6 +114,21 @@ class Manifest:
         """The names of the files that tell what the cameras saw."""
         return [name for slot in range(1, len(self.encoders) + 1) for name in camera_files(slot)]
 
+    def framed(
+        self, cameras: Sequence[Camera], named: Sequence[str] | None = None
+    ) -> tuple[Camera, ...]:
+        """A rig's or a dataset's cameras, with the crop and size that training chose for them.
+
+        Only a camera that is still framed as in the training data is changed. `named` are the
+        slots' cameras, if they are not the policy's own.
+        """
+        framed = {camera.name: camera for camera in cameras}
+        names = self.setup.camera_names if named is None else named
+        for name, trained, encoder in zip(names, self.setup.cameras, self.encoders, strict=False):
+            if name in framed and encoder.origin.get(RECORDED_AS) == framing_of(framed[name]):
+                framed[name] = replace(trained, name=name)
+        return tuple(framed.values())
+
     def slot_index(self, slot: int) -> int:
         """The index from 0 of a slot that is numbered from 1. A missing slot is refused."""
         if not 1 <= slot <= len(self.encoders):
@@ -121,6 +139,11 @@ class Manifest:
 
 
 _MANIFEST = TypeAdapter(Manifest)
+
+
+def framing_of(camera: Camera) -> dict[str, Any]:
+    """A camera's size and crop as JSON values."""
+    return {"size": camera.size, "crop": camera.crop and list(camera.crop)}
 
 
 def encoder_file(slot: int) -> str:

@@ -9,6 +9,7 @@ from pes_models.config.backbones import BACKBONES
 from pes_models.config.decoder_kinds import DECODER_KINDS
 from pes_models.config.methods import with_method
 from pes_models.config.presets import Preset, find_preset
+from pes_models.dataset.reframing import Crops
 from pes_models.errors import InputError, require_choice
 
 
@@ -18,6 +19,7 @@ class TrainingConfig:
 
     Attributes:
         cameras: The camera for each slot. By default, all of the dataset's.
+        crop, size: What the policy sees of the full frames. By default, as it was recorded.
         preset: A preset, or its name.
         steps: By default, as many as the preset gives a dataset of this size.
         keep_failed: Whether episodes that are marked as failed are learnt from too.
@@ -26,6 +28,8 @@ class TrainingConfig:
     """
 
     cameras: Sequence[str] | None = None
+    crop: Crops | None = None
+    size: int | None = None
     preset: str | Preset = "default"
     decoder: str = "mlp"
     steps: int | None = None

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pes_models.dataset.full_frames import FullFrames
 from pes_models.dataset.snapshot_files import NewSnapshot, StoredSnapshot
 from pes_models.errors import InputError
 from pes_models.files.limits import MAX_OPENING_M, MAX_REACH_M
@@ -83,6 +84,7 @@ class Episode:
         scene: JSON values from which a simulator can restore the start. No policy sees them.
         extras: Further arrays by name, such as joint positions (T, joints) and image stamps.
         snapshot: What the cameras saw before it began, with their lenses and depth.
+        full_frames: By camera name, the frames that `images` were made of, if they were kept.
     """
 
     setup: Setup
@@ -99,6 +101,7 @@ class Episode:
     id: str = field(default_factory=lambda: uuid.uuid4().hex[:16])
     trial: TrialLog | None = None
     snapshot: NewSnapshot | StoredSnapshot | None = None
+    full_frames: Mapping[str, FullFrames] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.stamps_s)

@@ -4,8 +4,9 @@ import hashlib
 import io
 import json
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,13 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from pes_models.dataset.episode import Episode, ReplayLog, Setup, TrialLog
+from pes_models.dataset.full_frames import FullFrames
 from pes_models.dataset.snapshot_files import StoredSnapshot
 from pes_models.errors import InputError
-from pes_models.files.hdf5_file import declared_array
+from pes_models.files.hdf5_file import declared_array, member
 from pes_models.files.json_file import parse_json, require_json_size
 from pes_models.files.lfs import require_fetched
-from pes_models.files.limits import require_array, require_bytes, require_episode
+from pes_models.files.limits import require_array, require_bytes, require_episode, require_frame
 from pes_models.files.output import Output
 from pes_models.files.output_kinds import EPISODE
 from pes_models.files.storage import require_version
@@ -69,6 +71,49 @@ class StoredImages(Mapping[str, np.ndarray]):
         return len(self.checksums)
 
 
+@dataclass(frozen=True)
+class StoredJpegs:
+    """One camera's full frames, read one at a time and verified after the last."""
+
+    path: Path
+    group: str
+    steps: int
+    checksum: str
+
+    def __iter__(self) -> Iterator[bytes]:
+        with _open(self.path) as file:
+            sizes = declared_array(file, f"{self.group}/sizes", str(self.path))[()]
+            data = _jpeg_array(file, self.group, self.path)
+            if sizes.shape != (self.steps,) or sizes.dtype != np.uint32 or sizes.sum() != len(data):
+                raise ValueError(f"'{self.group}' does not hold a frame for each step")
+            digest, start = hashlib.sha256(), 0
+            for size in sizes.tolist():
+                jpeg = data[start : start + size].tobytes()
+                digest.update(jpeg)
+                start += size
+                yield jpeg
+            digest.update(sizes.data)
+            _require_checksum(digest.hexdigest(), self.checksum, self.group)
+
+
+@dataclass(frozen=True)
+class _FramesHeader:
+    width: int
+    height: int
+    lens: dict[str, Any] | None
+    checksum: str
+
+
+_FRAMES = TypeAdapter(dict[int, _FramesHeader])
+
+
+def verify_full_frames(episode: Episode) -> None:
+    """Read a stored episode's full frames without decoding them, which refuses damaged ones."""
+    for frames in episode.full_frames.values():
+        for _ in frames.jpegs:
+            pass
+
+
 def frames_of(episode: Episode, camera: str) -> Iterator[np.ndarray]:
     """One camera's images one at a time. Stored ones are verified after the last."""
     images = episode.images
@@ -108,6 +153,12 @@ def episode_bytes(episode: Episode) -> memoryview:
     replay = episode.replay
     if replay:
         arrays |= {f"replay/{name}": getattr(replay, name) for name in _REPLAY_FIELDS}
+    cameras = enumerate(episode.setup.camera_names)
+    full = {at: episode.full_frames[name] for at, name in cameras if name in episode.full_frames}
+    jpegs = {at: list(frames.jpegs) for at, frames in full.items()}
+    if any(len(one) != len(episode) for one in jpegs.values()):
+        raise InputError(f"Episode {episode.id} does not have a full frame for each step.")
+    described = {at: _frames_header(frames, jpegs[at]) for at, frames in full.items()}
     header = json.dumps(
         {
             "id": episode.id,
@@ -119,8 +170,10 @@ def episode_bytes(episode: Episode) -> memoryview:
             "checksums": {name: array_checksum(values) for name, values in arrays.items()},
         }
         | ({"snapshot": episode.snapshot.id} if episode.snapshot else {})
+        | ({"full_frames": _FRAMES.dump_python(described, mode="json")} if full else {})
     )
-    _require_within_limits(episode.setup, arrays, f"Episode {episode.id}")
+    jpeg_bytes = sum(len(jpeg) for one in jpegs.values() for jpeg in one)
+    _require_within_limits(episode.setup, arrays, jpeg_bytes, f"Episode {episode.id}")
     require_json_size(len(header), f"Episode {episode.id}, 'header'")
     # HDF5 copes badly with a full disk, so the file is built in memory and written in one piece.
     content = io.BytesIO()
@@ -134,6 +187,8 @@ def episode_bytes(episode: Episode) -> memoryview:
                 file.create_dataset(name, data=values, chunks=chunks, compression="lzf")
             else:
                 file[name] = values
+        for at, one in jpegs.items():
+            _write_jpegs(file.create_group(f"full_frames/{at}"), one)
     return content.getbuffer()
 
 
@@ -144,7 +199,9 @@ def read_episode(path: Path) -> Episode:
         checksums = header["checksums"]
         setup = _SETUP.validate_python(header["setup"])
         declared = {name: declared_array(file, name, str(path)) for name in checksums}
-        _require_within_limits(setup, declared, str(path))
+        full = _FRAMES.validate_python(header.get("full_frames", {}))
+        jpeg_bytes = sum(len(_jpeg_array(file, f"full_frames/{at}", path)) for at in full)
+        _require_within_limits(setup, declared, jpeg_bytes, str(path))
         arrays: dict[str, Any] = {
             name: _read_array(array, name, checksums[name])
             for name, array in declared.items()
@@ -162,19 +219,63 @@ def read_episode(path: Path) -> Episode:
             replay=replay and ReplayLog(**replay, **_group(arrays, "replay/")),
             trial=_TRIAL.validate_python(header.get("trial")),
             snapshot=StoredSnapshot(path.parent, snapshot) if snapshot else None,
+            full_frames={
+                name: _stored_frames(path, at, len(arrays["stamps_s"]), full[at])
+                for at, name in enumerate(setup.camera_names)
+                if at in full
+            },
             extras=_group(arrays, "extras/"),
             **{name: arrays[name] for name in _STEP_FIELDS},
         )
 
 
-def _require_within_limits(setup: Setup, arrays: Mapping[str, Any], where: str) -> None:
+def _frames_header(frames: FullFrames, jpegs: Sequence[bytes]) -> _FramesHeader:
+    digest = hashlib.sha256()
+    for jpeg in jpegs:
+        digest.update(jpeg)
+    digest.update(_sizes(jpegs).data)
+    lens = None if frames.lens is None else dict(frames.lens)
+    return _FramesHeader(frames.width, frames.height, lens, digest.hexdigest())
+
+
+def _sizes(jpegs: Sequence[bytes]) -> np.ndarray:
+    return np.array([*map(len, jpegs)], "<u4")
+
+
+def _write_jpegs(group: h5py.Group, jpegs: Sequence[bytes]) -> None:
+    """A few at a time, so that they are not in memory once more."""
+    group["sizes"] = _sizes(jpegs)
+    data, start = group.create_dataset("jpeg", (sum(map(len, jpegs)),), np.uint8), 0
+    for first in range(0, len(jpegs), _BLOCK_FRAMES):
+        block = np.frombuffer(b"".join(jpegs[first : first + _BLOCK_FRAMES]), np.uint8)
+        data[start : start + len(block)] = block
+        start += len(block)
+
+
+def _stored_frames(path: Path, index: int, steps: int, header: _FramesHeader) -> FullFrames:
+    group = f"full_frames/{index}"
+    require_frame(header.height, header.width, f"{path}, '{group}'")
+    jpegs = StoredJpegs(path, group, steps, header.checksum)
+    return FullFrames(header.width, header.height, jpegs, header.lens)
+
+
+def _jpeg_array(file: h5py.File, group: str, path: Path) -> h5py.Dataset:
+    array = member(file, f"{group}/jpeg", str(path))
+    if not isinstance(array, h5py.Dataset) or (array.ndim, array.dtype) != (1, np.uint8):
+        raise ValueError(f"'{group}/jpeg' is not an array of bytes")
+    return array
+
+
+def _require_within_limits(
+    setup: Setup, arrays: Mapping[str, Any], jpeg_bytes: int, where: str
+) -> None:
     """Writing checks this too, so that no file is made that would be refused later."""
     require_episode(len(arrays["stamps_s"]), (camera.size for camera in setup.cameras), where)
     sizes = (
         require_array(array.shape, array.dtype.itemsize, f"{where}, '{name}'")
         for name, array in arrays.items()
     )
-    require_bytes(sum(sizes), where)
+    require_bytes(sum(sizes) + jpeg_bytes, where)
 
 
 @contextmanager

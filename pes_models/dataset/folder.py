@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pes_models.dataset.episode import Episode, Setup
-from pes_models.dataset.episode_file import episode_bytes, read_episode
+from pes_models.dataset.episode_file import episode_bytes, read_episode, verify_full_frames
 from pes_models.dataset.snapshot_files import NewSnapshot, StoredSnapshot
 from pes_models.errors import InputError
 from pes_models.files.lfs import require_fetched
@@ -86,6 +86,7 @@ def read_episodes(
             if with_images:
                 # Validation reads the images, and reading verifies them.
                 episode.validate()
+                verify_full_frames(episode)
             episodes[file] = episode
         except InputError as error:
             # A pointer is no damage, and setting it aside is no remedy.

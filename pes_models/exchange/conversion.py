@@ -1,6 +1,6 @@
 """Makes episodes of a recording that has its own images."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 
 from pes_models.dataset.episode import Episode, Setup
+from pes_models.dataset.full_frames import FrameCompressor, room_for_frames
 from pes_models.dataset.split import with_split
 from pes_models.errors import InputError, require_choice
 from pes_models.exchange import conventions
@@ -61,6 +62,7 @@ class _Conversion:
         known = round_trip.known.over(recording.known) if round_trip else recording.known
         options = conventions.merge_options(str(recording.path), given, known)
         self._settle(options)
+        self._keeps_frames = given.full_frames is not False and not round_trip
         if round_trip:
             self.setup, self._keys = round_trip.setup, round_trip.camera_keys
             self._labeller = replace(self._labeller, spec=self.setup.actions)
@@ -146,7 +148,7 @@ class _Conversion:
     def _episode(self, raw: RawEpisode) -> Episode:
         exported = self._round_trip.exported_episode(raw) if self._round_trip else None
         episode = exported or self._converted(raw)
-        episode = replace(episode, images=self._images(raw, len(episode)))
+        episode = self._with_images(episode, raw)
         if not exported:
             episode = self.label_check.clipped(episode)
         return episode if raw.held_out is None else with_split(episode, raw.held_out)
@@ -174,12 +176,18 @@ class _Conversion:
             success=raw.success(),
         )
 
-    def _images(self, raw: RawEpisode, steps: int) -> Mapping[str, np.ndarray]:
+    def _with_images(self, episode: Episode, raw: RawEpisode) -> Episode:
+        steps, cameras = len(episode), self.setup.cameras
         with checking_limits(self._labeller.key) as where:
-            require_episode(steps, [camera.size for camera in self.setup.cameras], where)
-        images = {}
-        for camera in self.setup.cameras:
+            require_episode(steps, [camera.size for camera in cameras], where)
+        images, full_frames = {}, {}
+        for camera in cameras:
             # An export's frames are cropped already.
             key, whole = self._keys[camera.name], replace(camera, crop=None)
-            images[camera.name] = stored_images(raw.frames(key), whole, steps, key)
-        return images
+            room_bytes = room_for_frames(steps, cameras) / len(cameras)
+            full = FrameCompressor([camera] if self._keeps_frames else [], room_bytes)
+            images[camera.name] = stored_images(raw.frames(key), whole, steps, key, full)
+            full_frames |= full.finished()
+            if full.overflowed:
+                self.notes.append(f"{raw.name} is too long to keep the full frames of '{key}'.")
+        return replace(episode, images=images, full_frames=full_frames)

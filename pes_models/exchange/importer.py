@@ -37,6 +37,7 @@ class ImportOptions:
     rotation: str | None = None
     opening: Sequence[float] | None = None
     gripper: Sequence[float] | None = None
+    full_frames: bool | None = None
 
     def over(self, known: "ImportOptions") -> "ImportOptions":
         """These options, and where one was not given, what the file says."""
@@ -45,7 +46,10 @@ class ImportOptions:
     def require_only(self, what: str, *names: str) -> None:
         """Refuse any other option, which would be ignored."""
         for option in fields(self):
-            if option.name not in names and getattr(self, option.name) is not None:
+            if (
+                option.name not in (*names, "full_frames")
+                and getattr(self, option.name) is not None
+            ):
                 flag = option.name.removesuffix("_hz").replace("_", "-")
                 raise InputError(f"--{flag} does not apply to {what}. Leave it out.")
 

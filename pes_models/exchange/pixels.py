@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from pes_models.dataset.full_frames import FrameCompressor
 from pes_models.exchange.depth import depth_error, is_grey
 from pes_models.exchange.importer import FieldError
 from pes_models.robot.preprocess import Camera
@@ -23,14 +24,18 @@ def frame_size(shape: tuple[int, ...]) -> tuple[int, int] | None:
     return (height, width) if min(height, width) >= _LEAST_SIDE else None
 
 
-def stored_images(frames: Iterable[np.ndarray], camera: Camera, steps: int, key: str) -> np.ndarray:
-    """uint8 RGB (steps, size, size, 3). Only one full frame is held at a time."""
+def stored_images(
+    frames: Iterable[np.ndarray], camera: Camera, steps: int, key: str, full: FrameCompressor
+) -> np.ndarray:
+    """uint8 RGB (steps, size, size, 3). The frames pass through `full` one at a time."""
     images = np.empty((steps, camera.size, camera.size, 3), np.uint8)
     count = 0
     for count, frame in enumerate(frames, 1):
         if count > steps:
             raise FieldError(key, f"has more frames than the {steps} steps")
-        images[count - 1] = camera.prepare(_rgb8(frame, key, count - 1))
+        rgb = _rgb8(frame, key, count - 1)
+        images[count - 1] = camera.prepare(rgb)
+        full.add({camera.name: rgb})
     if count < steps:
         raise FieldError(key, f"has {count} frames for {steps} steps")
     return images

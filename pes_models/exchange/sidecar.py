@@ -18,7 +18,7 @@ from pes_models.files.json_file import parse_json
 NAME = "perception_stitching"
 """What the bytes are called in an export."""
 
-_NOT_CARRIED = ("snapshot",)
+_NOT_CARRIED = ("snapshot", "full_frames")
 _SETUP = TypeAdapter(Setup)
 _TRIAL: TypeAdapter[TrialLog | None] = TypeAdapter(TrialLog | None)
 _PLAIN: TypeAdapter[Any] = TypeAdapter(tuple[str, bool | None, dict[str, Any] | None])

@@ -13,6 +13,7 @@ from pes_models.dataset.episode_file import array_checksum
 from pes_models.dataset.exclusion import EXCLUSION_REASONS, ExclusionReason, exclusion_reason
 from pes_models.dataset.folder import Dataset
 from pes_models.dataset.pauses import active_steps
+from pes_models.dataset.reframing import asked_framing, reframed
 from pes_models.dataset.split import split_episodes
 from pes_models.errors import InputError, require_choice
 from pes_models.robot.preprocess import state_vector
@@ -28,6 +29,7 @@ class TrainingData:
         demonstrations, fitted: The episodes that have labels, and the training ones among them.
         left_out: How many episodes were excluded, for each reason.
         anchor_frames: (anchors,) frame numbers.
+        recorded_cameras: The slots' cameras before `config` changed their crop and size.
     """
 
     def __init__(
@@ -41,7 +43,11 @@ class TrainingData:
         names = [require_choice("camera", name, available) for name in config.cameras or available]
         if len(set(names)) < len(names):
             raise InputError(f"A camera is named twice in {','.join(names)}. Name each once.")
-        self.setup = replace(dataset.setup, cameras=tuple(available[name] for name in names))
+        self.recorded_cameras = [available[name] for name in names]
+        cameras = asked_framing(self.recorded_cameras, config.crop, config.size)
+        self.setup = replace(dataset.setup, cameras=cameras)
+        dataset = reframed(dataset, cameras)
+        anchor_data = anchor_data and reframed(anchor_data, cameras)
         check_anchors(anchors, anchor_data or dataset)
         episodes, self.left_out = _demonstrations(dataset, config.keep_failed)
         self.demonstrations = episodes

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from pes_models.anchors.anchor_set import AnchorSet
 from pes_models.augment.pictures import overlays_label
-from pes_models.config.manifest import Manifest
+from pes_models.config.manifest import RECORDED_AS, Manifest, framing_of
 from pes_models.config.training import TrainingConfig
 from pes_models.dataset.episode_file import view_ids
 from pes_models.dataset.exclusion import ExclusionReason
@@ -129,11 +129,16 @@ def train_policy(
         "overlays": overlays_label(preset.augment, preset.overlays),
         "action_error": action_error,
     }
+    slot_specs = zip(manifest.encoders, data.setup.cameras, data.recorded_cameras, strict=True)
     policy.manifest = replace(
         manifest,
         encoders=tuple(
-            replace(spec, origin=origin, fitted_on=view_ids(data.fitted, name))
-            for spec, name in zip(manifest.encoders, data.setup.camera_names, strict=True)
+            replace(
+                spec,
+                origin=origin | ({} if camera == recorded else {RECORDED_AS: framing_of(recorded)}),
+                fitted_on=view_ids(data.fitted, camera.name),
+            )
+            for spec, camera, recorded in slot_specs
         ),
         decoder=replace(manifest.decoder, origin=origin),
     )

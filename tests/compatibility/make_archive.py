@@ -1,5 +1,6 @@
 """Makes the files of a new format version: `python -m tests.compatibility.make_archive OUT.tar.xz`.
 
+With `--full-frames`, it makes only a dataset and a policy that have full frames and snapshots.
 The archive of a released version is never made again.
 """
 
@@ -17,12 +18,14 @@ import numpy as np
 import torch
 from safetensors.torch import save_file
 
-from pes_calibration.intrinsics import Intrinsics, intrinsics_yaml
+from pes_calibration.intrinsics import Intrinsics, intrinsics_fields, intrinsics_yaml
+from pes_calibration.restore.stored_snapshot import for_slot
 from pes_models.anchors.anchor_set import build_anchors
 from pes_models.config.presets import PRESETS
 from pes_models.config.training import TrainingConfig
 from pes_models.dataset.episode import Setup
 from pes_models.dataset.folder import open_dataset
+from pes_models.dataset.reframing import reframed
 from pes_models.networks.pretrained import WEIGHTS_VARIABLE
 from pes_models.networks.trunk import Trunk
 from pes_models.rl.agent_folder import restore_agent
@@ -36,6 +39,7 @@ from pes_models.system import variables_set
 from pes_models.train.loop import train_policy
 from pes_ros.rig.loading import load_rig, rig_path
 from pes_sim.rl.environments import open_environment
+from tests.support.full_views import LENS, filmed_episode
 from tests.support.spot_environments import SPOT
 from tests.support.synthetic import make_episode, make_replay, make_setup, write_dataset
 
@@ -122,24 +126,48 @@ def actions_of(policy, folder, **options):
     return [runtime.act(one).tolist() for one in shown.observations(runtime.setup.camera_names)]
 
 
-def main(out):
+def cropped_actions(folder):
+    """(T, 7) on the first episode, through the policy's own crop of its full frames."""
+    runtime = open_runtime(folder / "cropped", backend="eager")
+    episode = reframed(open_dataset(folder / "recorded"), runtime.setup.cameras).episodes[0]
+    return [runtime.act(one).tolist() for one in episode.observations()]
+
+
+def write_full_frames(folder, scratch):
+    episodes = [filmed_episode(seed) for seed in range(2)]
+    for episode in episodes:
+        lens = intrinsics_fields(LENS, "side")
+        episode.full_frames["side"] = replace(episode.full_frames["side"], lens=lens)
+    dataset = write_dataset(folder / "recorded", episodes)
+    anchors = build_anchors([dataset], scratch / "anchors.json", count=8)
+    small = replace(PRESETS["default"], embedding=8, mlp_width=16)
+    config = TrainingConfig(preset=small, steps=20, crop={"side": (40, 20, 80, 80)}, size=40)
+    train_policy(open_dataset(dataset), anchors, folder / "cropped", config, snapshot_of=for_slot)
+    return {"cropped": cropped_actions(folder)}
+
+
+def write_everything(folder, scratch):
+    write_policies(folder, scratch, write_datasets(folder))
+    write_agents(folder, scratch)
+    write_set_up(folder)
+    recorded = {"rig": load_rig(folder / "rig.yaml").model_dump(mode="json")}
+    for policy in POLICIES:
+        recorded[policy] = actions_of(policy, folder, backend="eager")
+        recorded[f"{policy}, blind"] = actions_of(policy, folder, backend="eager", blind_slot=2)
+    return recorded | {agent: agent_actions(folder / agent) for agent in AGENTS}
+
+
+def main(out, write):
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         folder, trunk = scratch / "files", scratch / "trunk.safetensors"
         write_trunk(trunk)
         with variables_set({WEIGHTS_VARIABLE: str(trunk), "PES_CACHE": name}):
-            write_policies(folder, scratch, write_datasets(folder))
-            write_agents(folder, scratch)
-        write_set_up(folder)
-        recorded = {"rig": load_rig(folder / "rig.yaml").model_dump(mode="json")}
-        for policy in POLICIES:
-            recorded[policy] = actions_of(policy, folder, backend="eager")
-            recorded[f"{policy}, blind"] = actions_of(policy, folder, backend="eager", blind_slot=2)
-        recorded |= {agent: agent_actions(folder / agent) for agent in AGENTS}
+            recorded = write(folder, scratch)
         (folder / "recorded.json").write_text(json.dumps(recorded, indent=1))
         with tarfile.open(out, "x:xz") as archive:
             archive.add(folder, ".")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], write_full_frames if "--full-frames" in sys.argv[2:] else write_everything)

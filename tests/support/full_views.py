@@ -1,4 +1,4 @@
-"""Episodes of fixed cameras that look at a patterned wall, with their snapshots."""
+"""Episodes of fixed cameras that look at a patterned wall, with snapshots and full frames."""
 
 from dataclasses import replace
 from functools import cache
@@ -9,8 +9,10 @@ import numpy as np
 from pes_calibration.intrinsics import Intrinsics
 from pes_calibration.restore.snapshot import CameraSnapshot, Snapshot
 from pes_calibration.restore.stored_snapshot import for_episode
+from pes_models.dataset.episode import ReplayLog
+from pes_models.dataset.full_frames import FrameCompressor
 from pes_models.robot.geometry import Pose
-from tests.support.synthetic import make_episode, make_setup
+from tests.support.synthetic import make_episode, make_setup, write_dataset
 
 HEIGHT, WIDTH = 120, 160
 LENS = Intrinsics(
@@ -34,7 +36,7 @@ def whole_frames(camera, steps, moved_px=0):
     ]
 
 
-def filmed_episode(seed, setup=None, moved_px=0, snapshot=True, depth=True):
+def filmed_episode(seed, setup=None, moved_px=0, snapshot=True, depth=True, full=True):
     """Only the last camera is ever moved. The snapshot's depth tells the seed: 500 + seed mm."""
     episode = make_episode(setup or make_setup(), seed, steps=6)
     *others, last = episode.setup.camera_names
@@ -43,6 +45,9 @@ def filmed_episode(seed, setup=None, moved_px=0, snapshot=True, depth=True):
     depth_mm = np.full((HEIGHT, WIDTH), 500 + seed, np.uint16) if depth else None
     views = {name: CameraSnapshot(wall(name, px), depth_mm, LENS) for name, px in moves.items()}
     taken = Snapshot(views, True, Pose.from_array(episode.pose[0]), 0.08)
+    compressor = FrameCompressor(episode.setup.cameras if full else ())
+    for step in range(len(episode)):
+        compressor.add({name: clip[step] for name, clip in frames.items()})
     return replace(
         episode,
         images={
@@ -50,4 +55,17 @@ def filmed_episode(seed, setup=None, moved_px=0, snapshot=True, depth=True):
             for camera in episode.setup.cameras
         },
         snapshot=for_episode(taken) if snapshot else None,
+        full_frames=compressor.finished(),
+    )
+
+
+def filmed(path, seeds, **options):
+    return write_dataset(path, [filmed_episode(seed, **options) for seed in seeds])
+
+
+def filmed_replays(path, seeds, cameras=("front", "new"), **options):
+    made = [filmed_episode(seed, make_setup(cameras), **options) for seed in seeds]
+    log = (np.arange(6), np.zeros(6), np.zeros(6))
+    return write_dataset(
+        path, [replace(one, replay=ReplayLog(one.id, *log), id=path.name + one.id) for one in made]
     )

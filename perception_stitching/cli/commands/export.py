@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from perception_stitching.cli.dataset_options import Crop, Size, crops
 from perception_stitching.cli.options import Force, Json
 from perception_stitching.cli.output import show, working
 
@@ -13,6 +14,8 @@ def command(
         str, typer.Option(help="For a dataset: robomimic, lerobot or mcap. For a policy: onnx.")
     ],
     out: Annotated[Path, typer.Option(help="The file or folder to write.")],
+    crop: Crop = None,
+    size: Size = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -23,7 +26,9 @@ def command(
     from perception_stitching.operations.export import export
 
     with working() as progress:
-        report = export(source, out, format=format, force=force, progress=progress)
+        report = export(
+            source, out, format=format, crop=crops(crop), size=size, force=force, progress=progress
+        )
     if format == "onnx":
         inputs, outputs = ", ".join(report["inputs"]), ", ".join(report["outputs"])
         text = f"Wrote {out}. Inputs: {inputs}. Outputs: {outputs}."

@@ -69,6 +69,9 @@ def command(
     gripper: Annotated[
         str | None, _open_question("The commands that open and close.", "OPENS,CLOSES")
     ] = None,
+    full_frames: Annotated[
+        bool, typer.Option(help="Also keep the whole frames, for another crop or size later.")
+    ] = True,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -95,6 +98,7 @@ def command(
             rotation=rotation,
             opening=_numbers("--opening", opening),
             gripper=_numbers("--gripper", gripper),
+            full_frames=full_frames,
             force=force,
             progress=progress,
         )

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from perception_stitching.cli.dataset_options import Crop, Size, crops
 from perception_stitching.cli.options import Force, Json, Seed, comma_list
 from perception_stitching.cli.output import show, working
 from perception_stitching.cli.trunk_options import Backbone, Overlays, Weights, augmentation_list
@@ -19,6 +20,8 @@ def command(
     cameras: Annotated[
         str | None, typer.Option(help="The cameras to use, in slot order: A,B. Default: all.")
     ] = None,
+    crop: Crop = None,
+    size: Size = None,
     preset: Annotated[
         str, typer.Option(help="default (a frozen trunk), or paper (which wants a GPU).")
     ] = "default",
@@ -82,6 +85,8 @@ def command(
 
     config = TrainingConfig(
         cameras=None if cameras is None else comma_list(cameras),
+        crop=crops(crop),
+        size=size,
         preset=preset,
         method=method,
         decoder=decoder,

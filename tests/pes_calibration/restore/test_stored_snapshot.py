@@ -9,19 +9,14 @@ import pytest
 from pes_calibration.restore.snapshot_folder import read_snapshot
 from pes_calibration.restore.stored_snapshot import stored_snapshot
 from pes_models.anchors.anchor_set import build_anchors
-from pes_models.dataset.episode import ReplayLog
 from pes_models.dataset.folder import DatasetWriter, episode_paths, new_dataset, open_dataset
 from pes_models.errors import InputError
 from pes_models.files.output import Output
 from pes_models.files.output_kinds import DATASET
-from tests.support.full_views import filmed_episode, wall
+from tests.support.full_views import filmed, filmed_episode, filmed_replays, wall
 from tests.support.synthetic import make_setup, write_dataset
 
 MOVED_PX = 22
-
-
-def filmed(path, seeds, **options):
-    return write_dataset(path, [filmed_episode(seed, **options) for seed in seeds])
 
 
 def shows(path, camera, moved_px=0):
@@ -115,12 +110,6 @@ def test_several_writers_may_bring_the_same_snapshot(tmp_path):
 
 
 def test_a_snapshot_goes_wherever_its_encoder_goes(pes, tmp_path):
-    def replays(name, **options):
-        log = (np.arange(6), np.zeros(6), np.zeros(6))
-        made = [filmed_episode(seed, make_setup(("front", "new")), **options) for seed in range(3)]
-        logged = [replace(one, replay=ReplayLog(one.id, *log), id=name + one.id) for one in made]
-        return write_dataset(tmp_path / name, logged)
-
     def made(name, *command):
         pes.json(*command, "--out", tmp_path / name, "--force")
         return tmp_path / name
@@ -128,7 +117,8 @@ def test_a_snapshot_goes_wherever_its_encoder_goes(pes, tmp_path):
     demos, anchors = filmed(tmp_path / "demos", range(3)), tmp_path / "anchors.json"
     build_anchors([demos], anchors, count=8)
     training = ("--anchors", anchors, "--steps", 2)
-    with_one, without = replays("with"), replays("without", snapshot=False)
+    with_one = filmed_replays(tmp_path / "with", range(3))
+    without = filmed_replays(tmp_path / "without", range(3), snapshot=False)
     base, donor = made("base", "train", demos, *training), made("b", "train", with_one, *training)
     assert shows(base, "side")
     stitched = made("stitched", "stitch", base, donor, "--slot", 2)

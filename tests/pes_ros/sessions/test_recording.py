@@ -12,6 +12,7 @@ from pes_ros.control.commands import SHUTTING_DOWN
 from pes_ros.sessions.recording import Recording
 from tests.support.cells.teleop_cell import HARDWARE_ACTIONS, TeleopCell
 from tests.support.full_disk import full_disk
+from tests.support.graph.rigs import STAND_IN
 from tests.support.stand_ins.arm import HOME
 
 
@@ -226,8 +227,11 @@ def test_reject_after_a_mistaken_accept_sets_that_episode_aside_and_no_other(tmp
 def test_an_episode_ends_while_it_can_still_be_saved(tmp_path, monkeypatch):
     for module in ("pes_models.files.limits", "pes_ros.sessions.episode_buffer"):
         monkeypatch.setattr(f"{module}.MAX_EPISODE_BYTES", 1_500_000, raising=False)
-    cell = recording(tmp_path)
+    cell = recording(
+        tmp_path, cameras=[one | {"full_frames": False} for one in STAND_IN["cameras"]]
+    )
     demonstrate(cell, seconds=1.5)
     (episode,) = open_dataset(tmp_path).episodes
+    assert not episode.full_frames
     arrays = [*episode.images.values(), *episode.extras.values()]
     assert sum(array.nbytes for array in arrays) > 1_485_000

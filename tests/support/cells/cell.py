@@ -59,7 +59,7 @@ class Cell:
         for camera in self.rig.cameras:
             if round(self.time_s / TICK_S) % 3 == 0 and camera.name not in self.dead:
                 stamp_s = now.stamp_s - self.late_s.get(camera.name, 0.0)
-                self._assembler.add_image(camera.name, _grey(camera), stamp_s, now)
+                self._assembler.add_image(camera.name, self.image(camera), stamp_s, now)
         if self._steps and "source" not in self.dead:
             next(self._steps, None)
         before_the_gate()
@@ -113,6 +113,9 @@ class Cell:
     def sample(self, not_before_s=0.0):
         stamp_s = self._pacer.next_stamp(self.time_s)
         return None if stamp_s is None else self._assembler.sample(stamp_s)
+
+    def image(self, camera):
+        return _grey(camera)
 
     def camera_snapshot(self):
         return None

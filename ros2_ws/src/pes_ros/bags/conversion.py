@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pes_calibration.restore.stored_snapshot import for_episode
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.gaps import GAP_PERIODS
 from pes_models.exchange.importer import FieldError, trajectory_id
@@ -13,6 +14,7 @@ from pes_ros.bags.commands import Commands, latest, measured_motion, recorded_co
 from pes_ros.bags.gripper import closing_steps, gripper_commands
 from pes_ros.bags.playback import Playback
 from pes_ros.bags.sensors import read_sensors
+from pes_ros.bags.snapshots import first_snapshot
 from pes_ros.bags.storage.bag import Bag
 from pes_ros.control.commands import Command, GateStatus
 from pes_ros.rig.schema import Rig
@@ -51,7 +53,8 @@ def convert(bag: Bag, rig: Rig, whole_rig: Rig, motion: bool, remarks: list[str]
     if all(command.closed is None for command in commands):
         episode.action[:, 6] = np.where(_closed(bag, episode, rig, clock, remarks), 1, -1)
     remarks += _doubts(episode, rig, commanded.source)
-    return replace(episode, id=trajectory_id(episode.action, episode.pose))
+    snapshot = for_episode(first_snapshot(bag, sensors, rig, buffer.samples[0], remarks))
+    return replace(episode, id=trajectory_id(episode.action, episode.pose), snapshot=snapshot)
 
 
 def _commands_in_force(

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pes_models.dataset.full_frames import room_for_frames
 from pes_models.errors import InputError
 from pes_models.exchange.importer import FieldError, checking_limits
 from pes_models.files.limits import require_episode, require_frame
@@ -15,6 +16,7 @@ from pes_models.robot.geometry import Pose
 from pes_ros.bags.gaps import SensorTimes, gap_remarks, require_rate
 from pes_ros.bags.joints import Joints
 from pes_ros.bags.sensors import Sensors
+from pes_ros.bags.snapshots import camera_info
 from pes_ros.bags.storage import message_types
 from pes_ros.bags.storage.bag import Bag, Topic
 from pes_ros.control.commands import Instant
@@ -22,7 +24,7 @@ from pes_ros.observation.assembler import Assembler, SyncedSample
 from pes_ros.observation.pacing import RealTimePacer
 from pes_ros.observation.stream import Stream
 from pes_ros.rig.schema import Rig
-from pes_ros.sessions.episode_buffer import EpisodeBuffer
+from pes_ros.sessions.episode_buffer import EpisodeBuffer, RigFrames
 
 _PACE_SETTING_PERIODS = 1.1
 
@@ -47,6 +49,8 @@ class Playback:
     def __init__(self, bag: Bag, sensors: Sensors, rig: Rig, whole: Rig) -> None:
         self._bag, self._sensors, self._rig = bag, sensors, rig
         self._kept = Assembler(rig)
+        for camera in rig.cameras:
+            self._kept.lenses[camera.name].add_info(camera_info(bag, camera))
         self._paced = Assembler(
             whole.changed(cameras=[one for one in whole.cameras if one.name in sensors.cameras])
         )
@@ -69,13 +73,16 @@ class Playback:
         """The steps that fall due within the window, and the time at which each did."""
         first_s = max(window_s[0], min(track.times_s.min() for track in self._tracks))
         last_s = min(window_s[1], max(track.times_s.max() for track in self._tracks))
-        self._require_size(window_s)
-        buffer, due_s = EpisodeBuffer(self._rig), []
+        room_bytes = room_for_frames(self._expected_steps(window_s), self._rig.setup.cameras)
+        frames = RigFrames(self._rig, room_bytes)
+        buffer, due_s = EpisodeBuffer(self._rig, frames), []
         for now_s, stamp_s in self._ticks():
             if window_s[0] <= now_s < window_s[1]:
                 buffer.add(self._sample(stamp_s))
                 due_s.append(now_s)
         self._require_steps(buffer)
+        if frames.overflowed:
+            remarks.append("it is too long to keep its full frames")
         steps_s = np.array([sample.stamp_s for sample in buffer.samples])
         heard = [
             SensorTimes(track.name, np.unique(track.times_s), stream.timeout_s)
@@ -138,12 +145,14 @@ class Playback:
                     raise FieldError(self._cameras[name].name, problem) from error
             raise
 
-    def _require_size(self, window_s: tuple[float, float]) -> None:
+    def _expected_steps(self, window_s: tuple[float, float]) -> int:
+        """Too many are refused."""
         span_s = min(np.ptp(track.times_s.clip(*window_s)) for track in self._tracks)
         count = sum(len(track.times_s) for track in self._tracks)
         steps = min(span_s * self._rig.actions.rate_hz + 1, count)
         with checking_limits(self._sensors.poses.name) as where:
             require_episode(int(steps), (one.size for one in self._rig.cameras), where)
+        return int(steps)
 
     def _require_steps(self, buffer: EpisodeBuffer) -> None:
         if not buffer.samples:

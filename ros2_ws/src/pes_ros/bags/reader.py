@@ -53,6 +53,8 @@ def _with_rig(name: str | Path, options: ImportOptions) -> tuple[Setup, Convert]
         )
     whole = load_rig(name)
     cameras = chosen_cameras(whole.cameras, options.cameras)
+    if options.full_frames is False:
+        cameras = [one.changed(full_frames=False) for one in cameras]
     rig = whole.changed(cameras=[one.changed(size=options.size or one.size) for one in cameras])
     setup = replace(rig.setup, task=options.task or rig.setup.task)
     Assembler(whole)  # Refuses a bad calibration file before any bag is read.

@@ -20,7 +20,7 @@ from pes_ros.bringup.network import dds_environment
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.loading import load_rig, rig_path
 from pes_ros.rig.schema import Rig
-from pes_ros.sessions.slots import slot_cameras
+from pes_ros.sessions.slots import framed_for, slot_cameras
 
 # Before they end, these may have an episode of several GiB to write.
 _WRITERS = ("recorder", "replay", "policy")
@@ -116,8 +116,8 @@ def plan(scenario: str, values: Mapping[str, object]) -> list[NodeSpec]:
         arguments = arguments.changed(cameras=",".join(views))
     rig = load_rig(arguments.rig, arguments.sim, views, arguments.task, arguments.robot)
     planned = nodes(rig, arguments)
-    if trained:
-        slot_cameras(trained, rig)
+    if trained and isinstance(arguments, DeployArguments):
+        slot_cameras(trained, framed_for(arguments.policy, rig))
     return planned
 
 

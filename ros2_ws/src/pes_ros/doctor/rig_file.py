@@ -10,7 +10,7 @@ from pes_ros.doctor.findings import Finding, fault, from_message, or_ok, warning
 from pes_ros.observation.preprocessor import ImagePreprocessor
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.schema import Rig
-from pes_ros.sessions.slots import slot_cameras
+from pes_ros.sessions.slots import framed_for, slot_cameras
 
 # Transport and inference come on top of a camera's own latency.
 _ACTION_MARGIN_S = 0.05
@@ -39,7 +39,7 @@ def check_policy(rig: Rig, policy: Path) -> list[Finding]:
     manifest = read_manifest(policy)
     read_weights(policy, manifest)
     try:
-        names = slot_cameras(manifest.setup, rig)
+        names = slot_cameras(manifest.setup, framed_for(policy, rig))
     except InputError as error:
         return [from_message("fault", "policy", error)]
     findings = [

@@ -19,7 +19,7 @@ from pes_ros.nodes.base.node import ERROR, OK, WARN, RigNode
 from pes_ros.nodes.base.observation_source import ObservationSource
 from pes_ros.nodes.base.qos import LATCHED, LATEST
 from pes_ros.observation.assembler import SyncedSample
-from pes_ros.sessions.slots import slot_cameras
+from pes_ros.sessions.slots import framed_for, slot_cameras
 from pes_ros.timer import PeriodicTimer
 
 _POLL_S = 0.05
@@ -36,6 +36,7 @@ class CameraMonitorNode(RigNode):
     def __init__(self) -> None:
         super().__init__("camera_monitor")
         policy = self.setting("policy", "", "The policy folder, until the policy node names one.")
+        self.rig = framed_for(policy, self.rig)
         folder = self.setting("policies", "", "A folder of policies in which to seek encoders.")
         self._library = EncoderLibrary(Path(folder).expanduser()) if folder else None
         self._observations = ObservationSource(self)

@@ -16,6 +16,7 @@ from pes_ros.nodes.base.node import ERROR, OK
 from pes_ros.nodes.base.qos import LATEST
 from pes_ros.nodes.base.session_node import SessionNode
 from pes_ros.sessions.loading import LoadedPolicy, load_policy, with_encoder
+from pes_ros.sessions.slots import framed_for
 from pes_ros.sessions.trials import TrialPlan, Trials
 
 _VERDICT_LASTS_S = 5.0
@@ -33,6 +34,7 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         SessionNode.__init__(self, "policy", source="policy")
         LifecycleNodeMixin.__init__(self)
         self.setting("policy", "", "The policy folder. Set it to swap policies.", live=True)
+        self.rig = framed_for(self.get_parameter("policy").value, self.rig)
         self.setting("encoder", "", "Set it to POLICY:SLOT to stitch that encoder in.", live=True)
         self.setting("out", "", "A dataset in which to record each trial.")
         self._options = {

@@ -33,6 +33,7 @@ class RigCamera(Section):
     topic: RosName | None = None
     compressed: bool = False
     reliable: bool = False
+    full_frames: bool = True
     depth: bool = True
     depth_topic: RosName | None = None
     sim_view: str | None = None

@@ -85,7 +85,7 @@ class DrivingSession(Session):
         unattended = self.io.rig.stands_in_for_operator
         while True:
             yield from self._arrive()
-            yield from self._wait_until_clear()
+            yield from self.wait_until_clear()
             answer = yield from (self._let_simulator if unattended else self._ask_operator)(scene)
             if answer:
                 return answer
@@ -284,7 +284,7 @@ class DrivingSession(Session):
         undisturbed = io.gate.epoch == self._epoch and not self._was_stalled()
         return undisturbed and io.gate.routes_finished > finished
 
-    def _wait_until_clear(self) -> Steps[None]:
+    def wait_until_clear(self) -> Steps[None]:
         """With an operator, also until the arm has been seen as it is now."""
         unattended, self._seen = self.io.rig.stands_in_for_operator, None
         while True:

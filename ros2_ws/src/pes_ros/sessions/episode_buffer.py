@@ -1,5 +1,6 @@
-"""Snapshots and commands, gathered into an episode."""
+"""Samples and commands, gathered into an episode."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 import cv2
 import numpy as np
 
+from pes_calibration.intrinsics import Intrinsics, intrinsics_fields
 from pes_models.dataset.episode import Episode
+from pes_models.dataset.full_frames import FrameCompressor, FullFrames
 from pes_models.dataset.gaps import GAP_PERIODS
 from pes_models.files.limits import MAX_EPISODE_BYTES, MAX_STEPS
 from pes_models.robot.geometry import Pose
@@ -19,10 +22,33 @@ GUIDE_SIZE = 480
 _STATE_BYTES = 8 * (1 + 7 + 1 + 7 + 7)
 
 
-class EpisodeBuffer:
-    """The samples of an episode that is being recorded."""
+class RigFrames(FrameCompressor):
+    """The full frames of a rig's samples, with their lenses."""
 
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: Rig, room_bytes: float = math.inf) -> None:
+        # A pixel shift is made for one crop, so such a camera's frames would not serve another.
+        kept = [one.input for one in rig.cameras if one.full_frames and not one.shifts]
+        super().__init__(kept, room_bytes)
+        self._lenses: dict[str, Intrinsics] = {}
+
+    def add_sample(self, sample: SyncedSample) -> None:
+        self.add(sample.frames)
+        self._lenses = sample.lenses | self._lenses
+
+    def with_lenses(self) -> dict[str, FullFrames]:
+        return {
+            name: replace(frames, lens=intrinsics_fields(self._lenses[name], name))
+            if name in self._lenses
+            else frames
+            for name, frames in self.finished().items()
+        }
+
+
+class EpisodeBuffer:
+    """The samples of an episode that is being recorded. Their frames go to any `full_frames`."""
+
+    def __init__(self, rig: Rig, full_frames: RigFrames | None = None) -> None:
+        self._full_frames = full_frames
         self.samples: list[SyncedSample] = []
         self._rig = rig
         self._guides: dict[str, np.ndarray] = {}
@@ -34,6 +60,8 @@ class EpisodeBuffer:
                 if min(sample.frames[camera.name].shape[:2]) > camera.size:
                     view = guide_view(self._rig, camera.name, sample)
                     self._guides[f"first_frame_{slot}"] = view
+        if self._full_frames:
+            self._full_frames.add_sample(sample)
         self.samples.append(replace(sample, frames={}))
 
     def limit_reached(self, max_steps: int = MAX_STEPS) -> str | None:
@@ -43,7 +71,8 @@ class EpisodeBuffer:
         arrays = [*self.samples[0].images.values(), *self.samples[0].extras.values()]
         step_bytes = _STATE_BYTES + sum(array.nbytes for array in arrays)
         guide_bytes = sum(guide.nbytes for guide in self._guides.values())
-        if (steps + 1) * step_bytes + guide_bytes > MAX_EPISODE_BYTES:
+        frame_bytes = self._full_frames.most_bytes if self._full_frames else 0
+        if (steps + 1) * step_bytes + guide_bytes + frame_bytes > MAX_EPISODE_BYTES:
             return f"it reached an episode's limit of {MAX_EPISODE_BYTES / 2**30:g} GiB"
         return f"it reached {max_steps} steps" if steps >= max_steps else None
 
@@ -73,6 +102,7 @@ class EpisodeBuffer:
             success=success,
             scene=scene,
             extras=extras | self._guides,
+            full_frames=self._full_frames.with_lenses() if self._full_frames else {},
         )
 
 

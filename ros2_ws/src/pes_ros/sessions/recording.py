@@ -6,8 +6,9 @@ from pes_models.dataset.episode import Episode
 from pes_models.dataset.folder import DatasetWriter, episode_paths, set_aside
 from pes_models.errors import InputError
 from pes_ros.control.commands import Command, GateStatus
-from pes_ros.sessions.episode_buffer import EpisodeBuffer
+from pes_ros.sessions.episode_buffer import EpisodeBuffer, RigFrames
 from pes_ros.sessions.labels import label_steps
+from pes_ros.sessions.scene_snapshots import SceneSnapshots
 from pes_ros.sessions.session import Session, camera_notes
 from pes_ros.sessions.session_io import SessionIO, Steps
 from pes_ros.topics import Button
@@ -37,6 +38,7 @@ class Recording(Session):
         self._writer = DatasetWriter(out, io.rig.setup)
         self._earlier_episodes = len(episode_paths(out))
         self._attempts = 0
+        self._snapshots = SceneSnapshots(io)
         self._buffer: EpisodeBuffer | None = None
         self._just_saved: Path | None = None
         self._gate_states: list[GateStatus] = []
@@ -54,11 +56,8 @@ class Recording(Session):
         try:
             while True:
                 yield from self._wait_for_start()
-                self._buffer, self._gate_states, self._just_saved = (
-                    EpisodeBuffer(self.io.rig),
-                    [],
-                    None,
-                )
+                self._buffer = EpisodeBuffer(self.io.rig, RigFrames(self.io.rig))
+                self._gate_states, self._just_saved = [], None
                 verdict = yield from self._record(self._buffer)
                 while verdict != "reject" and not (
                     verdict == "accept" and self._save(self._buffer)
@@ -86,6 +85,8 @@ class Recording(Session):
     def _wait_for_start(self) -> Steps[None]:
         io = self.io
         yield from self._wait_for_sensors()
+        if io.rig.simulated and not self._attempts:
+            yield from self._snapshots.take_simulated()
         self.ask_for_scene(self._earlier_episodes + self._attempts)
         self._attempts += 1
         if io.rig.simulated:
@@ -102,7 +103,8 @@ class Recording(Session):
                 return
             prompt = f"Set the scene, then start episode {self._earlier_episodes + self.episodes}"
             self.say("waiting", f"{prompt}. Not yet: {obstacle}" if obstacle else prompt)
-            self.poll_sample()
+            if sample := self.poll_sample():
+                self._snapshots.watch(sample)
             yield
 
     def _wait_for_sensors(self) -> Steps[None]:
@@ -156,9 +158,10 @@ class Recording(Session):
     def _episode(self, buffer: EpisodeBuffer) -> Episode:
         labels = label_steps(self.io.rig, buffer.samples, self._gate_states, self._commands)
         scene, judge = self.scene, self.judge
-        return buffer.episode(
+        episode = buffer.episode(
             *labels, judge.success if judge else None, scene.scene if scene else None
         )
+        return self._snapshots.added_to(episode)
 
     def _save(self, buffer: EpisodeBuffer) -> bool:
         """False if the disk refused it. The episode is then kept for another try."""

@@ -12,6 +12,7 @@ from pes_models.anchors.anchor_set import read_anchors
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.episode_file import read_episode, write_episode
 from pes_models.dataset.folder import DatasetWriter, episode_paths, open_dataset
+from pes_models.dataset.full_frames import room_for_frames
 from pes_models.dataset.gaps import gap_fault
 from pes_models.errors import InputError, require_choice
 from pes_models.files.limits import require_episode
@@ -23,7 +24,8 @@ from pes_ros.control.commands import SHUTTING_DOWN
 from pes_ros.control.route import route_over
 from pes_ros.observation.assembler import SyncedSample
 from pes_ros.sessions.driving import DrivingSession, Scene
-from pes_ros.sessions.episode_buffer import first_frame, guide_view
+from pes_ros.sessions.episode_buffer import RigFrames, first_frame, guide_view
+from pes_ros.sessions.scene_snapshots import SceneSnapshots
 from pes_ros.sessions.session import camera_notes
 from pes_ros.sessions.session_io import Interrupted, SessionIO, Steps
 
@@ -73,12 +75,16 @@ class Replaying(DrivingSession):
         self._source: Episode | None = None
         self._first_frame: np.ndarray | None = None
         self._writer = DatasetWriter(plan.out, self._setup)
+        self._snapshots = SceneSnapshots(io)
         self._failed: list[int] = []
         self._last: tuple[int, Path] | None = None
 
     def episodes_in_turn(self) -> Steps[None]:
         if self._skipped:
             self.say("judged", self._skipped, warning=True)
+        if self.io.rig.simulated and self._todo:
+            yield from self.wait_until_clear()
+            yield from self._snapshots.take_simulated()
         camera = self._guide_camera
         aid = f"replay/guide shows where ({camera})" if camera else "replay/point shows where"
         for number in self._todo:
@@ -93,6 +99,7 @@ class Replaying(DrivingSession):
         self._say_finished()
 
     def guide(self, sample: SyncedSample) -> None:
+        self._snapshots.watch(sample)
         if not ((camera := self._guide_camera) and self._source):
             return
         if self._first_frame is None:
@@ -187,10 +194,11 @@ class Replaying(DrivingSession):
     def _replay(self, number: int, source: Episode) -> Steps[None]:
         self.say("running", f"Replaying episode {number}")
         recording = ReplayRecording(source, self._setup)
+        frames = RigFrames(self.io.rig, room_for_frames(len(source), self._setup.cameras))
         way_home: Iterable[None] = ()
         try:
             with self.driving():
-                failure = yield from self._drive(source, recording)
+                failure = yield from self._drive(source, recording, frames)
             if not failure and self.episodes + 1 < len(self._todo):
                 way_home = self.head_home()
         except Interrupted as error:
@@ -198,6 +206,8 @@ class Replaying(DrivingSession):
         if failure == SHUTTING_DOWN:
             return
         episode = recording.episode(self.judge.success if self.judge else None, failure)
+        if episode:
+            episode = self._snapshots.added_to(replace(episode, full_frames=frames.with_lenses()))
         self._last = None
         path = (yield from self.store(self._writer, episode, way_home)) if episode else None
         self.episodes += 1
@@ -206,7 +216,9 @@ class Replaying(DrivingSession):
             self._last = number, path
             worst_mm = 1000 * episode.replay.position_error_m.max()
             message = f"Episode {number} is replayed, within {worst_mm:.1f} mm"
-            notes = camera_notes(episode)
+            notes = (
+                camera_notes(episode) + ". It is too long to keep full frames" * frames.overflowed
+            )
             self.say("judged", message + notes, warning=bool(notes))
         else:
             self._failed.append(number)
@@ -214,7 +226,9 @@ class Replaying(DrivingSession):
             why = why or self.outcome
             self.say("judged", f"Episode {number} failed: {why}", warning=True)
 
-    def _drive(self, source: Episode, recording: ReplayRecording) -> Steps[str | None]:
+    def _drive(
+        self, source: Episode, recording: ReplayRecording, frames: RigFrames
+    ) -> Steps[str | None]:
         io = self.io
         settle_steps, delay_s = self._settle_steps[source.source_id], io.rig.arm.command_delay_s
         replay = Replay(source, io.rig.replay, settle_steps, delay_s)
@@ -232,3 +246,4 @@ class Replaying(DrivingSession):
             io.propose(command.target, command.closed, sample.stamp_s)
             if command.capture is not None:
                 recording.add(command, sample.images, *state, sample.extras)
+                frames.add_sample(sample)

@@ -1,9 +1,30 @@
 """Whether a policy fits a rig, and which of the rig's cameras feeds which slot."""
 
+from pathlib import Path
+
+from pes_models.config.manifest import read_manifest
 from pes_models.dataset.episode import Setup
 from pes_models.errors import InputError
 from pes_models.robot.slots import assign_cameras
 from pes_ros.rig.schema import Rig
+
+
+def framed_for(policy: str | Path, rig: Rig) -> Rig:
+    """The rig with the crops and sizes that the policy's training chose from its full frames.
+
+    A folder that is no policy is left to whoever loads it.
+    """
+    try:
+        manifest = read_manifest(Path(policy).expanduser())
+    except (InputError, OSError):
+        return rig
+    names = {one.stands_in_for: one.name for one in rig.cameras}
+    names |= {one.name: one.name for one in rig.cameras}
+    named = [names.get(name, name) for name in manifest.setup.camera_names]
+    if (framed := manifest.framed(rig.setup.cameras, named)) == rig.setup.cameras:
+        return rig
+    pairs = zip(rig.cameras, framed, strict=True)
+    return rig.changed(cameras=[one.changed(size=new.size, crop=new.crop) for one, new in pairs])
 
 
 def slot_cameras(policy: Setup, rig: Rig) -> list[str]:

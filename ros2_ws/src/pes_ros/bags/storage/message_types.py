@@ -7,6 +7,7 @@ from pes_ros.observation.poses import BARE_POSE_TYPES, STAMPED_POSE_TYPES, TF
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 POSE = "geometry_msgs/msg/PoseStamped"
 JOINTS = "sensor_msgs/msg/JointState"
 TEXT = "std_msgs/msg/String"
@@ -16,7 +17,7 @@ SINGLE_POSES = (*STAMPED_POSE_TYPES, *BARE_POSE_TYPES)
 POSES = (*SINGLE_POSES, TF)
 STAMPED = (*IMAGES, *STAMPED_POSE_TYPES, JOINTS)
 UNTIMED = (TEXT, BYTES)
-READ = (*IMAGES, *POSES, JOINTS, *UNTIMED)
+READ = (*IMAGES, CAMERA_INFO, *POSES, JOINTS, *UNTIMED)
 _MOST_PADDING = 12
 
 

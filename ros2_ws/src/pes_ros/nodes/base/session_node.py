@@ -124,6 +124,8 @@ class SessionNode(RigNode):
 
     def catch_up(self) -> None:
         assert self._observations
+        # An episode begins, whose ticks the snapshot's streams would delay.
+        self._observations.abandon_snapshot()
         self._observations.pacer.catch_up()
 
     def fault(self) -> str | None:
