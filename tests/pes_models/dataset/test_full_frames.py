@@ -126,7 +126,9 @@ def test_every_later_step_follows_the_crop_that_training_chose(pes, tmp_path):
     policy = made("policy", "train", demos, *training, "side=40,20,80,80")
     assert read_manifest(policy).setup.cameras == (Camera("front", 40), CROPPED)
     seen = read_views(policy)[1].home_background
-    assert np.abs(seen.astype(int) - CROPPED.prepare(whole_frames("side", 1)[0])).mean() < JPEG_LEVELS
+    assert (
+        np.abs(seen.astype(int) - CROPPED.prepare(whole_frames("side", 1)[0])).mean() < JPEG_LEVELS
+    )
     assert pes.json("check", policy, demos)["episodes"]
     assert [one["fault"] for one in pes.json("monitor", policy, demos)["cameras"]] == [None] * 2
 

@@ -15,6 +15,8 @@ from lifecycle_msgs.srv import ChangeState
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
+from perception_stitching.operations.train import train
+from pes_models.anchors.anchor_set import build_anchors
 from pes_models.dataset.folder import open_dataset
 from pes_models.robot.geometry import Pose
 from pes_models.runtime.inference import open_runtime
@@ -25,6 +27,7 @@ from pes_ros.nodes.base.qos import LATCHED
 from pes_ros.rig.loading import load_rig
 from pes_ros.topics import ACTIVE_POLICY, DIAGNOSTICS, GATE_COMMAND, proposal_topic
 from tests.support.cells.demonstrations import short_demonstrations
+from tests.support.full_views import filmed
 from tests.support.graph.lab import PATIENCE_S
 from tests.support.graph.rigs import write_rig
 
@@ -59,6 +62,28 @@ def test_a_recorded_trial_gives_the_actions_that_the_live_policy_took(lab, tiny_
     assert trial.success
     assert len(trial) > 1
     np.testing.assert_array_equal(offline, trial.action)
+
+
+def test_a_policy_gets_the_crop_that_its_training_chose_with_the_rig_unchanged(lab, tmp_path):
+    rig, demos, policy = write_rig(tmp_path), tmp_path / "demos", tmp_path / "policy"
+    filmed(demos, range(2), setup=load_rig(rig).setup)
+    build_anchors([demos], tmp_path / "anchors.json", count=8)
+    train(demos, tmp_path / "anchors.json", policy, steps=2, crop=(8, 4, 40, 40), size=24)
+    runtime = open_runtime(policy)
+    lab.robot(rig)
+    out = tmp_path / "trials"
+    graph = lab.up("deploy", rig=str(rig), policy=str(policy), out=str(out), trials=1, **BARE)
+    session = lab.session("policy")
+    lab.arm()
+    lab.until_phase(session, "waiting")
+    commands = lab.listen(JointState, GATE_COMMAND)
+    lab.start_trial(session)
+    lab.until(lambda: len(commands) >= 3)
+    lab.remote.call("policy/success")
+    lab.until(graph.exited)
+    (trial,) = open_dataset(out).episodes
+    assert {(one.size, one.crop) for one in trial.setup.cameras} == {(24, (8, 4, 40, 40))}
+    np.testing.assert_array_equal([*map(runtime.act, trial.observations())], trial.action)
 
 
 def test_lifecycle_hot_swap_and_a_stop_that_reaches_the_arm_before_exit(lab, tiny_policy, tmp_path):

@@ -1,5 +1,6 @@
 import numpy as np
 
+from pes_calibration.restore.stored_snapshot import stored_snapshot
 from pes_models.dataset.folder import open_dataset
 from pes_models.runtime.inference import open_runtime
 from tests.support.graph import pipeline
@@ -22,6 +23,9 @@ def test_record_replay_anchors_train_stitch_and_deploy_over_dds(tmp_path):
 
     pipeline.learn(tmp_path, anchor_count=16, steps=60)
     stitched = tmp_path / "stitched"
+    cameras = stored_snapshot(stitched).cameras
+    assert list(cameras) == pipeline.MOVED_CAMERAS.split(",")
+    assert all(camera.depth_mm.shape == (480, 640) for camera in cameras.values())
     (trial,) = pipeline.deploy(
         stitched, tmp_path / "trials", 1, 0.5, cameras=pipeline.MOVED_CAMERAS
     )

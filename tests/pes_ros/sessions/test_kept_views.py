@@ -91,12 +91,14 @@ def test_full_frames_count_towards_the_limit_at_which_an_episode_ends(tmp_path, 
 
 def test_a_replay_keeps_both_even_once_it_is_rejected(tmp_path):
     cell = FilmedCell().armed()
-    plan = ReplayPlan(short_demonstrations(tmp_path / "source", cell.rig), tmp_path / "out", 1)
+    source = short_demonstrations(tmp_path / "source", cell.rig)
+    plan = ReplayPlan(source, tmp_path / "out", only=(1,))
     session = cell.begin(Replaying(cell, plan))
     cell.until_phase("waiting")
     cell.hold(1.5, "deadman")
     cell.press_start()
     cell.until(lambda: session.episodes)
+    assert session.successes == 1, session.outcome
     assert_kept(open_dataset(plan.out).episodes[0])
     session.reject_last()
     assert_kept(open_dataset(plan.out).episodes[0])
