@@ -17,7 +17,7 @@ from std_msgs.msg import String
 
 from perception_stitching.operations.train import train
 from pes_models.anchors.anchor_set import build_anchors
-from pes_models.dataset.folder import open_dataset
+from pes_models.dataset.folder import episode_paths, open_dataset
 from pes_models.robot.geometry import Pose
 from pes_models.runtime.inference import open_runtime
 from pes_ros.bringup.scenarios import plan
@@ -72,15 +72,12 @@ def test_a_policy_gets_the_crop_that_its_training_chose_with_the_rig_unchanged(l
     runtime = open_runtime(policy)
     lab.robot(rig)
     out = tmp_path / "trials"
-    graph = lab.up("deploy", rig=str(rig), policy=str(policy), out=str(out), trials=1, **BARE)
+    lab.up("deploy", rig=str(rig), policy=str(policy), out=str(out), timeout_s=0.5, **BARE)
     session = lab.session("policy")
     lab.arm()
     lab.until_phase(session, "waiting")
-    commands = lab.listen(JointState, GATE_COMMAND)
     lab.start_trial(session)
-    lab.until(lambda: len(commands) >= 3)
-    lab.remote.call("policy/success")
-    lab.until(graph.exited)
+    lab.until(lambda: episode_paths(out))
     (trial,) = open_dataset(out).episodes
     assert {(one.size, one.crop) for one in trial.setup.cameras} == {(24, (8, 4, 40, 40))}
     np.testing.assert_array_equal([*map(runtime.act, trial.observations())], trial.action)
