@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from perception_stitching.operations.bench_report import bench_report
+from perception_stitching.operations.sim_view_repair import SimViewRepair
 from pes_models.errors import InputError, require_choice
 from pes_models.extras import require_extra
 from pes_models.progress import Progress, silent
@@ -46,7 +47,7 @@ def bench_stitching(
                 with ray_session(ray_address, workers, run.path):
                     from pes_sim.benchmark.schedule import run_steps
 
-                    failed = run_steps(steps, run, workers, progress)
+                    failed = run_steps(steps, run, workers, SimViewRepair(), progress)
         finally:
             run.save()
     evaluations = {job.key for cell in cells for job in cell.evaluations.values()}

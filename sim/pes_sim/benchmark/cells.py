@@ -19,6 +19,7 @@ from pes_sim.benchmark.jobs import (
     Evaluate,
     RecordVideo,
     Replay,
+    Restore,
     Stitch,
     Train,
 )
@@ -67,12 +68,13 @@ def _evaluations(experiment: Experiment, row: dict[str, Any], seed: int) -> dict
     (base, donor), slot = (policies, 2) if row["decoder_from"] == 1 else (policies[::-1], 1)
     changed = (policies[0].cameras[0], policies[1].cameras[1])
     sim_setup(experiment.task, changed)
-    repaired: dict[str, Stitch | Adapt] = {
+    repaired: dict[str, Stitch | Adapt | Restore] = {
         "plain": Stitch(base, donor, slot, plain=True),
         "aligned": Stitch(base, donor, slot, plain=False),
         "adapted": Adapt(
             base, base.data, donor.data, slot, changed[slot - 1], experiment.adapt_episodes, seed
         ),
+        "restored": Restore(base, changed, seed),
     }
     trial = (seed + experiment.placement_offset, experiment.rollouts)
     return {

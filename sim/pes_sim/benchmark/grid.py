@@ -47,7 +47,7 @@ Values = Annotated[
     AfterValidator(_distinct),
 ]
 Percent = Annotated[float, Field(ge=0, le=100)]
-Repair = Literal["plain", "aligned", "adapted"]
+Repair = Literal["plain", "aligned", "adapted", "restored"]
 
 
 class _Section(BaseModel):
@@ -85,7 +85,7 @@ class Settings(_Section):
 class Target(_Section):
     """A least mean for one column, over the experiment's informative cells or some `shifts`."""
 
-    of: Literal["original", "plain", "aligned", "adapted"]
+    of: Literal["original", "plain", "aligned", "adapted", "restored"]
     at_least_percent: Percent
     shifts: list[str] = []
 

@@ -120,11 +120,21 @@ class Adapt(Job):
 
 
 @dataclass(frozen=True)
+class Restore(Job):
+    """The base policy as it is, with its old views redrawn from those of `cameras`."""
+
+    kind = "restore"
+    base: Train
+    cameras: tuple[str, ...]
+    seed: int
+
+
+@dataclass(frozen=True)
 class Evaluate(Job):
     """Rollouts on the first unseen placements of `placement_seed`."""
 
     kind = "evaluate"
-    policy: Train | Stitch | Adapt
+    policy: Train | Stitch | Adapt | Restore
     cameras: tuple[str, ...]
     blind_slot: int | None
     placement_seed: int

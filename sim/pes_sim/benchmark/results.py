@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 RESULTS = "results.json"
 
 Key = Annotated[str, Field(pattern=r"^[a-z]+-[0-9a-f]+$")]
-Column = Literal["original", "unstitched", "blind", "plain", "aligned", "adapted"]
+Column = Literal["original", "unstitched", "blind", "plain", "aligned", "adapted", "restored"]
 
 
 class ExperimentEntry(BaseModel):
@@ -29,6 +29,7 @@ class ExperimentEntry(BaseModel):
     cameras: list[str]
     donor_cameras: list[str]
     episodes: int
+    adapt_episodes: int | None = None
     decoder: str
     targets: list[Target]
 

@@ -12,6 +12,7 @@ from pes_models.progress import Progress
 from pes_sim.benchmark.folder import RunFolder
 from pes_sim.benchmark.jobs import Evaluate
 from pes_sim.benchmark.plan import Step
+from pes_sim.benchmark.view_repair import ViewRepair
 
 RETRIES = 3
 """For a lost worker or node. A job that raises an error would do so again, and is not retried."""
@@ -20,7 +21,11 @@ _LOOK_FOR_NODES_S = 10.0
 
 
 def run_steps(
-    steps: Sequence[Step], run: RunFolder, workers: int | None, progress: Progress
+    steps: Sequence[Step],
+    run: RunFolder,
+    workers: int | None,
+    repair: ViewRepair,
+    progress: Progress,
 ) -> dict[str, str]:
     """Run the steps, and return why each failed job failed. Jobs that need one are left out."""
     task = ray.remote(num_cpus=1, max_retries=RETRIES)(run_job)
@@ -33,7 +38,7 @@ def run_steps(
         ready = [step for step in waiting if run.stored.issuperset(step.inputs.values())]
         for step in ready[: max(room, 0)]:
             waiting.remove(step)
-            running[task.remote(step, run.path)] = step
+            running[task.remote(step, run.path, repair)] = step
         for finished in ray.wait(list(running), timeout=_LOOK_FOR_NODES_S)[0]:
             job = running.pop(finished).job
             try:
@@ -56,12 +61,12 @@ def run_steps(
     return errors
 
 
-def run_job(step: Step, run: Path) -> dict[str, Any]:
+def run_job(step: Step, run: Path, repair: ViewRepair) -> dict[str, Any]:
     """The Ray task of one step."""
     # Only workers load torch and the simulator.
     from pes_sim.benchmark.worker import perform
 
-    return perform(step, run, ray.get_runtime_context().get_node_id()[:8])
+    return perform(step, run, ray.get_runtime_context().get_node_id()[:8], repair)
 
 
 def _log(run: RunFolder, text: str) -> None:

@@ -1,7 +1,9 @@
 """What each kind of job does. Each takes its inputs' paths by key, and returns its figures."""
 
+import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from pes_sim.benchmark import jobs
 from pes_sim.benchmark.failed_episodes import failed_episode
 from pes_sim.benchmark.folder import CLIP
 from pes_sim.benchmark.inexact_replay import inexact_replay, unmeasured
+from pes_sim.benchmark.view_repair import ViewRepair
 from pes_sim.collect import first_success
 from pes_sim.evaluate import Rollout, rollout
 from pes_sim.placements import unseen_placement
@@ -31,6 +34,7 @@ from pes_sim.world import World
 Paths = Mapping[str, Path]
 Figures = dict[str, Any]
 
+_RESTORATION = "restoration"
 _worlds: dict[str, World] = {}
 
 
@@ -120,41 +124,64 @@ def adapt(job: jobs.Adapt, paths: Paths, out: Path) -> Figures:
     return {"id": result.manifest.id, "action_error": round(result.action_error, 4)}
 
 
-def evaluate(job: jobs.Evaluate, paths: Paths, out: Path) -> Figures:
-    _, done = _rollouts(job, paths, video=False)
+def restore(job: jobs.Restore, paths: Paths, out: Path, repair: ViewRepair) -> Figures:
+    shutil.copytree(paths[job.base.key], out)
+    world = _world(read_manifest(out).setup.task, job.cameras)
+    refusal = repair.relocate(world, job.base.cameras, job.cameras, job.seed, out / _RESTORATION)
+    return {"refusal": refusal}
+
+
+def evaluate(job: jobs.Evaluate, paths: Paths, out: Path, repair: ViewRepair) -> Figures:
+    if _refused(job, paths):
+        return {"outcomes": "0" * job.rollouts, "refused": True}
+    _, done = _rollouts(job, paths, repair, video=False)
     return {
         "outcomes": "".join(str(int(one.success)) for one in done),
         "steps": sum(one.steps for one in done),
     }
 
 
-def record_video(job: jobs.RecordVideo, paths: Paths, out: Path) -> Figures:
-    world, (result,) = _rollouts(job, paths, video=True)
+def record_video(job: jobs.RecordVideo, paths: Paths, out: Path, repair: ViewRepair) -> Figures:
+    if _refused(job, paths):
+        return {"refused": True}
+    world, (result,) = _rollouts(job, paths, repair, video=True)
     with video_writer(out.with_name(CLIP), world.setup.actions.rate_hz) as add:
         for frame in result.frames:
             add(frame)
     return {"outcomes": str(int(result.success))}
 
 
-FUNCTIONS: dict[type[jobs.Job], Callable[[Any, Paths, Path], Figures]] = {
-    jobs.Collect: collect,
-    jobs.CollectFailures: collect_failures,
-    jobs.Replay: replay,
-    jobs.Anchors: anchors,
-    jobs.Train: train,
-    jobs.Stitch: stitch,
-    jobs.Adapt: adapt,
-    jobs.Evaluate: evaluate,
-    jobs.RecordVideo: record_video,
-}
+def functions(repair: ViewRepair) -> dict[type[jobs.Job], Callable[[Any, Paths, Path], Figures]]:
+    """The function for each kind of job."""
+    return {
+        jobs.Collect: collect,
+        jobs.CollectFailures: collect_failures,
+        jobs.Replay: replay,
+        jobs.Anchors: anchors,
+        jobs.Train: train,
+        jobs.Stitch: stitch,
+        jobs.Adapt: adapt,
+        jobs.Restore: partial(restore, repair=repair),
+        jobs.Evaluate: partial(evaluate, repair=repair),
+        jobs.RecordVideo: partial(record_video, repair=repair),
+    }
 
 
-def _rollouts(job: jobs.Evaluate, paths: Paths, video: bool) -> tuple[World, list[Rollout]]:
+def _refused(job: jobs.Evaluate, paths: Paths) -> bool:
+    restoration = paths[job.policy.key] / _RESTORATION
+    return isinstance(job.policy, jobs.Restore) and not restoration.exists()
+
+
+def _rollouts(
+    job: jobs.Evaluate, paths: Paths, repair: ViewRepair, video: bool
+) -> tuple[World, list[Rollout]]:
     path = paths[job.policy.key]
-    world = _world(read_manifest(path).setup.task, job.cameras)
-    policy = open_runtime(path, blind_slot=job.blind_slot)
+    setup = read_manifest(path).setup
+    world, policy = _world(setup.task, job.cameras), open_runtime(path, blind_slot=job.blind_slot)
+    restores = isinstance(job.policy, jobs.Restore)
+    views = repair.open(path / _RESTORATION, setup.cameras) if restores else {}
     placements = (unseen_placement(job.placement_seed, index) for index in range(job.rollouts))
-    return world, [rollout(world, policy, one, video, job.blind_slot) for one in placements]
+    return world, [rollout(world, policy, one, video, job.blind_slot, views) for one in placements]
 
 
 def _open(data: jobs.Data, paths: Paths) -> Dataset:

@@ -19,11 +19,12 @@ from pes_sim.benchmark import work
 from pes_sim.benchmark.folder import OUTPUT, RECORD, job_folder
 from pes_sim.benchmark.plan import Step
 from pes_sim.benchmark.results import RESULTS
+from pes_sim.benchmark.view_repair import ViewRepair
 
 _PACKAGES = ("perception_stitching", "torch", "numpy", "onnxruntime", "mujoco", "robosuite", "ray")
 
 
-def perform(step: Step, run: Path, node: str) -> dict[str, Any]:
+def perform(step: Step, run: Path, node: str, repair: ViewRepair) -> dict[str, Any]:
     """Do a job, and return its record. The retry of a finished job only reads that."""
     if not (run / RESULTS).is_file():
         raise InputError(f"This node cannot see {run}. Mount it on every node at that path.")
@@ -31,7 +32,7 @@ def perform(step: Step, run: Path, node: str) -> dict[str, Any]:
     if not folder.is_dir():
         torch.set_num_threads(1)
         cv2.setNumThreads(1)
-        function = work.FUNCTIONS[type(step.job)]
+        function = work.functions(repair)[type(step.job)]
         paths = {key: job_folder(run, stored) / OUTPUT for key, stored in step.inputs.items()}
         started_s = time.process_time()
         with replacing(folder) as temporary, threadpool_limits(1):

@@ -118,3 +118,13 @@ def test_a_report_refuses_bad_results_and_replaces_no_other_file(pes, tmp_path):
         assert "damaged" in pes.refused("bench", "report", tmp_path)
     file.write_text(whole.replace('"format_version": 1', '"format_version": 2'))
     assert "Upgrade" in pes.refused("bench", "report", tmp_path)
+
+
+def test_a_restored_view_stands_beside_the_scene_resets_of_each_repair(tmp_path):
+    grid = grid_of({"repairs": ["aligned", "adapted", "restored"]})
+    results = results_of(tmp_path, grid, {"blind": 0, "restored": 48})
+    assert [one.text for one in column_of(results, "Restored view")] == ["96.0", "0"]
+    resets = [
+        column_of(results, head)[-1].text for head in ("Aligned stitch", "Adapted", "Original")
+    ]
+    assert resets == ["200", "40", ""]

@@ -13,5 +13,5 @@ experiments:
   - name: shifts
     title: Lift under two camera changes
     shifts: [position, blur]
-    repairs: [plain, aligned, adapted]
+    repairs: [plain, aligned, adapted, restored]
     clips: [position]

@@ -19,6 +19,7 @@ _COLOURS = {
     "plain": "#e69f00",
     "aligned": "#0072b2",
     "adapted": "#009e73",
+    "restored": "#cc79a7",
 }
 # Names are text, never formulae, and the same results give the same file.
 _STYLE: Any = {"text.parse_math": False, "svg.hashsalt": "", "font.size": 9}

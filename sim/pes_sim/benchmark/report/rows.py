@@ -13,6 +13,7 @@ COLUMNS: dict[Column, str] = {
     "plain": "Plain stitch",
     "aligned": "Aligned stitch",
     "adapted": "Adapted",
+    "restored": "Restored view",
 }
 _WORDING = {
     "decoder_from": "policy {}'s decoder",

@@ -81,6 +81,9 @@ def success_table(results: Results, group: Group) -> Table:
             ]
             head = Entry(f"{family}, mean" if family else "mean", style="mean")
             lines.append([head, *means, _paper(paper_mean(cells), "mean")])
+    if "restored" in columns:
+        resets = (Entry(_scene_resets(group, column)) for column in columns)
+        lines.append([Entry("Scene resets"), *resets, _paper(None)])
     heads = ["", *(COLUMNS[column] for column in columns), "Paper"]
     if not any(line[-1].text for line in lines):
         heads, lines = heads[:-1], [line[:-1] for line in lines]
@@ -154,6 +157,20 @@ def cost_table(results: Results) -> Table:
     return Table("Cost", ["Job", "Count", "CPU minutes"], lines, notes)
 
 
+def _scene_resets(group: Group, column: Column) -> str:
+    """How often a person sets the scene for a replay, to make this repair."""
+    counts = {
+        {
+            "plain": one.episodes,
+            "aligned": one.episodes,
+            "adapted": one.adapt_episodes,
+            "restored": 0,
+        }.get(column)
+        for one in group.experiments
+    }
+    return " or ".join(map(str, sorted(count for count in counts if count is not None)))
+
+
 def _row_head(results: Results, row: Row) -> Entry:
     dropped = sum(informative(results, cell) is False for cell in row.cells)
     if dropped == len(row.cells):
@@ -174,10 +191,16 @@ def _score_entry(results: Results, row: Row, column: Column) -> Entry:
         for rate, left_out in zip(found.by_seed, dropped, strict=True)
     )
     low, high = found.pooled.interval
-    details = (f"{100 * low:.0f} to {100 * high:.0f}", seeds)
+    details: tuple[str, ...] = (f"{100 * low:.0f} to {100 * high:.0f}", seeds)
     few = (f"under {MIN_ROLLOUTS} rollouts",) if found.too_few else ()
+    refused = sum(_refused(results, cell.evaluations[column]) for cell in row.cells)
+    details += (f"{refused} refused, counted as 0",) if refused else ()
     style = "uninformative" if all(dropped) else ""
     return Entry(f"{100 * found.pooled.rate:.1f}", details + few, style)
+
+
+def _refused(results: Results, key: str) -> bool:
+    return key in results.jobs and "refused" in results.jobs[key].result.model_dump()
 
 
 def _mean_entry(measured: Mean, style: str = "") -> Entry:
