@@ -6,10 +6,10 @@ import numpy as np
 from pes_calibration.restore.redraw.optics import Size, square
 
 _FAR = np.float32(1e3)
-_STEP = (0.015, 0.015)
+_STEP = (0.022, 0.022)
 """The most that one surface changes in a pixel: a disparity, plus a share of its own."""
-_EDGE = 0.035
-"""Neighbours whose disparities differ by this share lie on different surfaces."""
+_EDGE = (0.02, 0.035)
+"""Neighbours that differ by more than this, in the same terms, lie on different surfaces."""
 _DISPARITY_OF_MM = np.append(0, 1000 / np.arange(1, 1 << 16)).astype(np.float32)
 _AROUND = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if x or y])
 
@@ -47,13 +47,15 @@ def _filled(disparity: np.ndarray, color: np.ndarray, reach: int) -> tuple[np.nd
     holes, window = disparity == 0, square(2 * reach + 1)
     near = cv2.dilate(disparity, window)
     far = np.minimum(cv2.erode(disparity + holes * _FAR, window), near)
-    result = disparity + holes * (near + far) / 2
+    result = cv2.copyTo(
+        cv2.addWeighted(near, 0.5, far, 0.5, 0), holes.view(np.uint8), disparity.copy()
+    )
     height, width = disparity.shape
-    doubtful = np.flatnonzero(holes & (near - far > _EDGE * near))
+    doubtful = np.flatnonzero(holes & (near - far > _EDGE[0] + _EDGE[1] * near))
     around = np.clip(doubtful + reach * (_AROUND @ (width, 1))[:, None], 0, height * width - 1)
     if doubtful.size:
         colors, offered = color.reshape(-1, 3), disparity.ravel().take(around)
-        own = np.tile(colors.take(doubtful, axis=0), (len(_AROUND), 1, 1))
+        own = colors.take(doubtful, axis=0)[None].repeat(len(_AROUND), axis=0)
         unlike = cv2.cvtColor(cv2.absdiff(colors.take(around, axis=0), own), cv2.COLOR_RGB2GRAY)
         best = offered[(unlike + (offered == 0) * _FAR).argmin(axis=0), np.arange(doubtful.size)]
         result.ravel()[doubtful] = np.maximum(best, far.ravel()[doubtful])

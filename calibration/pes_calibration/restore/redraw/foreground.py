@@ -1,5 +1,6 @@
 """The depth, in the old view, of all that the live cameras see in front of the scenery."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -13,6 +14,7 @@ _STANDING_M = 0.09
 """What is lower than this may stand on the table."""
 _SIDE_STEPS = np.linspace(0.1, 0.9, 7, dtype=np.float32)[:, None]
 _WELL_HIDDEN_M = 0.05
+_SAME_FACES_DEG = 70
 
 
 def foreground(
@@ -30,10 +32,19 @@ def foreground(
             # A second, noisier copy of a small object would only fatten it. The arm gains by it.
             by_m = _WELL_HIDDEN_M * (support.height_m(points) < _STANDING_M if support else 1)
             points = points.compress(_hidden(lead, lead_sight, points, by_m, outside=True), axis=1)
-        if support:
+        # From near the old viewpoint, the lead sees the same faces as the old camera did.
+        if support and (source is not lead or _turned_deg(source, support) > _SAME_FACES_DEG):
             points = np.hstack([points, _sides(source, sight, points, support)])
         np.maximum(result, _splat(grid, points, source), out=result)
-    return result
+    # The median drops stray points, and evens out the noise that a z-buffer favours.
+    return cv2.medianBlur(result, 3)
+
+
+def _turned_deg(source: Source, support: Support) -> float:
+    """How far a camera's heading over the table is from the old camera's."""
+    down, axis = support.down, source.to_old.rotation[:, 2]
+    across = down[0] * axis[1] - down[1] * axis[0]
+    return abs(math.degrees(math.atan2(across, axis[2] - down[2] * float(down @ axis))))
 
 
 def _in_front(source: Source, sight: Sight, scenery: np.ndarray) -> np.ndarray:

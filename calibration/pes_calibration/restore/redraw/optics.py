@@ -43,9 +43,10 @@ class Grid:
 
     def cut(self, image: np.ndarray) -> np.ndarray:
         """The window's part of a whole image of any size."""
-        scale = np.divide(image.shape[:2], self._whole)
-        top, left, height, width = np.rint(np.tile(scale, 2) * self._window).astype(int)
-        return image[top : top + height, left : left + width]
+        top, left, height, width = self._window
+        down, across = image.shape[0] / self._whole[0], image.shape[1] / self._whole[1]
+        rows = slice(round(top * down), round((top + height) * down))
+        return image[rows, round(left * across) : round((left + width) * across)]
 
     def pixels(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The columns and rows of rays (x, y, 1). OpenCV's projection is twenty times slower."""

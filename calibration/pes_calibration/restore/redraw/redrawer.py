@@ -143,6 +143,8 @@ def _scenery(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The plate under the live colours, where those are shown, and where the scenery has gone."""
     color, seen, changed, gone = verdicts[0]
+    # Beside what is hidden, an occluder's own edge can pass for a change.
+    changed = changed & ~grown(~seen, 1)
     for other in verdicts[1:]:
         fills = other.seen & ~seen
         cv2.copyTo(other.color, fills.view(np.uint8), color)
@@ -157,9 +159,7 @@ def _paint(
     picture: np.ndarray, live: np.ndarray, front: np.ndarray, views: Sequence[tuple[Source, Sight]]
 ) -> None:
     """Give each pixel of the foreground its colour from the first camera that sees it."""
-    index = np.flatnonzero(front > 0)
-    colors, settled = np.zeros((len(index), 3), np.uint8), np.zeros(len(index), bool)
-    drawn = settled.copy()
+    index, colors, drawn = np.flatnonzero(front > 0), _pixels(picture), np.zeros(front.size, bool)
     for source, sight in views:
         landing = source.from_old(front, index)
         margin = 2 * tolerance(landing.disparity)
@@ -169,12 +169,17 @@ def _paint(
         sees = solid & (ahead < 2 * margin)
         # A face that no camera sees takes the colour of the object's own near side.
         own_side = solid & (ahead < 2 * margin + _THICKNESS_M * landing.disparity**2)
-        take = ~settled & (sees | (own_side & ~drawn))
-        colors[take] = source.colors(sight, landing)[take]
-        drawn |= take
-        settled |= sees | (landing.inside & ~solid & (nearest > 0))
-    picture.reshape(-1, 3)[index[drawn]] = colors[drawn]
-    live.ravel()[index[drawn]] = True
+        take = sees | (own_side & ~drawn[index])
+        colors[index[take]] = _pixels(source.colors(sight, landing))[take]
+        drawn[index[take]] = True
+        sees_through = landing.inside & ~solid & (nearest > 0)
+        index = index[~(sees | sees_through)]
+    live |= drawn.reshape(live.shape)
+
+
+def _pixels(image: np.ndarray) -> np.ndarray:
+    """A flat view with one item for each RGB pixel, which NumPy indexes several times faster."""
+    return image.reshape(-1).view("V3")
 
 
 def _reduced(size: tuple[int, ...], rows: int) -> Size:

@@ -13,7 +13,7 @@ from pes_models.robot.frame import Frame
 
 _NOISE = 0.011
 """In disparity: about twice a RealSense's noise."""
-_MISPLACED_M = 0.008
+_MISPLACED_M = 0.005
 """What the error of a camera's pose adds to that."""
 _GAIN_RANGE = (0.4, 2.5)
 
