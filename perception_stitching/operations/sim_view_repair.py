@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pes_calibration.restore.relocation import relocate_cameras
-
 from perception_stitching.operations.restored_slots import RestoredSlot, restored_slots
 from perception_stitching.operations.sim_snapshot import sim_snapshot
+from pes_calibration.restore.relocation import relocate_cameras
 from pes_calibration.restore.restoration_file import (
     RESTORATION,
     read_restoration,

@@ -4,9 +4,9 @@ import pytest
 
 from perception_stitching.operations.sim_view_repair import SimViewRepair
 from pes_sim.benchmark import work
-from pes_sim.tasks import TASKS
+from pes_sim.tasks import TASKS, sim_setup
 from tests.support.grids import cells_of, grid_of
-from tests.support.synthetic import make_policy, make_setup
+from tests.support.synthetic import make_policy
 
 
 @pytest.mark.parametrize(("shift", "refused"), [("orbit30", False), ("orbit90+rgb", True)])
@@ -19,7 +19,7 @@ def test_a_restored_cell_needs_no_replay_and_a_refusal_counts_as_failure(
     evaluation = cells_of(grid)[0].evaluations["restored"]
     job, repair = evaluation.policy, SimViewRepair()
     assert [one.kind for one in (*job.inputs(), job.base.data)] == ["train", "collect"]
-    policy = make_policy(tmp_path, make_setup(job.base.cameras, task="lift"))
+    policy = make_policy(tmp_path, sim_setup("lift", job.base.cameras))
     paths = {job.base.key: policy, job.key: tmp_path / "restored"}
     assert bool(work.restore(job, paths, paths[job.key], repair)["refusal"]) == refused
     figures = work.evaluate(evaluation, paths, tmp_path / "unused", repair)
