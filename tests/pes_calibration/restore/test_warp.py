@@ -169,13 +169,19 @@ def test_a_covered_camera_gives_no_picture(warp):
 def test_a_real_table_comes_back_within_two_pixels(before, after, view):
     old, new = clip_picture(before, view), clip_picture(after, view)
     landmarks = LANDMARKS[before, view]
-    assert landmark_errors_px(old, new, Location(None), landmarks).max() > 2
+    assert not (landmark_errors_px(old, new, Location(None), landmarks) < 2).all()
     assert landmark_errors_px(old, new, fit_warp(old, new), landmarks).max() < 2
 
 
 @needs_clips
 def test_a_real_table_that_was_cleared_and_laid_again_has_not_moved():
     assert fit_warp(clip_picture("lab_03", 0), clip_picture("lab_04", 0)).method is None
+
+
+@needs_clips
+def test_a_real_slide_too_long_for_a_warp_is_refused():
+    with pytest.raises(Unsure, match="too far"):
+        fit_warp(clip_picture("lab_02", 0, True), clip_picture("lab_03", 0, True))
 
 
 @needs_clips

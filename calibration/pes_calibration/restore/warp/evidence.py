@@ -6,6 +6,9 @@ from scipy.linalg import eigh
 from pes_calibration.restore.warp.comparison import Comparison
 from pes_calibration.restore.warp.knock import Knock
 
+PLAIN_RIM = 0.9
+"""A share of the rim that is as good as all of it."""
+
 _FEW = 0.02
 """A weight of edges that is too small to prove much."""
 _LEAST_FOUND, _LEAST_SCENERY = 0.2, 0.01
@@ -17,7 +20,8 @@ def finds_enough(pair: Comparison, knock: Knock) -> bool:
     """The shares below are of what is in view. A wrong turn can put nearly everything out of it."""
     scenery = pair.weights * ~knock.on_table
     some_scenery = scenery @ knock.found >= _LEAST_SCENERY * scenery.sum()
-    return bool(some_scenery and pair.weights @ knock.found > _LEAST_FOUND)
+    telling = some_scenery or rim_share(pair, knock) > PLAIN_RIM
+    return bool(telling and pair.weights @ knock.found > _LEAST_FOUND)
 
 
 def rim_share(pair: Comparison, knock: Knock) -> float:

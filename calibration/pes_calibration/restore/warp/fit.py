@@ -7,6 +7,7 @@ from pes_calibration.restore.location import Location, Unsure
 from pes_calibration.restore.snapshot import CameraSnapshot
 from pes_calibration.restore.warp.comparison import Comparison
 from pes_calibration.restore.warp.evidence import (
+    PLAIN_RIM,
     finds_enough,
     rim_share,
     scenery_share,
@@ -18,10 +19,10 @@ from pes_calibration.restore.warp.turn_search import likely_turns
 
 _TURNS = 3
 _LONG_SLIDES = 0.13 * np.vstack([np.eye(3), -np.eye(3)])
-_PLAIN_RIM = 0.9
 _ENOUGH = ((0.6, 0.27), (0.4, 0.75))
 """Shares of the rim and of the scenery. Something large that has moved may pass for the rim."""
-_MOST_SLIDE = 0.08
+_MOST_SLIDE = 0.055
+"""Of the distance to the work area. Beyond it, a misjudged plane costs several pixels."""
 _MOST_PARALLAX = 0.035
 _MOST_LOST = 0.25
 _RIVAL = 0.9
@@ -60,7 +61,7 @@ def _explanations(pair: Comparison) -> list[Knock]:
     turns = likely_turns(pair, _TURNS)
     knocks = [fit_knock(pair, turn, np.zeros(3)) for turn in turns]
     best = int(np.argmax([_merit(pair, knock) for knock in knocks]))
-    if rim_share(pair, knocks[best]) < _PLAIN_RIM:
+    if rim_share(pair, knocks[best]) < PLAIN_RIM:
         # A long slide can pass for a knock that brings back only a part of the table.
         knocks += [fit_knock(pair, turns[best], slide) for slide in _LONG_SLIDES]
     return sorted(knocks, key=lambda knock: -_merit(pair, knock))
