@@ -42,7 +42,8 @@ class Warp:
         if not whole.any():
             raise InputError("The warp leaves nothing of the old view. Run `pes relocate` again.")
         rows, columns = distance_transform_edt(~seen, return_distances=False, return_indices=True)
-        self._maps = cv2.convertMaps(*sources[:, rows, columns], cv2.CV_16SC2)
+        x, y = sources[:, rows, columns]
+        self._maps = cv2.convertMaps(x, y, cv2.CV_16SC2)
         self._lost = (_share(seen, size) < 0.5).astype(np.uint8)
         snapshot = resized(self._warped(new.color), self._small)
         self._margin = Margin(resized(old.color, self._small), snapshot, whole)
@@ -59,11 +60,11 @@ class Warp:
         scenery = cv2.resize(
             self._margin.scenery(small), self._size[::-1], interpolation=cv2.INTER_NEAREST_EXACT
         )
-        return cv2.copyTo(self._plate, scenery & self._lost, picture)
+        return cv2.copyTo(self._plate, cv2.bitwise_and(scenery, self._lost), picture)
 
     def _warped(self, color: np.ndarray) -> np.ndarray:
-        frame = resized(color, self.working_size)
-        drawn = cv2.remap(frame, *self._maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        frame, (first, second) = resized(color, self.working_size), self._maps
+        drawn = cv2.remap(frame, first, second, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return resized(drawn, self._size)
 
 
