@@ -16,7 +16,7 @@ _AROUND = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if x or y])
 
 def disparity_of(depth_mm: np.ndarray, size: Size) -> np.ndarray:
     """float32, and 0 where there is no measurement. It samples: a mean would blur the edges."""
-    depth = cv2.resize(depth_mm, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    depth: np.ndarray = cv2.resize(depth_mm, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     return _DISPARITY_OF_MM.take(depth)
 
 

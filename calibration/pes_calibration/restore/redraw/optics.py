@@ -80,7 +80,7 @@ class Landing:
     `index` is that of the nearest pixel in the flattened image. It means nothing unless `inside`.
     """
 
-    def __init__(self, grid: Grid, scaled: np.ndarray, disparity: np.ndarray) -> None:
+    def __init__(self, grid: Grid, scaled: np.ndarray, disparity: np.ndarray | np.float32) -> None:
         """`scaled` (3, N) is each point in the grid's frame, times its `disparity` (N,)."""
         height, width = grid.size
         ahead = scaled[2] > 1e-3

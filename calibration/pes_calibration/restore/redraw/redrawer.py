@@ -40,7 +40,7 @@ class DepthRedrawer:
         cameras: Mapping[str, tuple[CameraSnapshot, np.ndarray]],
         size: Size,
     ) -> None:
-        self._lead = next(iter(cameras))
+        self._lead, self._size = next(iter(cameras)), size
         self._grid = Grid(old.lens, _reduced(size, _MOST_ROWS))
         plate = _plate(old, list(cameras.values()))
         self._plate = plate.at(self._grid.size)
@@ -77,7 +77,7 @@ class DepthRedrawer:
         picture, live, gone = _scenery(self._plate, verdicts)
         front = foreground(self._grid, self._outer * ~gone, self._plate.support, views)
         _paint(picture, live, front, views)
-        size, result = self._backdrop.shape[:2], self._backdrop.copy()
+        size, result = self._size, self._backdrop.copy()
         mask = cv2.resize(live.view(np.uint8), size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         return cv2.copyTo(resized(picture, size), mask, result)
 
