@@ -33,6 +33,7 @@ def test_the_camera_nodes_play_a_d435_and_name_an_absent_one_and_doctor_agrees(l
     lab.driver("other", "camera", rig=str(rig), index=2)
     images = lab.listen(Image, "cameras/played/image_raw")
     infos = lab.listen(CameraInfo, "cameras/played/camera_info")
+    depths = lab.listen(Image, "cameras/played/aligned_depth_to_color/image_raw")
     health = lab.listen(DiagnosticArray, "/diagnostics")
     intruder = lab.remote.node.create_publisher(PoseStamped, "arm/target_pose", 1)
 
@@ -46,6 +47,8 @@ def test_the_camera_nodes_play_a_d435_and_name_an_absent_one_and_doctor_agrees(l
     lab.until(lambda: stamp_of(images[2][1]) in [stamp_of(info) for _, info in infos])
     np.testing.assert_allclose(decode_frame(images[2][1]).mean((0, 1)), D435_MEAN_RGB, atol=0.06)
     np.testing.assert_allclose(infos[0][1].k[[0, 2]], [613.204, 319.939], atol=1e-3)
+    lab.until(lambda: depths and stamp_of(depths[-1][1]) in [stamp_of(one) for _, one in images])
+    assert (depths[-1][1].encoding, depths[-1][1].width) == ("16UC1", 640)
     assert "Camera 'absent' is not connected" in said("realsense_absent")[-1].message
 
     picture = tmp_path / "view.png"
@@ -56,6 +59,8 @@ def test_the_camera_nodes_play_a_d435_and_name_an_absent_one_and_doctor_agrees(l
         if one["level"] == "fault"
     }
     assert status == 1
+    told = {one["subject"]: one["message"] for one in json.loads(out)["findings"]}
+    assert all("is measured" in told[f"depth of camera '{one}'"] for one in ("played", "unstarted"))
     assert faults.keys() == {"camera 'absent'", "camera 'other'", "arm target"}, faults
     assert "best effort" in faults["camera 'other'"]
     assert "published by /pes_client" in faults["arm target"]

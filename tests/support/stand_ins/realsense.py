@@ -28,7 +28,7 @@ CONTROLS = {
 
 
 class StandInRealSense:
-    def __init__(self, serial=SERIAL, model="D435", usb="3.2", pixel_format="rgb8"):
+    def __init__(self, serial=SERIAL, model="D435", usb="3.2", pixel_format="rgb8", depth=False):
         self.device = rs.software_device()
         self.device.register_info(rs.camera_info.name, model)
         self.device.register_info(rs.camera_info.serial_number, serial)
@@ -47,6 +47,31 @@ class StandInRealSense:
         stream.bpp = self._channels = 2 if pixel_format == "yuyv" else 3
         self.profile = self.sensor.add_video_stream(stream)
         self._number = 0
+        self._unit_m = 0.0001 if model == "D405" else 0.001
+        if depth:
+            self._add_depth(model, lens)
+
+    def _add_depth(self, model, lens):
+        """A D435's is a sensor of its own, 5 cm to the right of the colour's."""
+        own = model == "D435"
+        self.depth_sensor = self.device.add_sensor("Stereo Module") if own else self.sensor
+        self.depth_sensor.add_read_only_option(rs.option.depth_units, self._unit_m)
+        stream = rs.video_stream()
+        stream.type, stream.fmt, stream.bpp, stream.uid = rs.stream.depth, rs.format.z16, 2, 1
+        stream.width, stream.height, stream.fps, stream.intrinsics = WIDTH, HEIGHT, 30, lens
+        self.depth_profile = self.depth_sensor.add_video_stream(stream)
+        offset = rs.extrinsics()
+        offset.rotation, offset.translation = np.eye(3).ravel().tolist(), [0.05 * own, 0, 0]
+        self.depth_profile.register_extrinsics_to(self.profile, offset)
+
+    def measure(self, depth_m, stamp_s):
+        frame = rs.software_video_frame()
+        frame.bpp, frame.stride, frame.depth_units = 2, 2 * WIDTH, self._unit_m
+        frame.pixels = np.rint(np.full((HEIGHT, WIDTH), depth_m) / self._unit_m).astype(np.uint16)
+        frame.timestamp, frame.domain = 1000 * stamp_s, rs.timestamp_domain.global_time
+        frame.frame_number = self._number
+        frame.profile = self.depth_profile.as_video_stream_profile()
+        self.depth_sensor.on_video_frame(frame)
 
     def plug_into(self, usb):
         usb.append(self.device)

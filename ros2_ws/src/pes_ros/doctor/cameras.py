@@ -10,6 +10,7 @@ import numpy as np
 from pes_models.dataset.blank_frames import BLACK, blank
 from pes_models.errors import InputError
 from pes_ros.bringup.share import launch_folder
+from pes_ros.doctor.depth import check_depth, check_depth_topic
 from pes_ros.doctor.findings import Finding, fault, from_message, or_ok, warning
 from pes_ros.doctor.rig_file import camera_subject
 from pes_ros.doctor.streams import absence, pace, timing
@@ -50,6 +51,7 @@ def check_camera(rig: Rig, camera: RigCamera, survey: Survey, seconds: float) ->
 
 def _check_directly(rig: Rig, camera: RigCamera, seconds: float) -> CameraCheck:
     subject, heard = camera_subject(camera), MessageLog()
+    depth = None
     with closing(open_source(camera)) as source:
         end_s = time.monotonic() + _FIRST_FRAME_S
         while time.monotonic() < end_s:
@@ -59,12 +61,19 @@ def _check_directly(rig: Rig, camera: RigCamera, seconds: float) -> CameraCheck:
                 heard.add(frame.stamp_s, time.time(), frame.rgb.copy())
             elif not source.is_open:
                 break
+            depth = depth or source.read_depth()
     if source.fault:
         return CameraCheck([from_message("fault", subject, f"it {source.fault}")])
     findings = [*timing(rig, subject, heard, "camera_s"), *_rate(camera, heard, camera.fps)]
     if source.warning:
         findings.append(from_message("warning", subject, f"it {source.warning}"))
-    return _with_picture(camera, heard.newest, findings, f"{pace(heard)}, opened directly")
+    if source.has_depth and not depth:
+        findings.append(warning(subject, "it gives no depth", "Plug it in again"))
+    check = _with_picture(camera, heard.newest, findings, f"{pace(heard)}, opened directly")
+    check.findings.append(
+        check_depth(camera, depth.depth_mm if depth else None, heard.newest.shape)
+    )
+    return check
 
 
 def _check_topic(rig: Rig, camera: RigCamera, survey: Survey) -> CameraCheck:
@@ -84,7 +93,9 @@ def _check_topic(rig: Rig, camera: RigCamera, survey: Survey) -> CameraCheck:
         findings += timing(rig, subject, heard, "camera_s")
         findings += _rate(camera, heard, rig.actions.rate_hz if rig.simulated else camera.fps)
     rgb = decode_first_frame(heard.newest, camera.raw_topic if camera.topic else "")
-    return _with_picture(camera, rgb, findings, pace(heard))
+    check = _with_picture(camera, rgb, findings, pace(heard))
+    check.findings.append(check_depth_topic(camera, survey, rgb.shape))
+    return check
 
 
 def _usb(camera: RigCamera) -> list[Finding]:

@@ -7,6 +7,7 @@ from pes_calibration.intrinsics import read_intrinsics
 from pes_models.config.manifest import read_manifest, read_weights
 from pes_models.errors import InputError
 from pes_ros.doctor.findings import Finding, fault, from_message, or_ok, warning
+from pes_ros.observation.lenses import base_from_camera
 from pes_ros.observation.preprocessor import ImagePreprocessor
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.schema import Rig
@@ -71,6 +72,7 @@ def _camera(rig: Rig, camera: RigCamera) -> Iterator[Finding]:
             lens = read_intrinsics(camera.intrinsics, camera.topic)
             lens.require_size(camera.width, camera.height)
         ImagePreprocessor(camera)
+        base_from_camera(camera, rig.arm.base_frame)
         if not camera.look_like:
             camera.input.region(camera.height, camera.width)
     except InputError as error:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rclpy.publisher import Publisher
 from sensor_msgs.msg import CameraInfo, Image
 
 from pes_calibration.intrinsics import Intrinsics, read_intrinsics
@@ -33,6 +34,7 @@ class RealSenseNode(RigNode):
         qos = sensor_publisher_qos(self.lockstep)
         self._images = self.create_publisher(Image, camera.image_topic, qos)
         self._infos = self.create_publisher(CameraInfo, camera.info_topic, qos)
+        self._depths: Publisher | None = None
         self._source = open_source(camera)
 
     def poll(self) -> float:
@@ -40,6 +42,7 @@ class RealSenseNode(RigNode):
         camera, source = self._camera, self._source
         if frame := source.read(_WAIT_S):
             self._publish(frame)
+        self._publish_depth()
         if problem := source.fault or source.warning:
             self.report(WARN if source.is_open else ERROR, f"Camera '{camera.name}' {problem}")
         else:
@@ -53,16 +56,24 @@ class RealSenseNode(RigNode):
     def measurements(self) -> dict[str, Any]:
         return {**self._source.details, "frames": self._frames}
 
+    def _publish_depth(self) -> None:
+        """Only a camera that has depth offers the topic. It is aligned only for a subscriber."""
+        camera, topic = self._camera, self._camera.aligned_depth_topic
+        if self._depths is None and topic and self._source.has_depth:
+            self._depths = self.create_publisher(Image, topic, sensor_publisher_qos(self.lockstep))
+        wanted = self._depths and self._depths.get_subscription_count()
+        if self._depths and wanted and (depth := self._source.read_depth()):
+            self._depths.publish(
+                messages.depth_message(depth.depth_mm, depth.stamp_s, camera.ros_name)
+            )
+
     def _publish(self, frame: Frame) -> None:
         optical_frame = self._camera.ros_name
         self._images.publish(messages.image_message(frame.rgb, frame.stamp_s, optical_frame))
         self._frames += 1
         if lens := self._calibrated or self._source.lens:
             if self._info is None or self._info[0] is not lens:
-                size = (lens.height, lens.width)
-                info = messages.camera_info_message(lens.matrix, *size, tuple(lens.distortion))
-                info.distortion_model = lens.model
-                self._info = (lens, info)
+                self._info = (lens, messages.lens_message(lens))
             self._infos.publish(messages.stamped(self._info[1], frame.stamp_s, optical_frame))
 
 

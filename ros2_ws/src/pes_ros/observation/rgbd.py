@@ -14,7 +14,7 @@ from pes_ros.rig.schema import Rig
 
 _LEAST_FRAMES_KEPT = 16
 # Half a period, and a little for jitter: the neighbour of a lost frame is no partner.
-_SAME_INSTANT_PERIODS = 0.55
+SAME_INSTANT_PERIODS = 0.55
 _SAME_STAMP_S = 1e-4
 
 
@@ -38,16 +38,18 @@ def image_stream(camera: RigCamera, rig: Rig, depth: bool = False) -> Stream[Any
 class RgbdStream:
     """`depth` is None if it is not wanted, or the camera has no depth topic."""
 
-    def __init__(
-        self, camera: RigCamera, rig: Rig, with_depth: bool = True, color: Stream[Any] | None = None
-    ) -> None:
-        """Pass `color` if something else already fills a stream from that topic."""
+    def __init__(self, camera: RigCamera, rig: Rig, with_depth: bool = True) -> None:
         self.camera, self.lens = camera, CameraLens(camera)
-        self.shares_color = color is not None
-        self.color = color or image_stream(camera, rig)
+        self.shares_color = False
+        self.color = image_stream(camera, rig)
         has_depth = with_depth and camera.aligned_depth_topic
         self.depth = image_stream(camera, rig, depth=True) if has_depth else None
         self._simulated = rig.simulated
+
+    def share_color(self, stream: Stream[Any]) -> None:
+        """Use a stream that something else fills, if it is of the same topic."""
+        if stream.name == self.color.name:
+            self.color, self.shares_color = stream, True
 
     @property
     def streams(self) -> list[Stream[Any]]:
@@ -57,7 +59,7 @@ class RgbdStream:
         """Oldest first. A colour frame whose depth has not arrived is in none."""
         if self.depth is None:
             return [Pair(*entry) for entry in self.color.entries]
-        reach_s = 0.0 if self._simulated else _SAME_INSTANT_PERIODS * self.color.period_s
+        reach_s = 0.0 if self._simulated else SAME_INSTANT_PERIODS * self.color.period_s
         pairs = []
         for depth_s, depth in self.depth.entries if self.color.count else ():
             color_s, color = self.color.nearest(depth_s)

@@ -65,25 +65,36 @@ class ColourStream:
         matrix = np.array([[lens.fx, 0, lens.ppx], [0, lens.fy, lens.ppy], [0, 0, 1]])
         return Intrinsics(*self.size, matrix, np.array(lens.coeffs))
 
-    def open(self) -> None:
-        self.sensor.open(self.profile)
-
-    def start(self, queue: Any) -> None:
-        # Without the keyword, the queue is taken for a Python callback, and blocks on the GIL.
-        self.sensor.start(queue=queue)
-
-    def stop(self) -> None:
-        for step in (self.sensor.stop, self.sensor.close):
-            try:
-                step()
-            except RuntimeError:
-                continue  # It was unplugged, or never started.
-
     def rgb(self, frame: Any) -> np.ndarray:
         width, height = self.size
         pixels = np.asanyarray(frame.get_data()).view(np.uint8).reshape(height, width, -1)
         conversion = _CONVERSIONS[self.profile.format().name]
         return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+
+
+class Streaming:
+    """The sensors that were opened here, each once, for all of its streams."""
+
+    def __init__(self) -> None:
+        self._sensors: list[Any] = []
+
+    def open(self, sensor: Any, *profiles: Any) -> None:
+        sensor.open(list(profiles))
+        self._sensors.append(sensor)
+
+    def start(self, queue: Any) -> None:
+        for sensor in self._sensors:
+            # Without the keyword, the queue is taken for a Python callback, and blocks on the GIL.
+            sensor.start(queue=queue)
+
+    def stop(self) -> None:
+        while self._sensors:
+            sensor = self._sensors.pop()
+            for step in (sensor.stop, sensor.close):
+                try:
+                    step()
+                except RuntimeError:
+                    continue  # It was unplugged, or never started.
 
 
 def colour_streams(device: Any) -> list[ColourStream]:

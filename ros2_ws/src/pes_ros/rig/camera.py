@@ -82,6 +82,8 @@ class RigCamera(Section):
     def _one_source(self) -> Self:
         if sum(source is not None for source in (self.serial, self.file, self.topic)) > 1:
             raise ValueError(f"camera '{self.name}' may have only one of serial, file and topic")
+        if self.depth_topic and (self.serial or self.file):
+            raise ValueError(f"camera '{self.name}' gives its own depth. Leave out depth_topic")
         return self
 
     @model_validator(mode="after")

@@ -13,6 +13,7 @@ from sensor_msgs.msg import CompressedImage, Image, JointState
 from pes_ros.doctor.survey import Endpoint, MessageLog, Survey, feedback_topic
 from pes_ros.nodes.base.messages import joints_of, stamp_of
 from pes_ros.nodes.base.pose_source import PoseSource
+from pes_ros.nodes.base.rgbd_feed import depth_type
 from pes_ros.nodes.clients.remote import Remote
 from pes_ros.nodes.drivers.controller_probe import ask_about_controller
 from pes_ros.observation.poses import PoseReport
@@ -44,7 +45,9 @@ def take_survey(remote: Remote, rig: Rig, seconds: float) -> Survey:
     for topic, (kind, content) in sensors.items():
         survey.heard[topic] = MessageLog()
         node.create_subscription(kind, topic, partial(hear, topic, content), _QOS)
-    remote.wait(lambda: all(heard.stamps_s for heard in survey.heard.values()), _DISCOVERY_S)
+    depths = {camera.aligned_depth_topic for camera in rig.cameras}
+    needed = [heard for topic, heard in survey.heard.items() if topic not in depths]
+    remote.wait(lambda: all(heard.stamps_s for heard in needed), _DISCOVERY_S)
     remote.wait(lambda: False, seconds)
     if not rig.simulated:
         survey.controller, survey.link_pose = ask_about_controller(remote, rig)
@@ -69,6 +72,8 @@ def _sensors(rig: Rig) -> dict[str, tuple[type, Callable[[Any], Any]]]:
         camera.image_topic: (CompressedImage if camera.is_compressed else Image, lambda m: m)
         for camera in rig.cameras
     }
+    for topic in filter(None, (camera.aligned_depth_topic for camera in rig.cameras)):
+        sensors.setdefault(topic, (depth_type(topic), lambda message: message))
     for topic in (
         rig.gripper.joint_states_topic,
         *([arm.joint_states_topic] if arm.joints else []),
