@@ -13,6 +13,7 @@ SCENE_REQUEST = "scene/request"
 SCENE_STATUS = "scene/status"
 ACTIVE_POLICY = "policy/active"
 CAMERA_VERDICT = "camera_monitor/verdict"
+RESTORATION = "camera_monitor/restoration"
 DIAGNOSTICS = "/diagnostics"
 
 Source = Literal["teleop", "replay", "policy", "jog"]
@@ -52,11 +53,34 @@ class SceneStatus:
 
 
 @dataclass(frozen=True)
+class RestorationInUse:
+    """The `cameras` whose views are restored from a `file`, with what the `helpers` see too."""
+
+    file: str
+    cameras: tuple[str, ...]
+    helpers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class RestorationStatus:
+    """How far the repair of a moved camera is. `picture` and `file` are paths."""
+
+    phase: str = "idle"
+    message: str = ""
+    picture: str | None = None
+    file: str | None = None
+
+
+@dataclass(frozen=True)
 class CameraVerdict:
-    """Whether the cameras show what the policy in the folder `policy` was trained on."""
+    """Whether the cameras show what the policy in the folder `policy` was trained on.
+
+    With a `restoration`, they do so only through that.
+    """
 
     policy: str
     fault: str | None
+    restoration: RestorationInUse | None = None
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ def test_every_node_has_an_executable_and_every_scenario_a_launch_file(tmp_path)
         "record": {"out": "d"},
         "replay": {"source": "d", "out": "e"},
         "deploy": {"policy": "p", "rig": rig},
+        "restore": {"restoration": "r", "rig": rig},
     }.items():
         assert (launch_folder() / f"{scenario}.launch.py").is_file()
         for node in plan(scenario, arguments):

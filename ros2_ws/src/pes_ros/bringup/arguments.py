@@ -56,6 +56,8 @@ class DeployArguments(Arguments):
     home: bool = Field(True, description="Go home before each trial.")
     monitor: bool = Field(True, description="Watch the cameras, and include replay for repairs.")
     policies: str = Field("", description="A folder of policies, searched for fitting encoders.")
+    restoration: str = Field("", description="A file of `pes relocate`, used from the start.")
+    snapshot: str = Field("", description="A snapshot of the old views, in place of the policy's.")
     machine: Annotated[Literal["both", "robot", "policy"], AnyCase] = Field(
         "both", description="With two machines, this one's part: robot or policy."
     )
@@ -73,7 +75,15 @@ class SimArguments(DeployArguments):
     monitor: bool = Field(False, description="Watch the cameras, and include replay for repairs.")
 
 
-Parsed = TypeVar("Parsed", bound=Arguments)
+class RestoreArguments(Section):
+    rig: str = Field(description="The rig file. Only its cameras and network count.")
+    restoration: str = Field(description="A file of `pes relocate`.")
+    namespace: str = Field("", description="A namespace for all nodes.")
+    monitor: bool = Field(True, description="Stop publishing if a camera moves again.")
+
+
+AnyArguments = Arguments | RestoreArguments
+Parsed = TypeVar("Parsed", bound=AnyArguments)
 
 
 def parse_arguments(kind: type[Parsed], values: Mapping[str, object]) -> Parsed:

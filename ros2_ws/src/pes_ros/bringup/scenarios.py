@@ -9,10 +9,12 @@ from pes_models.config.manifest import read_manifest
 from pes_models.dataset.episode import Setup
 from pes_models.errors import InputError, require_choice
 from pes_ros.bringup.arguments import (
+    AnyArguments,
     Arguments,
     DeployArguments,
     RecordArguments,
     ReplayArguments,
+    RestoreArguments,
     SimArguments,
     parse_arguments,
 )
@@ -85,15 +87,23 @@ def deploy(rig: Rig, arguments: DeployArguments) -> list[NodeSpec]:
     robot, policy = _robot(rig, arguments), [_policy(rig, arguments)]
     if arguments.monitor:
         robot.append(_node("replay", rig, arguments, "home"))
-        policy.insert(0, _node("camera_monitor", rig, arguments, "policy", "policies"))
+        own = ("policy", "policies", "restoration", "snapshot")
+        policy.insert(0, _node("camera_monitor", rig, arguments, *own))
     return {"robot": robot, "policy": policy, "both": robot + policy}[arguments.machine]
 
 
-SCENARIOS: dict[str, tuple[type[Arguments], Callable[[Rig, Any], list[NodeSpec]]]] = {
+def restore(rig: Rig, arguments: RestoreArguments) -> list[NodeSpec]:
+    """It has no gate, as it has nothing to do with the arm."""
+    own = {name: getattr(arguments, name) for name in ("rig", "restoration", "monitor")}
+    return [*_realsenses(rig, arguments), _process("restore", rig, arguments, own)]
+
+
+SCENARIOS: dict[str, tuple[type[AnyArguments], Callable[[Rig, Any], list[NodeSpec]]]] = {
     "sim": (SimArguments, sim),
     "record": (RecordArguments, record),
     "replay": (ReplayArguments, replay),
     "deploy": (DeployArguments, deploy),
+    "restore": (RestoreArguments, restore),
 }
 
 
@@ -102,6 +112,8 @@ def plan(scenario: str, values: Mapping[str, object]) -> list[NodeSpec]:
     kind, nodes = SCENARIOS[require_choice("scenario", scenario, SCENARIOS)]
     arguments = parse_arguments(kind, values)
     arguments = arguments.changed(rig=str(rig_path(arguments.rig)))
+    if isinstance(arguments, RestoreArguments):
+        return nodes(load_rig(arguments.rig), arguments)
     if isinstance(arguments, SimArguments) and arguments.policy and "rig" not in values:
         setup = read_manifest(Path(arguments.policy).expanduser()).setup
         arguments = arguments.changed(
@@ -149,20 +161,25 @@ def _robot(rig: Rig, arguments: Arguments) -> list[NodeSpec]:
     elif arguments.lockstep or arguments.arm:
         raise InputError("lockstep:= and arm:= apply only in simulation. Add sim:=true.")
     else:
-        nodes += [_realsense(rig, arguments, cam) for cam in rig.cameras if cam.serial or cam.file]
+        nodes += _realsenses(rig, arguments)
     if arguments.teleop:
         nodes.append(_node("teleop", rig, arguments))
     return nodes
 
 
-def _realsense(rig: Rig, arguments: Arguments, camera: RigCamera) -> NodeSpec:
+def _realsenses(rig: Rig, arguments: AnyArguments) -> list[NodeSpec]:
+    cameras = () if rig.simulated else rig.cameras
+    return [_realsense(rig, arguments, one) for one in cameras if one.serial or one.file]
+
+
+def _realsense(rig: Rig, arguments: AnyArguments, camera: RigCamera) -> NodeSpec:
     node = _process("realsense", rig, arguments, {"rig": arguments.rig, "camera": camera.name})
     return replace(node, name=f"realsense_{camera.ros_name}")
 
 
 def _policy(rig: Rig, arguments: DeployArguments) -> NodeSpec:
     own = ("policy", "out", "trials", "timeout_s", "blind", "backend", "home", "monitor")
-    node = _node("policy", rig, arguments, *own)
+    node = _node("policy", rig, arguments, *own, "restoration")
     return replace(node, parameters={**node.parameters, "exit_when_done": True})
 
 
@@ -173,7 +190,7 @@ def _node(executable: str, rig: Rig, arguments: Arguments, *own: str) -> NodeSpe
 
 
 def _process(
-    executable: str, rig: Rig, arguments: Arguments, parameters: Mapping[str, Any]
+    executable: str, rig: Rig, arguments: AnyArguments, parameters: Mapping[str, Any]
 ) -> NodeSpec:
     environment = dds_environment(rig.network) | _TUNING
     node = NodeSpec(executable, executable, parameters, (), environment, arguments.namespace)

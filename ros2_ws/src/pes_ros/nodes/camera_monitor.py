@@ -18,7 +18,9 @@ from pes_ros.nodes.base.messages import image_message, json_message
 from pes_ros.nodes.base.node import ERROR, OK, WARN, RigNode
 from pes_ros.nodes.base.observation_source import ObservationSource
 from pes_ros.nodes.base.qos import LATCHED, LATEST
+from pes_ros.nodes.base.restoration_link import RestorationLink
 from pes_ros.observation.assembler import SyncedSample
+from pes_ros.sessions.restoring.watch import RestoredWatch
 from pes_ros.sessions.slots import framed_for, slot_cameras
 from pes_ros.timer import PeriodicTimer
 
@@ -30,7 +32,8 @@ _SILENT_LOOKS = 2
 class CameraMonitorNode(RigNode):
     """Compares the live cameras with the views that the policy was trained on.
 
-    It only gives a verdict. The policy node acts on it, so teleop and replay stay usable.
+    It only gives a verdict. The policy node acts on it, so teleop and replay stay usable. It also
+    relocates a moved camera. Once that is accepted, the verdict names the restoration.
     """
 
     def __init__(self) -> None:
@@ -40,6 +43,7 @@ class CameraMonitorNode(RigNode):
         folder = self.setting("policies", "", "A folder of policies in which to seek encoders.")
         self._library = EncoderLibrary(Path(folder).expanduser()) if folder else None
         self._observations = ObservationSource(self)
+        self._restoring = RestorationLink(self, self._observations.assembler)
         self._look_timer = PeriodicTimer(LOOK_PERIOD_S)
         self._search_timer = PeriodicTimer(_SEARCH_PERIOD_S)
         self._looked_s = -math.inf
@@ -75,6 +79,7 @@ class CameraMonitorNode(RigNode):
                 # A driver that is still starting is no error.
                 level = WARN if self._observations.assembler.missing() else ERROR
                 self._say(f"{silence}. Check that it is connected and its driver runs", level)
+        self._restoring.poll()
         return min(self._look_timer.remaining_s(), _POLL_S) if self._watch else _POLL_S
 
     def measurements(self) -> dict[str, Any]:
@@ -88,6 +93,7 @@ class CameraMonitorNode(RigNode):
                 self._load(message.data)
         except (InputError, OSError) as error:
             self._policy, self._watch = message.data, None
+            self._restoring.end()
             self._say(f"the camera monitor cannot read the policy: {error}")
         else:
             if self._verdict:
@@ -100,7 +106,8 @@ class CameraMonitorNode(RigNode):
         self._manifest = read_manifest(Path(policy))
         cameras = slot_cameras(self._manifest.setup, self.rig)
         mounts = {camera.name: camera.mount for camera in self.rig.cameras}
-        self._watch = CameraWatch(cameras, read_views(Path(policy)), mounts)
+        self._watch = watch = RestoredWatch(cameras, read_views(Path(policy)), mounts)
+        self._restoring.begin(Path(policy), watch)
         self._policy, self._verdict, self._advice = policy, None, {}
 
     def _look(self, watch: CameraWatch, stamp_s: float) -> None:
@@ -109,7 +116,8 @@ class CameraMonitorNode(RigNode):
         except InputError as error:
             self._say(str(error))
             return
-        watch.look(sample.images, sample.pose, sample.gripper_width_m)
+        assert self._restoring.flow, "each watch has one"
+        self._restoring.flow.look(sample)
         if watch.decided:
             # Said before the search, which reads files, so that the arm stops at once.
             self._say_faults(watch)
@@ -139,6 +147,9 @@ class CameraMonitorNode(RigNode):
 
     def _say_faults(self, watch: CameraWatch) -> None:
         faults = "; ".join(f"{fault}{self._advice.get(fault, '')}" for fault in watch.faults)
+        repair = self._restoring.flow and self._restoring.flow.status
+        if faults and repair and repair.phase not in ("idle", "restored"):
+            faults = f"{faults.rstrip('.')}. {repair.message.rstrip('.')}"
         self._say(faults or None)
         if faults:
             return
@@ -148,7 +159,8 @@ class CameraMonitorNode(RigNode):
             self.report(OK, f"The cameras fit {self._policy}")
 
     def _say(self, fault: str | None, level: bytes = ERROR) -> None:
-        verdict = topics.CameraVerdict(self._policy, fault)
+        flow = self._restoring.flow
+        verdict = topics.CameraVerdict(self._policy, fault, flow.in_use if flow else None)
         # Repeated, so that the policy node can tell silence from approval.
         if self._repeat_timer.due() or verdict != self._verdict:
             self._verdict = verdict

@@ -15,7 +15,10 @@ from pes_ros import topics
 from pes_ros.nodes.base.node import ERROR, OK
 from pes_ros.nodes.base.qos import LATEST
 from pes_ros.nodes.base.session_node import SessionNode
+from pes_ros.observation.restored import RestoredCameras
 from pes_ros.sessions.loading import LoadedPolicy, load_policy, with_encoder
+from pes_ros.sessions.restoring.fit import misfit
+from pes_ros.sessions.restoring.loading import load_restoration, with_restoration
 from pes_ros.sessions.slots import framed_for
 from pes_ros.sessions.trials import TrialPlan, Trials
 
@@ -49,6 +52,8 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
             home_first=self.setting("home", True, "Go home before each trial."),
             monitored=self.setting("monitor", False, "Run only while the camera monitor agrees."),
         )
+        self.setting("restoration", "", "A file of `pes relocate`, used if there is no monitor.")
+        self._restoring: tuple[topics.RestorationInUse, Future[RestoredCameras]] | None = None
         self._trials: Trials | None = None
         self._verdict: topics.CameraVerdict | None = None
         self._verdict_at_s = 0.0
@@ -74,7 +79,10 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         try:
             if (path := self.path_setting("policy")) is None:
                 raise InputError("The policy node needs a policy. Set the parameter `policy`.")
-            self._trials = Trials(self, load_policy(path, self.rig, **self._options), self._plan)
+            policy = self._open(path)
+            if (file := self._given_restoration()) and not policy.restoration:
+                raise misfit(file, policy.path)
+            self._trials = Trials(self, policy, self._plan)
         except (InputError, OSError) as error:
             self._error = str(error)
             self.report(ERROR, self._error, log=not self.get_parameter("autostart").value)
@@ -92,7 +100,9 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._trials = self._swap = None
+        if self._trials and self._trials.restoration:
+            self.observe().restore(None)
+        self._trials = self._swap = self._restoring = None
         self._wanted.clear()
         return TransitionCallbackReturn.SUCCESS
 
@@ -108,6 +118,7 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
             self._trials.replay_under_way = self._replay_under_way
         if self._trials and self.status.phase != "running":
             self._swap_policy(self._trials)
+            self._swap_restoration(self._trials)
         return super().poll()
 
     def measurements(self) -> dict[str, Any]:
@@ -156,10 +167,38 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
                 self._announce(trials.policy)
             self._swap, trials.swapping = None, bool(self._wanted)
 
+    def _swap_restoration(self, trials: Trials) -> None:
+        if (wanted := trials.wanted_restoration) == trials.restoration:
+            self._restoring = trials.restoration_error = None
+            return
+        restored = None
+        if wanted:
+            if self._restoring is None or self._restoring[0] != wanted:
+                job = self._loader.submit(load_restoration, wanted, trials.policy, self.rig)
+                self._restoring, trials.restoration_error = (wanted, job), None
+            if not (job := self._restoring[1]).done():
+                return
+            if error := job.exception():
+                trials.restoration_error = f"the restoration cannot be used: {error}"
+                return
+            restored = job.result()
+            self.get_logger().info(f"Restoring {', '.join(wanted.cameras)} from {wanted.file}")
+        else:
+            self.get_logger().info("No view is restored any more.")
+        self.observe().restore(restored)
+        trials.restoration, self._restoring = wanted, None
+
+    def _given_restoration(self) -> Path | None:
+        return None if self._plan.monitored else self.path_setting("restoration")
+
+    def _open(self, path: Path) -> LoadedPolicy:
+        policy, file = load_policy(path, self.rig, **self._options), self._given_restoration()
+        return with_restoration(policy, file, self.rig) if file else policy
+
     def _load(self, wanted: Parameter, base: str) -> LoadedPolicy:
         encoder = wanted.name == "encoder"
         path = with_encoder(Path(base), wanted.value, self.rig) if encoder else Path(wanted.value)
-        return load_policy(path.expanduser(), self.rig, **self._options)
+        return self._open(path.expanduser())
 
 
 NODE = PolicyNode

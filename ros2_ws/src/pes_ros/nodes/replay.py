@@ -3,6 +3,7 @@
 from std_msgs.msg import String
 
 from pes_models.errors import InputError
+from pes_ros import topics
 from pes_ros.nodes.base.session_node import SessionNode
 from pes_ros.sessions.replaying import Replaying, ReplayPlan
 
@@ -31,6 +32,7 @@ class ReplayNode(SessionNode):
         self.create_trigger("confirm", lambda: self.press("start", "waiting"))
         self.create_trigger("point", lambda: self.press("accept", "waiting"))
         self.create_trigger("reject", self._reject)
+        self.subscribe_json(topics.RESTORATION, topics.RestorationStatus, self._on_restoration)
         if self.path_setting("source"):
             self._start()
 
@@ -39,6 +41,11 @@ class ReplayNode(SessionNode):
             # From here on, the reject button is meant for the policy's trials.
             self._replaying = None
         return super().poll()
+
+    def _on_restoration(self, status: topics.RestorationStatus) -> None:
+        """From here on, the reject button is meant for that."""
+        if status.phase == "proposed" and not self.running:
+            self._replaying = None
 
     def _on_button(self, message: String) -> None:
         if message.data == "reject" and self._replaying and self.status.phase != "running":

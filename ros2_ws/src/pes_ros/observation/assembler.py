@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,12 +13,15 @@ from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_models.robot.observation import Observation
 from pes_ros.control.commands import Instant
-from pes_ros.observation.lenses import CameraLens
+from pes_ros.observation.lenses import CameraLens, scaled_lens
 from pes_ros.observation.preprocessor import ImagePreprocessor
 from pes_ros.observation.rgbd import image_stream
 from pes_ros.observation.stamps import clock_fault
 from pes_ros.observation.stream import Stream
 from pes_ros.rig.schema import Rig
+
+if TYPE_CHECKING:
+    from pes_ros.observation.restored import RestoredCameras
 
 _STATES_KEPT = 1000
 
@@ -64,8 +67,17 @@ class Assembler:
             timeouts.gripper_s,
             one_sender=False,
         )
-        self.streams: list[Stream[Any]] = [*self.cameras.values(), self.poses, self._fingers]
-        if arm.joints:
+        self.restore(None)
+
+    def restore(self, restored: "RestoredCameras | None") -> None:
+        """From now on, give these cameras' old views. The caller fills their `inputs`."""
+        self.restored = restored
+        for name, stream in restored.inputs.items() if restored else ():
+            stream.share_color(self.cameras[name])
+        needed = restored.required if restored else []
+        self.images = list(dict.fromkeys([*self.cameras.values(), *needed]))
+        self.streams: list[Stream[Any]] = [*self.images, self.poses, self._fingers]
+        if self._rig.arm.joints:
             self.streams.append(self._joints)
 
     def add_image(self, camera: str, message: Any, stamp_s: float, now: Instant) -> None:
@@ -105,12 +117,8 @@ class Assembler:
     def sample(self, stamp_s: float) -> SyncedSample:
         """The message of each stream that is nearest to `stamp_s`, with its latency taken off."""
         frames, images, image_stamps = {}, {}, []
-        for name, stream in self.cameras.items():
-            image_stamp_s, message = stream.nearest(stamp_s)
-            try:
-                frames[name], images[name] = self._preprocessors[name](message)
-            except InputError as error:
-                raise InputError(f"{stream.name}: {error}") from None
+        for name in self.cameras:
+            image_stamp_s, frames[name], images[name] = self._view(name, stamp_s)
             image_stamps.append(image_stamp_s)
         report, position = self.poses.nearest(stamp_s)[1], self._fingers.nearest(stamp_s)[1]
         if problem := self._state_problem(report, position):
@@ -131,10 +139,29 @@ class Assembler:
             return None
         return self._rig.arm.frames.tool_from_report(report[0]), self._rig.gripper.width_m(position)
 
+    def _view(self, name: str, stamp_s: float) -> tuple[float, np.ndarray, np.ndarray]:
+        """A camera's stamp, frame and image."""
+        stream, preprocessor, restored = (
+            self.cameras[name],
+            self._preprocessors[name],
+            self.restored,
+        )
+        if restored and name in restored.old:
+            pair = restored.pair(name, stamp_s)
+            frame = restored.frame(name, pair)
+            return pair.stamp_s, *preprocessor.of_restored(frame, restored.old[name].lens)
+        image_stamp_s, message = stream.nearest(stamp_s)
+        try:
+            return image_stamp_s, *preprocessor(message)
+        except InputError as error:
+            raise InputError(f"{stream.name}: {error}") from None
+
     def _known(self, frames: dict[str, np.ndarray]) -> dict[str, Intrinsics]:
         lenses = {}
         for name, frame in frames.items():
             imitated = self._preprocessors[name].imitated_lens
+            if not imitated and self.restored and name in self.restored.old:
+                imitated = scaled_lens(self.restored.old[name].lens, *frame.shape[:2])
             with suppress(InputError):
                 lenses[name] = imitated or self.lenses[name].of_frame(*frame.shape[:2])
         return lenses
@@ -147,7 +174,7 @@ class Assembler:
             return f"{stream.name} went stale{cause}"
         # The gate ages an action by one stamp, which says nothing of a slower stream's.
         limit_s = self._rig.timeouts.action_age_s
-        if stream not in self.cameras.values():
+        if stream not in self.images:
             limit_s = max(limit_s, stream.timeout_s)
         if stream.age_s > limit_s:
             return f"{stream.name} delivers {stream.age_s:.2f} s late, or its clock is off"

@@ -1,9 +1,11 @@
 """A live camera's lens and mount: from the rig's files, or from what its driver publishes."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import ConfigDict
 
 from pes_calibration.intrinsics import Intrinsics, intrinsics_from, read_intrinsics
@@ -50,6 +52,12 @@ class CameraLens:
         if self._known is None or self._known[0] != fields:
             self._known = fields, intrinsics_from(fields, topic)
         return self._known[1]
+
+
+def scaled_lens(lens: Intrinsics, height: int, width: int) -> Intrinsics:
+    scale = np.array([[width / lens.width], [height / lens.height], [1]])
+    centre = np.array([[0, 0, 0.5], [0, 0, 0.5], [0, 0, 0]])
+    return replace(lens, width=width, height=height, matrix=(lens.matrix + centre) * scale - centre)
 
 
 def info_fields(info: Any) -> dict[str, Any]:

@@ -37,7 +37,7 @@ class RealTimePacer:
             return None
         # A simulator that falls behind slows its state with its cameras, and is then followed.
         slowest_s = (1 + _SAME_RATE) * max(period_s, self._assembler.poses.period_s)
-        cameras = [one for one in self._assembler.cameras.values() if one.period_s < slowest_s]
+        cameras = [one for one in self._assembler.images if one.period_s < slowest_s]
         matched_s = self._newest_match_s(cameras)
         arrived, self._matched_s = matched_s != self._matched_s, matched_s
         if self._last_stamp_s > max(stream.newest_s for stream in streams):
@@ -72,7 +72,7 @@ class RealTimePacer:
 
     def _present_s(self, now_s: float) -> float:
         """The stamp that a frame would have if it arrived now. The state moves on without one."""
-        cameras = self._assembler.cameras.values()
+        cameras = self._assembler.images
         present_s = min(camera.newest_s + (now_s - camera.received_s) for camera in cameras)
         return min(present_s, self._assembler.poses.newest_s)
 

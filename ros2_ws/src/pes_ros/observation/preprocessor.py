@@ -2,9 +2,10 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 
-from pes_calibration.intrinsics import Intrinsics, read_intrinsics
+from pes_calibration.intrinsics import Intrinsics, read_intrinsics, same_lens
 from pes_calibration.remap import LensRemap
 from pes_models.errors import InputError
 from pes_models.robot.camera_shifts import shift_pixels
@@ -40,8 +41,18 @@ class ImagePreprocessor:
         return self._remap.old if self._remap else None
 
     def of_frame(self, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self._remap:
-            frame = self._remap(frame)
+        return self._prepared(self._remap(frame) if self._remap else frame)
+
+    def of_restored(self, frame: np.ndarray, lens: Intrinsics) -> tuple[np.ndarray, np.ndarray]:
+        """As `of_frame`, for a view through `lens` that may have been redrawn at a smaller size."""
+        if self._input.crop:
+            size = (lens.width, lens.height)
+            frame = cv2.resize(frame, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        # A view from before the camera was replaced has the old lens already.
+        is_own = self._remap and same_lens(lens, self._remap.new)
+        return self.of_frame(frame) if is_own else self._prepared(frame)
+
+    def _prepared(self, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         image = self._input.prepare(frame)
         if not self._shifts:
             return frame, image

@@ -10,17 +10,22 @@ from pes_models.files.storage import cache_folder
 from pes_models.runtime.inference import Runtime, open_runtime
 from pes_ros.rig.schema import Rig
 from pes_ros.sessions.slots import slot_cameras
+from pes_ros.topics import RestorationInUse
 
 
 @dataclass(frozen=True)
 class LoadedPolicy:
-    """A policy that is warm, with its absolute path and the rig's camera for each slot."""
+    """A policy that is warm, with its absolute path and the rig's camera for each slot.
+
+    `restoration` is the one that it was given, for when no camera monitor chooses.
+    """
 
     path: str
     runtime: Runtime
     cameras: list[str]
     id: str = ""
     blind_slot: int | None = None
+    restoration: RestorationInUse | None = None
 
 
 def load_policy(path: Path, rig: Rig, **runtime_options: Any) -> LoadedPolicy:

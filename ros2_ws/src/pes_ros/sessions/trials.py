@@ -18,7 +18,7 @@ from pes_ros.sessions.episode_buffer import EpisodeBuffer
 from pes_ros.sessions.loading import LoadedPolicy
 from pes_ros.sessions.session_io import Interrupted, SessionIO, Steps
 from pes_ros.sessions.trial_counts import TrialCounts
-from pes_ros.topics import Button, CameraVerdict
+from pes_ros.topics import Button, CameraVerdict, RestorationInUse
 
 DEFAULT_TIMEOUT_S = 30.0
 _LATE_IN_A_ROW = 3
@@ -65,6 +65,8 @@ class Trials(DrivingSession):
         self.swapping = False
         self.replay_under_way = False
         self.verdict: CameraVerdict | None = None
+        self.restoration: RestorationInUse | None = None
+        self.restoration_error: str | None = None
         self._counts = TrialCounts()
         self._last_steps: deque[tuple[Pose, Pose]] = deque(maxlen=_PRESSING_STEPS)
         self._plan = plan
@@ -87,12 +89,24 @@ class Trials(DrivingSession):
             return "a replay is under way"
         return "a new policy is loading" if self.swapping else self._camera_fault()
 
-    def _camera_fault(self) -> str | None:
+    @property
+    def wanted_restoration(self) -> RestorationInUse | None:
+        """No trial runs until that is the `restoration` through which the samples come."""
         if not self._plan.monitored:
-            return None
-        if self.verdict is None or self.verdict.policy != self.policy.path:
+            return self.policy.restoration
+        return self.verdict.restoration if self.verdict and self._is_judged() else self.restoration
+
+    def _is_judged(self) -> bool:
+        return self.verdict is not None and self.verdict.policy == self.policy.path
+
+    def _camera_fault(self) -> str | None:
+        if self._plan.monitored and not self._is_judged():
             return "the camera monitor has not judged the cameras, or has fallen silent"
-        return self.verdict.fault
+        if self._plan.monitored and self.verdict and self.verdict.fault:
+            return self.verdict.fault
+        if self.wanted_restoration != self.restoration:
+            return self.restoration_error or "the restoration of the cameras' views is changing"
+        return None
 
     def _trial(self) -> Steps[None]:
         buffer, steps = EpisodeBuffer(self.io.rig), list[tuple[Pose, np.ndarray]]()

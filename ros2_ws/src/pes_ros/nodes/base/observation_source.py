@@ -2,7 +2,7 @@
 
 import time
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 
@@ -12,13 +12,17 @@ from pes_ros.nodes.base.messages import image_message, joints_of, stamp_of
 from pes_ros.nodes.base.node import RigNode
 from pes_ros.nodes.base.pose_source import PoseSource
 from pes_ros.nodes.base.qos import sensor_qos
-from pes_ros.nodes.base.rgbd_feed import SnapshotFeed
+from pes_ros.nodes.base.rgbd_feed import RgbdFeed, SnapshotFeed
 from pes_ros.observation.assembler import Assembler, SyncedSample
 from pes_ros.observation.pacing import LockstepPacer, RealTimePacer
 from pes_ros.observation.poses import PoseReport
 from pes_ros.timer import PeriodicTimer
 
+if TYPE_CHECKING:
+    from pes_ros.observation.restored import RestoredCameras
+
 _OWN_STALL_S = 0.1
+_LOCKSTEP_PATIENCE_S = 10.0
 _BLANK_CHECK_S = 1.0
 _ASKED_LATELY_S = 2.0
 
@@ -45,6 +49,8 @@ class ObservationSource:
         self._previews = {}
         self._snapshot_feed: SnapshotFeed | None = None
         self._snapshot_asked_s = 0.0
+        self._restoring_feed: RgbdFeed | None = None
+        self._behind: tuple[object, float] = (None, 0.0)
         for camera in rig.cameras:
             node.create_subscription(
                 CompressedImage if camera.is_compressed else Image,
@@ -68,12 +74,23 @@ class ObservationSource:
                 return sample
         return None
 
+    def restore(self, restored: "RestoredCameras | None") -> None:
+        """From now on, samples have these cameras' old views."""
+        node = self._node
+        if self._restoring_feed:
+            self._restoring_feed.close()
+        self.assembler.restore(restored)
+        streams = restored.inputs.values() if restored else ()
+        self._restoring_feed = RgbdFeed(node, streams, node.now, node.lockstep)
+
     def camera_snapshot(self) -> Snapshot | None:
         """The live frames with their depth and lenses, and the tool's pose. Ask until it comes.
 
         The first call starts listening, and the one that gives it stops. A camera without a usable
-        frame or lens is left out, and it never comes if all are.
+        frame or lens is left out, and it never comes if all are, or while a view is restored.
         """
+        if self.assembler.restored:
+            return None
         node, self._snapshot_asked_s = self._node, time.monotonic()
         if self._snapshot_feed is None:
             self._snapshot_feed = SnapshotFeed(node, node.rig, node.now)
@@ -91,7 +108,7 @@ class ObservationSource:
 
     def fault(self) -> str | None:
         if self._node.lockstep:
-            return self.assembler.missing()
+            return self.assembler.missing() or self._left_behind()
         self._wake()
         fault = self.assembler.fault(self._node.now(), self._listening_since_s)
         if fault and self.assembler.poses.name in fault:
@@ -104,6 +121,17 @@ class ObservationSource:
         for name, stream in self.assembler.cameras.items():
             values |= {f"{name}.frames": stream.count, f"{name}.stamp_s": stream.newest_s}
         return values
+
+    def _left_behind(self) -> str | None:
+        """In lockstep no time passes, so depth that has stopped would be waited for for ever."""
+        if not self.assembler.restored:
+            return None
+        last = min(self.assembler.images, key=lambda stream: stream.newest_s)
+        behind = (last, last.newest_s) if last.newest_s < self.assembler.poses.newest_s else None
+        if behind != self._behind[0]:
+            self._behind = (behind, time.monotonic())
+        stale = behind and time.monotonic() > self._behind[1] + _LOCKSTEP_PATIENCE_S
+        return f"{last.name} went stale" if stale else None
 
     def _wake(self) -> float:
         """If this process was held up, the silence of the sensors says nothing about them."""

@@ -67,9 +67,13 @@ class SessionNode(RigNode):
     def running(self) -> bool:
         return self._steps is not None
 
-    def begin(self, session: Session) -> None:
+    def observe(self) -> ObservationSource:
         # Subscribing only now spares an idle node the cost of every image.
         self._observations = self._observations or ObservationSource(self)
+        return self._observations
+
+    def begin(self, session: Session) -> None:
+        self.observe()
         self._steps = session.run()
 
     def end(self) -> None:

@@ -1,0 +1,96 @@
+"""What a relocated camera should go on seeing, so that the monitor can watch it in its new place.
+
+One snapshot cannot show what stands still. Depth tells the scenery from the arm and the objects.
+Without depth, the old view's steady pixels are carried over.
+"""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from pes_calibration.drift.reference import Reference
+from pes_calibration.restore.redraw.optics import Grid, grown
+from pes_calibration.restore.redraw.plate import ColorRange, empty_scene
+from pes_calibration.restore.restoration import Restoration
+from pes_calibration.restore.snapshot import CameraSnapshot
+from pes_models.dataset.views import SIDE, ViewSummary, edge_strength
+from pes_models.robot.geometry import Pose
+from pes_models.robot.preprocess import Camera
+
+_PLATE_ROWS = 240
+_SAME_COLOR = 20
+# The arm may hide the strongest edges that the snapshot has.
+_LEAST_DETAIL = 0.5
+
+
+def relocated_reference(
+    restoration: Restoration,
+    name: str,
+    camera: Camera,
+    prepare: Callable[[np.ndarray], np.ndarray],
+    trained: Reference | None = None,
+) -> Reference:
+    """For the old camera `name`. `prepare` makes the image that is watched, framed by `camera`."""
+    old, new = restoration.old.cameras[name], restoration.new.cameras[restoration.pairs[name]]
+    image, homography = prepare(new.color), restoration.locations[name].homography
+    if new.depth_mm is not None:
+        reference = Reference(_summary(image, camera.prepare(_scenery(new)), trained))
+        reference.viewpoint.rigid = bool(trained and trained.viewpoint.rigid)
+        return reference
+    assert homography is not None
+    usual, steadiness = prepare(old.color), np.full(image.shape[:2], 255, np.uint8)
+    if trained:
+        usual, steadiness = trained.viewpoint.background, trained.viewpoint.steadiness
+    maps = _old_pixels(old, new, homography, camera)
+    usual, steadiness = (
+        cv2.remap(cv2.resize(one, image.shape[1::-1]), *maps, cv2.INTER_LINEAR)
+        for one in (usual, steadiness)
+    )
+    steadiness[grown(ColorRange(usual, levels=_SAME_COLOR).excludes(image), 1)] = 0
+    return Reference(_summary(image, steadiness, trained))
+
+
+def _summary(image: np.ndarray, steadiness: np.ndarray, trained: Reference | None) -> ViewSummary:
+    backgrounds, steadinesses = (
+        cv2.resize(one, (SIDE, SIDE), interpolation=cv2.INTER_AREA)[None]
+        for one in (image, steadiness)
+    )
+    return ViewSummary(
+        background=image,
+        steadiness=steadiness,
+        home_background=image,
+        home_steadiness=steadiness,
+        home_pose=Pose().as_array(),
+        home_width_m=0.0,
+        home_radius=np.zeros(2),
+        reach_m=trained.summary.reach_m if trained else np.zeros((2, 3)),
+        least_detail=_LEAST_DETAIL * edge_strength(image),
+        on_wrist=False,
+        episodes=1,
+        episode_backgrounds=backgrounds,
+        episode_steadiness=steadinesses,
+    )
+
+
+def _scenery(camera: CameraSnapshot) -> np.ndarray:
+    """A frame that is 255 but for the arm and the objects."""
+    assert camera.depth_mm is not None
+    height, width = camera.depth_mm.shape
+    scale = min(_PLATE_ROWS / min(height, width), 1)
+    grid = Grid(camera.lens, (round(height * scale), round(width * scale)))
+    movable = empty_scene(camera.color, camera.depth_mm, grid).guessed
+    return cv2.resize(np.where(movable, 0, 255).astype(np.uint8), (width, height))
+
+
+def _old_pixels(
+    old: CameraSnapshot, new: CameraSnapshot, homography: np.ndarray, camera: Camera
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each pixel of the new image, the column and the row of the old one that showed it."""
+    pixels = np.indices((camera.size, camera.size))[::-1].reshape(2, -1).T + 0.5
+    x, y, *sides = camera.region(new.lens.height, new.lens.width)
+    rays = new.lens.rays(pixels * sides / camera.size + (x, y) - 0.5) @ np.linalg.inv(homography).T
+    x, y, *sides = camera.region(old.lens.height, old.lens.width)
+    found = (old.lens.project(rays / rays[:, 2:]) + 0.5 - (x, y)) * camera.size / sides - 0.5
+    columns, rows = np.nan_to_num(found, nan=-9).T.reshape(2, camera.size, -1).astype(np.float32)
+    return columns, rows

@@ -1,0 +1,1 @@
+"""The repair of a moved camera by restoring its view, while `deploy` runs."""

@@ -1,0 +1,50 @@
+"""The camera monitor's watch, for cameras of which some are restored."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from pes_calibration.drift.reference import Reference
+from pes_calibration.drift.watch import CameraWatch, SlotWatch
+from pes_models.dataset.mount import Mount
+from pes_models.dataset.views import ViewSummary
+from pes_models.robot.geometry import Pose
+
+
+class RestoredWatch(CameraWatch):
+    """A restored camera's real image must stay as it was at relocation.
+
+    Attributes:
+        trained: Each camera's views in training.
+        plain: Each camera's watch against those, which goes on while it is restored.
+    """
+
+    def __init__(
+        self,
+        cameras: Sequence[str],
+        views: Sequence[ViewSummary],
+        mounts: Mapping[str, Mount | None] | None = None,
+    ) -> None:
+        super().__init__(cameras, views, mounts)
+        self.plain = {slot.camera: slot for slot in self.slots}
+        self.trained = {slot.camera: slot.reference for slot in self.slots}
+
+    def expect(self, views: Mapping[str, Reference]) -> None:
+        """Watch these cameras against their views at relocation, and the others as trained."""
+        self.slots = [
+            SlotWatch(slot.slot, name, views[name]) if name in views else slot
+            for name, slot in self.plain.items()
+        ]
+
+    def look(self, images: Mapping[str, np.ndarray], pose: Pose, gripper_width_m: float) -> None:
+        """A camera that is back where it was in training is no longer `restored`."""
+        super().look(images, pose, gripper_width_m)
+        for index, slot in enumerate(self.slots):
+            if (plain := self.plain[slot.camera]) is not slot:
+                plain.look(images, pose, gripper_width_m)
+                if slot.fault and plain.finding == "right" and not plain.fault:
+                    self.slots[index] = plain
+
+    @property
+    def restored(self) -> tuple[str, ...]:
+        return tuple(slot.camera for slot in self.slots if slot is not self.plain[slot.camera])
