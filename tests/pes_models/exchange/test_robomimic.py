@@ -88,7 +88,10 @@ def test_names_and_image_layouts_change_nothing(pes, file, store):
         assert_known(episode, index)
     demos = {f"demo_{number}": known_demo(index) for index, number in enumerate((2, 10, 100))}
     write_demos(file, demos, **{FRONT: lambda demo: store(demo[FRONT])})
-    assert_same(imported(pes, file, *DELTA)[1], plain)
+    _, episodes = imported(pes, file, *DELTA)
+    assert_same(episodes, plain)
+    for name, frames in plain[0].full_frames.items():
+        assert list(episodes[0].full_frames[name].jpegs) == list(frames.jpegs)
 
 
 @pytest.mark.parametrize(

@@ -125,12 +125,14 @@ def test_the_episodes_made_before_the_disk_filled_are_kept(pes, disk, noisy, tmp
     pes.json(*command, "--out", whole)
     *fitting, last = episode_paths(whole)
     old = files_in(out := write_dataset(disk / "out", [make_episode()]))
-    fill(disk, sum(file.stat().st_size + PAGE for file in fitting) + last.stat().st_size // 2)
+    written = [*fitting, *files_in(whole / "snapshots")]
+    fill(disk, sum(file.stat().st_size + PAGE for file in written) + last.stat().st_size // 2)
     error = pes.refused(*command, "--out", out, "--force").splitlines()[-1]
     assert error.startswith(f"Error: Cannot write {out}: {FULL}")
     assert error.endswith(f"({len(fitting)}) are kept as {out}.kept.")
     kept, wanted = (open_dataset(path).episodes for path in (disk / "out.kept", whole))
     assert [one.source_id for one in kept] == [one.source_id for one in wanted[:-1]]
+    assert name == "import" or kept[0].snapshot.is_sound()
     assert (files_in(out), hidden_in(disk)) == (old, [])
 
 

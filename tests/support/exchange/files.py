@@ -78,6 +78,8 @@ def worst_angle_rad(poses, others):
 
 
 def assert_same(first, second):
+    """In all that an export carries."""
+
     def same(one, other):
         if isinstance(one, np.ndarray):
             return one.dtype == other.dtype and np.array_equal(one, other)
@@ -89,7 +91,8 @@ def assert_same(first, second):
         assert [
             field.name
             for field in fields(Episode)
-            if not same(getattr(one, field.name), getattr(other, field.name))
+            if field.name not in ("snapshot", "full_frames")
+            and not same(getattr(one, field.name), getattr(other, field.name))
         ] == []
 
 
