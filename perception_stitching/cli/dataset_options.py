@@ -28,7 +28,7 @@ Size = Annotated[int | None, typer.Option(help="The images' side in pixels. Defa
 
 def crops(texts: list[str] | None) -> list[int] | dict[str, list[int]] | None:
     """The values of `--crop`: one region for all cameras, or some by name."""
-    regions = {}
+    regions: dict[str, list[int]] = {}
     for text in texts or ():
         name, _, numbers = text.rpartition("=")
         if not re.fullmatch(r"\d{1,6}(,\d{1,6}){3}", numbers.replace(" ", "")):

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from pes_models.dataset.episode import Episode, Setup
-from pes_models.dataset.full_frames import FrameCompressor, room_for_frames
+from pes_models.dataset.full_frames import FrameCompressor, FullFrames, room_for_frames
 from pes_models.dataset.split import with_split
 from pes_models.errors import InputError, require_choice
 from pes_models.exchange import conventions
@@ -180,7 +180,8 @@ class _Conversion:
         steps, cameras = len(episode), self.setup.cameras
         with checking_limits(self._labeller.key) as where:
             require_episode(steps, [camera.size for camera in cameras], where)
-        images, full_frames = {}, {}
+        images = {}
+        full_frames: dict[str, FullFrames] = {}
         for camera in cameras:
             # An export's frames are cropped already.
             key, whole = self._keys[camera.name], replace(camera, crop=None)

@@ -41,7 +41,7 @@ def stored_snapshot(path: Path) -> Snapshot | None:
 
 def for_episode(snapshot: Snapshot | None) -> NewSnapshot | None:
     """A snapshot in the form that `Episode.snapshot` takes."""
-    return snapshot and NewSnapshot(snapshot_files(snapshot))
+    return NewSnapshot(snapshot_files(snapshot)) if snapshot else None
 
 
 def for_slot(episodes: Sequence[Episode], camera: str) -> bytes | None:
