@@ -28,7 +28,7 @@ LIMIT_MM, LIMIT_DEG = 20, 3
 def outcome(old, new, name, truth):
     started_s = time.process_time()
     try:
-        pose = locate_camera(old, new, pair_cameras(old, new), name).old_from_new
+        pose = locate_camera(old, new, pair_cameras(list(old.cameras), new), name).old_from_new
         distance_m, angle_deg = apart(np.eye(4) if pose is None else pose, truth)
         found = {"mm": round(1000 * float(distance_m), 1), "deg": round(float(angle_deg), 2)}
     except Unsure as doubt:
@@ -89,7 +89,7 @@ def cells(outcomes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--moves", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--out", type=Path, default=RESULTS)
     options = parser.parse_args()
     options.out.touch()

@@ -9,7 +9,7 @@ from pes_calibration.intrinsics import same_lens
 from pes_calibration.restore.location import Location, Unsure
 from pes_calibration.restore.registration.estimate import Estimate
 from pes_calibration.restore.registration.register import polished, register
-from pes_calibration.restore.registration.rigid import from_pose
+from pes_calibration.restore.registration.rigid import from_pose, within
 from pes_calibration.restore.registration.scan import Scan, make_scan
 from pes_calibration.restore.registration.verdict import ONE_MOMENT, TWO_MOMENTS
 from pes_calibration.restore.snapshot import CameraSnapshot, Snapshot
@@ -23,7 +23,10 @@ _LINK_BIAS = (0.002, 0.3)
 _MOVED_ARM_BIAS = (0.003, 0.2)
 """An arm that is only a little off drags the fit along."""
 _MAX_LINK_SPREAD_M = 0.015
+_MAX_CHAIN_SPREAD_M = 0.012
+"""From a rougher start, the direct fit can settle on the wrong edges."""
 _MAX_DISAGREEMENT_SIGMAS = 4.0
+_MAX_DRAG = (0.02, 2.0)
 
 
 class DepthLocator:
@@ -72,10 +75,13 @@ class DepthLocator:
             now = self._stayed(past, present) and self._link(self._after, present)
             if now and (then := self._link(self._before, past)):
                 chained = then @ now.inverse()
+                if chained.spread_m() > _MAX_CHAIN_SPREAD_M:
+                    continue
                 direct = polished(self._scan(self._before), self._scan(self._after), chained.pose)
                 if self._arm_moved:
                     direct = direct.loosened(*_MOVED_ARM_BIAS, self._subject(self._before))
-                if chained.sigmas_from(direct) > _MAX_DISAGREEMENT_SIGMAS:
+                dragged = self._arm_moved and not within(chained.pose, direct.pose, _MAX_DRAG)
+                if dragged or chained.sigmas_from(direct) > _MAX_DISAGREEMENT_SIGMAS:
                     raise Unsure("its own view and another camera's put it in different places")
                 return chained.fused_with(direct)
         return None

@@ -36,7 +36,7 @@ def old(both):
 
 
 def locate(old, new, name=HOME):
-    return locate_camera(old, new, pair_cameras(old, new), name)
+    return locate_camera(old, new, pair_cameras(list(old.cameras), new), name)
 
 
 def assert_near(pose, world, camera, limit_m=0.005, limit_deg=0.5, home=HOME):
@@ -143,6 +143,22 @@ def test_a_wrist_camera_is_left_alone_unless_it_has_plainly_moved(world):
         assert locate(old, new, WRIST_CAMERA).method is None
     with pytest.raises(Unsure, match="wrist"):
         locate(old, sim_snapshot(world, [WRIST_CAMERA + "+tilt5"], 1), WRIST_CAMERA)
+
+
+def test_a_door_that_moved_is_not_taken_for_the_room():
+    home, moved = "closeview", "closeview+orbit47.8+tilt-6.7+roll10+fov62.5"
+    behind = "closeview+orbit-140.1+up-3.3+tilt0.6+roll1.0+fov42.8"
+    with World(sim_setup("door", [home])) as world:
+        old = sim_snapshot(world, [OTHER, home], 200_000_236)
+        new = sim_snapshot(world, [OTHER, moved], 200_000_237)
+        assert_near(locate(old, new, home).old_from_new, world, moved, 0.01, 1, home)
+        # Alone, the camera sees more of the door than of the room. A calibration settles it.
+        old = only(old, home, base_from_camera=world.camera_pose(home))
+        new = only(new, moved, base_from_camera=world.camera_pose(moved))
+        assert_near(locate(old, new, home).old_from_new, world, moved, 0.01, 1, home)
+        old, new = sim_snapshot(world, [home], 2_000_284), sim_snapshot(world, [behind], 2_000_285)
+        with pytest.raises(Unsure):
+            locate(old, new, home)
 
 
 @pytest.mark.skipif(not SHELF.exists(), reason="needs the real shelf views")

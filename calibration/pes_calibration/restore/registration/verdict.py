@@ -38,7 +38,7 @@ class Standard:
 
 
 ONE_MOMENT = Standard(score=750, shapes=0.85, edges=0.5, both=1.4)
-TWO_MOMENTS = Standard(score=700, shapes=0.25, edges=0.45, both=1.0)
+TWO_MOMENTS = Standard(score=850, shapes=0.25, edges=0.45, both=1.0)
 """Things have moved between them, so that even the true pose has conflicts."""
 _MIN_SHAPES = 80
 """Planes and their outlines look alike from several sides. Something else has to agree too."""
@@ -47,7 +47,7 @@ _CLOSE = (0.05, 4.0)
 _HARMLESS = (0.018, 2.5)
 """A real sensor's depth and colour can disagree by this much, and either pose would do."""
 _SCORE_NOISE = 0.05
-_RIVAL_SHARE = 0.65
+_RIVAL_SHARE, _LEVEL_SHARE = 0.65, 0.8
 _MOVED_BODY, _MOVED_BODY_SHARE = 100, 0.3
 """A rival with this much in its favour, and this share of the score, follows a real rigid body."""
 
@@ -63,7 +63,10 @@ def winner(
     if not met[best]:
         raise Unsure("the two views have too little in common")
     for rival in np.flatnonzero(~_close(poses, poses[best])):
-        if scores[rival] > _RIVAL_SHARE * scores[best] and not _beats(evidence, best, rival):
+        share = scores[rival] / scores[best]
+        # Two good fits may be two sides of one thing that has moved, with neither of them true.
+        level = standard is TWO_MOMENTS and share > _LEVEL_SHARE
+        if level or (share > _RIVAL_SHARE and not _beats(evidence, best, rival)):
             raise Unsure("the scene fits more than one camera position")
     if standard is TWO_MOMENTS:
         strong = scores > _MOVED_BODY_SHARE * scores[best]
