@@ -1,1 +1,1 @@
-"""The demo: a camera moves, the policy fails, and stitching brings it back."""
+"""The demo: a camera moves, the policy fails, and three repairs bring it back."""

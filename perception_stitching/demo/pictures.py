@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from perception_stitching.demo.animation import animate
+from perception_stitching.demo.playback import played
 from perception_stitching.demo.stages import CONDITIONS, Condition
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.folder import Dataset
 from pes_models.evaluation.success_rate import SuccessRate
 from pes_models.files.output import Output
 from pes_models.files.output_kinds import PICTURE
-from pes_models.files.video import captioned, video_writer
-from pes_models.robot.actions import gripper_closes
-from pes_models.robot.geometry import Pose
+from pes_models.files.video import captioned, resized, video_writer
 from pes_sim.world import World
 
 _TRIALS_SHOWN = 3
@@ -25,9 +25,13 @@ _REPAIRED, _BROKEN = "#2b7a5b", "#b5533c"
 
 
 def draw(
-    trials: Mapping[str, Dataset], rates: Mapping[str, SuccessRate], video: Path, plot: Path
+    trials: Mapping[str, Dataset],
+    rates: Mapping[str, SuccessRate],
+    video: Path,
+    plot: Path,
+    animation: Path,
 ) -> None:
-    """Write the plot, and a video of the first trials, run again from their recorded commands."""
+    """Write the plot, a video of the first trials, and an animation of one scene."""
     setup = trials[CONDITIONS[0].name].setup
     stills: list[np.ndarray] = []
     with World(setup) as world, video_writer(video, setup.actions.rate_hz, force=True) as add:
@@ -39,19 +43,22 @@ def draw(
             for index in range(max(map(len, videos)) + _PAUSE_FRAMES):
                 panels = zip(CONDITIONS, episodes, videos, strict=True)
                 add(np.hstack([_panel(*panel, index) for panel in panels]))
+        animate(world, _first_failure(trials), animation)
     with Output(plot, PICTURE, force=True).writing() as temporary:
         _figure(stills, rates).savefig(temporary, dpi=100)
 
 
+def _first_failure(trials: Mapping[str, Dataset]) -> dict[str, Episode]:
+    """Each condition's trial of the first scene in which the moved camera made the policy fail."""
+    index = int(np.argmin([bool(trial.success) for trial in trials["moved"].episodes]))
+    return {name: dataset.episodes[index] for name, dataset in trials.items()}
+
+
 def _render(world: World, condition: Condition, trial: Episode) -> list[np.ndarray]:
-    assert trial.scene, "the sim bridge gives every trial a scene"
-    world.restore(trial.scene)
-    frames, closed = [], False
-    for target, action in zip(trial.target, trial.action, strict=True):
-        closed = gripper_closes(action[6], closed)
-        world.step(Pose.from_array(target), closed)
-        frames.append(world.picture(condition.cameras[1], _PANEL_SIZE))
-    return frames
+    """What slot 2's camera sees or, once restored, what the policy is given in its place."""
+    if condition.restored:
+        return [resized(image, _PANEL_SIZE) for image in trial.images[trial.setup.camera_names[1]]]
+    return [world.picture(condition.cameras[1], _PANEL_SIZE) for _ in played(world, trial)]
 
 
 def _panel(
@@ -81,7 +88,7 @@ def _figure(stills: list[np.ndarray], rates: Mapping[str, SuccessRate]) -> Figur
         bar.set_axisbelow(True)
     bars[0].set_ylabel("Cubes lifted, %")
     figure.supxlabel(
-        "Above: slot 2's camera in the first trial, just after the lift. Lines: 95% intervals.",
+        "Above: slot 2's view in the first trial, just after the lift. Lines: 95% intervals.",
         fontsize=9,
     )
     return figure

@@ -18,7 +18,8 @@ from pes_ros.bringup.scenarios import NodeSpec, plan
 from pes_ros.bringup.supervisor import Graph
 
 HOME_CAMERAS = ("frontview", "agentview")
-OTHER_CAMERAS = ("sideview", "agentview+orbit50")
+ORBIT_DEG = 50
+OTHER_CAMERAS = ("sideview", f"agentview+orbit{ORBIT_DEG}")
 MOVED_CAMERAS = (HOME_CAMERAS[0], OTHER_CAMERAS[1])
 ADAPTATION_EPISODES = 10
 _BUILD = "/anchor_builder/build"
@@ -34,14 +35,16 @@ class Condition:
     policy: str
     cameras: tuple[str, ...]
     blind: int = 0
+    restored: bool = False
 
 
 CONDITIONS = (
     Condition("original", "Original camera", "policy_1", HOME_CAMERAS),
     Condition("moved", "Camera moved", "policy_1", MOVED_CAMERAS),
-    Condition("blind", "Control: slot 2 blind", "stitched", MOVED_CAMERAS, blind=2),
-    Condition("stitched", "Moved and stitched", "stitched", MOVED_CAMERAS),
+    Condition("restored", "Restored: no replay", "policy_1", MOVED_CAMERAS, restored=True),
     Condition("adapted", f"Adapted: {ADAPTATION_EPISODES} replays", "adapted", MOVED_CAMERAS),
+    Condition("stitched", "Stitched: all replayed", "stitched", MOVED_CAMERAS),
+    Condition("blind", "Control: slot 2 blind", "stitched", MOVED_CAMERAS, blind=2),
 )
 
 
@@ -55,7 +58,7 @@ class DemoSettings:
 
 
 def stages(settings: DemoSettings, out: Path) -> list[Stage]:
-    """The demo's stages, the most urgent first: the way to the second policy is the longest."""
+    """The demo's stages, the most urgent first: the restored view leads."""
     first, second, anchors = out / "demonstrations", out / "replays", out / "anchors.json"
 
     def command(name: str, title: str, needs: tuple[str, ...], *arguments: object) -> Stage:
@@ -68,6 +71,10 @@ def stages(settings: DemoSettings, out: Path) -> list[Stage]:
         needs = (dataset.name, "anchors")
         return command(f"policy_{number}", f"Training policy {number}", needs, *arguments)
 
+    def snapshot(name: str, cameras: tuple[str, ...]) -> Stage:
+        arguments = ("snapshot", "--task", "lift", "--cameras", ",".join(cameras))
+        return command(name, f"Snapshot {name}", (), *arguments, "--seed", settings.seed)
+
     def trials(condition: Condition) -> Stage:
         folder = out / "trials" / condition.name
 
@@ -78,12 +85,14 @@ def stages(settings: DemoSettings, out: Path) -> list[Stage]:
                 policy=str(out / condition.policy),
                 cameras=",".join(condition.cameras),
                 blind=condition.blind,
+                restoration=str(out / "restoration") if condition.restored else "",
                 trials=settings.trials - _count_trials(folder),
                 seed=settings.seed,
                 out=str(folder),
             )
 
-        title, needs = f"Trials: {condition.name}", (condition.policy,)
+        title = f"Trials: {condition.name}"
+        needs = (condition.policy, "restoration") if condition.restored else (condition.policy,)
         count = partial(_count_trials, folder)
         return Stage(
             f"trials_{condition.name}", title, needs, contextmanager(start), count, settings.trials
@@ -104,22 +113,21 @@ def stages(settings: DemoSettings, out: Path) -> list[Stage]:
     adapt += ["--episodes", ADAPTATION_EPISODES]
     stitch = ("stitch", out / "policy_1", out / "policy_2", "--slot", 2)
     build = partial(_anchor_builder, first, anchors, settings.seed)
+    relocate = ("relocate", out / "before", out / "after")
+    replayed = partial(_count, second)
     return [
         command(first.name, "Collecting demonstrations", (), *collect),
-        Stage(
-            second.name,
-            "Replaying",
-            (first.name,),
-            replay,
-            partial(_count, second),
-            settings.episodes,
-        ),
+        snapshot("before", HOME_CAMERAS),
+        snapshot("after", MOVED_CAMERAS),
+        command("restoration", "Locating the camera", ("before", "after"), *relocate),
         Stage("anchors", "Building anchors", (first.name,), build, lambda: int(anchors.exists())),
-        training(2, second),
         training(1, first),
+        *(trials(one) for one in CONDITIONS if one.restored),
+        Stage(second.name, "Replaying", (first.name,), replay, replayed, settings.episodes),
+        training(2, second),
         command("stitched", "Stitching", ("policy_1", "policy_2"), *stitch),
         command("adapted", "Adapting", ("policy_1", second.name), *adapt),
-        *map(trials, CONDITIONS),
+        *(trials(one) for one in CONDITIONS if not one.restored),
     ]
 
 

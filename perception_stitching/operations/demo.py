@@ -72,12 +72,13 @@ def _report(folder: Path, progress: Progress) -> dict[str, Any]:
         for name, dataset in trials.items()
     }
     video, plot = folder / "side_by_side.mp4", folder / "success.png"
+    drawn = video, plot, folder / "restoration.gif"
     newest_trial_s = max(dataset.path.stat().st_mtime for dataset in trials.values())
-    if not all(path.exists() and path.stat().st_mtime > newest_trial_s for path in (video, plot)):
+    if not all(path.exists() and path.stat().st_mtime > newest_trial_s for path in drawn):
         from perception_stitching.demo.pictures import draw
 
         progress("Drawing", 0, 1)
-        draw(trials, rates, video, plot)
+        draw(trials, rates, *drawn)
         progress("Drawing", 1, 1)
     return {
         "success": {name: rate.rate for name, rate in rates.items()},
@@ -87,4 +88,5 @@ def _report(folder: Path, progress: Progress) -> dict[str, Any]:
         "path": str(folder),
         "video": str(video),
         "plot": str(plot),
+        "animation": str(drawn[2]),
     }

@@ -16,7 +16,7 @@ def command(
     trials: Annotated[int, typer.Option(help="Unseen placements for each condition.")] = 30,
     as_json: Json = False,
 ) -> None:
-    """Move a camera in simulation, watch the policy fail, and stitch it back, over real ROS 2.
+    """Move a camera in simulation, watch the policy fail, and repair it, over real ROS 2.
 
     A second run reuses the stages that are finished.
 
@@ -33,5 +33,5 @@ def command(
         count, (low, high) = f"{report['successes'][name]}/{trials}", report["intervals"][name]
         rate = report["success"][name]
         lines.append(f"{condition.title:<26}{count:>10}{rate:>7.0%}   {low:.0%} to {high:.0%}")
-    lines += ["", f"Video: {report['video']}", f"Plot:  {report['plot']}"]
+    lines += ["", *(f"{key.title()}: {report[key]}" for key in ("animation", "video", "plot"))]
     show(report, as_json, "\n".join([*lines, f"Took {report['seconds']:.0f} s."]))

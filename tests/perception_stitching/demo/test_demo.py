@@ -61,6 +61,7 @@ def test_a_small_demo_runs_to_its_end_and_a_second_run_reuses_it(pes, tmp_path, 
         assert trial.trial.blind_slot == (condition.blind or None)
         assert report["successes"][condition.name] == trial.success
     assert cv2.VideoCapture(report["video"]).read()[0]
+    assert cv2.VideoCapture(report["animation"]).read()[0]
     assert cv2.imread(report["plot"]).std() > 0
 
     again = pes.json(*command)
