@@ -39,7 +39,8 @@ def relocated_reference(
         reference.viewpoint.rigid = bool(trained and trained.viewpoint.rigid)
         return reference
     assert homography is not None
-    usual, steadiness = prepare(old.color), np.full(image.shape[:2], 255, np.uint8)
+    usual = prepare(old.color)
+    steadiness: np.ndarray = np.full(image.shape[:2], 255, np.uint8)
     if trained:
         usual, steadiness = trained.viewpoint.background, trained.viewpoint.steadiness
     maps = _old_pixels(old, new, homography, camera)

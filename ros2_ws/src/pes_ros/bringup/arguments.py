@@ -83,7 +83,7 @@ class RestoreArguments(Section):
 
 
 AnyArguments = Arguments | RestoreArguments
-Parsed = TypeVar("Parsed", bound=AnyArguments)
+Parsed = TypeVar("Parsed", bound=Section)
 
 
 def parse_arguments(kind: type[Parsed], values: Mapping[str, object]) -> Parsed:

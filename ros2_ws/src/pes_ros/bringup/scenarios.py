@@ -110,7 +110,7 @@ SCENARIOS: dict[str, tuple[type[AnyArguments], Callable[[Rig, Any], list[NodeSpe
 def plan(scenario: str, values: Mapping[str, object]) -> list[NodeSpec]:
     """Read the arguments and the rig, and give the scenario's nodes."""
     kind, nodes = SCENARIOS[require_choice("scenario", scenario, SCENARIOS)]
-    arguments = parse_arguments(kind, values)
+    arguments: AnyArguments = parse_arguments(kind, values)
     arguments = arguments.changed(rig=str(rig_path(arguments.rig)))
     if isinstance(arguments, RestoreArguments):
         return nodes(load_rig(arguments.rig), arguments)
