@@ -24,7 +24,8 @@ def keypoint_poses(old: Scan, new: Scan) -> np.ndarray:
         if best.distance < _RATIO * second.distance
     ]
     ours, theirs = ours[[pair[0] for pair in pairs]], theirs[[pair[1] for pair in pairs]]
-    rng, poses = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    poses: list[np.ndarray] = []
     while len(poses) < _GUESSES and len(ours) >= _MIN_MATCHES:
         picks = rng.integers(len(ours), size=(_TRIES, 3))
         misses = moved(_fitted(ours[picks], theirs[picks]), theirs) - ours
@@ -40,7 +41,8 @@ def keypoint_poses(old: Scan, new: Scan) -> np.ndarray:
 def _keypoints(scan: Scan) -> tuple[np.ndarray, np.ndarray]:
     """Points (N, 3) and their descriptors."""
     gray = cv2.cvtColor(scan.picture, cv2.COLOR_RGB2GRAY)
-    found, looks = cv2.SIFT.create(800, contrastThreshold=0.02).detectAndCompute(gray, None)
+    sift = cv2.SIFT.create(800, contrastThreshold=0.02)
+    found, looks = sift.detectAndCompute(gray, np.full(gray.shape, 255, np.uint8))
     if not found:
         return np.empty((0, 3)), np.empty((0, 128))
     rays = rays_through(scan.matrix, *np.array([point.pt for point in found]).T)
