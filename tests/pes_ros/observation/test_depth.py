@@ -203,6 +203,27 @@ def test_depth_that_is_stale_or_empty_stops_the_arm_and_the_trial_does_not_count
     assert (cell.session.episodes, cell.session.not_counted) == (0, 1)
 
 
+def test_depth_that_repeats_under_fresh_stamps_stops_the_arm_once_the_colour_changes():
+    cell = MovedCell().restore()
+    cell.press_start()
+    cell.wait(0.5)
+    assert cell.gate.source == "policy"
+    changed = WALL[:, 10:].copy()
+    changed[40:60, 40:60] ^= 128
+    cell.image = lambda camera: image(changed)
+    assert cell.until(lambda: cell.gate.mode == "stopped") <= cell.rig.timeouts.camera_s + 0.05
+    assert "is frozen" in cell.gate.reason
+    assert (cell.session.episodes, cell.session.not_counted) == (0, 1)
+
+
+def test_depth_that_changes_or_repeats_only_briefly_is_not_frozen():
+    rig = make_rig(cameras=[SIDE])
+    stream = RgbdStream(rig.cameras[0], rig)
+    for index in range(10):
+        frame = Frame(WALL[:, index : index + 160].copy(), WALL_MM + index // 3)
+        assert not stream.depth_is_frozen(index / 30, frame)
+
+
 def test_a_trial_ends_when_the_monitor_withdraws_the_restoration():
     cell = MovedCell().restore()
     cell.press_start()

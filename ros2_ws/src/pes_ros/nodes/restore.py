@@ -2,26 +2,24 @@
 
 import math
 import time
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from sensor_msgs.msg import CameraInfo, Image
 
-from pes_calibration.drift.watch import LOOK_PERIOD_S, SlotWatch
-from pes_calibration.restore.restoration import Restoration
+from pes_calibration.drift.watch import LOOK_PERIOD_S
 from pes_calibration.restore.restoration_file import read_restoration
 from pes_models.errors import InputError
-from pes_models.robot.geometry import Pose
 from pes_ros.nodes.base import messages
 from pes_ros.nodes.base.node import ERROR, OK, WARN, RigNode
 from pes_ros.nodes.base.qos import sensor_publisher_qos
 from pes_ros.nodes.base.rgbd_feed import RgbdFeed
-from pes_ros.observation.frames import decode_frame
-from pes_ros.observation.preprocessor import ImagePreprocessor
 from pes_ros.observation.restored import RestoredCameras, on_rig
 from pes_ros.observation.rgbd import Pair
 from pes_ros.rig.camera import RigCamera
-from pes_ros.sessions.restoring.fit import view_at_relocation
+from pes_ros.sessions.restoring.place_watch import PlaceWatch
 from pes_ros.timer import PeriodicTimer
 
 _POLL_S = 0.05
@@ -40,21 +38,29 @@ class RestoreNode(RigNode):
             raise InputError(f"{file} restores no camera of this rig. Check the cameras' names.")
         helpers = restoration.new.cameras
         restored = RestoredCameras(restoration, self.rig, restoration.moved, helpers, whole=True)
+        self._inputs, self._look_timer = restored.inputs, PeriodicTimer(LOOK_PERIOD_S)
+        self._watches = {
+            camera.name: PlaceWatch(restoration, camera)
+            for camera in self.rig.cameras
+            if watched and camera.name in restored.inputs
+        }
         self._views = [
-            _RestoredView(self, camera, restoration, restored, watched)
+            _RestoredView(self, camera, restored, self._watches.get(camera.name))
             for camera in self.rig.cameras
             if camera.name in restoration.moved
         ]
         self._feed = RgbdFeed(self, restored.inputs.values(), self.now, self.lockstep)
 
     def poll(self) -> float:
+        self._look()
+        astray = [name for name, watch in self._watches.items() if not watch.may_help]
         for view in self._views:
-            view.publish_newest()
+            view.publish_newest(without=astray)
         if problems := [view.problem for view in self._views if view.problem]:
             # A driver that is still starting is no error.
             level = ERROR if any(view.frames for view in self._views) else WARN
             self.report(level, "; ".join(problems))
-        elif doubted := [view.name for view in self._views if view.seems_moved]:
+        elif doubted := [name for name, watch in self._watches.items() if watch.seems_moved]:
             self.report(WARN, f"{', '.join(doubted)} may have moved again. {_REMEDY}")
         else:
             self.report(OK, f"Publishing {', '.join(view.topic for view in self._views)}")
@@ -63,31 +69,26 @@ class RestoreNode(RigNode):
     def measurements(self) -> dict[str, Any]:
         return {f"{view.name}.frames": view.frames for view in self._views}
 
+    def _look(self) -> None:
+        due = self._look_timer.due()
+        for name, watch in self._watches.items():
+            # A frame that cannot be decoded is reported when it is to be restored.
+            with suppress(InputError):
+                if (stream := self._inputs[name].color).count:
+                    watch.look(stream.newest, due)
+
 
 class _RestoredView:
     def __init__(
-        self,
-        node: RigNode,
-        camera: RigCamera,
-        restoration: Restoration,
-        restored: RestoredCameras,
-        watched: bool,
+        self, node: RigNode, camera: RigCamera, restored: RestoredCameras, watch: PlaceWatch | None
     ) -> None:
         self.name, self.topic = camera.name, f"restored/{camera.ros_name}/image_raw"
         self.frames = 0
-        self.seems_moved = False
         self.problem: str | None = None
         self._restored, self._frame_id = restored, f"{camera.ros_name}_restored"
         self._silent_after_s = math.inf if node.lockstep else node.rig.timeouts.camera_s
         self._stamp_s, self._new_pair_s = math.nan, -math.inf
-        # The policy's crop is not known here, so the central square is watched.
-        framing = camera.changed(crop=None, look_like=None, shifts=())
-        self._prepare = ImagePreprocessor(framing)
-        view = view_at_relocation(restoration, framing) if watched else None
-        self._watch = view and SlotWatch(1, camera.name, view)
-        # Without depth, the arm cannot be told from the scenery, and may pass for a move.
-        self._is_sure = restoration.new.cameras[camera.name].depth_mm is not None
-        self._look_timer = PeriodicTimer(LOOK_PERIOD_S)
+        self._watch = watch
         qos = sensor_publisher_qos(node.lockstep)
         self._info = messages.lens_message(restored.old[camera.name].lens)
         self._images = node.create_publisher(Image, self.topic, qos)
@@ -95,15 +96,14 @@ class _RestoredView:
             CameraInfo, f"restored/{camera.ros_name}/camera_info", qos
         )
 
-    def publish_newest(self) -> None:
+    def publish_newest(self, without: Collection[str]) -> None:
         """Each pair is published once, and one that a newer has overtaken never."""
         stream = self._restored.inputs[self.name]
         pair = next(reversed(stream.pairs()), None)
         if pair and pair.stamp_s != self._stamp_s:
             self._stamp_s = pair.stamp_s
             try:
-                self._check(pair)
-                self._publish(pair)
+                self._publish(pair, without)
                 self.problem = None
             except InputError as error:
                 self.problem = str(error)
@@ -112,20 +112,11 @@ class _RestoredView:
             quiet = min(stream.streams, key=lambda one: one.received_s)
             self.problem = f"no new frame of one instant has come from {quiet.name}"
 
-    def _check(self, pair: Pair) -> None:
-        if not (watch := self._watch):
-            return
-        if self._look_timer.due() or not self.frames:
-            image = self._prepare.of_frame(decode_frame(pair.color))[1]
-            watch.look({self.name: image}, Pose(), 0.0)
-        unseen = not self.frames and watch.finding == "moved"
-        cause = watch.fault and watch.fault.cause
-        self.seems_moved = unseen or cause in ("moved", "covered")
-        if self.seems_moved and self._is_sure:
+    def _publish(self, pair: Pair, without: Collection[str]) -> None:
+        if self._watch and self._watch.seems_moved and self._watch.is_sure:
             raise InputError(f"Camera '{self.name}' is covered, or has moved again. {_REMEDY}")
-
-    def _publish(self, pair: Pair) -> None:
-        image = messages.image_message(self._restored.frame(self.name, pair), 0.0, self._frame_id)
+        frame = self._restored.frame(self.name, pair, without)
+        image = messages.image_message(frame, 0.0, self._frame_id)
         image.header.stamp = pair.color.header.stamp
         self._info.header = image.header
         self._images.publish(image)

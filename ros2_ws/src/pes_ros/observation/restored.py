@@ -107,14 +107,23 @@ class RestoredCameras:
             "Make its driver synchronise the two"
         )
 
-    def frame(self, name: str, pair: Pair) -> np.ndarray:
-        """The old camera's RGB frame. Raises InputError if its view is lost."""
+    def frame(self, name: str, pair: Pair, without: Collection[str] = ()) -> np.ndarray:
+        """The old camera's RGB frame, `without` those helpers. Raises InputError if it is lost."""
         restorer, frames = self._restorers[name], {}
         for one, size in restorer.working_sizes.items():
             stream = self.inputs[one]
             within_s = _HELPER_PERIODS * stream.color.period_s + 1e-4
-            if own := pair if one == name else stream.nearest(pair.stamp_s, within_s):
-                frames[one] = self._as_located(one, stream.decode(own), size)
+            own = pair if one == name else stream.nearest(pair.stamp_s, within_s)
+            if own is None or (one != name and one in without):
+                continue
+            frame = stream.decode(own)
+            if not stream.depth_is_frozen(own.stamp_s, frame):
+                frames[one] = self._as_located(one, frame, size)
+            elif one == name:
+                raise InputError(
+                    f"{stream.streams[-1].name} is frozen: the colour changes, but the depth does "
+                    "not. Restart its driver"
+                )
         try:
             return restorer(frames)
         except ViewLost as lost:

@@ -3,6 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from pes_models.dataset.mount import difference
 from pes_models.errors import InputError
 from pes_models.robot.frame import Frame
 from pes_ros.observation.depth import decode_depth_mm
@@ -16,6 +19,7 @@ _LEAST_FRAMES_KEPT = 16
 # Half a period, and a little for jitter: the neighbour of a lost frame is no partner.
 SAME_INSTANT_PERIODS = 0.55
 _SAME_STAMP_S = 1e-4
+_CHANGED_LEVELS, _CHANGED_SHARE = 25, 0.005
 
 
 class Pair(NamedTuple):
@@ -45,6 +49,7 @@ class RgbdStream:
         has_depth = with_depth and camera.aligned_depth_topic
         self.depth = image_stream(camera, rig, depth=True) if has_depth else None
         self._simulated = rig.simulated
+        self._first_with_depth: tuple[float, Frame] | None = None
 
     def share_color(self, stream: Stream[Any]) -> None:
         """Use a stream that something else fills, if it is of the same topic."""
@@ -82,6 +87,22 @@ class RgbdStream:
         except InputError as error:
             raise InputError(f"{stream.name}: {error}") from None
         return Frame(color, depth_mm)
+
+    def depth_is_frozen(self, stamp_s: float, frame: Frame) -> bool:
+        """Whether this depth has repeated exactly, under fresh stamps, while the colour changed."""
+        if self.depth is None or frame.depth_mm is None:
+            return False
+        since_s, first = self._first_with_depth or (stamp_s, None)
+        if first is None or not np.array_equal(np.asarray(first.depth_mm), frame.depth_mm):
+            self._first_with_depth = stamp_s, frame
+            return False
+        lasting = abs(stamp_s - since_s) > self.depth.timeout_s
+        return lasting and has_changed(first.color, frame.color)
+
+
+def has_changed(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether two RGB pictures differ by more than noise."""
+    return bool((difference(before, after) > _CHANGED_LEVELS).mean() > _CHANGED_SHARE)
 
 
 def require_aligned(depth_shape: tuple[int, ...], color_shape: tuple[int, ...]) -> None:

@@ -10,11 +10,11 @@ from pes_calibration.restore.snapshot import Snapshot
 from pes_calibration.restore.stored_snapshot import for_episode
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.episode_file import frames_of
-from pes_models.dataset.mount import difference
 from pes_models.errors import InputError
 from pes_models.robot.preprocess import Camera
 from pes_ros.observation.assembler import SyncedSample
 from pes_ros.observation.live_snapshot import arm_has_moved
+from pes_ros.observation.rgbd import has_changed
 from pes_ros.sessions.session_io import SessionIO, Steps
 
 _STILL_S = 0.3
@@ -22,7 +22,6 @@ _REFRESH_S = 1.0
 _PATIENCE_S, _RETRY_S = 12.0, 60.0
 # In lockstep no time passes while a session waits.
 _PATIENCE_POLLS = 2000
-_CHANGED_LEVELS, _CHANGED_SHARE = 25, 0.005
 
 
 class SceneSnapshots:
@@ -79,8 +78,7 @@ class SceneSnapshots:
 
     def _is_new(self, sample: SyncedSample) -> bool:
         return self._shown is None or any(
-            (difference(image, self._shown.images[name]) > _CHANGED_LEVELS).mean() > _CHANGED_SHARE
-            for name, image in sample.images.items()
+            has_changed(self._shown.images[name], image) for name, image in sample.images.items()
         )
 
 

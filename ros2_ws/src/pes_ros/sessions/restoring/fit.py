@@ -49,8 +49,9 @@ def fit_to_policy(restoration: Restoration, rig: Rig, trained: Trained, chosen: 
             continue
         knows_new = _finding(reference, camera, new) == "right"
         if camera.name in restoration.moved and (chosen or not knows_new):
-            old = restoration.old.cameras[camera.name]
-            if _finding(reference, camera, old) in ("right", "blocked"):
+            finding = _finding(reference, camera, restoration.old.cameras[camera.name])
+            # Without edges, every other view counts as blocked.
+            if finding == "right" or (finding == "blocked" and (chosen or reference.has_edges)):
                 views[camera.name] = view_at_relocation(restoration, camera, reference)
         if knows_new or camera.name in views:
             helpers.append(camera.name)

@@ -42,7 +42,10 @@ class RestoredWatch(CameraWatch):
         for index, slot in enumerate(self.slots):
             if (plain := self.plain[slot.camera]) is not slot:
                 plain.look(images, pose, gripper_width_m)
-                if slot.fault and plain.finding == "right" and not plain.fault:
+                # A watch without edges calls any view right, so that proves nothing.
+                doubted = slot.fault or not slot.reference.has_edges
+                is_back = plain.reference.has_edges and plain.finding == "right" and not plain.fault
+                if doubted and is_back:
                     self.slots[index] = plain
 
     @property
