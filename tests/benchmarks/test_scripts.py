@@ -8,9 +8,8 @@ import pytest
 from tests.support.paths import ROOT
 
 FOLDER = ROOT / "benchmarks"
-SCRIPTS = {path.stem: path for path in FOLDER.glob("[!_]*.py")} | {
-    path.parent.name: path for path in FOLDER.glob("*/__main__.py")
-}
+SCRIPTS = {path.stem: path for path in FOLDER.glob("*.py") if "__main__" in path.read_text()}
+SCRIPTS |= {path.parent.name: path for path in FOLDER.glob("*/__main__.py")}
 
 
 @pytest.mark.parametrize("name", sorted(SCRIPTS))
