@@ -11,6 +11,8 @@ from tests.support.calibration import studio
 from tests.support.calibration.studio import FISHEYE, LENS
 from tests.support.calibration.truth import POINTS, RATIONAL
 
+pytestmark = pytest.mark.slow
+
 
 def command(tmp_path, frames):
     folder = studio.write_images(tmp_path / "images", frames)

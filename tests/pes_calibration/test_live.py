@@ -20,6 +20,8 @@ from tests.support.calibration.studio import LENS
 from tests.support.calibration.truth import assert_accurate, tools
 from tests.support.graph.rigs import write_rig
 
+pytestmark = pytest.mark.slow
+
 LATENCY_S = 0.085
 
 

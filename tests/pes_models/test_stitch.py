@@ -15,6 +15,8 @@ from pes_models.runtime.inference import open_runtime
 from pes_models.train.frame_cache import FeatureExtractor, FrameCache
 from tests.support.synthetic import make_episode, make_policy, make_setup
 
+pytestmark = pytest.mark.slow
+
 
 def reach_error(policy, slot, cameras=None, blind=False):
     """The first move's mean error along the axis that only `slot` shows, for unseen spots."""

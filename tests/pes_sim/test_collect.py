@@ -12,6 +12,8 @@ from pes_sim.placements import scatter, training_placement, unseen_placement
 from pes_sim.tasks import sim_setup
 from pes_sim.world import World
 
+pytestmark = pytest.mark.slow
+
 numbers = st.integers(0, 2**31)
 
 

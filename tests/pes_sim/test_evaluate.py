@@ -11,6 +11,8 @@ from pes_sim.experts import expert_command
 from pes_sim.tasks import TASKS
 from tests.support.synthetic import make_policy, make_setup
 
+pytestmark = pytest.mark.slow
+
 
 class ScriptedPolicy:
     def __init__(self, act):

@@ -10,6 +10,8 @@ from pes_sim.tasks import sim_setup
 from pes_sim.world import World
 from tests.support.paths import RECORDINGS
 
+pytestmark = pytest.mark.slow
+
 RAW_DEMOS = RECORDINGS / "robosuite14_lift_demo.hdf5"
 
 

@@ -11,6 +11,8 @@ from pes_models.exchange.robomimic.environment import ENVIRONMENTS
 from pes_models.robot.geometry import Pose
 from tests.support.paths import RECORDINGS
 
+pytestmark = pytest.mark.slow
+
 SAMPLE = RECORDINGS / "robosuite14_lift_demo.hdf5"
 MOVE = [0.5, -0.3, -0.4, 0, 0, 0.2, -1]
 

@@ -9,6 +9,8 @@ import perception_stitching
 from perception_stitching.cli.main import build_app
 from tests.support.paths import ROOT
 
+pytestmark = pytest.mark.slow
+
 API_PAGE = (ROOT / "docs" / "api.md").read_text()
 COMMANDS = typer.main.get_command(build_app()).commands
 

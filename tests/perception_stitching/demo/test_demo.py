@@ -42,6 +42,7 @@ def test_the_demo_leaves_other_results_and_other_files_alone(pes, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(2400)
 def test_a_small_demo_runs_to_its_end_and_a_second_run_reuses_it(pes, tmp_path, monkeypatch):
     start = stages._command
 

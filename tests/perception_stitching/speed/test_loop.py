@@ -2,8 +2,9 @@
 
 import pytest
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_a_run_reports_latency_and_ticks_of_the_real_nodes(pes, tiny_policy):
     report = pes.json("bench", "loop", tiny_policy, "--seconds", 2, "--state-hz", 50)
     assert (report["rate_hz"], report["streams"], report["source"]) == (20, 2, "noise")

@@ -16,6 +16,8 @@ from tests.support.calibration import studio
 from tests.support.calibration.studio import LENS
 from tests.support.calibration.truth import assert_accurate, tools
 
+pytestmark = pytest.mark.slow
+
 BOARD = parse_board(DEFAULT_BOARD)
 TRUE_LENS = Intrinsics(640, 480, LENS.matrix, np.array(LENS.distortion))
 

@@ -14,6 +14,8 @@ from tests.support.calibration.rooms import HOME, ROOMS, see, taught
 from tests.support.monitor_frames import Sensor, cover, with_hand
 from tests.support.synthetic import DOWN, make_episode
 
+pytestmark = pytest.mark.slow
+
 SECOND = round(1 / LOOK_PERIOD_S)
 AWAY = np.array([0.06, -0.05])
 

@@ -11,6 +11,8 @@ from tests.support.calibration.rooms import filmed
 from tests.support.robot_clips import MOUNTS, import_clips, needs_clips, within_a_clip
 from tests.support.synthetic import make_setup, write_dataset
 
+pytestmark = pytest.mark.slow
+
 STILL = (0, 0)
 
 

@@ -15,6 +15,8 @@ from tests.support.calibration.scenes import Teleoperation, session
 from tests.support.graph.rigs import write_rig
 from tests.support.synthetic import make_setup
 
+pytestmark = pytest.mark.slow
+
 EPOCH_S = 1.8e9
 
 

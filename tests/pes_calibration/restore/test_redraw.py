@@ -16,6 +16,8 @@ from pes_sim.tasks import sim_setup
 from tests.support.paths import RECORDINGS
 from tests.support.restorations import true_restoration
 
+pytestmark = pytest.mark.slow
+
 NOW, FULL, SMALL = "agentview+orbit50", (480, 640), (84, 112)
 LENSES = {
     "plumb_bob": [-0.3, 0.1, 0.004, -0.003, 0.02],

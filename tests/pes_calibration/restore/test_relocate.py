@@ -16,6 +16,8 @@ from pes_sim.tasks import sim_setup
 from pes_sim.world import World
 from tests.support.relocation import SHELF, only, shelf_truth
 
+pytestmark = pytest.mark.slow
+
 HOME, OTHER, MOVED = "agentview", "frontview", "agentview+orbit50"
 
 

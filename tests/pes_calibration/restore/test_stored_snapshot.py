@@ -16,6 +16,8 @@ from pes_models.files.output_kinds import DATASET
 from tests.support.full_views import filmed, filmed_episode, filmed_replays, wall
 from tests.support.synthetic import make_setup, write_dataset
 
+pytestmark = pytest.mark.slow
+
 MOVED_PX = 22
 
 

@@ -24,6 +24,8 @@ from tests.support.knocks import (
 )
 from tests.support.robot_clips import needs_clips
 
+pytestmark = pytest.mark.slow
+
 CAMERA, KNOCKED, SMALL = "agentview", "agentview+pan6+left2", (84, 112)
 WALL, TABLE, ARM, BLOCK = (90, 90, 100), (230, 225, 220), (20, 20, 20), (200, 30, 30)
 

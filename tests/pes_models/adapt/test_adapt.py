@@ -25,6 +25,8 @@ from tests.support.synthetic import (
     write_dataset,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_few_replays_repair_a_moved_camera_where_a_blind_slot_does_not(trained, adapted):
     assert adapted.report["cameras"] == ["front", "moved"]

@@ -14,6 +14,8 @@ from pes_models.train.frame_cache import FrameCache
 from pes_models.train.frames import SlotFrames
 from tests.support.synthetic import make_episode, make_policy, make_replay
 
+pytestmark = pytest.mark.slow
+
 
 def blue_folder(path):
     (path / "nested").mkdir(parents=True)

@@ -19,6 +19,8 @@ from tests.support.full_views import filmed, filmed_episode, filmed_replays, who
 from tests.support.graph.rigs import STAND_IN, make_rig
 from tests.support.synthetic import write_dataset
 
+pytestmark = pytest.mark.slow
+
 # What JPEG costs on these saturated tiles. A crop that is two pixels off costs more.
 JPEG_LEVELS = 4
 CROP = (40, 20, 80, 80)

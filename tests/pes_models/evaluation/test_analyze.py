@@ -17,6 +17,8 @@ from pes_models.networks.representations import REPRESENTATIONS
 from pes_models.stitch import stitch_policies
 from tests.support.synthetic import make_replay
 
+pytestmark = pytest.mark.slow
+
 
 def command(trained, out, second=None, replay=None):
     paths = (trained.base, second or trained.donor, trained.source, replay or trained.replay)

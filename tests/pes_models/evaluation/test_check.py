@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+import pytest
+
 from perception_stitching.operations.check import check
 from pes_models.evaluation.verdict import CheckMetrics, judge
 from pes_models.runtime.inference import open_runtime
@@ -10,6 +12,8 @@ from tests.support.synthetic import (
     make_setup,
     write_dataset,
 )
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_policy_that_acts_as_demonstrated_is_ok_and_an_unrepaired_one_is_bad(

@@ -25,6 +25,8 @@ from tests.support.exchange.files import (
     write_demos,
 )
 
+pytestmark = pytest.mark.slow
+
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{64 * 'a'}\nsize 12345\n"
 SHAPE = (known.STEPS, known.HEIGHT, known.WIDTH, 3)
 RANDOM = np.random.default_rng(0)

@@ -7,6 +7,8 @@ from pes_models.dataset.split import is_held_out
 from tests.support.exchange.files import DELTA, write_demos
 from tests.support.synthetic import make_episode, make_setup
 
+pytestmark = pytest.mark.slow
+
 CAMERAS = ("front", "side", "moved")
 
 

@@ -21,6 +21,8 @@ from tests.support.exchange.files import (
     write_demos,
 )
 
+pytestmark = pytest.mark.slow
+
 FRONT, POSITION = "obs/front_image", "obs/robot0_eef_pos"
 
 

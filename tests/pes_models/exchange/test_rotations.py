@@ -9,6 +9,8 @@ from tests.pes_models.exchange.test_public_layouts import relaid
 from tests.support.exchange import known
 from tests.support.exchange.files import imported, refusal, worst_angle_rad, write_demos
 
+pytestmark = pytest.mark.slow
+
 WRITTEN = {
     "xyzw": Rotation.as_quat,
     "wxyz": lambda turns: turns.as_quat()[:, [3, 0, 1, 2]],

@@ -13,6 +13,8 @@ from tests.support.file_trees import files_in, hidden_in, note
 from tests.support.paths import ROOT
 from tests.support.synthetic import make_dataset, make_episode, write_dataset
 
+pytestmark = pytest.mark.slow
+
 
 def refused_unchanged(pes, folder, *arguments):
     before = files_in(folder)

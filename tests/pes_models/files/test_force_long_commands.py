@@ -11,6 +11,8 @@ from tests.support.file_trees import files_in, hidden_in, note
 from tests.support.spot_environments import SPOT
 from tests.support.synthetic import make_replay
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["train", "adapt", "collect", "rl_train"])
 def run(request, tiny_policy, tmp_path, small):  # noqa: F811

@@ -14,6 +14,8 @@ from pes_models.errors import InputError
 from tests.support.file_trees import files_in, note
 from tests.support.synthetic import make_dataset
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(int(os.environ.get("PES_FORCE_SEEDS", "4")))
 STEPS = 70
 NAMES = ("a", "b", "c.png", "d.json")

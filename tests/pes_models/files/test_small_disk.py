@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def test_full_and_read_only_disks_and_mount_points(tiny_policy, tmp_path):
     if not shutil.which("unshare"):

@@ -13,6 +13,8 @@ from pes_models.errors import InputError
 from tests.support.file_trees import hidden_in
 from tests.support.synthetic import make_episode, make_setup
 
+pytestmark = pytest.mark.slow
+
 EACH = 30
 
 

@@ -13,6 +13,8 @@ from pes_models.networks.batch_norm import BatchNorm
 from pes_models.networks.pretrained import load_pretrained
 from pes_models.networks.trunk import Trunk
 
+pytestmark = pytest.mark.slow
+
 
 def reference(backbone):
     """timm's network, in which no two BatchNorms are alike and no branch starts at zero."""

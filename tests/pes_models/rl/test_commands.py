@@ -15,6 +15,8 @@ from pes_models.rl.manifest import read_agent, read_agent_manifest
 from pes_models.rl.settings import PRESETS
 from tests.support.spot_environments import SPOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def train(pes, small, tmp_path):

@@ -16,6 +16,8 @@ from pes_models.robot.preprocess import state_vector
 from pes_models.runtime.inference import open_runtime
 from tests.support.synthetic import make_episode, make_setup
 
+pytestmark = pytest.mark.slow
+
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 FAST_BACKENDS = ["onnx", pytest.param("cuda", marks=needs_gpu)]
 OBSERVATIONS = make_episode(make_setup(("front", "moved")), seed=9000).observations()

@@ -1,9 +1,12 @@
 import numpy as np
+import pytest
 
 from perception_stitching.operations.train import train
 from pes_models.networks.policy import load_policy
 from pes_models.train.landmarks import has_two_places, landmarks
 from tests.support.synthetic import make_episode
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_grasp_landmark_is_where_the_object_is_before_during_and_after():

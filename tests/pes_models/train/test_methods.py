@@ -18,6 +18,8 @@ from pes_models.train.learner import Learner
 from pes_models.train.loop import train_policy
 from tests.support.synthetic import make_dataset, make_episode, make_policy, make_setup
 
+pytestmark = pytest.mark.slow
+
 ANCHORS = torch.tensor([[2.0, 0.0], [0.0, 5.0]])
 POINT = torch.tensor([[3.0, 4.0]])
 # Of (0.6, 0.8) to (1, 0) and to (0, 1): cosine, L1, L2 and L-infinity.

@@ -28,6 +28,8 @@ from tests.support.synthetic import (
     write_dataset,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def tiny(tmp_path):

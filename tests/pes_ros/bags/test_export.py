@@ -32,6 +32,8 @@ from tests.support.synthetic import (
     write_dataset,
 )
 
+pytestmark = pytest.mark.slow
+
 KINDS = {kind.__name__: kind for kind in (Image, JointState, PoseStamped, UInt8MultiArray)}
 
 

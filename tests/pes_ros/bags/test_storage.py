@@ -30,6 +30,8 @@ from tests.support.bag_recordings import (
     write_mcap,
 )
 
+pytestmark = pytest.mark.slow
+
 UNPACKED = {"compression": CompressionType.NONE}
 MCAP_OPTIONS = [
     UNPACKED,

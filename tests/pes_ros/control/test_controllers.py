@@ -14,6 +14,8 @@ from tests.support.replay_runs import circles, pick_and_place
 from tests.support.stand_ins.arm import HOME
 from tests.support.stand_ins.controllers import Fzi, shipped, stock
 
+pytestmark = pytest.mark.slow
+
 each_rig = pytest.mark.parametrize("name", CONTROLLERS)
 
 

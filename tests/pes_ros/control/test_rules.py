@@ -9,6 +9,8 @@ from pes_ros.sessions.driving import DrivingSession
 from tests.support.cells.random_cell import play
 from tests.support.cells.referee import Broken
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_rules_hold_whatever_the_operator_and_the_world_do():
     seen = sum(map(play, range(4)), Counter())

@@ -12,6 +12,8 @@ from tests.support.graph.ready_rigs import start_gate
 from tests.support.graph.rigs import make_rig, write_rig
 from tests.support.stand_ins.arm import HOME, StandInArm
 
+pytestmark = pytest.mark.slow
+
 RIG = make_rig()
 
 

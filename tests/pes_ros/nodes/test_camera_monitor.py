@@ -25,6 +25,8 @@ from pes_ros.nodes.base.qos import LATCHED
 from pes_ros.observation.frames import decode_frame
 from tests.support.graph.lab import PATIENCE_S
 
+pytestmark = pytest.mark.slow
+
 TURNED = "agentview+orbit50"
 
 

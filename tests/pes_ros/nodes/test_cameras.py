@@ -4,6 +4,7 @@ import json
 
 import cv2
 import numpy as np
+import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CameraInfo, Image
@@ -16,6 +17,8 @@ from pes_ros.nodes.base.node import ERROR
 from pes_ros.observation.frames import decode_frame
 from tests.support.graph.rigs import CAMERA, write_rig
 from tests.support.stand_ins.realsense import D435_BAG, D435_MEAN_RGB, needs_bag
+
+pytestmark = pytest.mark.slow
 
 
 @needs_bag

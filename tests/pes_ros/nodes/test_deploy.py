@@ -31,6 +31,8 @@ from tests.support.full_views import filmed
 from tests.support.graph.lab import PATIENCE_S
 from tests.support.graph.rigs import write_rig
 
+pytestmark = pytest.mark.slow
+
 BARE = {"teleop": False, "monitor": False}
 
 

@@ -24,6 +24,8 @@ from tests.support.graph.ready_rigs import copy_rig, start_gate
 from tests.support.graph.rigs import write_rig
 from tests.support.stand_ins.arm import HOME
 
+pytestmark = pytest.mark.slow
+
 
 def wait_for(condition):
     deadline_s = time.monotonic() + PATIENCE_S

@@ -8,9 +8,12 @@ import sys
 import termios
 
 import numpy as np
+import pytest
 
 from pes_models.dataset.folder import episode_paths, open_dataset
 from tests.support.graph.rigs import write_rig
+
+pytestmark = pytest.mark.slow
 
 
 def test_it_needs_a_terminal(pes):

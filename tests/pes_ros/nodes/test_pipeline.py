@@ -1,9 +1,12 @@
 import numpy as np
+import pytest
 
 from pes_calibration.restore.stored_snapshot import stored_snapshot
 from pes_models.dataset.folder import open_dataset
 from pes_models.runtime.inference import open_runtime
 from tests.support.graph import pipeline
+
+pytestmark = pytest.mark.slow
 
 
 def test_record_replay_anchors_train_stitch_and_deploy_over_dds(tmp_path):

@@ -18,7 +18,7 @@ from tests.support.robot_clips import (
     needs_clips,
 )
 
-pytestmark = needs_clips
+pytestmark = [pytest.mark.slow, needs_clips]
 
 # fixed_0 stood still from lab_03 to lab_05, and was moved before lab_06.
 UNMOVED, MOVED = ("lab_03", "lab_04", "lab_05"), "lab_06"

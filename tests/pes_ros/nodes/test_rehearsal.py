@@ -20,6 +20,8 @@ from pes_ros.topics import SceneRequest, SceneStatus
 from tests.pes_ros.nodes.test_first_motion import Arm, spy_on_watches
 from tests.support.graph.ready_rigs import copy_rig
 
+pytestmark = pytest.mark.slow
+
 needs_sim = pytest.mark.skipif(
     not importlib.util.find_spec("robosuite"), reason="needs the sim extra"
 )

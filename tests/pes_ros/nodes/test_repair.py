@@ -1,11 +1,14 @@
 """The product's promise, from end to end: a camera moves, and the running stack is repaired."""
 
+import pytest
 from std_msgs.msg import String
 
 import perception_stitching as pes
 from pes_models.dataset.folder import open_dataset
 from pes_ros.nodes.base.qos import LATCHED
 from pes_ros.topics import ACTIVE_POLICY
+
+pytestmark = pytest.mark.slow
 
 HOME, MOVED = "frontview,agentview", "frontview,agentview+orbit50"
 

@@ -26,6 +26,8 @@ from tests.support.restorations import true_restoration
 from tests.support.stand_ins.realsense import D435_BAG, needs_bag
 from tests.support.stand_ins.rgbd_camera import rig_of_drivers
 
+pytestmark = pytest.mark.slow
+
 TURNED = "agentview+orbit50"
 
 

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from tests.support.graph.rigs import CAMERA, make_rig
 from tests.support.stand_ins.sensor_feed import Sender, run
 
+pytestmark = pytest.mark.slow
+
 RIG = make_rig()
 TICKS = 70  # In the 3.5 s that count.
 

@@ -13,6 +13,8 @@ from pes_ros.nodes.base.messages import joints_of, pose_of
 from pes_ros.rig.loading import load_rig
 from tests.support.graph.ready_rigs import READY_RIGS, copy_rig
 
+pytestmark = pytest.mark.slow
+
 DOWN = np.array([1.0, 0.0, 0.0, 0.0])
 # What each driver reports for a tool at the sim rig's home, (0.458, 0, 0.1) in the base frame.
 REPORTS = {

@@ -15,6 +15,8 @@ from tests.support.full_disk import full_disk
 from tests.support.graph.rigs import STAND_IN
 from tests.support.stand_ins.arm import HOME
 
+pytestmark = pytest.mark.slow
+
 
 def recording(out, **rig_changes):
     cell = TeleopCell(**rig_changes).armed()

@@ -17,6 +17,8 @@ from pes_sim.world import World
 from tests.support.cells.restoring_cell import NAMES, RestoringCell
 from tests.support.simulation import follow_expert
 
+pytestmark = pytest.mark.slow
+
 TURNED = "agentview+orbit50"
 
 

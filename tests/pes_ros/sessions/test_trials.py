@@ -16,6 +16,8 @@ from tests.support.full_disk import full_disk
 from tests.support.graph.rigs import CAMERA
 from tests.support.stand_ins.arm import HOME, StandInArm
 
+pytestmark = pytest.mark.slow
+
 
 class ConstantPolicy:
     def __init__(self, cell, x=0.0):

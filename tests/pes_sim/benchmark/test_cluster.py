@@ -13,6 +13,8 @@ import pytest
 from pes_models.errors import InputError
 from pes_sim.benchmark.cluster import private_ray, ray_session
 
+pytestmark = pytest.mark.slow
+
 GRID = """
 defaults: {task: lift, episodes: 2, adapt_episodes: 1, steps: 2, rollouts: 1, repairs: plain}
 experiments:

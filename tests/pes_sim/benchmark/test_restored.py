@@ -8,6 +8,8 @@ from pes_sim.tasks import TASKS, sim_setup
 from tests.support.grids import cells_of, grid_of
 from tests.support.synthetic import make_policy
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("shift", "refused"), [("orbit30", False), ("orbit90+rgb", True)])
 def test_a_restored_cell_needs_no_replay_and_a_refusal_counts_as_failure(

@@ -14,6 +14,8 @@ from pes_sim.rl.environments import open_environment
 from pes_sim.rl.tasks import MODES, TASKS, find_task
 from tests.support.spot_environments import SPOT
 
+pytestmark = pytest.mark.slow
+
 DRAWN = "gym:InvertedPendulum-v5"
 EVERY = [(task, mode) for task in (*TASKS, SPOT, DRAWN) for mode in MODES[find_task(task).family]]
 ONE_TASK_EACH = ("cartpole-swingup", "reach-duplo", "drawer-open")

@@ -15,6 +15,8 @@ from pes_sim.tasks import sim_setup
 from pes_sim.world import World
 from tests.support.simulation import follow_expert
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("robot", ["Panda", "UR5e"])
 def test_commanding_the_measured_pose_moves_nothing(robot):
