@@ -51,12 +51,6 @@ class Task:
 
 TASKS = {
     "lift": Task("Lift", {"cube": (0.020, 0.022)}, time_limit_s=5.0),
-    "lift_cluttered": Task(
-        "ClutteredLift",
-        {"cube": (0.020, 0.022)},
-        time_limit_s=5.0,
-        clutter=("carton", "tin", "loaf", "lemon", "block", "card"),
-    ),
     "stack": Task("Stack", {"cubeA": (0.020, 0.020), "cubeB": (0.025, 0.025)}, time_limit_s=10.0),
     "push": Task(
         "Push",
@@ -89,6 +83,12 @@ TASKS = {
         cameras=(*FIXED_CAMERAS, "closeview"),
         # Pointing at the door, the UR5e's wrist is singular.
         robots=("Panda",),
+    ),
+    "lift_cluttered": Task(
+        "ClutteredLift",
+        {"cube": (0.020, 0.022)},
+        time_limit_s=5.0,
+        clutter=("carton", "tin", "loaf", "lemon", "block", "card"),
     ),
 }
 RENDER_QUALITIES = ("fast", "full")
