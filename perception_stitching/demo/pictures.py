@@ -78,7 +78,7 @@ def _figure(stills: list[np.ndarray], rates: Mapping[str, SuccessRate]) -> Figur
         picture.imshow(still)
         picture.set_title(condition.title, fontsize=11)
         picture.axis("off")
-        bar.bar(0, percent, 0.5, color=_REPAIRED if rate.rate >= 0.5 else _BROKEN)
+        bar.bar(0, percent, 0.5, color=_REPAIRED if rate.rate >= 0.8 else _BROKEN)
         bar.vlines(0, low, high, color="black")
         bar.set(xlim=(-0.6, 0.6), ylim=(0, 102))
         bar.set_xticks([0], [f"{rate.successes} of {rate.episodes}"], fontsize=12)

@@ -19,7 +19,6 @@ from packaging.utils import canonicalize_name
 _INHERITED_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH", "_ROS_WHEELS_BOOTSTRAP_COMPLETE")
 _RUN_COMMANDS = """
 import contextlib, io, json, sys
-from tests.support.paths import ROOT
 from perception_stitching.cli.main import main
 for command in sys.argv[1:]:
     said = io.StringIO()
