@@ -9,11 +9,11 @@ from pes_sim.world import World
 
 
 def played(world: World, trial: Episode) -> Iterator[int]:
-    """Yield each step's number, once the world has taken the command that was recorded for it."""
+    """Yield each step's number, with the world as that step saw it, and then take its command."""
     assert trial.scene, "the sim bridge gives every trial a scene"
     world.restore(trial.scene)
     closed = False
     for step, (target, action) in enumerate(zip(trial.target, trial.action, strict=True)):
+        yield step
         closed = gripper_closes(action[6], closed)
         world.step(Pose.from_array(target), closed)
-        yield step
