@@ -1,5 +1,6 @@
 """The loop benchmark's figures, from traces whose truth is known."""
 
+import mmap
 import os
 
 import numpy as np
@@ -46,6 +47,8 @@ def test_a_loop_that_never_ticks_has_missed_everything():
 
 def test_resident_memory_follows_an_allocation():
     before = Usage.of(os.getpid(), 0)
-    block = np.ones(100_000_000, np.uint8)
+    # Mapped afresh, since the heap may hold freed memory that is still resident.
+    block = np.frombuffer(mmap.mmap(-1, 100_000_000), np.uint8)
+    block[:] = 1
     grown_mb = Usage.of(os.getpid(), 0).resident_mb - before.resident_mb
     assert grown_mb == pytest.approx(block.nbytes / 1e6, abs=20)
