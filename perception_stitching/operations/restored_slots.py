@@ -1,6 +1,5 @@
 """Puts a restoration between a simulated policy's slots and their cameras."""
 
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -18,10 +17,9 @@ class RestoredSlot:
 
     def __init__(self, restoration: Restoration, camera: Camera) -> None:
         lens = restoration.old.cameras[camera.name].lens
-        scale = min(camera.size / min(lens.height, lens.width), 1)
-        size = (math.ceil(round(lens.height * scale, 6)), math.ceil(round(lens.width * scale, 6)))
-        self._restorer = restoration.restorer(camera.name, size)
         self._camera = Camera(camera.name, camera.size)
+        size = self._camera.least_frame(lens.height, lens.width)
+        self._restorer = restoration.restorer(camera.name, size)
         self.working_sizes = self._restorer.working_sizes
 
     def __call__(self, frames: Mapping[str, Frame]) -> np.ndarray | None:

@@ -1,5 +1,6 @@
 """From camera frames and robot state to network inputs, for training and control alike."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -34,6 +35,11 @@ class Camera:
                 f"{frame_width}x{frame_height} image. Change the crop or the resolution."
             )
         return self.crop
+
+    def least_frame(self, frame_height: int, frame_width: int) -> tuple[int, int]:
+        """The smallest (height, width) to which such a frame can shrink and still fill `size`."""
+        scale = min(self.size / min(self.region(frame_height, frame_width)[2:]), 1)
+        return math.ceil(round(frame_height * scale, 6)), math.ceil(round(frame_width * scale, 6))
 
     def prepare(self, frame: np.ndarray) -> np.ndarray:
         """Crop and resize a uint8 frame (H, W, channels) to (size, size, channels)."""

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from pes_calibration.restore.location import Location, Unsure
-from pes_calibration.restore.pairing import pair_cameras
 from pes_calibration.restore.relocate import locate_camera
 from pes_calibration.restore.restoration import Restoration
 from pes_calibration.restore.snapshot import Snapshot
@@ -41,10 +40,9 @@ class Relocation:
 
 
 def relocate_cameras(
-    old: Snapshot, new: Snapshot, pairs: dict[str, str] | None = None, progress: Progress = silent
+    old: Snapshot, new: Snapshot, pairs: dict[str, str], progress: Progress = silent
 ) -> Relocation:
-    """`pairs` gives each old camera's new name. By default they pair by name, or else by slot."""
-    pairs = pair_cameras(list(old.cameras), new, old.ordered) if pairs is None else pairs
+    """`pairs` gives each old camera's new name."""
     locations, doubts = {}, {}
     for done, name in enumerate(pairs):
         progress("Locating", done, len(pairs))

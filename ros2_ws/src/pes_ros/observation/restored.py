@@ -1,6 +1,5 @@
 """Redraws moved cameras' old views from their live colour and depth."""
 
-import math
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -142,7 +141,4 @@ class RestoredCameras:
 
 
 def _least_size(camera: RigCamera, lens: Intrinsics) -> Size | None:
-    if camera.look_like:
-        return None
-    scale = min(camera.size / min(camera.input.region(lens.height, lens.width)[2:]), 1)
-    return math.ceil(round(lens.height * scale, 6)), math.ceil(round(lens.width * scale, 6))
+    return None if camera.look_like else camera.input.least_frame(lens.height, lens.width)
