@@ -11,14 +11,14 @@ EXTRAS := $(EXTRAS),ros
 endif
 READY := .venv/.ready-$(or $(ROS_DISTRO),wheels)
 
-.PHONY: setup demo test test-quick test-wheel check-install lint system-libraries
+.PHONY: setup demo test test-quick test-wheel check-install lint system-libraries browser
 
 setup: $(READY) system-libraries
 
 demo: setup
 	$(BIN)/pes demo $(ARGS)
 
-test: setup
+test: setup browser
 	$(BIN)/python -m pytest $(ARGS)
 
 test-quick: setup
@@ -39,6 +39,11 @@ lint: setup
 
 system-libraries:
 	@PYTHON=$(PYTHON) sh tools/system_libraries.sh
+
+# The console's tests drive it.
+browser:
+	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || \
+		PYTHON=$(PYTHON) sh tools/system_libraries.sh chromium
 
 $(READY): setup.py constraints.txt | system-libraries
 	$(PYTHON) -m venv $(VENV_FLAGS) .venv

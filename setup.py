@@ -32,7 +32,10 @@ setup(
         for package in find_packages(parent, include=[name, f"{name}.*"])
     ],
     package_dir={name: f"{parent}/{name}" for name, parent in PACKAGE_PARENTS.items()},
-    package_data={"": ["*.yaml", "*/*.yaml", "*.html", "*.css", "py.typed"]},
+    package_data={
+        "": ["*.yaml", "*/*.yaml", "*.html", "*.css", "py.typed"],
+        f"{NAME}.console": ["page/*", "page/*/*", "page/*/*/*"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -43,6 +46,7 @@ setup(
         (f"lib/{NAME}", glob("ros2_ws/scripts/*")),
     ],
     install_requires=[
+        "fastapi>=0.110",
         "filelock>=3.12",
         "h5py>=3.10",
         "huggingface_hub>=0.23",
@@ -64,6 +68,8 @@ setup(
         "torch>=2.4",
         "torchvision>=0.19",
         "typer>=0.12",
+        "uvicorn>=0.29",
+        "websockets>=12",
     ],
     extras_require={
         "sim": SIMULATOR,
@@ -86,6 +92,7 @@ setup(
             "pytest-timeout",
             "pytest-xdist",
             "hypothesis",
+            "playwright",
             "timm",
             "mcap-ros2-support",
             "setuptools>=70.1",

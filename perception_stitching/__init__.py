@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from perception_stitching.operations.call import call
     from perception_stitching.operations.check import check
     from perception_stitching.operations.collect import collect
+    from perception_stitching.operations.console import console
     from perception_stitching.operations.demo import demo
     from perception_stitching.operations.doctor import doctor
     from perception_stitching.operations.evaluate import evaluate
@@ -62,6 +63,7 @@ __all__ = [
     "call",
     "check",
     "collect",
+    "console",
     "demo",
     "doctor",
     "evaluate",
@@ -92,8 +94,9 @@ _NOT_OPERATIONS = {
 
 # A subpackage becomes an attribute when it is first imported, and would then hide the function of
 # the same name. So that first import happens here.
-importlib.import_module(f"{__name__}.demo")
-del globals()["demo"]
+for _name in ("console", "demo"):
+    importlib.import_module(f"{__name__}.{_name}")
+    del globals()[_name]
 
 
 def __getattr__(name: str) -> Any:

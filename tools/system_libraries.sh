@@ -1,10 +1,11 @@
 #!/bin/sh
 # Installs the system packages that are missing, or prints the command that does.
+# Arguments name more of them.
 set -eu
 
 # Headless OpenGL for MuJoCo, GLib for OpenCV, libusb for RealSense, and a compiler for evdev,
 # which robosuite depends on.
-packages="libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libglib2.0-0 libusb-1.0-0 gcc libc6-dev"
+packages="libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libglib2.0-0 libusb-1.0-0 gcc libc6-dev $*"
 python=${PYTHON:-python3}
 "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || {
     echo "Python 3.11 or newer is needed. Name it, as in: make setup PYTHON=python3.12" >&2

@@ -1,0 +1,29 @@
+// Requests to the console's server. A refusal throws an Error with the server's own words.
+
+export function url(path, query = {}) {
+  const result = new URL(`api/${path}`, location.href);
+  result.search = new URLSearchParams(query);
+  return result;
+}
+
+export const get = (path, query) => answer(fetch(url(path, query)));
+
+export function post(path, body = {}) {
+  const headers = { "Content-Type": "application/json" };
+  return answer(fetch(url(path), { method: "POST", headers, body: JSON.stringify(body) }));
+}
+
+export const openSocket = (path, query) => new WebSocket(url(path, query).href.replace("http", "ws"));
+
+// What is stored in the console's folder, of one kind: dataset, policy, anchors or rig.
+export const stored = async (kind) => (await get("items")).filter((item) => item.kind === kind);
+
+async function answer(request) {
+  const response = await request.catch(() => {
+    throw new Error("The console did not answer. Check that it is still running.");
+  });
+  if (response.ok) return response.json();
+  if (response.status === 400) throw new Error((await response.json()).error);
+  if (response.status === 403) throw new Error(await response.text());
+  throw new Error(`The console failed with status ${response.status}. Its terminal says why.`);
+}
