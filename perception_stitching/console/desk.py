@@ -6,6 +6,7 @@ from fastapi import Depends
 from starlette.requests import HTTPConnection
 
 from perception_stitching.console.folder import WorkFolder
+from perception_stitching.console.jobs.queue import Jobs
 
 
 class Desk:
@@ -13,13 +14,15 @@ class Desk:
 
     def __init__(self, folder: WorkFolder) -> None:
         self.folder = folder
+        self.jobs = Jobs()
 
     def state(self) -> dict[str, Any]:
         """JSON values, which go to each viewer whenever they change. It must not block."""
-        return {"folder": str(self.folder.root)}
+        return {"folder": str(self.folder.root), "jobs": self.jobs.state()}
 
     def close(self) -> None:
         """End what the console started."""
+        self.jobs.close()
 
 
 def _desk_of(asker: HTTPConnection) -> Desk:

@@ -2,7 +2,9 @@ import pytest
 
 from perception_stitching.console.desk import Desk
 from perception_stitching.console.folder import WorkFolder
+from perception_stitching.console.jobs.process import PRIORITY_VARIABLE
 from perception_stitching.console.server import Server
+from pes_models.system import variables_set
 from tests.support.console.browser import Viewers, chromium
 
 
@@ -11,6 +13,13 @@ from tests.support.console.browser import Viewers, chromium
 def browser():
     with chromium() as browser:
         yield browser
+
+
+@pytest.fixture(scope="package", autouse=True)
+def jobs_compete():
+    """At idle priority, a job would wait for all the other tests."""
+    with variables_set({PRIORITY_VARIABLE: "normal"}):
+        yield
 
 
 @pytest.fixture
