@@ -32,7 +32,7 @@ def old_snapshot(
         return snapshot, pair_cameras(list(snapshot.cameras), new, snapshot.ordered)
     names = [camera.name for camera in cameras]
     pairs = dict(zip(names, named, strict=True)) if named else pair_cameras(names, new)
-    stored = stored_snapshot(path) or Snapshot({})
+    stored = stored_snapshot(dataset or path) or Snapshot({})
     known = dict(stored.cameras)
     for slot, camera in enumerate(cameras):
         if camera.name in pairs and camera.name not in known:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,14 +15,14 @@ from safetensors import SafetensorError
 from pes_calibration.intrinsics import intrinsics_from, intrinsics_yaml
 from pes_calibration.restore.location import Location
 from pes_calibration.restore.restoration import Restoration
-from pes_calibration.restore.snapshot import CameraSnapshot, Snapshot
+from pes_calibration.restore.snapshot import Snapshot
+from pes_calibration.restore.snapshot_index import CameraEntry, Pictures, SnapshotIndex
 from pes_models.errors import InputError
 from pes_models.files.json_file import parse_json, require_json_size
 from pes_models.files.lfs import require_fetched
 from pes_models.files.limits import MAX_CAMERAS, MAX_REACH_M
 from pes_models.files.output import Output
 from pes_models.files.output_kinds import OutputKind, begins
-from pes_models.robot.geometry import Pose
 
 FORMAT_VERSION = 1
 MAX_BYTES = 512 << 20
@@ -29,7 +30,6 @@ RESTORATION = OutputKind(
     "a restoration", begins(rb'.{8}\{"__metadata__":\{"format":"pes restoration"')
 )
 
-_Pose = Annotated[list[float], Field(min_length=7, max_length=7)]
 _Rigid = Annotated[list[float], Field(min_length=16, max_length=16)]
 
 
@@ -37,18 +37,13 @@ class _Model(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
-class _Camera(_Model):
-    name: str
+class _Camera(CameraEntry):
     lens: dict[str, Any]
-    on_wrist: bool
-    base_from_camera: _Pose | None
 
 
-class _Snapshot(_Model):
-    cameras: list[_Camera] = Field(max_length=MAX_CAMERAS)
+class _Snapshot(SnapshotIndex):
+    cameras: Sequence[_Camera] = Field(max_length=MAX_CAMERAS)
     ordered: bool
-    tool_pose: _Pose | None
-    gripper_width_m: float | None
 
 
 class _Location(_Model):
@@ -122,32 +117,19 @@ def _digest(arrays: dict[str, np.ndarray]) -> bytes:
     return digest.digest()
 
 
-def _listed(value: Pose | np.ndarray | None) -> list[float] | None:
-    array = value.as_array() if isinstance(value, Pose) else value
+def _listed(array: np.ndarray | None) -> list[float] | None:
     return None if array is None else array.ravel().tolist()
 
 
 def _stored_snapshot(snapshot: Snapshot, side: str, arrays: dict[str, Any]) -> dict[str, Any]:
     """Its part of the header. Its images are added to `arrays`."""
-    cameras = []
+    index = SnapshotIndex.of(snapshot).model_dump()
     for number, (name, camera) in enumerate(snapshot.cameras.items()):
         arrays[f"{side}/{number}/color"] = np.ascontiguousarray(camera.color)
         if camera.depth_mm is not None:
             arrays[f"{side}/{number}/depth_mm"] = np.ascontiguousarray(camera.depth_mm)
-        cameras.append(
-            {
-                "name": name,
-                "lens": yaml.safe_load(intrinsics_yaml(camera.lens, name)),
-                "on_wrist": camera.on_wrist,
-                "base_from_camera": _listed(camera.base_from_camera),
-            }
-        )
-    return {
-        "cameras": cameras,
-        "ordered": snapshot.ordered,
-        "tool_pose": _listed(snapshot.tool_pose),
-        "gripper_width_m": snapshot.gripper_width_m,
-    }
+        index["cameras"][number]["lens"] = yaml.safe_load(intrinsics_yaml(camera.lens, name))
+    return index | {"ordered": snapshot.ordered}
 
 
 def _stored_location(location: Location, present: str) -> dict[str, Any]:
@@ -179,7 +161,7 @@ def _restoration(header: _Header, arrays: dict[str, np.ndarray], origin: str) ->
 
 
 def _snapshot(stored: _Snapshot, side: str, arrays: dict[str, np.ndarray], origin: str) -> Snapshot:
-    cameras = {}
+    pictures = []
     for number, camera in enumerate(stored.cameras):
         lens = intrinsics_from(camera.lens, origin)
         color, depth = arrays[f"{side}/{number}/color"], arrays.get(f"{side}/{number}/depth_mm")
@@ -188,13 +170,8 @@ def _snapshot(stored: _Snapshot, side: str, arrays: dict[str, np.ndarray], origi
             depth is not None and (depth.shape, depth.dtype) != (size, np.uint16)
         ):
             raise ValueError(f"the images of camera '{camera.name}' do not fit its lens")
-        mount = _pose(camera.base_from_camera)
-        cameras[camera.name] = CameraSnapshot(color, depth, lens, camera.on_wrist, mount)
-    return Snapshot(cameras, stored.ordered, _pose(stored.tool_pose), stored.gripper_width_m)
-
-
-def _pose(values: list[float] | None) -> Pose | None:
-    return None if values is None else Pose.from_array(values)
+        pictures.append(Pictures(color, depth, lens))
+    return stored.snapshot(pictures, stored.ordered)
 
 
 def _rigid(values: list[float]) -> np.ndarray:

@@ -1,22 +1,22 @@
 """A snapshot as a folder that a user could also put together by hand. See docs/formats.md."""
 
+import json
 from pathlib import Path
-from typing import Annotated
 from urllib.parse import quote
 
 import cv2
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import ValidationError
 
 from pes_calibration.intrinsics import intrinsics_yaml, read_intrinsics
-from pes_calibration.restore.snapshot import CameraSnapshot, Snapshot
+from pes_calibration.restore.snapshot import Snapshot
+from pes_calibration.restore.snapshot_index import CameraEntry, Pictures, SnapshotIndex
 from pes_models.errors import InputError
 from pes_models.files.image_file import decode_image
 from pes_models.files.json_file import read_json
 from pes_models.files.limits import require_cameras
 from pes_models.files.output import Output
 from pes_models.files.storage import require_version
-from pes_models.robot.geometry import Pose
 
 FORMAT_VERSION = 1
 INDEX_FILE = "snapshot.json"
@@ -26,47 +26,17 @@ _DEPTH_FILE = "depth.png"
 _PLAUSIBLE_MEDIAN_MM = (50, 5000)
 
 
-def _valid_pose(values: tuple[float, ...]) -> tuple[float, ...]:
-    if len(values) != 7 or not Pose.from_array(values).is_valid():
-        raise ValueError("a pose is x, y, z and a quaternion of unit length")
-    return values
-
-
-_StoredPose = Annotated[tuple[float, ...], AfterValidator(_valid_pose)]
-
-
-class _CameraEntry(BaseModel):
-    name: str
-    on_wrist: bool = False
-    base_from_camera: _StoredPose | None = None
-
-
-class _Index(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
-
-    format_version: int = FORMAT_VERSION
-    cameras: list[_CameraEntry]
-    tool_pose: _StoredPose | None = None
-    gripper_width_m: float | None = None
-
-
 def snapshot_files(snapshot: Snapshot) -> dict[str, bytes]:
     """The content of the folder's files, by their paths in it."""
-    files, entries = {}, []
+    files = {}
     for name, camera in snapshot.cameras.items():
         folder = _folder_name(name)
         files[f"{folder}/{_COLOR_FILES[0]}"] = _png(camera.color[..., ::-1])
         files[f"{folder}/{_LENS_FILE}"] = intrinsics_yaml(camera.lens, name).encode()
         if camera.depth_mm is not None:
             files[f"{folder}/{_DEPTH_FILE}"] = _png(camera.depth_mm)
-        mount = _stored(camera.base_from_camera)
-        entries.append(_CameraEntry(name=name, on_wrist=camera.on_wrist, base_from_camera=mount))
-    index = _Index(
-        cameras=entries,
-        tool_pose=_stored(snapshot.tool_pose),
-        gripper_width_m=snapshot.gripper_width_m,
-    )
-    return files | {INDEX_FILE: index.model_dump_json(indent=2).encode()}
+    index = {"format_version": FORMAT_VERSION} | SnapshotIndex.of(snapshot).model_dump()
+    return files | {INDEX_FILE: json.dumps(index, indent=2, ensure_ascii=False).encode()}
 
 
 def write_snapshot(snapshot: Snapshot, output: Output) -> None:
@@ -81,12 +51,12 @@ def read_snapshot(path: Path) -> Snapshot:
     """Without its index, the cameras are the folders that hold a picture, in no order."""
     if not path.is_dir():
         raise InputError(f"{path} is not a folder. Take a snapshot with `pes snapshot`.")
-    index = _read_index(path / INDEX_FILE) if (path / INDEX_FILE).exists() else None
-    if index:
-        folders = [(entry, path / _folder_name(entry.name)) for entry in index.cameras]
+    if ordered := (path / INDEX_FILE).exists():
+        index = _read_index(path / INDEX_FILE)
+        folders = [path / _folder_name(entry.name) for entry in index.cameras]
     else:
-        found = sorted(one for one in path.iterdir() if _is_camera(one))
-        folders = [(_CameraEntry(name=one.name), one) for one in found]
+        folders = sorted(one for one in path.iterdir() if _is_camera(one))
+        index = SnapshotIndex(cameras=[CameraEntry(name=one.name) for one in folders])
     if not folders:
         hint = " This is one camera's folder: give the one above it." if _is_camera(path) else ""
         raise InputError(
@@ -94,18 +64,15 @@ def read_snapshot(path: Path) -> Snapshot:
             f"camera.{hint}"
         )
     require_cameras(len(folders), str(path))
-    cameras = {entry.name: _read_camera(folder, entry) for entry, folder in folders}
-    if index is None:
-        return Snapshot(cameras, ordered=False)
-    return Snapshot(cameras, True, _pose(index.tool_pose), index.gripper_width_m)
+    return index.snapshot([_read_camera(folder) for folder in folders], ordered)
 
 
-def _read_index(path: Path) -> _Index:
+def _read_index(path: Path) -> SnapshotIndex:
     try:
         values = read_json(path)
         version = values.get("format_version") if isinstance(values, dict) else None
         require_version(version, FORMAT_VERSION, path)
-        return _Index.model_validate(values)
+        return SnapshotIndex.model_validate(values)
     except ValidationError as error:
         problem = error.errors()[0]
         cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
@@ -114,7 +81,7 @@ def _read_index(path: Path) -> _Index:
     raise InputError(f"{path} is damaged ({cause}). Correct it, or take the snapshot again.")
 
 
-def _read_camera(folder: Path, entry: _CameraEntry) -> CameraSnapshot:
+def _read_camera(folder: Path) -> Pictures:
     files = _files(folder)
     colors = [files[name] for name in _COLOR_FILES if name in files]
     if len(colors) != 1:
@@ -131,8 +98,7 @@ def _read_camera(folder: Path, entry: _CameraEntry) -> CameraSnapshot:
             f"{lens.width}x{lens.height}. Give the calibration for that resolution."
         )
     depth_mm = _read_depth(files[_DEPTH_FILE], color.shape[:2]) if _DEPTH_FILE in files else None
-    mount = _pose(entry.base_from_camera)
-    return CameraSnapshot(color[..., ::-1].copy(), depth_mm, lens, entry.on_wrist, mount)
+    return Pictures(color[..., ::-1].copy(), depth_mm, lens)
 
 
 def _read_depth(path: Path, shape: tuple[int, ...]) -> np.ndarray:
@@ -185,11 +151,3 @@ def _folder_name(camera: str) -> str:
 
 def _png(image: np.ndarray) -> bytes:
     return cv2.imencode(".png", image)[1].tobytes()
-
-
-def _stored(pose: Pose | None) -> tuple[float, ...] | None:
-    return None if pose is None else tuple(pose.as_array().tolist())
-
-
-def _pose(values: tuple[float, ...] | None) -> Pose | None:
-    return None if values is None else Pose.from_array(values)

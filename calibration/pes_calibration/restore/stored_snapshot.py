@@ -17,7 +17,7 @@ from pes_calibration.restore.snapshot_folder import read_snapshot, snapshot_file
 from pes_models.config.manifest import read_manifest, snapshot_file
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.episode_file import frames_of
-from pes_models.dataset.folder import open_dataset
+from pes_models.dataset.folder import Dataset, open_dataset
 from pes_models.dataset.snapshot_files import NewSnapshot, StoredSnapshot
 from pes_models.errors import InputError
 from pes_models.files.model_folder import MANIFEST_FILE, read_verified
@@ -27,14 +27,14 @@ _SLOT_CAMERA = "camera"
 _SLOT_FILES = ("snapshot.json", "camera/color.png", "camera/camera.yaml", "camera/depth.png")
 
 
-def stored_snapshot(path: Path) -> Snapshot | None:
+def stored_snapshot(source: Path | Dataset) -> Snapshot | None:
     """What the cameras of a policy or a dataset saw, under their names there.
 
     A camera of which there is no snapshot is left out, and the others are then not `ordered`.
     """
-    if (path / MANIFEST_FILE).exists():
-        return _joined(_of_policy(path))
-    dataset = open_dataset(path)
+    if isinstance(source, Path) and (source / MANIFEST_FILE).exists():
+        return _joined(_of_policy(source))
+    dataset = open_dataset(source) if isinstance(source, Path) else source
     episodes = list(dataset.by_source().values())
     return _joined({name: _learnt(episodes, name) for name in dataset.setup.camera_names})
 
