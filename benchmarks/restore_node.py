@@ -2,7 +2,7 @@
 
 Run it on a quiet machine: python -m benchmarks.restore_node
 
-The drivers repeat one simulated frame with new stamps. The node keeps nothing between frames.
+The drivers repeat one simulated frame, with new noise and stamps. Each is redrawn afresh.
 """
 
 import tempfile

@@ -1,6 +1,7 @@
 """What one picture says about its camera, beside the summary of what it saw in training."""
 
 import copy
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,6 +9,9 @@ from pes_calibration.drift.history import moves_between
 from pes_calibration.drift.viewpoint import ViewCheck, Viewpoint
 from pes_models.dataset.mount import Mount
 from pes_models.dataset.views import ViewSummary, edge_strength, median_background
+
+if TYPE_CHECKING:
+    from pes_calibration.drift.table_depth import TableDepth
 
 _MANY_EPISODES = 5
 _MOST_VIEWPOINTS = 8
@@ -18,10 +22,14 @@ class Reference:
     """A camera's views in training: a wrist camera's first frames, or all of a fixed one's.
 
     A fixed camera that was moved during training is right in each place that it often had.
+
+    Attributes:
+        table: How the table lies, for a camera that was relocated with depth.
     """
 
     def __init__(self, summary: ViewSummary, mount: Mount | None = None) -> None:
         self.summary = summary
+        self.table: TableDepth | None = None
         self.on_wrist = mount == "wrist" if mount else summary.on_wrist
         self._viewpoints = (
             [Viewpoint(summary.home_background, summary.home_steadiness)]
@@ -38,7 +46,15 @@ class Reference:
     def has_edges(self) -> bool:
         return all(viewpoint.has_edges for viewpoint in self._viewpoints)
 
-    def judge(self, image: np.ndarray, at_home: bool) -> ViewCheck:
+    def judge(
+        self, image: np.ndarray, at_home: bool, depth_mm: np.ndarray | None = None
+    ) -> ViewCheck:
+        check = self._judge_picture(image, at_home)
+        if self.table is None or depth_mm is None or check.finding in ("moved", "covered"):
+            return check
+        return ViewCheck("moved") if self.table.has_moved(depth_mm) else check
+
+    def _judge_picture(self, image: np.ndarray, at_home: bool) -> ViewCheck:
         share = edge_strength(image) / max(self.summary.least_detail, 1e-9)
         if self.summary.least_detail and share < 0.2:
             return ViewCheck("bright" if image.mean() > 245 else "covered")

@@ -1,7 +1,7 @@
 """What a relocated camera should go on seeing, so that the monitor can watch it in its new place.
 
 One snapshot cannot show what stands still. Depth tells the scenery from the arm and the objects.
-Without depth, the old view's steady pixels are carried over.
+It also shows how the table lies. Without depth, the old view's steady pixels are carried over.
 """
 
 from collections.abc import Callable
@@ -10,8 +10,9 @@ import cv2
 import numpy as np
 
 from pes_calibration.drift.reference import Reference
+from pes_calibration.drift.table_depth import TableDepth
 from pes_calibration.restore.redraw.optics import Grid, grown
-from pes_calibration.restore.redraw.plate import ColorRange, empty_scene
+from pes_calibration.restore.redraw.plate import ColorRange, Plate, empty_scene
 from pes_calibration.restore.restoration import Restoration
 from pes_calibration.restore.snapshot import CameraSnapshot
 from pes_models.dataset.views import SIDE, ViewSummary, edge_strength
@@ -35,8 +36,13 @@ def relocated_reference(
     old, new = restoration.old.cameras[name], restoration.new.cameras[restoration.pairs[name]]
     image, homography = prepare(new.color), restoration.locations[name].homography
     if new.depth_mm is not None:
-        reference = Reference(_summary(image, camera.prepare(_scenery(new)), trained))
+        plate = _plate(new)
+        scenery = np.where(plate.guessed, 0, 255).astype(np.uint8)
+        scenery = cv2.resize(scenery, new.depth_mm.shape[::-1])
+        reference = Reference(_summary(image, camera.prepare(scenery), trained))
         reference.viewpoint.rigid = bool(trained and trained.viewpoint.rigid)
+        if table := plate.support:
+            reference.table = TableDepth(new.lens, new.depth_mm, table.plane, table.bare)
         return reference
     assert homography is not None
     usual = prepare(old.color)
@@ -74,14 +80,12 @@ def _summary(image: np.ndarray, steadiness: np.ndarray, trained: Reference | Non
     )
 
 
-def _scenery(camera: CameraSnapshot) -> np.ndarray:
-    """A frame that is 255 but for the arm and the objects."""
+def _plate(camera: CameraSnapshot) -> Plate:
     assert camera.depth_mm is not None
     height, width = camera.depth_mm.shape
     scale = min(_PLATE_ROWS / min(height, width), 1)
     grid = Grid(camera.lens, (round(height * scale), round(width * scale)))
-    movable = empty_scene(camera.color, camera.depth_mm, grid).guessed
-    return cv2.resize(np.where(movable, 0, 255).astype(np.uint8), (width, height))
+    return empty_scene(camera.color, camera.depth_mm, grid)
 
 
 def _old_pixels(

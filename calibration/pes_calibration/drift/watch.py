@@ -97,10 +97,17 @@ class SlotWatch:
         self._findings: deque[Finding] = deque(maxlen=_LOOKS_BLOCKED)
         self._freeze = _Freeze(reference.summary)
 
-    def look(self, images: Mapping[str, np.ndarray], pose: Pose, gripper_width_m: float) -> None:
+    def look(
+        self,
+        images: Mapping[str, np.ndarray],
+        pose: Pose,
+        gripper_width_m: float,
+        depth_mm: np.ndarray | None = None,
+    ) -> None:
+        """`depth_mm` is of this camera's whole frame, and serves if its reference has a `table`."""
         reference, image = self.reference, images[self.camera]
         at_home = reference.summary.at_home(pose, gripper_width_m)
-        (finding, self.shift_px), other = reference.judge(image, at_home), None
+        (finding, self.shift_px), other = reference.judge(image, at_home, depth_mm), None
         if finding == "right" and not self.seen_right:
             self.reference = reference.settled_at(image)
         if finding not in ("right", "unknown"):

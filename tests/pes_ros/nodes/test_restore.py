@@ -82,6 +82,9 @@ def test_one_accept_restores_a_moved_camera_for_the_next_trial_and_after_a_resta
         lab.arm()
         lab.until(lambda: trials[-1].episodes)
         assert not any(status.successes for status in trials)
+        # Only depth shows so small a move.
+        lab.remote.set_parameters("sim_bridge", views=f"frontview,{TURNED}+roll2")
+        lab.until(lambda: repair[-1].phase != "restored")
     assert saw_the_old_view(out, "agentview")
 
     out, asked = tmp_path / "second", len(repair)
@@ -124,7 +127,12 @@ def test_the_restore_node_needs_only_the_drivers_and_publishes_nothing_that_it_d
         live.cameras["agentview"].depth_mm, restoration.new.cameras[TURNED].depth_mm
     )
 
-    for shown, words in (("no depth", "depth of camera 'agentview'"), ("old", "moved again")):
+    faults = {
+        "frozen": "is frozen",
+        "no depth": "depth of camera 'agentview'",
+        "old": "moved again",
+    }
+    for shown, words in faults.items():
         health.clear()
         lab.remote.set_parameters("side", shows=shown)
         lab.until(lambda words=words: any(words in one.status[0].message for _, one in health))

@@ -13,6 +13,8 @@ from pes_calibration.restore.snapshot import CameraSnapshot, Snapshot
 from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import Instant
 from pes_ros.observation.restored import RestoredCameras
+from pes_ros.observation.rgbd import Pair
+from pes_ros.rig.loading import load_rig
 from pes_ros.sessions.restoring.fit import fit_to_policy, view_at_relocation
 from pes_ros.sessions.restoring.place_watch import PlaceWatch
 from pes_ros.sessions.restoring.watch import RestoredWatch
@@ -56,6 +58,12 @@ def bare(level):
     return np.full((120, 160, 3), level, np.uint8)
 
 
+def live(color, index):
+    """The numbered frame of a camera with noise."""
+    noise = np.random.default_rng(index).integers(0, 2, color.shape, np.uint8)
+    return Pair(index / 30, image(cv2.add(color, noise)), DEPTH)
+
+
 def restored_after(trained, relocated, now):
     watch = RestoredWatch(["a"], [view(trained).summary])
     watch.expect({"a": view(relocated)})
@@ -82,17 +90,42 @@ def test_a_policy_whose_view_has_no_edges_does_not_take_up_another_views_restora
 
 @pytest.mark.parametrize("first", [wall(20), bare(120)])
 def test_a_camera_that_starts_elsewhere_is_doubted_from_its_first_frame(first):
-    watch = PlaceWatch(restoration(), A)
-    watch.look(image(first), due=False)
+    watch = PlaceWatch(restoration(), A, RIG)
+    watch.look(live(first, 0), due=False)
     assert watch.seems_moved
 
 
-def test_a_helper_that_moves_is_left_out_of_the_restored_view():
-    watch = PlaceWatch(restoration(), B)
-    assert not watch.may_help
-    watch.look(image(wall(0)), due=False)
+def test_a_camera_that_repeats_one_frame_under_fresh_stamps_is_not_live_until_it_changes():
+    watch = PlaceWatch(restoration(), B, RIG)
+
+    def after(pairs):
+        for pair in pairs:
+            watch.look(pair, due=False)
+        return watch.is_live, watch.is_frozen, watch.may_help
+
+    def repeats(first, last):
+        return (live(wall(0), first)._replace(stamp_s=at / 30) for at in range(first, last))
+
+    assert after(repeats(0, 3)) == (False, False, False)
+    assert after(repeats(3, 6)) == (True, False, True)
+    assert after(repeats(6, 12)) == (False, True, False)
+    assert after([live(wall(0), 12)]) == (True, False, True)
+
+
+def test_a_simulated_camera_may_repeat_its_picture():
+    watch = PlaceWatch(restoration(), B, load_rig("sim"))
+    for second in range(3):
+        watch.look(Pair(second, image(wall(0)), DEPTH), due=True)
     assert watch.may_help
-    watch.look(image(wall(20)), due=True)
+
+
+def test_a_helper_that_moves_is_left_out_of_the_restored_view():
+    watch = PlaceWatch(restoration(), B, RIG)
+    assert not watch.may_help
+    for index in range(2):
+        watch.look(live(wall(0), index), due=False)
+    assert watch.may_help
+    watch.look(live(wall(20), 2), due=True)
     assert not watch.may_help
 
     restored = RestoredCameras(restoration(), RIG, ["a"], ["b"], whole=True)

@@ -149,6 +149,23 @@ def test_a_second_move_or_a_cover_of_a_restored_camera_is_a_fault(restored):
     assert (cell.phase, cell.faults) == ("waiting", [("agentview", "moved")])
 
 
+def test_a_second_move_that_only_depth_shows_is_a_fault(restored):
+    restored.view = f"{TURNED}+roll2"
+    restored.look(3)
+    assert (restored.phase, restored.faults) == ("waiting", [("agentview", "moved")])
+    reference = restored.flow.watch.slots[1].reference
+    assert reference.judge(restored.world.picture(restored.view, 84), False).finding == "right"
+
+
+@pytest.mark.parametrize(("camera", "view"), [("agentview", TURNED), ("frontview", "frontview")])
+def test_a_restored_camera_or_its_helper_that_freezes_is_a_fault(restored, camera, view):
+    restored.frozen = {camera: restored.world.picture(view, 84)}
+    for _ in range(5):
+        follow_expert(restored.world, 4)
+        restored.look()
+    assert restored.faults == [(camera, "frozen")]
+
+
 def test_a_camera_that_is_put_back_is_no_longer_restored_and_that_is_said(restored):
     restored.view = "agentview"
     restored.look(4)

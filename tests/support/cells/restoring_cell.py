@@ -23,6 +23,7 @@ class RestoringCell:
 
     def __init__(self, world, policy, folder, known, view="agentview", source=None):
         self.world, self.view, self.covered = world, view, False
+        self.frozen = {}
         self.trial_running = self.replay_under_way = False
         self.attempts, self.pictures, self._known = 0, [], known
         self._source = source or policy
@@ -44,6 +45,7 @@ class RestoringCell:
         for _ in range(times):
             images = {name: world.picture(view, 84) for name, view in self._views()}
             images["agentview"] *= not self.covered
+            images |= self.frozen
             self.flow.look(SyncedSample(0.0, {}, images, world.pose(), world.gripper_width_m(), {}))
 
     def until(self, phase):
@@ -52,6 +54,10 @@ class RestoringCell:
             if self.phase == phase:
                 return
         raise AssertionError(self.flow.status)
+
+    def depths_mm(self, cameras, stamp_s):
+        views = dict(self._views())
+        return {one: self.world.frame_with_depth(views[one], (120, 160))[1] for one in cameras}
 
     def snapshot(self):
         self.attempts += 1

@@ -2,7 +2,10 @@
 
 import sys
 import time
+from itertools import cycle
 
+import cv2
+import numpy as np
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image
 
@@ -18,10 +21,16 @@ class RgbdCamera(RigNode):
         super().__init__("rgbd_camera")
         camera = self.rig.cameras[self.setting("index", 0, "")]
         restoration = read_restoration(self.setting("restoration", "", ""))
-        self.setting("shows", "new", "new, old, or no depth", live=True)
+        self.setting("shows", "new", "new, old, frozen, or no depth", live=True)
         old = restoration.old.cameras[camera.name]
         new = restoration.new.cameras[restoration.pairs[camera.name]]
-        self.shows = {"new": _messages(new), "old": _messages(old), "no depth": _messages(new)[:2]}
+        frames = _frames(new)
+        self.shows = {
+            "new": cycle(frames),
+            "old": cycle(_frames(old)),
+            "frozen": cycle(frames[:1]),
+            "no depth": cycle(frame[:2] for frame in frames),
+        }
         topics = (camera.image_topic, camera.info_topic, camera.aligned_depth_topic)
         self.outputs = [
             self.create_publisher(kind, topic, qos_profile_sensor_data)
@@ -31,15 +40,17 @@ class RgbdCamera(RigNode):
 
     def poll(self):
         if self.timer.due():
-            stamp_s, shown = time.time(), self.shows[self.get_parameter("shows").value]
+            stamp_s, shown = time.time(), next(self.shows[self.get_parameter("shows").value])
             for output, message in zip(self.outputs, shown, strict=False):
                 output.publish(messages.stamped(message, stamp_s))
         return self.timer.remaining_s()
 
 
-def _messages(camera):
-    color, info = messages.image_message(camera.color, 0, ""), messages.lens_message(camera.lens)
-    return color, info, messages.depth_message(camera.depth_mm, 0, "")
+def _frames(camera):
+    """The messages of a few frames, whose colours differ by a sensor's noise."""
+    rest = messages.lens_message(camera.lens), messages.depth_message(camera.depth_mm, 0, "")
+    noises = np.random.default_rng(0).integers(0, 2, (7, *camera.color.shape), np.uint8)
+    return [(messages.image_message(cv2.add(camera.color, one), 0, ""), *rest) for one in noises]
 
 
 def rig_of_drivers(fps):

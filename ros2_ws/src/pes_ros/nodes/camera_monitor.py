@@ -153,7 +153,8 @@ class CameraMonitorNode(RigNode):
         self._say(faults or None)
         if faults:
             return
-        if bare := [slot.camera for slot in watch.slots if not slot.reference.has_edges]:
+        references = {slot.camera: slot.reference for slot in watch.slots}
+        if bare := [name for name, one in references.items() if not (one.has_edges or one.table)]:
             self.report(WARN, f"Too few fixed edges to notice a move of: {', '.join(bare)}")
         else:
             self.report(OK, f"The cameras fit {self._policy}")

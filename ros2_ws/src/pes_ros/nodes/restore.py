@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +31,7 @@ class RestoreNode(RigNode):
     def __init__(self) -> None:
         super().__init__("restore")
         file = Path(self.setting("restoration", "", "A file of `pes relocate`.")).expanduser()
-        watched = self.setting("monitor", True, "Stop publishing if a camera moves again.")
+        watched = self.setting("monitor", True, "Stop publishing if a camera moves or freezes.")
         restoration = on_rig(read_restoration(file), self.rig)
         if not restoration.moved:
             raise InputError(f"{file} restores no camera of this rig. Check the cameras' names.")
@@ -40,7 +39,7 @@ class RestoreNode(RigNode):
         restored = RestoredCameras(restoration, self.rig, restoration.moved, helpers, whole=True)
         self._inputs, self._look_timer = restored.inputs, PeriodicTimer(LOOK_PERIOD_S)
         self._watches = {
-            camera.name: PlaceWatch(restoration, camera)
+            camera.name: PlaceWatch(restoration, camera, self.rig)
             for camera in self.rig.cameras
             if watched and camera.name in restored.inputs
         }
@@ -60,6 +59,8 @@ class RestoreNode(RigNode):
             # A driver that is still starting is no error.
             level = ERROR if any(view.frames for view in self._views) else WARN
             self.report(level, "; ".join(problems))
+        elif frozen := [name for name, watch in self._watches.items() if watch.is_frozen]:
+            self.report(WARN, _frozen(frozen[0]))
         elif doubted := [name for name, watch in self._watches.items() if watch.seems_moved]:
             self.report(WARN, f"{', '.join(doubted)} may have moved again. {_REMEDY}")
         else:
@@ -72,10 +73,8 @@ class RestoreNode(RigNode):
     def _look(self) -> None:
         due = self._look_timer.due()
         for name, watch in self._watches.items():
-            # A frame that cannot be decoded is reported when it is to be restored.
-            with suppress(InputError):
-                if (stream := self._inputs[name].color).count:
-                    watch.look(stream.newest, due)
+            if pairs := self._inputs[name].pairs():
+                watch.look(pairs[-1], due)
 
 
 class _RestoredView:
@@ -115,6 +114,10 @@ class _RestoredView:
     def _publish(self, pair: Pair, without: Collection[str]) -> None:
         if self._watch and self._watch.seems_moved and self._watch.is_sure:
             raise InputError(f"Camera '{self.name}' is covered, or has moved again. {_REMEDY}")
+        if self._watch and self._watch.is_frozen:
+            raise InputError(_frozen(self.name))
+        if self._watch and not self._watch.is_live:
+            raise InputError(f"Waiting for the picture of camera '{self.name}' to change")
         frame = self._restored.frame(self.name, pair, without)
         image = messages.image_message(frame, 0.0, self._frame_id)
         image.header.stamp = pair.color.header.stamp
@@ -122,6 +125,13 @@ class _RestoredView:
         self._images.publish(image)
         self._infos.publish(self._info)
         self.frames += 1
+
+
+def _frozen(camera: str) -> str:
+    return (
+        f"Camera '{camera}' is frozen: its picture repeats exactly. Restart its driver. For a "
+        "camera without noise, give monitor:=false"
+    )
 
 
 NODE = RestoreNode

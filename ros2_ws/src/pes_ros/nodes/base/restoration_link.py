@@ -1,7 +1,7 @@
 """The link between the camera monitor's restoration flow and the graph."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from pes_ros.control.stops.backlog import Backlog
 from pes_ros.nodes.base.messages import image_message, json_message
 from pes_ros.nodes.base.node import RigNode
 from pes_ros.nodes.base.qos import EVENTS, LATEST
-from pes_ros.nodes.base.rgbd_feed import SnapshotFeed
+from pes_ros.nodes.base.rgbd_feed import DepthFeed, SnapshotFeed
 from pes_ros.observation.assembler import Assembler
 from pes_ros.observation.live_snapshot import STILL_FRAMES
 from pes_ros.rig.loading import rig_path
@@ -43,6 +43,7 @@ class RestorationLink:
             read_snapshot(self._old)  # A bad one is refused now, and not when it is needed.
         self._is_first = True
         self._feed: SnapshotFeed | None = None
+        self._depths = DepthFeed(node, assembler.cameras)
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._backlog = Backlog(node.after_waiting_messages)
         self._told: topics.RestorationStatus | None = None
@@ -82,6 +83,9 @@ class RestorationLink:
             self._statuses.publish(json_message(status))
             if status.phase in ("idle", "restored") and status.message:
                 self._node.get_logger().info(status.message)
+
+    def depths_mm(self, cameras: Collection[str], stamp_s: float) -> dict[str, np.ndarray]:
+        return self._depths.depths_mm(cameras, stamp_s)
 
     def snapshot(self) -> Snapshot | None:
         node = self._node

@@ -1,10 +1,12 @@
 """Subscriptions to cameras' colour, depth and lens that last only as long as they are needed."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
@@ -12,7 +14,9 @@ from pes_calibration.restore.snapshot import CameraSnapshot
 from pes_models.errors import InputError
 from pes_ros.control.commands import Instant
 from pes_ros.nodes.base.messages import stamp_of
+from pes_ros.nodes.base.node import RigNode
 from pes_ros.nodes.base.qos import sensor_qos
+from pes_ros.observation.depth import decode_depth_mm
 from pes_ros.observation.live_snapshot import stream_snapshot
 from pes_ros.observation.rgbd import RgbdStream
 from pes_ros.observation.stream import Stream
@@ -52,6 +56,42 @@ class RgbdFeed:
     def _add(self, stream: Stream[Any], message: Any) -> None:
         stamp_s = stamp_of(message)
         stream.add(stamp_s, message, self._now(stamp_s))
+
+
+class DepthFeed:
+    """Listens to the depth of just those cameras that it was last asked for.
+
+    `colors` are the cameras' colour streams, which something else fills.
+    """
+
+    def __init__(self, node: RigNode, colors: dict[str, Stream[Any]]) -> None:
+        self._node, self._colors = node, colors
+        self._streams: dict[str, RgbdStream] = {}
+        self._feed = RgbdFeed(node, (), node.now)
+
+    def depths_mm(self, cameras: Collection[str], stamp_s: float) -> dict[str, np.ndarray]:
+        """Depth that is late or unusable is left out: whoever redraws from it reports that."""
+        if self._streams.keys() != set(cameras):
+            self._listen(cameras)
+        depths = {}
+        for name, stream in self._streams.items():
+            pair = stream.nearest(stamp_s, self._node.rig.timeouts.camera_s)
+            if pair and pair.depth is not None:
+                with suppress(InputError):
+                    depths[name] = decode_depth_mm(pair.depth)
+        return depths
+
+    def _listen(self, cameras: Collection[str]) -> None:
+        node, rig = self._node, self._node.rig
+        self._feed.close()
+        self._streams = {
+            camera.name: RgbdStream(rig.detailed(camera, rows=1), rig)
+            for camera in rig.cameras
+            if camera.name in cameras
+        }
+        for name, stream in self._streams.items():
+            stream.share_color(self._colors[name])
+        self._feed = RgbdFeed(node, self._streams.values(), node.now, node.lockstep)
 
 
 class SnapshotFeed:

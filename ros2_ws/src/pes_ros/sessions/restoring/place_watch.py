@@ -1,16 +1,22 @@
-"""Whether a camera is still where a restoration has it, when no policy says what it should see."""
+"""Whether a camera is live, and where a restoration has it, with no policy or arm to go by."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from pes_calibration.drift.watch import SlotWatch
 from pes_calibration.restore.location import Location
 from pes_calibration.restore.restoration import Restoration
+from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
+from pes_ros.observation.depth import decode_depth_mm
 from pes_ros.observation.frames import decode_frame
 from pes_ros.observation.preprocessor import ImagePreprocessor
+from pes_ros.observation.rgbd import Pair
 from pes_ros.rig.camera import RigCamera
+from pes_ros.rig.schema import Rig
 from pes_ros.sessions.restoring.fit import view_at_relocation
+from pes_ros.sessions.restoring.pulse import Pulse
 
 _ASTRAY = ("moved", "covered")
 
@@ -22,8 +28,10 @@ class PlaceWatch:
         is_sure: Without depth, the arm cannot be told from the scenery, and may pass for a move.
     """
 
-    def __init__(self, restoration: Restoration, camera: RigCamera) -> None:
+    def __init__(self, restoration: Restoration, camera: RigCamera, rig: Rig) -> None:
         name = camera.name
+        # A simulator's picture repeats whenever nothing moves.
+        self._pulse = None if rig.simulated else Pulse(rig.timeouts.camera_s)
         self.is_sure = restoration.new.cameras[name].depth_mm is not None
         if name not in restoration.pairs:
             # A helper that was added since has no old view.
@@ -36,13 +44,26 @@ class PlaceWatch:
         self._last: Any = None
         self._due = False
 
-    def look(self, message: Any, due: bool) -> None:
-        """Take the newest colour message. Until one has fitted, each is looked at."""
+    def look(self, pair: Pair, due: bool) -> None:
+        """Take the newest messages. Until some have fitted, all are looked at."""
+        if self._pulse:
+            self._pulse.look(pair)
         watch, self._due = self._watch, self._due or due
-        if message is not self._last and (self._due or not watch.seen_right):
-            self._last, self._due = message, False
-            image = self._prepare.of_frame(decode_frame(message))[1]
-            watch.look({watch.camera: image}, Pose(), 0.0)
+        if pair.color is not self._last and (self._due or not watch.seen_right):
+            self._last, self._due = pair.color, False
+            # A frame that cannot be decoded is reported when it is to be restored.
+            with suppress(InputError):
+                image = self._prepare.of_frame(decode_frame(pair.color))[1]
+                depth_mm = None if pair.depth is None else decode_depth_mm(pair.depth)
+                watch.look({watch.camera: image}, Pose(), 0.0, depth_mm)
+
+    @property
+    def is_live(self) -> bool:
+        return self._pulse is None or self._pulse.is_live
+
+    @property
+    def is_frozen(self) -> bool:
+        return self._pulse is not None and self._pulse.is_frozen
 
     @property
     def seems_moved(self) -> bool:
@@ -54,4 +75,5 @@ class PlaceWatch:
     @property
     def may_help(self) -> bool:
         """Leaving a helper out costs little, so one doubtful look does that."""
-        return not self.seems_moved and self._watch.finding not in ("unknown", *_ASTRAY)
+        doubted = self.seems_moved or self._watch.finding in ("unknown", *_ASTRAY)
+        return self.is_live and not doubted

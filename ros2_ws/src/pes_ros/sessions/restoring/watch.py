@@ -36,10 +36,16 @@ class RestoredWatch(CameraWatch):
             for name, slot in self.plain.items()
         ]
 
-    def look(self, images: Mapping[str, np.ndarray], pose: Pose, gripper_width_m: float) -> None:
+    def look(
+        self,
+        images: Mapping[str, np.ndarray],
+        pose: Pose,
+        gripper_width_m: float,
+        depths_mm: Mapping[str, np.ndarray] | None = None,
+    ) -> None:
         """A camera that is back where it was in training is no longer `restored`."""
-        super().look(images, pose, gripper_width_m)
         for index, slot in enumerate(self.slots):
+            slot.look(images, pose, gripper_width_m, (depths_mm or {}).get(slot.camera))
             if (plain := self.plain[slot.camera]) is not slot:
                 plain.look(images, pose, gripper_width_m)
                 # A watch without edges calls any view right, so that proves nothing.
@@ -51,3 +57,17 @@ class RestoredWatch(CameraWatch):
     @property
     def restored(self) -> tuple[str, ...]:
         return tuple(slot.camera for slot in self.slots if slot is not self.plain[slot.camera])
+
+    @property
+    def by_depth(self) -> list[str]:
+        """The cameras whose depth can show a move."""
+        return [slot.camera for slot in self.slots if slot.reference.table]
+
+    @property
+    def moved(self) -> list[str]:
+        """The fixed cameras that relocation might repair."""
+        return [
+            fault.camera
+            for fault in self.faults
+            if fault.cause in ("moved", "covered") and not self.trained[fault.camera].on_wrist
+        ]
