@@ -27,7 +27,7 @@ experiments:
       The paper does not define its lighting shift, so this one is not the same.
     shifts: [position, mask, zoom, blur, noise, fisheye, lighting]
     paper_percent: [80.0, 94.7, 96.7, 90.0, 96.7, 97.3, 82.0]
-    repairs: [plain, aligned, adapted]
+    repairs: [plain, aligned, adapted, restored]
     seeds: [0, 1, 2]
     clips: [position, fisheye]
     targets:
@@ -40,7 +40,7 @@ experiments:
     task: lift
     episodes: 150
     steps: 2000
-    repairs: [plain, aligned, adapted]
+    repairs: [plain, aligned, adapted, restored]
     clips: [position]
     targets: &task_targets
       - {of: original, at_least_percent: 90}
@@ -52,7 +52,7 @@ experiments:
     task: push
     episodes: 150
     steps: 2000
-    repairs: [plain, aligned, adapted]
+    repairs: [plain, aligned, adapted, restored]
     clips: [position]
     targets: *task_targets
 
@@ -63,7 +63,7 @@ experiments:
     steps: 2500
     cameras: [frontview, closeview]
     donor_cameras: [sideview, closeview]
-    repairs: [plain, aligned, adapted]
+    repairs: [plain, aligned, adapted, restored]
     clips: [position]
     targets: *task_targets
 
@@ -76,7 +76,7 @@ experiments:
     donor_cameras: [agentview, closeview]
     decoder: lstm
     anchors: 512
-    repairs: [plain, aligned, adapted]
+    repairs: [plain, aligned, adapted, restored]
     clips: [position]
     targets: *task_targets
 
