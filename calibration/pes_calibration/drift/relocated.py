@@ -37,8 +37,8 @@ def relocated_reference(
     image, homography = prepare(new.color), restoration.locations[name].homography
     if new.depth_mm is not None:
         plate = _plate(new)
-        scenery = np.where(plate.guessed, 0, 255).astype(np.uint8)
-        scenery = cv2.resize(scenery, new.depth_mm.shape[::-1])
+        mask = np.where(plate.guessed, 0, 255).astype(np.uint8)
+        scenery = cv2.resize(mask, new.depth_mm.shape[::-1])
         reference = Reference(_summary(image, camera.prepare(scenery), trained))
         reference.viewpoint.rigid = bool(trained and trained.viewpoint.rigid)
         if table := plate.support:

@@ -103,7 +103,8 @@ def test_a_snapshots_depth_is_the_median_of_what_most_frames_measured():
         [[900, 0, 0], [1000, 700, 0], [5000, 0, 800], [990, 710, 0], [1010, 720, 810]]
     )
     frames = [Frame(WALL[:1, :3], one[None].astype(np.uint16)) for one in depths]
-    assert median_frame(frames).depth_mm.tolist() == [[1000, 710, 0]]
+    of_another_resolution = Frame(WALL[:, :160], WALL_MM)
+    assert median_frame([of_another_resolution, *frames]).depth_mm.tolist() == [[1000, 710, 0]]
 
 
 def test_depth_is_never_paired_with_the_neighbour_of_a_lost_frame():

@@ -27,7 +27,9 @@ def arm_has_moved(before: Pose, after: Pose) -> bool:
 
 def median_frame(frames: Sequence[Frame]) -> Frame:
     """The last colour, and the median depth of each pixel that most of the frames measured."""
-    depths = [frame.depth_mm for frame in frames if frame.depth_mm is not None]
+    # A driver may have been set to another resolution meanwhile.
+    alike = (frame for frame in frames if frame.color.shape == frames[-1].color.shape)
+    depths = [frame.depth_mm for frame in alike if frame.depth_mm is not None]
     if not depths:
         return Frame(frames[-1].color.copy())
     ordered = np.sort(depths, axis=0)
