@@ -55,6 +55,11 @@ class StoredImages(Mapping[str, np.ndarray]):
                 yield from block
             _require_checksum(digest.hexdigest(), self.checksums[camera], name)
 
+    def excerpt(self, camera: str, start: int, stop: int) -> np.ndarray:
+        """Some steps' images, to look at. A checksum covers all, so these are not verified."""
+        with self._stored(camera) as (_, array):
+            return array[start:stop]
+
     @contextmanager
     def _stored(self, camera: str) -> Iterator[tuple[str, h5py.Dataset]]:
         name = f"images/{list(self.checksums).index(camera)}"
@@ -81,11 +86,7 @@ class StoredJpegs:
     checksum: str
 
     def __iter__(self) -> Iterator[bytes]:
-        with _open(self.path) as file:
-            sizes = declared_array(file, f"{self.group}/sizes", str(self.path))[()]
-            data = _jpeg_array(file, self.group, self.path)
-            if sizes.shape != (self.steps,) or sizes.dtype != np.uint32 or sizes.sum() != len(data):
-                raise ValueError(f"'{self.group}' does not hold a frame for each step")
+        with self._stored() as (sizes, data):
             digest, start = hashlib.sha256(), 0
             for size in sizes.tolist():
                 jpeg = data[start : start + size].tobytes()
@@ -94,6 +95,23 @@ class StoredJpegs:
                 yield jpeg
             digest.update(sizes.data)
             _require_checksum(digest.hexdigest(), self.checksum, self.group)
+
+    def excerpt(self, start: int, stop: int) -> list[bytes]:
+        """Some steps' frames, unverified, to look at. The first is never an empty repeat."""
+        with self._stored() as (sizes, data):
+            ends = np.cumsum(sizes, dtype=np.int64)
+            first = np.flatnonzero(sizes[: start + 1]).max(initial=0)
+            steps = (first, *range(start + 1, min(stop, self.steps)))
+            return [data[ends[step] - sizes[step] : ends[step]].tobytes() for step in steps]
+
+    @contextmanager
+    def _stored(self) -> Iterator[tuple[np.ndarray, h5py.Dataset]]:
+        with _open(self.path) as file:
+            sizes = declared_array(file, f"{self.group}/sizes", str(self.path))[()]
+            data = _jpeg_array(file, self.group, self.path)
+            if sizes.shape != (self.steps,) or sizes.dtype != np.uint32 or sizes.sum() != len(data):
+                raise ValueError(f"'{self.group}' does not hold a frame for each step")
+            yield sizes, data
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from pes_models.files.staging import (
     locked_folder,
     sync,
 )
+from pes_models.files.storage import FileStamp, file_stamp
 
 
 class Output:
@@ -111,10 +112,9 @@ class Output:
             staging.move_to(target.parent)
         return staging
 
-    def _replaceable(self) -> dict[Path, tuple[int, int, int]]:
+    def _replaceable(self) -> dict[Path, FileStamp]:
         """The files that may be replaced, each with what changes if anyone else writes it."""
-        found = {file: file.stat() for file in replaceable_files(self._target, self._kind)}
-        return {file: (one.st_ino, one.st_size, one.st_mtime_ns) for file, one in found.items()}
+        return {file: file_stamp(file) for file in replaceable_files(self._target, self._kind)}
 
     def _place(self, staging: StagingFolder) -> None:
         target, new = self._target, staging.temporary

@@ -10,6 +10,14 @@ from pes_models.errors import InputError
 UNSAVED_FOLDER = "unsaved"
 """In the cache, for finished work that could not be stored where it belongs."""
 
+FileStamp = tuple[int, int, int]
+
+
+def file_stamp(path: Path) -> FileStamp:
+    """What changes whenever anyone writes or replaces the file."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
 
 def require_version(found: Any, supported: int, path: Path) -> None:
     """Refuse a file that has no format version, or is from a newer release."""

@@ -8,6 +8,9 @@ export function url(path, query = {}) {
 
 export const get = (path, query) => answer(fetch(url(path, query)));
 
+export const getBytes = (path, query, signal) =>
+  answer(fetch(url(path, query), { signal }), (response) => response.arrayBuffer());
+
 export function post(path, body = {}) {
   const headers = { "Content-Type": "application/json" };
   return answer(fetch(url(path), { method: "POST", headers, body: JSON.stringify(body) }));
@@ -18,11 +21,11 @@ export const openSocket = (path, query) => new WebSocket(url(path, query).href.r
 // What is stored in the console's folder, of one kind: dataset, policy, anchors or rig.
 export const stored = async (kind) => (await get("items")).filter((item) => item.kind === kind);
 
-async function answer(request) {
+async function answer(request, read = (response) => response.json()) {
   const response = await request.catch(() => {
     throw new Error("The console did not answer. Check that it is still running.");
   });
-  if (response.ok) return response.json();
+  if (response.ok) return read(response);
   if (response.status === 400) throw new Error((await response.json()).error);
   if (response.status === 403) throw new Error(await response.text());
   throw new Error(`The console failed with status ${response.status}. Its terminal says why.`);
