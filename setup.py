@@ -43,6 +43,7 @@ setup(
         (f"share/{NAME}/launch/rigs", glob("launch/rigs/*.yaml")),
         (f"share/{NAME}/launch/controllers", glob("launch/controllers/*.*")),
         (f"share/{NAME}/launch/dds", glob("launch/dds/*.xml")),
+        (f"share/{NAME}/launch/rviz", glob("launch/rviz/*.rviz")),
         (f"lib/{NAME}", glob("ros2_ws/scripts/*")),
     ],
     install_requires=[

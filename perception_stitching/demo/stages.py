@@ -160,7 +160,8 @@ def _command(arguments: list[str], log: IO[bytes]) -> Iterator[Poll]:
 
 
 def _scenario(scenario: str, log: IO[bytes], **arguments: object) -> Iterator[Poll]:
-    nodes = plan(scenario, {"lockstep": True, "arm": True, "teleop": False, **arguments})
+    unattended = {"lockstep": True, "arm": True, "teleop": False, "markers": False}
+    nodes = plan(scenario, unattended | arguments)
     with private_network() as network:
         private = dds_environment(network)
         nodes = [replace(node, environment={**node.environment, **private}) for node in nodes]

@@ -160,7 +160,7 @@ def _rig(setup: Setup, network: Network, recording: str | Path | None) -> dict[s
 def _nodes(rig_file: Path, policy: Path, backend: str, state_hz: float) -> list[NodeSpec]:
     """One endless trial of the deploy scenario, not recorded, with the load as its robot."""
     arguments = {"rig": str(rig_file), "policy": str(policy), "backend": backend, "out": ""}
-    bare = dict.fromkeys(("home", "teleop", "monitor"), False)
+    bare = dict.fromkeys(("home", "teleop", "monitor", "markers"), False)
     nodes = plan("deploy", arguments | bare | {"timeout_s": 1_000_000.0})
     parameters = {"rig": str(rig_file), "state_hz": float(state_hz)}
     load = replace(nodes[0], executable="bench_load", name="bench_load", parameters=parameters)

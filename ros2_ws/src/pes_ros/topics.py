@@ -14,6 +14,7 @@ SCENE_STATUS = "scene/status"
 ACTIVE_POLICY = "policy/active"
 CAMERA_VERDICT = "camera_monitor/verdict"
 RESTORATION = "camera_monitor/restoration"
+MARKERS = "markers"
 DIAGNOSTICS = "/diagnostics"
 
 Source = Literal["teleop", "replay", "policy", "jog"]

@@ -10,7 +10,7 @@ from tests.support.graph.rigs import CAMERA, write_rig
 
 
 def names(scenario, **arguments):
-    return [node.name for node in plan(scenario, arguments)]
+    return [node.name for node in plan(scenario, arguments) if node.essential]
 
 
 def test_each_scenario_starts_its_nodes_with_the_gate_first(tmp_path):

@@ -67,7 +67,7 @@ def test_a_rehearsal_sets_out_the_objects_and_leaves_the_rest_to_the_operator(la
 
 @needs_sim
 def test_a_simulator_that_cannot_keep_up_still_sets_the_scene(lab):
-    gate, bridge = plan("sim", {"teleop": False})
+    gate, bridge = plan("sim", {"teleop": False, "markers": False})
     lab.enter_context(Graph([gate]))
     lab.driver(
         bridge.name, bridge.executable, "tests.support.stand_ins.slow_bridge", **bridge.parameters

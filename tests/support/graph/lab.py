@@ -32,7 +32,7 @@ class Lab(ExitStack):
         return self.gate_history[-1] if self.gate_history else GateStatus()
 
     def up(self, scenario, **arguments):
-        return self.enter_context(Graph(plan(scenario, arguments)))
+        return self.enter_context(Graph(plan(scenario, {"markers": False} | arguments)))
 
     def driver(self, name, kind, module="tests.support.stand_ins.robot", **parameters):
         arguments = command_line(NodeSpec(kind, name, parameters))[3:]

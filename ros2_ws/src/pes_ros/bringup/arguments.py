@@ -23,6 +23,7 @@ class Arguments(Section):
     seed: int = Field(0, ge=0, description="Simulation: chooses the placements.")
     arm: bool = Field(False, description="Simulation: arm the gate at start and for each scene.")
     teleop: bool = Field(True, description="Start the teleop node.")
+    markers: bool = Field(True, description="Publish markers and located cameras, for RViz.")
 
 
 class RecordArguments(Arguments):
@@ -80,6 +81,7 @@ class RestoreArguments(Section):
     restoration: str = Field(description="A file of `pes relocate`.")
     namespace: str = Field("", description="A namespace for all nodes.")
     monitor: bool = Field(True, description="Stop publishing if a camera moves again.")
+    markers: bool = Field(True, description="Publish markers and located cameras, for RViz.")
 
 
 AnyArguments = Arguments | RestoreArguments

@@ -57,11 +57,13 @@ def _planned(*words: str) -> list[dict[str, Any]]:
 
 
 def _actions(nodes: list[dict[str, Any]]) -> list[Node]:
-    """Any exit ends the first node, which is the gate, and its exit ends the others."""
+    """An essential node's exit ends the first, which is the gate. Its exit ends the others."""
     # launch sends SIGINT to all at once, so the others ignore it. Its timers still apply to them.
     # A session of its own keeps the terminal's signals from reaching a node out of order.
     prefix = f"{_DIE_WITH_LAUNCH} setsid env PES_IGNORE_SIGINT=1"
-    others = [_action(node, prefix, [Shutdown()]) for node in nodes[1:]]
+    others = [
+        _action(node, prefix, [Shutdown()] if node["essential"] else []) for node in nodes[1:]
+    ]
     end_others = SignalProcess(signal_number=signal.SIGTERM, process_matcher=others.__contains__)
     on_exit = [EmitEvent(event=end_others), Shutdown()]
     return [_action(nodes[0], _DIE_WITH_LAUNCH, on_exit), *others]

@@ -42,7 +42,8 @@ _TUNING = {
 class NodeSpec:
     """One process. Where there is a gate it comes first, as it is stopped first.
 
-    Once told to stop, it has `grace_s` to end before it is killed.
+    Once told to stop, it has `grace_s` to end before it is killed. If it is not
+    `essential`, the others go on without it.
     """
 
     executable: str
@@ -52,6 +53,7 @@ class NodeSpec:
     environment: Mapping[str, str] = field(default_factory=dict)
     namespace: str = ""
     grace_s: float = 10.0
+    essential: bool = True
 
 
 def sim(rig: Rig, arguments: SimArguments) -> list[NodeSpec]:
@@ -95,7 +97,11 @@ def deploy(rig: Rig, arguments: DeployArguments) -> list[NodeSpec]:
 def restore(rig: Rig, arguments: RestoreArguments) -> list[NodeSpec]:
     """It has no gate, as it has nothing to do with the arm."""
     own = {name: getattr(arguments, name) for name in ("rig", "restoration", "monitor")}
-    return [*_realsenses(rig, arguments), _process("restore", rig, arguments, own)]
+    nodes = [*_realsenses(rig, arguments), _process("restore", rig, arguments, own)]
+    if arguments.markers:
+        shown = {name: own[name] for name in ("rig", "restoration")}
+        nodes.append(_process("markers", rig, arguments, shown))
+    return nodes
 
 
 SCENARIOS: dict[str, tuple[type[AnyArguments], Callable[[Rig, Any], list[NodeSpec]]]] = {
@@ -164,6 +170,9 @@ def _robot(rig: Rig, arguments: Arguments) -> list[NodeSpec]:
         nodes += _realsenses(rig, arguments)
     if arguments.teleop:
         nodes.append(_node("teleop", rig, arguments))
+    if arguments.markers:
+        own = ["restoration"] if isinstance(arguments, DeployArguments) else []
+        nodes.append(_node("markers", rig, arguments, *own))
     return nodes
 
 
@@ -194,4 +203,6 @@ def _process(
 ) -> NodeSpec:
     environment = dds_environment(rig.network) | _TUNING
     node = NodeSpec(executable, executable, parameters, (), environment, arguments.namespace)
+    if executable == "markers":
+        return replace(node, essential=False)
     return replace(node, grace_s=_WRITING_GRACE_S) if executable in _WRITERS else node

@@ -66,10 +66,10 @@ class Graph:
         self.stop()
 
     def exited(self) -> tuple[str, int] | None:
-        """The name and exit status of a node that has ended."""
-        for name, process in self.processes.items():
-            if (status := process.poll()) is not None:
-                return name, status
+        """The name and exit status of an essential node that has ended."""
+        for node in self._nodes:
+            if (status := self.processes[node.name].poll()) is not None and node.essential:
+                return node.name, status
         return None
 
     def wait(self) -> tuple[str, int]:

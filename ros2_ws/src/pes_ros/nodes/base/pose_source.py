@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -40,12 +41,18 @@ class PoseSource:
         self._node, self._arm, self._receive, self._qos = node, arm, receive, qos
         self._wrong_type: str | None = None
         self._tree_known_s = math.inf
+        self._made = ExitStack()
         if simulated:
             self._subscribe(POSE_TYPES[0])
         elif is_tf_topic(arm.pose_topic):
             self._subscribe(TF)
         else:
             self._timer = node.create_timer(_LOOK_EVERY_S, self._look_for_publisher)
+            self._made.callback(node.destroy_timer, self._timer)
+
+    def close(self) -> None:
+        """Stop listening, while the node goes on."""
+        self._made.close()
 
     @property
     def problem(self) -> str | None:
@@ -65,12 +72,17 @@ class PoseSource:
 
     def _subscribe(self, kind: str) -> None:
         node, topic, message_type = self._node, self._arm.pose_topic, _message_type(kind)
+
+        def listen(*how: Any) -> None:
+            subscription = node.create_subscription(message_type, *how)
+            self._made.callback(node.destroy_subscription, subscription)
+
         if kind != TF:
-            node.create_subscription(message_type, topic, self._on_message, self._qos)
+            listen(topic, self._on_message, self._qos)
             return
         add_static = partial(self.reader.tree.add, static=True)
-        node.create_subscription(message_type, static_topic(topic), add_static, _STATIC_QOS)
-        node.create_subscription(message_type, topic, self._on_transforms, _TF_QOS)
+        listen(static_topic(topic), add_static, _STATIC_QOS)
+        listen(topic, self._on_transforms, _TF_QOS)
 
     def _on_transforms(self, message: Any) -> None:
         now_s = time.monotonic()
