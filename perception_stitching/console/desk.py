@@ -1,5 +1,7 @@
 """What one console holds, and what every viewer is told of it."""
 
+import time
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from fastapi import Depends
@@ -7,22 +9,51 @@ from starlette.requests import HTTPConnection
 
 from perception_stitching.console.folder import WorkFolder
 from perception_stitching.console.jobs.queue import Jobs
+from perception_stitching.console.scenario.launcher import Launcher
+from perception_stitching.console.scenario.running import Scenario
+from pes_models.errors import InputError
 
 
 class Desk:
     """A console's folder, and whatever it has running. Viewers keep no state of their own."""
 
-    def __init__(self, folder: WorkFolder) -> None:
+    def __init__(self, folder: WorkFolder, followed: dict[str, Any] | None = None) -> None:
+        """`followed` describes the scenario that serves this console, if one does."""
         self.folder = folder
-        self.jobs = Jobs()
+        self.launcher = Launcher(folder, followed)
+        self.jobs = Jobs(beside_robot=lambda: self.scenario is not None)
+
+    @property
+    def scenario(self) -> Scenario | None:
+        return self.launcher.scenario
+
+    def running(self) -> Scenario:
+        """The scenario, for a route that needs one."""
+        if (scenario := self.scenario) is None:
+            raise InputError("No scenario is running. Start one on the Live screen.")
+        return scenario
+
+    def start_scenario(self, name: str, arguments: Mapping[str, Any], switch: bool = False) -> None:
+        self.launcher.start(name, arguments, switch)
 
     def state(self) -> dict[str, Any]:
         """JSON values, which go to each viewer whenever they change. It must not block."""
-        return {"folder": str(self.folder.root), "jobs": self.jobs.state()}
+        scenario = self.scenario
+        return {
+            "folder": str(self.folder.root),
+            "jobs": self.jobs.state(),
+            "scenario": scenario and scenario.state(),
+            "ended": self.launcher.ended,
+            # A press names it, which tells its age. It is coarse, so that the state rests.
+            "clock_s": time.monotonic() // 0.25 * 0.25,
+        }
 
     def close(self) -> None:
         """End what the console started."""
-        self.jobs.close()
+        try:
+            self.launcher.close()
+        finally:
+            self.jobs.close()
 
 
 def _desk_of(asker: HTTPConnection) -> Desk:

@@ -12,13 +12,14 @@ def command(
     arguments: Annotated[list[str] | None, typer.Argument(help="name:=value pairs.")] = None,
     show_args: Annotated[bool, typer.Option("--show-args", help="List its arguments.")] = False,
 ) -> None:
-    """Start a scenario's nodes, as `ros2 launch` does. Ctrl-C stops them, the gate first.
+    """Start a scenario and its console, as `ros2 launch` does. Ctrl-C stops all, the gate first.
 
     Example: pes up sim policy:=runs/demo/stitched arm:=true
     """
     from pes_models.errors import require_choice
+    from pes_ros.bringup.description import console_command
     from pes_ros.bringup.scenarios import SCENARIOS, plan
-    from pes_ros.bringup.supervisor import Graph
+    from pes_ros.bringup.supervisor import Graph, beside, require_ros
 
     if show_args:
         kind, _ = SCENARIOS[require_choice("scenario", scenario, SCENARIOS)]
@@ -26,10 +27,12 @@ def command(
             default = "(needed)" if field.is_required() else field.default
             print(f"{name}:={default}\n    {field.description}")
         return
-    nodes = plan(scenario, named_values(arguments or []))
+    values = named_values(arguments or [])
+    nodes, console = plan(scenario, values), console_command(scenario, values)
+    require_ros()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _leave)
-    with Graph(nodes) as graph:
+    with beside(console), Graph(nodes) as graph:
         name, status = graph.wait()
     if status not in (0, 2):
         print(f"The node '{name}' ended with status {status}, so all stopped.", file=sys.stderr)

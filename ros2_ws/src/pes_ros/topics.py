@@ -9,6 +9,8 @@ GATE_HALT = "gate/halt"
 GATE_PREVIEW = "gate/preview"
 DEADMAN = "teleop/deadman"
 BUTTONS = "teleop/buttons"
+CONSOLE_JOY = "teleop/console"
+SIM_VIEWS = "sim_bridge/views"
 SCENE_REQUEST = "scene/request"
 SCENE_STATUS = "scene/status"
 ACTIVE_POLICY = "policy/active"
@@ -54,6 +56,17 @@ class SceneStatus:
 
 
 @dataclass(frozen=True)
+class SimViews:
+    """Each simulated camera's view, and the heading in the base frame of its picture's right.
+
+    They are for the person who steers, and reach no policy.
+    """
+
+    views: dict[str, str]
+    right_rad: dict[str, float]
+
+
+@dataclass(frozen=True)
 class RestorationInUse:
     """The `cameras` whose views are restored from a `file`, with what the `helpers` see too."""
 
@@ -86,10 +99,16 @@ class CameraVerdict:
 
 @dataclass(frozen=True)
 class SessionStatus:
-    """What a recorder, replay or policy node is doing, on `<node>/status`."""
+    """What a recorder, replay or policy node is doing, on `<node>/status`.
+
+    `planned` is how many episodes it will do, if it knows. `saved` is the file that a recorder
+    has just written, for as long as that can be undone.
+    """
 
     phase: str
     message: str = ""
     episodes: int = 0
     successes: int = 0
     not_counted: int = 0
+    planned: int = 0
+    saved: str | None = None

@@ -9,8 +9,18 @@ from pes_models.errors import InputError, require_choice
 from pes_ros.rig.values import AnyCase, Section
 
 
-class Arguments(Section):
+class ConsoleArguments(Section):
     """The arguments that every scenario takes."""
+
+    console: bool = Field(True, description="Serve the console, and print its link.")
+    console_port: int = Field(0, ge=0, le=65535, description="0 is 8765, or else any free port.")
+    console_host: str = Field(
+        "127.0.0.1", description="This machine's address on the lab's network, for a tablet."
+    )
+
+
+class Arguments(ConsoleArguments):
+    """The arguments of each scenario with a gate."""
 
     rig: str = Field("sim", description="The rig file, or the name of a shipped rig.")
     namespace: str = Field("", description="A namespace for all nodes.")
@@ -76,7 +86,7 @@ class SimArguments(DeployArguments):
     monitor: bool = Field(False, description="Watch the cameras, and include replay for repairs.")
 
 
-class RestoreArguments(Section):
+class RestoreArguments(ConsoleArguments):
     rig: str = Field(description="The rig file. Only its cameras and network count.")
     restoration: str = Field(description="A file of `pes relocate`.")
     namespace: str = Field("", description="A namespace for all nodes.")

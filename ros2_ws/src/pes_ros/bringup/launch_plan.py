@@ -1,6 +1,6 @@
 """Prints a scenario as JSON. `launching` runs it as a module, with SCENARIO [VALUES].
 
-With VALUES, a JSON object, it gives the nodes. Without, it gives the arguments.
+With VALUES, a JSON object, it gives the nodes and the console's command. Without, the arguments.
 """
 
 import json
@@ -9,6 +9,7 @@ from dataclasses import asdict
 from typing import Any
 
 from pes_models.errors import InputError
+from pes_ros.bringup.description import console_command
 from pes_ros.bringup.scenarios import SCENARIOS, plan
 
 
@@ -26,10 +27,15 @@ def arguments(scenario: str) -> list[dict[str, Any]]:
 
 def main(scenario: str, values: str | None = None) -> None:
     try:
-        nodes = values and [asdict(node) for node in plan(scenario, json.loads(values))]
+        answer = _processes(scenario, json.loads(values)) if values else arguments(scenario)
     except (InputError, OSError) as error:
         sys.exit(str(error))
-    print(json.dumps(nodes or arguments(scenario)))
+    print(json.dumps(answer))
+
+
+def _processes(scenario: str, values: dict[str, Any]) -> dict[str, Any]:
+    nodes = [asdict(node) for node in plan(scenario, values)]
+    return {"nodes": nodes, "console": console_command(scenario, values)}
 
 
 def _as_text(default: object) -> str:

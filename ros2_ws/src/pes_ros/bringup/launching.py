@@ -13,7 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, EmitEvent, OpaqueFunction, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    EmitEvent,
+    ExecuteProcess,
+    OpaqueFunction,
+    Shutdown,
+)
 from launch.events.process import SignalProcess
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
@@ -31,7 +37,7 @@ def describe(scenario: str) -> LaunchDescription:
     arguments = _planned(scenario)
     defaults = {argument["name"]: argument["default_value"] for argument in arguments}
 
-    def nodes(context: LaunchContext) -> list[Node]:
+    def nodes(context: LaunchContext) -> list[ExecuteProcess]:
         given = context.launch_configurations
         values = {name: given[name] for name in defaults if given[name] != defaults[name]}
         # launch ignores a mistyped argument, and `dryrun:=true` would then move the arm.
@@ -39,13 +45,14 @@ def describe(scenario: str) -> LaunchDescription:
         if any(Path(word).name == f"{scenario}.launch.py" for word in sys.argv):
             typed = dict(word.partition(":=")[::2] for word in context.argv)
             values |= {name: typed[name] for name in typed.keys() - {*defaults, *_LAUNCH_SETTINGS}}
-        return _actions(_planned(scenario, json.dumps(values)))
+        planned = _planned(scenario, json.dumps(values))
+        return [*_actions(planned["nodes"]), *_console(planned["console"])]
 
     declarations = [DeclareLaunchArgument(**argument) for argument in arguments]
     return LaunchDescription([*declarations, OpaqueFunction(function=nodes)])
 
 
-def _planned(*words: str) -> list[dict[str, Any]]:
+def _planned(*words: str) -> Any:
     command = ["python3", "-m", "pes_ros.bringup.launch_plan", *words]
     answer = subprocess.run(command, capture_output=True, text=True)
     if answer.returncode and re.search("^(Import|ModuleNotFound)Error", answer.stderr, re.M):
@@ -67,6 +74,12 @@ def _actions(nodes: list[dict[str, Any]]) -> list[Node]:
     end_others = SignalProcess(signal_number=signal.SIGTERM, process_matcher=others.__contains__)
     on_exit = [EmitEvent(event=end_others), Shutdown()]
     return [_action(nodes[0], _DIE_WITH_LAUNCH, on_exit), *others]
+
+
+def _console(command: list[str] | None) -> list[ExecuteProcess]:
+    """Its exit ends nothing. Its link goes to the screen, and into no log."""
+    own = {"name": "console", "prefix": _DIE_WITH_LAUNCH, "output": "screen"}
+    return [ExecuteProcess(cmd=command, **own)] if command else []
 
 
 def _action(node: dict[str, Any], prefix: str, on_exit: list[Any]) -> Node:

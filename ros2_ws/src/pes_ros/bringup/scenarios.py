@@ -115,11 +115,20 @@ SCENARIOS: dict[str, tuple[type[AnyArguments], Callable[[Rig, Any], list[NodeSpe
 
 def plan(scenario: str, values: Mapping[str, object]) -> list[NodeSpec]:
     """Read the arguments and the rig, and give the scenario's nodes."""
-    kind, nodes = SCENARIOS[require_choice("scenario", scenario, SCENARIOS)]
+    rig, arguments = resolve(scenario, values)
+    planned = SCENARIOS[scenario][1](rig, arguments)
+    if isinstance(arguments, DeployArguments) and (trained := _trained_setup(arguments)):
+        slot_cameras(trained, framed_for(arguments.policy, rig))
+    return planned
+
+
+def resolve(scenario: str, values: Mapping[str, object]) -> tuple[Rig, AnyArguments]:
+    """The rig, and the arguments with what they leave to a policy filled in."""
+    kind, _ = SCENARIOS[require_choice("scenario", scenario, SCENARIOS)]
     arguments: AnyArguments = parse_arguments(kind, values)
     arguments = arguments.changed(rig=str(rig_path(arguments.rig)))
     if isinstance(arguments, RestoreArguments):
-        return nodes(load_rig(arguments.rig), arguments)
+        return load_rig(arguments.rig), arguments
     if isinstance(arguments, SimArguments) and arguments.policy and "rig" not in values:
         setup = read_manifest(Path(arguments.policy).expanduser()).setup
         arguments = arguments.changed(
@@ -133,10 +142,7 @@ def plan(scenario: str, values: Mapping[str, object]) -> list[NodeSpec]:
         views = _in_place_of(trained.camera_names, views)
         arguments = arguments.changed(cameras=",".join(views))
     rig = load_rig(arguments.rig, arguments.sim, views, arguments.task, arguments.robot)
-    planned = nodes(rig, arguments)
-    if trained and isinstance(arguments, DeployArguments):
-        slot_cameras(trained, framed_for(arguments.policy, rig))
-    return planned
+    return rig, arguments
 
 
 def _trained_setup(arguments: Arguments) -> Setup | None:

@@ -6,14 +6,16 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import IO, Self
 
 from pes_models.errors import InputError
 from pes_models.extras import install_command
 from pes_ros.bringup.scenarios import NodeSpec
 
+_CONSOLE_GRACE_S = 30.0
 _QUIET_WAIT_S = 5.0
 
 
@@ -40,18 +42,26 @@ def command_line(node: NodeSpec) -> list[str]:
 class Graph:
     """The running nodes. Leaving the `with` block stops them in order, so the gate goes first."""
 
-    def __init__(self, nodes: Sequence[NodeSpec], log: IO[bytes] | None = None) -> None:
+    def __init__(
+        self,
+        nodes: Sequence[NodeSpec],
+        log: IO[bytes] | Mapping[str, IO[bytes]] | None = None,
+        folder: Path | None = None,
+    ) -> None:
+        """`log` is one file for all, or one for each name. `folder` is their working directory."""
         require_ros()
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self._nodes = nodes
         try:
             for node in nodes:
+                own_log = log[node.name] if isinstance(log, Mapping) else log
                 self.processes[node.name] = subprocess.Popen(
                     command_line(node),
                     env={**os.environ, **node.environment, "PES_SUPERVISOR_PID": str(os.getpid())},
                     stdin=subprocess.DEVNULL,
-                    stdout=log or sys.__stderr__,
-                    stderr=log,
+                    cwd=folder,
+                    stdout=own_log or sys.__stderr__,
+                    stderr=own_log,
                     # Its own group keeps Ctrl-C from reaching it out of order.
                     process_group=0,
                 )
@@ -88,6 +98,27 @@ class Graph:
                 if not _ends_within(process, node.grace_s - _QUIET_WAIT_S):
                     process.kill()
                     process.wait()
+
+
+@contextmanager
+def beside(command: Sequence[str] | None) -> Iterator[None]:
+    """Run the console's command, if there is one, for the block. Its end changes nothing."""
+    if command is None:
+        yield
+        return
+    process = subprocess.Popen(
+        command,
+        env={**os.environ, "PES_SUPERVISOR_PID": str(os.getpid())},
+        stdin=subprocess.DEVNULL,
+        process_group=0,
+    )
+    try:
+        yield
+    finally:
+        process.terminate()
+        if not _ends_within(process, _CONSOLE_GRACE_S):
+            process.kill()
+            process.wait()
 
 
 def _ends_within(process: subprocess.Popen[bytes], seconds: float) -> bool:

@@ -67,6 +67,7 @@ class GateStatus:
         equipment_fault: It is not armed for a cause that is neither the arm's motion nor the
             operator's stop: a lost signal, a clock, or a restart.
         dry_run: Nothing is sent to the arm, so it does not follow the target.
+        simulated: Its arm is the simulator's.
     """
 
     mode: Mode = "disarmed"
@@ -82,6 +83,7 @@ class GateStatus:
     overloaded: bool = False
     equipment_fault: bool = False
     dry_run: bool = False
+    simulated: bool = False
 
     @property
     def ready(self) -> bool:

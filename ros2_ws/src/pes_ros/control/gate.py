@@ -93,6 +93,7 @@ class Gate:
             overloaded=self._stops.wrench_limit.overloaded,
             equipment_fault=self._equipment_fault,
             dry_run=self._dry_run,
+            simulated=self._rig.simulated,
         )
 
     @property

@@ -18,7 +18,7 @@ from pes_models.robot.geometry import Pose
 from pes_ros.nodes.base import messages
 from pes_ros.nodes.base.node import OK, RigNode
 from pes_ros.nodes.base.qos import sensor_publisher_qos, sensor_qos
-from pes_ros.nodes.sim_cameras import SimCamera
+from pes_ros.nodes.sim_cameras import ShownViews, SimCamera
 from pes_ros.nodes.sim_operator import SimOperator
 from pes_ros.timer import PeriodicTimer
 from pes_ros.topics import SceneRequest, SceneStatus
@@ -43,6 +43,7 @@ class SimBridgeNode(RigNode):
         self.setting("views", ",".join(views), "Set it to move the cameras.", live=True)
         self._world = World(with_cameras(rig.setup, views))
         self._cameras = [SimCamera(self, self._world, camera) for camera in rig.cameras]
+        self._shown = ShownViews(self, self._world)
         self._move_cameras(self.get_parameter("views").value)
         self.add_on_set_parameters_callback(self._on_parameters)
         # A rehearsed rig's limits are around its own home, so the simulated robot is put there.
@@ -137,6 +138,7 @@ class SimBridgeNode(RigNode):
         self._joints.publish(messages.joints_message(joints, stamp_s))
         for camera in self._cameras:
             camera.publish(stamp_s)
+        self._shown.publish(stamp_s, self._timer.remaining_s())
 
     def _move_cameras(self, views: str) -> None:
         names = [view.strip() for view in views.split(",")]
@@ -145,6 +147,7 @@ class SimBridgeNode(RigNode):
         self._world.set_cameras(names)
         for camera, view in zip(self._cameras, names, strict=True):
             camera.move_to(view)
+        self._shown.move_to(names)
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         try:

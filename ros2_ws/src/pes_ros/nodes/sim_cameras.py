@@ -1,14 +1,22 @@
 """The sim bridge's cameras. Depth and larger frames are drawn only for a subscriber."""
 
-from rclpy.publisher import Publisher
-from sensor_msgs.msg import CameraInfo, Image
+import math
+import time
 
+from rclpy.publisher import Publisher
+from scipy.spatial.transform import Rotation
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import String
+
+from pes_ros import topics
 from pes_ros.nodes.base import messages
 from pes_ros.nodes.base.node import RigNode
-from pes_ros.nodes.base.qos import sensor_publisher_qos
+from pes_ros.nodes.base.qos import LATEST, sensor_publisher_qos
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.schema import SIM_FRAME_ROWS
 from pes_sim.world import World
+
+_MOST_SHARE = 0.5
 
 
 class SimCamera:
@@ -39,6 +47,44 @@ class SimCamera:
             else:
                 color = self._world.picture(self._view, stream.size)
             stream.images.publish(messages.image_message(color, stamp_s, frame_id))
+
+
+class ShownViews:
+    """Draws the cameras for people, in turn, with at most a fixed share of the time."""
+
+    def __init__(self, node: RigNode, world: World) -> None:
+        self._world, self._names = world, [camera.name for camera in node.rig.cameras]
+        self._views: dict[str, str] = {}
+        self._turns = [
+            (shown, node.create_publisher(Image, shown.image_topic, 1))
+            for camera in node.rig.cameras
+            if (shown := node.rig.shown(camera)) != camera
+        ]
+        self._news = node.create_publisher(String, topics.SIM_VIEWS, LATEST)
+        self._paid_s = 0.0
+
+    def move_to(self, views: list[str]) -> None:
+        self._views, right_rad = dict(zip(self._names, views, strict=True)), {}
+        for name, view in self._views.items():
+            pose = self._world.camera_pose(view)
+            x, y, _ = Rotation.from_quat(pose.quaternion).apply([1, 0, 0])
+            right_rad[name] = round(math.atan2(y, x), 2)
+        self._news.publish(messages.json_message(topics.SimViews(self._views, right_rad)))
+
+    def publish(self, stamp_s: float, spare_s: float) -> None:
+        """One drawing at least if it is paid for, and more if they fit in `spare_s`."""
+        began_s = time.monotonic()
+        if began_s < self._paid_s:
+            return
+        for camera, publisher in [one for one in self._turns if one[1].get_subscription_count()]:
+            before_s = time.monotonic()
+            picture = self._world.picture(self._views[camera.name], (camera.height, camera.width))
+            publisher.publish(messages.image_message(picture, stamp_s, camera.ros_name))
+            self._turns.sort(key=lambda turn: turn[1] is publisher)
+            now_s = time.monotonic()
+            self._paid_s = began_s + (now_s - began_s) / _MOST_SHARE
+            if 2 * now_s - before_s > began_s + spare_s:
+                return
 
 
 class _Stream:

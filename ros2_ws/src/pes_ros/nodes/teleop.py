@@ -43,6 +43,9 @@ class TeleopNode(RigNode):
         self.create_subscription(
             Joy, self.rig.teleop.topic, self._on_joy, sensor_qos(self.lockstep)
         )
+        if self.rig.simulated:
+            self.create_subscription(Joy, topics.CONSOLE_JOY, self._on_console, EVENTS)
+        self.subscribe_json(topics.GATE_STATUS, GateStatus, self._teleop.on_gate)
         self._report_silence()
 
     def poll(self) -> float:
@@ -110,18 +113,25 @@ class TeleopNode(RigNode):
             "`pes keyboard`" if teleop.device == "keyboard" else f"the {teleop.device}'s driver"
         )
         message = f"No Joy on {teleop.topic}. Start {sender}"
+        message += ", or steer in the console" * self.rig.simulated
         self.report(WARN if self.rig.deadman else OK, message, log=self.rig.deadman)
 
-    def _on_joy(self, message: Joy) -> None:
+    def _hear(self, message: Joy) -> float:
         if self._heard_s is None:
             # Subscribing only now spares an unused node the cost of every robot state.
             qos = sensor_qos(self.lockstep)
             PoseSource(self, self.rig.arm, self._on_pose, qos, self.rig.simulated)
-            self.subscribe_json(topics.GATE_STATUS, GateStatus, self._teleop.on_gate)
         self._heard_s, self._joy_stamp_s = self.now().steady_s, messages.stamp_of(message)
+        return self._heard_s
+
+    def _on_console(self, message: Joy) -> None:
+        self._teleop.on_console(message.axes, message.buttons, self._hear(message))
+
+    def _on_joy(self, message: Joy) -> None:
+        now_s = self._hear(message)
         self.report(OK, f"Reading {self.rig.teleop.topic}", log=not self.lockstep)
         keyboard = message.header.frame_id == KEYBOARD_FRAME
-        self._teleop.on_joy(message.axes, message.buttons, self._heard_s, keyboard)
+        self._teleop.on_joy(message.axes, message.buttons, now_s, keyboard)
 
     def _on_pose(self, report: PoseReport) -> None:
         self._state = report

@@ -17,6 +17,7 @@ from pes_ros.rig.values import AnyCase, Home, Section, Workspace
 
 FORMAT_VERSION = 1
 SIM_FRAME_ROWS = (120, 240, 480)
+_SHOWN_SIZE = (360, 480)
 
 Timeout = Annotated[float, Bounds(0.01, 5, "s")]
 # For as long as one of these runs, the arm can go on moving on old information.
@@ -180,6 +181,13 @@ class Rig(Section):
             return camera
         rows = next((one for one in SIM_FRAME_ROWS if one >= rows), SIM_FRAME_ROWS[-1])
         return camera.simulated_at(rows, rows * 4 // 3)
+
+    def shown(self, camera: RigCamera) -> RigCamera:
+        """The camera with frames for a person to look at. The simulator draws those in spare time."""
+        if self.detailed(camera) == camera:
+            return camera
+        shown = camera.simulated_at(*_SHOWN_SIZE)
+        return shown.changed(topic=f"cameras/{camera.ros_name}/shown", depth=False)
 
     @property
     def stands_in_for_operator(self) -> bool:

@@ -40,7 +40,6 @@ class Recording(Session):
         self._attempts = 0
         self._snapshots = SceneSnapshots(io)
         self._buffer: EpisodeBuffer | None = None
-        self._just_saved: Path | None = None
         self._gate_states: list[GateStatus] = []
         self._commands: list[Command] = []
 
@@ -57,7 +56,7 @@ class Recording(Session):
             while True:
                 yield from self._wait_for_start()
                 self._buffer = EpisodeBuffer(self.io.rig, RigFrames(self.io.rig))
-                self._gate_states, self._just_saved = [], None
+                self._gate_states, self.just_saved = [], None
                 verdict = yield from self._record(self._buffer)
                 while verdict != "reject" and not (
                     verdict == "accept" and self._save(self._buffer)
@@ -75,10 +74,10 @@ class Recording(Session):
 
     def set_last_aside(self) -> None:
         """Set the episode that was just saved aside. It works until the next one starts."""
-        if self._just_saved is None:
+        if self.just_saved is None:
             raise InputError("There is no episode to discard.")
-        (path,) = set_aside(self._just_saved)
-        self._just_saved = None
+        (path,) = set_aside(self.just_saved)
+        self.just_saved = None
         self.episodes -= 1
         self.say("judged", f"Set the last episode aside as {path}", warning=True)
 
@@ -118,7 +117,7 @@ class Recording(Session):
     def _start_is_pressed(self) -> bool:
         """Takes the presses between two episodes, where reject undoes a mistaken accept."""
         while (button := self.io.take_button()) not in (None, "start"):
-            if button == "reject" and self._just_saved:
+            if button == "reject" and self.just_saved:
                 try:
                     self.set_last_aside()
                 except (OSError, InputError) as error:
@@ -170,7 +169,7 @@ class Recording(Session):
             return True
         episode = self._episode(buffer)
         try:
-            self._just_saved = path = self._writer.add(episode)
+            self.just_saved = path = self._writer.add(episode)
         except (OSError, InputError) as error:
             self.say("ended", f"Not saved: {error}. Put that right and save again", warning=True)
             return False

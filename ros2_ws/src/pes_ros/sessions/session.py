@@ -39,6 +39,8 @@ class Session:
         self.episodes = 0
         self.successes = 0
         self.not_counted = 0
+        self.planned = 0
+        self.just_saved: Path | None = None
         self.outcome = ""
         self.unreadable: str | None = None
         self._request_id: str | None = None
@@ -49,8 +51,9 @@ class Session:
     def say(self, phase: str, message: str, warning: bool = False) -> None:
         if phase in ("judged", "ended"):
             self.outcome = message
-        counts = (self.episodes, self.successes, self.not_counted)
-        self.io.say(SessionStatus(phase, message, *counts), warning)
+        counts = (self.episodes, self.successes, self.not_counted, self.planned)
+        saved = self.just_saved.name if self.just_saved else None
+        self.io.say(SessionStatus(phase, message, *counts, saved), warning)
 
     @property
     def scene(self) -> SceneStatus | None:

@@ -59,6 +59,7 @@ class Trials(DrivingSession):
 
     def __init__(self, io: SessionIO, policy: LoadedPolicy, plan: TrialPlan) -> None:
         super().__init__(io, plan.home_first)
+        self.planned = plan.count
         self.ticks = 0
         self.late_actions = 0
         self.policy = policy

@@ -57,6 +57,10 @@ class Teleoperation:
         self._keyboard = self._device if is_keyboard else JoyReader(Teleop(device="keyboard"))
         # In simulation the keyboard stands in until the rig's own device is heard.
         self._keyboard_steers = is_keyboard or rig.simulated
+        self._console = JoyReader(Teleop(device="keyboard"))
+        self._console.read((), ())  # A browser has no button that could be stuck.
+        self._console_holds = self._console_steers = False
+        self._may_be_real = not rig.simulated
         self._reading = JoyState()
         self._heard_s = self._pressed_s = -math.inf
         self._steering: Steering | None = None
@@ -94,11 +98,35 @@ class Teleoperation:
             self._wants_gripper = self._wants_home = False
         if reading.presses & {"gripper", "home"}:
             self._pressed_s = now_s
-        if reader is self._device or self._keyboard_steers:
+        if (reader is self._device or self._keyboard_steers) and not self._console_steers:
             self._steer_by(reading, now_s)
         self._press(reading.presses)
 
+    def on_console(self, axes: Sequence[float], buttons: Sequence[int], now_s: float) -> None:
+        """Take a browser's steering, unless a gate with a real arm may be listening.
+
+        It has the sticks from a press of its dead-man, if no device holds one, until it lets go.
+        """
+        reading, held_before = self._console.read(axes, buttons), self._console_holds
+        self._console_holds = reading.deadman
+        if self._may_be_real or not self.gate.simulated:
+            return
+        if reading.deadman and not held_before and not self._reading.deadman:
+            self._console_steers = self._centred = True
+        if self._console_steers:
+            if "gripper" in reading.presses:
+                self._pressed_s = now_s
+            elif now_s > self._pressed_s + PRESS_LASTS_S:
+                self._wants_gripper = False
+            self._steer_by(reading, now_s)
+            self._console_steers = reading.deadman
+
     def on_gate(self, gate: GateStatus) -> None:
+        # A rehearsal may share its network with the real thing.
+        self._may_be_real |= not gate.simulated
+        if self._may_be_real and self._console_steers:
+            self._steer_by(JoyState(), self._heard_s)
+            self._console_steers = False
         interrupted = gate.epoch != self.gate.epoch and gate.source != "teleop"
         self.gate = gate
         lost = self._had_the_arm and gate.source != "teleop"
@@ -129,7 +157,7 @@ class Teleoperation:
         if self.driving:
             self._io.halt(reason)
         self._stand_down()
-        self._reading, self._wants_home = JoyState(), False
+        self._reading, self._wants_home, self._console_steers = JoyState(), False, False
 
     @property
     def _armed(self) -> bool:

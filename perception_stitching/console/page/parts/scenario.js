@@ -1,0 +1,17 @@
+// Asks things of the running scenario. What it is doing is in `state.scenario`.
+
+import { post } from "./api.js";
+import { state } from "./state.js";
+
+export { startForm } from "./start_form.js";
+
+// A press tells what its viewer had seen, so that it expires on its way if it is held up.
+export function call(service) {
+  const seen = { clock_s: state.clock_s, moment: state.scenario?.moment ?? "" };
+  return post("scenario/call", { service, seen });
+}
+
+// Paths among the values are names in the console's folder.
+export const setParameters = (node, values) => post("scenario/parameters", { node, values });
+
+export const endScenario = () => post("scenario/end");

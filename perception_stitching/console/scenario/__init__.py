@@ -1,0 +1,1 @@
+"""The running scenario: the link to its graph, what the page may ask of it, and its launcher."""
