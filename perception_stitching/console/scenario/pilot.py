@@ -15,7 +15,7 @@ _KEEPS_TURN_S = 1.5
 
 
 class Steering(BaseModel):
-    """A viewer's sticks in the base frame, its held buttons, and the console's clock as it knew it."""
+    """A viewer's sticks in the base frame, its held buttons, and the clock that it saw."""
 
     axes: Annotated[list[Annotated[float, Field(ge=-1, le=1)]], Field(min_length=6, max_length=6)]
     buttons: Annotated[list[Literal["deadman", "gripper"]], Field(max_length=2)]
@@ -53,4 +53,6 @@ class Pilot:
         until_s = time.monotonic() + _LASTS_S
         with suppress(InputError):
             if self._link.is_up:
-                self._link.send({"do": "steer", "axes": axes, "buttons": buttons, "until_s": until_s})
+                self._link.send(
+                    {"do": "steer", "axes": axes, "buttons": buttons, "until_s": until_s}
+                )

@@ -6,6 +6,7 @@ from perception_stitching.console.jobs.process import PRIORITY_VARIABLE
 from perception_stitching.console.server import Server
 from pes_models.system import variables_set
 from tests.support.console.browser import Viewers, chromium
+from tests.support.console.scenario import patient_sim_rig, start
 
 
 # Not for the whole session: Playwright keeps an event loop running in this thread.
@@ -41,3 +42,10 @@ def work(tmp_path):
 def console(work):
     with Server(Desk(WorkFolder(work)), port=0) as server:
         yield server
+
+
+@pytest.fixture
+def recording(console, work):
+    """The console's scenario: the simulator, armed, and a recorder into `demos`."""
+    patient_sim_rig(work)
+    return start(console, "record", out="demos", arm=True)

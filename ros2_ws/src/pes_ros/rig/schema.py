@@ -183,7 +183,7 @@ class Rig(Section):
         return camera.simulated_at(rows, rows * 4 // 3)
 
     def shown(self, camera: RigCamera) -> RigCamera:
-        """The camera with frames for a person to look at. The simulator draws those in spare time."""
+        """The camera with frames for a person to look at, which a simulator draws in spare time."""
         if self.detailed(camera) == camera:
             return camera
         shown = camera.simulated_at(*_SHOWN_SIZE)

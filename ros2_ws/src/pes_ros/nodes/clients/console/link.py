@@ -23,7 +23,7 @@ _REPORT_S = 0.05
 
 
 def serve(scenario: dict[str, Any], reports_fd: int, frames_fd: int) -> None:
-    """Nothing here waits for an answer, and frames have their own pipe, so Stop is never held up."""
+    """Nothing here waits for an answer, and frames have their own pipe, so Stop is not held up."""
     # It must outlast the nodes, to hear their last words.
     for number in (signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)

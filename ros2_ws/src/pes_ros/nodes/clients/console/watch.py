@@ -84,7 +84,9 @@ class Watch:
             self._sample_tool(now_s)
         target = None
         if gate := values["gate"]:
-            values["gate"] = gate = gate | {"silent": now_s > self._heard_s["gate"] + _GATE_SILENT_S}
+            values["gate"] = gate = gate | {
+                "silent": now_s > self._heard_s["gate"] + _GATE_SILENT_S
+            }
             target = gate.pop("target", None)
         health = {
             name: {
