@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from perception_stitching.operations.bench_report import bench_report
     from perception_stitching.operations.bench_speed import bench_speed
     from perception_stitching.operations.bench_stitching import bench_stitching
+    from perception_stitching.operations.bring_back import bring_back
     from perception_stitching.operations.cache import cache
     from perception_stitching.operations.calibrate_board import calibrate_board
     from perception_stitching.operations.calibrate_hand_eye import calibrate_hand_eye
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from perception_stitching.operations.jog import jog
     from perception_stitching.operations.merge import merge
     from perception_stitching.operations.monitor import monitor
+    from perception_stitching.operations.relabel import relabel
     from perception_stitching.operations.relocate import relocate
     from perception_stitching.operations.remove import remove
     from perception_stitching.operations.replay import replay
@@ -55,6 +57,7 @@ __all__ = [
     "bench_report",
     "bench_speed",
     "bench_stitching",
+    "bring_back",
     "cache",
     "calibrate_board",
     "calibrate_hand_eye",
@@ -74,6 +77,7 @@ __all__ = [
     "merge",
     "monitor",
     "open_runtime",
+    "relabel",
     "relocate",
     "remove",
     "replay",

@@ -37,7 +37,7 @@ def build_app() -> typer.Typer:
     )
     for module in pkgutil.iter_modules(commands.__path__):
         command = importlib.import_module(f"{commands.__name__}.{module.name}").command
-        name = module.name.rstrip("_")
+        name = module.name.rstrip("_").replace("_", "-")
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

@@ -63,6 +63,7 @@ def merge(
         "anchor_sets": [str(path) for path in anchor_sets],
         "warnings": [
             *(f"Left out: {problem}" for problem in damaged.values()),
+            *_label_warnings(episodes, kept),
             *snapshot_warnings(kept.values()),
             *repeat_warnings(kept),
             *_anchor_warnings(anchor_sets, merged),
@@ -102,6 +103,16 @@ def _without_duplicates(episodes: Mapping[Path, Episode]) -> dict[Path, Episode]
         copies.add(key)
         kept[file] = episode
     return kept
+
+
+def _label_warnings(
+    episodes: Mapping[Path, Episode], kept: Mapping[Path, Episode]
+) -> Iterator[str]:
+    copied = {(episode.id, content_key(episode)): file for file, episode in kept.items()}
+    for file, episode in episodes.items():
+        first = copied[episode.id, content_key(episode)]
+        if file not in kept and episode.success != kept[first].success:
+            yield f"{file} is {first} with another label. The label of {first} was kept."
 
 
 def _anchor_warnings(anchor_sets: Mapping[Path, AnchorSet], merged: Dataset) -> Iterator[str]:

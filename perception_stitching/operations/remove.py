@@ -6,30 +6,32 @@ from typing import Any
 
 from pes_models.anchors.anchor_set import AnchorSet, check_anchors
 from pes_models.anchors.search import find_anchor_sets
+from pes_models.dataset.editing import KnownIds, named_episodes, set_aside
 from pes_models.dataset.episode import Episode
-from pes_models.dataset.folder import (
-    EPISODE_PATTERN,
-    Dataset,
-    episode_paths,
-    read_episodes,
-    set_aside,
-)
+from pes_models.dataset.folder import Dataset, episode_paths, read_episodes
 from pes_models.errors import InputError
+from pes_models.files.lfs import require_fetched
+from pes_models.files.storage import lies_within
 
 
 def remove(
-    episodes: str | Path | Sequence[str | Path], *, anchors: Sequence[str | Path] = ()
+    episodes: str | Path | Sequence[str | Path],
+    *,
+    anchors: Sequence[str | Path] = (),
+    ids: KnownIds | None = None,
+    within: Path | None = None,
 ) -> dict[str, Any]:
     """Move these episode files of one dataset into its folder `removed`.
 
     `warnings` names each anchor set that suffers, of `anchors` and those in the dataset,
-    above it or in the present folder.
+    above it or in the present folder. With `ids`, by file name, a file that holds another
+    episode is refused. No anchor set is sought and no link followed outside the folder `within`.
     """
-    named = [episodes] if isinstance(episodes, str | Path) else episodes
-    dataset, files = _one_dataset([Path(file) for file in named])
-    anchor_sets = find_anchor_sets([dataset], [Path(path) for path in anchors])
-    before, _ = read_episodes(dataset)
-    removed = set_aside(*files)
+    dataset, files = named_episodes(episodes)
+    require_fetched(*(file for file in files if lies_within(file, within)))
+    anchor_sets = find_anchor_sets([dataset], [Path(path) for path in anchors], within)
+    before = read_episodes(dataset, within=within)[0] if anchor_sets else {}
+    removed = set_aside(*files, ids=ids)
     return {
         "path": str(dataset),
         "removed": [str(file) for file in removed],
@@ -41,22 +43,6 @@ def remove(
             for harm in _harm(anchor_set, dataset, before, files)
         ],
     }
-
-
-def _one_dataset(files: Sequence[Path]) -> tuple[Path, list[Path]]:
-    if not files:
-        raise InputError("No episode was named. Name the files to remove.")
-    dataset = files[0].parent
-    for file in files:
-        if not (file.match(EPISODE_PATTERN) and (file.is_file() or file.is_symlink())):
-            example = (file if file.is_dir() else file.parent) / "episode_000003.h5"
-            raise InputError(
-                f"{file} is not an episode file. Name files such as {example}; "
-                "`pes info DATASET --list` shows them."
-            )
-        if file.parent.resolve() != dataset.resolve():
-            raise InputError(f"{files[0]} and {file} are in two datasets. Take one at a time.")
-    return dataset, list(dict.fromkeys(dataset / file.name for file in files))
 
 
 def _harm(

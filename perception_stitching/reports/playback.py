@@ -1,6 +1,5 @@
 """What a player needs of a stored episode: its curves at once, and its pictures a few at a time."""
 
-from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -22,8 +21,7 @@ _JPEG = (
 
 def timeline(episode: Episode) -> dict[str, Any]:
     """The cameras' sizes, and each step's values. Motion is from the first pose, in base axes."""
-    # Without cameras, no image is read.
-    replace(episode, setup=replace(episode.setup, cameras=())).validate()
+    episode.validate(images=False)
     if not np.linalg.norm(episode.pose[:, 3:], axis=1).all():
         raise InputError(f"Episode {episode.id}: 'pose' holds a quaternion of zeros.")
     rotations = Rotation.from_quat(episode.pose[:, 3:])

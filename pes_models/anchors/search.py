@@ -8,20 +8,24 @@ from pathlib import Path
 from pes_models.anchors.anchor_set import AnchorSet, read_anchors
 from pes_models.errors import InputError
 from pes_models.files.output_kinds import begins
+from pes_models.files.storage import lies_within
 
 _MAY_BE_ANCHORS = begins(rb'.*"frames"')
 
 
-def find_anchor_sets(datasets: Sequence[Path], named: Sequence[Path] = ()) -> dict[Path, AnchorSet]:
+def find_anchor_sets(
+    datasets: Sequence[Path], named: Sequence[Path] = (), within: Path | None = None
+) -> dict[Path, AnchorSet]:
     """The `named` files, and every anchor file in a dataset, above it or in the present folder.
 
-    In each of these places, a folder `anchors` is searched too.
+    In each of these places, a folder `anchors` is searched too. Nothing outside `within` is.
     """
     found = {path: read_anchors(path) for path in named}
     seen = {os.path.realpath(path) for path in named}
-    for folder in _places(datasets):
-        for path in sorted([*folder.glob("*.json"), *folder.glob("anchors/*.json")]):
-            if (real := os.path.realpath(path)) not in seen:
+    for place in _places(datasets):
+        folders = [one for one in (place, place / "anchors") if lies_within(one, within)]
+        for path in sorted(path for folder in folders for path in folder.glob("*.json")):
+            if (real := os.path.realpath(path)) not in seen and lies_within(path, within):
                 seen.add(real)
                 # Most JSON files are something else.
                 with suppress(InputError, OSError):

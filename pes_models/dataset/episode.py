@@ -18,6 +18,8 @@ from pes_models.robot.preprocess import Camera
 
 GRIPPER_COMMAND = "gripper_command"
 """The extra (T,) that holds what the gripper was told, where that is not the label."""
+LABELS = {"success": True, "failure": False, "unlabelled": None}
+"""The names of the values of `Episode.success`."""
 
 
 @dataclass(frozen=True)
@@ -134,7 +136,7 @@ class Episode:
             for pose, width, *images in zip(self.pose, self.gripper_width_m, *streams, strict=True)
         ]
 
-    def validate(self) -> None:
+    def validate(self, images: bool = True) -> None:
         """Refuse wrong shapes and non-finite values, naming the field."""
         steps = len(self)
         if steps == 0:
@@ -146,7 +148,7 @@ class Episode:
             "target": (self.target, (7,)),
             "action": (self.action, (ACTION_SIZE,)),
         }
-        for camera in self.setup.cameras:
+        for camera in self.setup.cameras if images else ():
             shape = (camera.size, camera.size, 3)
             fields[f"images/{camera.name}"] = (self.images[camera.name], shape)
         for name, (values, each) in fields.items():

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import os
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -30,6 +31,7 @@ FORMAT_VERSION = 1
 _STEP_FIELDS = ("stamps_s", "pose", "gripper_width_m", "target", "action")
 _REPLAY_FIELDS = ("source_step", "position_error_m", "rotation_error_rad")
 _BLOCK_FRAMES = 16
+_SPARE_BYTES = 1 << 16
 _SETUP = TypeAdapter(Setup)
 _TRIAL: TypeAdapter[TrialLog | None] = TypeAdapter(TrialLog | None)
 
@@ -210,6 +212,21 @@ def episode_bytes(episode: Episode) -> memoryview:
     return content.getbuffer()
 
 
+def write_success(copy: Path, success: bool | None) -> None:
+    """Change the label in place, in a copy that nobody else has. All else keeps its bytes."""
+    with _open(copy) as file:
+        header = json.dumps(_read_header(file, copy) | {"success": success})
+    require_json_size(len(header), f"{copy}, 'header'")
+    # The room is taken first, so that HDF5 never meets a full disk. It gives back what is left.
+    with copy.open("ab") as raw:
+        raw.write(bytes(len(header) + _SPARE_BYTES))
+    with h5py.File(copy, "r+", locking=False) as file:
+        # `modify` keeps it near the file's start, by which `--force` recognises an episode.
+        file.attrs.modify("header_sha256", hashlib.sha256(header.encode()).hexdigest())
+        del file["header"]
+        file["header"] = np.bytes_(header)
+
+
 def read_episode(path: Path) -> Episode:
     """Read and verify all but the images, which are verified when they are used."""
     with _open(path) as file:
@@ -303,6 +320,10 @@ def _open(path: Path) -> Iterator[h5py.File]:
             yield file
     except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
         require_fetched(path)
+        if not os.path.lexists(path):
+            raise InputError(
+                f"The episode file {path} is not there. If it was set aside meanwhile, start again."
+            ) from error
         raise InputError(
             f"The episode file {path} is damaged, truncated or edited ({error}). "
             f"Restore it from a copy, or set it aside with `pes remove {shlex.quote(str(path))}`."

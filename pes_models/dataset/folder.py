@@ -17,7 +17,7 @@ from pes_models.dataset.episode_file import episode_bytes, read_episode, verify_
 from pes_models.dataset.snapshot_files import NewSnapshot, StoredSnapshot
 from pes_models.errors import InputError
 from pes_models.files.lfs import require_fetched
-from pes_models.files.output import Output, move_all, resolve_links
+from pes_models.files.output import Output, resolve_links
 from pes_models.files.output_kinds import DATASET, REMOVED_FOLDER
 from pes_models.files.staging import (
     StagingFolder,
@@ -27,7 +27,7 @@ from pes_models.files.staging import (
     replace_file,
     sync,
 )
-from pes_models.files.storage import UNSAVED_FOLDER, cache_folder
+from pes_models.files.storage import UNSAVED_FOLDER, cache_folder, lies_within
 from pes_models.progress import Progress, silent
 
 EPISODE_PATTERN = "episode_*.h5"
@@ -62,6 +62,12 @@ def episode_paths(folder: Path) -> list[Path]:
     return sorted(folder.glob(EPISODE_PATTERN), key=lambda path: (_number(path), path.name))
 
 
+def next_number(dataset: Path) -> int:
+    """The number after those of all episodes, even removed ones."""
+    taken = episode_paths(dataset) + episode_paths(dataset / REMOVED_FOLDER)
+    return max(map(_number, taken), default=-1) + 1
+
+
 def open_dataset(path: Path) -> Dataset:
     """Open a dataset. A damaged episode is refused, since skipping it would change results."""
     episodes, damaged = read_episodes(path)
@@ -71,9 +77,12 @@ def open_dataset(path: Path) -> Dataset:
 
 
 def read_episodes(
-    path: Path, with_images: bool = False, progress: Progress = silent
+    path: Path, with_images: bool = False, progress: Progress = silent, within: Path | None = None
 ) -> tuple[dict[Path, Episode], dict[Path, str]]:
-    """The sound episodes of a dataset's commonest set-up, and each other's fault, by file."""
+    """The sound episodes of a dataset's commonest set-up, and each other's fault, by file.
+
+    A link that leads out of the folder `within` is not read, and has a fault.
+    """
     if not path.is_dir():
         raise InputError(f"{path} is not a dataset folder. Make one with `pes collect`.")
     files = episode_paths(path)
@@ -81,6 +90,9 @@ def read_episodes(
         raise InputError(f"{path} holds no episodes ({EPISODE_PATTERN}). Check the path.")
     episodes, damaged = {}, {}
     for done, file in enumerate(files, start=1):
+        if not lies_within(file, within):
+            damaged[file] = f"{file} is a link out of {within}."
+            continue
         try:
             episode = read_episode(file)
             if with_images:
@@ -93,15 +105,22 @@ def read_episodes(
             require_fetched(file)
             damaged[file] = str(error) if str(file) in str(error) else f"{file}: {error}"
         progress(f"Verifying {path.name}", done, len(files))
-    counts = Counter(episode.setup for episode in episodes.values())
-    usual = max(episodes, key=lambda file: counts[episodes[file].setup], default=files[0])
-    for file in list(episodes):
-        try:
-            require_same_setup(episodes[usual].setup, episodes[file].setup, str(usual), str(file))
-        except InputError as error:
-            damaged[file] = str(error)
-            del episodes[file]
-    return episodes, {file: damaged[file] for file in files if file in damaged}
+    damaged |= odd_setups({file: episode.setup for file, episode in episodes.items()})
+    sound = {file: episode for file, episode in episodes.items() if file not in damaged}
+    return sound, {file: damaged[file] for file in files if file in damaged}
+
+
+def odd_setups(setups: Mapping[Path, Setup]) -> dict[Path, str]:
+    """The fault of each file that has another set-up than most."""
+    counts, faults = Counter(setups.values()), {}
+    if len(counts) > 1:
+        usual = max(setups, key=lambda file: counts[setups[file]])
+        for file, setup in setups.items():
+            try:
+                require_same_setup(setups[usual], setup, str(usual), str(file))
+            except InputError as error:
+                faults[file] = str(error)
+    return faults
 
 
 def damage_error(damaged: Mapping[Path, str]) -> InputError:
@@ -132,8 +151,7 @@ class DatasetWriter:
             clear_abandoned(path)
             with locked_folder(path):
                 self._setup_checked = self._check_setup()
-                taken = episode_paths(path) + episode_paths(path / REMOVED_FOLDER)
-        self._next_number = max(map(_number, taken), default=-1) + 1
+                self._next_number = next_number(path)
 
     def add(self, episode: Episode) -> Path:
         require_same_setup(self.setup, episode.setup, str(self.path), "the new episode")
@@ -205,17 +223,6 @@ def stored_snapshots(episodes: Iterable[Episode]) -> list[StoredSnapshot]:
     """The snapshots that these episodes name, and that are there."""
     named = dict.fromkeys(episode.snapshot for episode in episodes)
     return [one for one in named if isinstance(one, StoredSnapshot) and one.folder.exists()]
-
-
-def set_aside(*files: Path) -> list[Path]:
-    """Move episode files of one dataset into its folder `removed`: all of them, or none."""
-    aside = files[0].parent / REMOVED_FOLDER
-    moves = [(file, aside / file.name) for file in files]
-    with failures_named(aside), locked_folder(aside.parent):
-        if gone := [file for file in files if not os.path.lexists(file)]:
-            raise InputError(f"{gone[0]} is no longer there. Something else has removed it.")
-        move_all(moves)
-    return [moved for _, moved in moves]
 
 
 @contextmanager

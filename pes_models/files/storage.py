@@ -1,4 +1,4 @@
-"""What the stored formats share: the version check, and the place of the cache."""
+"""What the stored formats share: the version check, a file's identity, and the cache's place."""
 
 import os
 from contextlib import suppress
@@ -17,6 +17,11 @@ def file_stamp(path: Path) -> FileStamp:
     """What changes whenever anyone writes or replaces the file."""
     status = path.stat()
     return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def lies_within(path: Path, folder: Path | None) -> bool:
+    """Whether a path is in `folder`, with links followed. None is any folder."""
+    return folder is None or Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
 
 
 def require_version(found: Any, supported: int, path: Path) -> None:

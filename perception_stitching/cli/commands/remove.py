@@ -26,7 +26,7 @@ def command(
     lines = [
         f"Removed {len(report['removed'])}; {report['path']} has {report['episodes']} left.",
         f"Anchor sets checked: {checked}.",
-        f"To undo: {shlex.join(['mv', *report['removed'], report['path']])}",
+        f"To undo: {shlex.join(['pes', 'bring-back', *report['removed']])}",
     ]
     show(report, as_json, "\n".join(lines))
     warn(report["warnings"])

@@ -7,8 +7,9 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from perception_stitching import merge, remove
+from pes_models.dataset.editing import set_aside
 from pes_models.dataset.episode_file import read_episode
-from pes_models.dataset.folder import DatasetWriter, episode_paths, open_dataset, set_aside
+from pes_models.dataset.folder import DatasetWriter, episode_paths, open_dataset
 from pes_models.errors import InputError
 from tests.support.file_trees import hidden_in
 from tests.support.synthetic import make_episode, make_setup

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from pes_models.dataset.editing import set_aside
 from pes_models.dataset.episode import Episode
-from pes_models.dataset.folder import DatasetWriter, episode_paths, set_aside
+from pes_models.dataset.folder import DatasetWriter, episode_paths
 from pes_models.errors import InputError
 from pes_ros.control.commands import Command, GateStatus
 from pes_ros.sessions.episode_buffer import EpisodeBuffer, RigFrames
