@@ -1,0 +1,34 @@
+// The words for an episode's label and flags, and the filters that they give.
+
+import { badge } from "../../parts/dom.js";
+import { isAside } from "./episodes.js";
+
+export const FLAGS = {
+  damaged: { title: "Damaged", tone: "bad" },
+  failed: { title: "Failed", tone: "bad" },
+  gaps: { title: "Gaps", tone: "warn" },
+  camera: { title: "Blank or frozen", tone: "warn" },
+};
+
+const kept = (test) => (row) => !isAside(row) && test(row);
+
+export const FILTERS = [
+  { title: "All", test: kept(() => true) },
+  ...Object.entries(FLAGS).map(([name, flag]) => ({ ...flag, test: kept((row) => row.flags?.[name]) })),
+  { title: "Unlabelled", test: kept((row) => row.label === "unlabelled") },
+  { title: "Set aside", test: isAside },
+];
+
+export function badges(row) {
+  if (!row.flags) return [];
+  const titles = { failed: row.outcome === "cut short" && "Cut short" };
+  const flags = Object.keys(row.flags).map((name) => badge(titles[name] || FLAGS[name].title, FLAGS[name].tone));
+  const sound = !row.flags.failed && !row.flags.damaged;
+  const label = sound && (row.label === "success" ? badge("Success", "ok") : badge("Unlabelled"));
+  return [isAside(row) && badge("Set aside"), flags, !flags.length && label];
+}
+
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+export const duration = (seconds) =>
+  seconds < 100 ? `${seconds.toFixed(1)} s` : `${Math.round(seconds / 60)} min`;
