@@ -11,12 +11,15 @@ EXTRAS := $(EXTRAS),ros
 endif
 READY := .venv/.ready-$(or $(ROS_DISTRO),wheels)
 
-.PHONY: setup demo test test-quick test-wheel check-install lint system-libraries browser
+.PHONY: setup demo console test test-quick test-wheel check-install lint system-libraries browser
 
 setup: $(READY) system-libraries
 
 demo: setup
 	$(BIN)/pes demo $(ARGS)
+
+console: setup
+	$(BIN)/pes console runs --sim $(ARGS)
 
 test: setup browser
 	$(BIN)/python -m pytest $(ARGS)

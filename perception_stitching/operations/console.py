@@ -14,11 +14,18 @@ def console(
     *,
     port: int | None = None,
     host: str = LOOPBACK,
+    sim: bool = False,
     listening: Callable[[dict[str, Any]], None] = lambda report: print(report["url"], flush=True),
 ) -> dict[str, Any]:
-    """Serve the work in `folder` until Ctrl-C. `listening` gets the report as soon as it does."""
+    """Serve the work in `folder` until Ctrl-C. `listening` gets the report as soon as it does.
+
+    With `sim`, it starts a simulated robot that records into `demos`. A scenario that the console
+    started ends with it, and `ended` then tells how.
+    """
     with Server(Desk(WorkFolder(folder)), port, host) as server:
-        report = {"url": server.url, "folder": str(server.desk.folder.root)}
+        if sim:
+            server.desk.start_scenario("record", {"rig": "sim", "out": "demos", "arm": True})
+        report = {"url": server.url + "#record" * sim, "folder": str(server.desk.folder.root)}
         listening(report)
         server.wait()
-    return report
+    return report | {"ended": server.desk.launcher.ended}

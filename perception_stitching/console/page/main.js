@@ -5,6 +5,7 @@
 
 import { connect } from "./parts/state.js";
 import { h, problem } from "./parts/dom.js";
+import "./parts/robot/header.js";
 
 const SCREENS = {
   live: "Live",

@@ -28,6 +28,7 @@ from pes_sim.world.objects import Box, Fixture, FreeObject
 
 JOINT_NOISE_RAD = 0.02
 _OPENING_STEPS = 30
+_FINGERTIPS_M = 0.012
 
 
 class World:
@@ -154,6 +155,13 @@ class World:
 
     def pose(self) -> Pose:
         return self._in_base(self._arm.pose())
+
+    def below_tool(self) -> np.ndarray:
+        """Where a plumb line from the fingers meets a surface (3,). It is for people who steer."""
+        start, down = self._arm.pose().position - (0, 0, _FINGERTIPS_M), np.array([0.0, 0.0, -1.0])
+        drawn, hit = self._renderer.options.geomgroup, np.zeros(1, np.int32)
+        drop_m = mujoco.mj_ray(self._model, self._data, start, down, drawn, 1, -1, hit)
+        return start + max(drop_m, 0.0) * down - self._base_m
 
     def gripper_width_m(self) -> float:
         return self._arm.gripper_width_m()

@@ -1,6 +1,12 @@
 """Starts a scenario in a console, as its start form does."""
 
+import os
+import re
+import signal
+import subprocess
+import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import yaml
@@ -37,3 +43,67 @@ def start(console, scenario, **arguments):
     console.desk.start_scenario(scenario, {"rig": "rig.yaml", "markers": False} | arguments, True)
     until(console, lambda state: state.get("phase") == "running" and state["linked"])
     return console.desk.scenario
+
+
+class Served:
+    """`pes WORDS` as a process in `folder`, once it has printed its console's `url`."""
+
+    def __init__(self, folder, *words):
+        self._log = Path(folder).parent / f"pes_{time.monotonic_ns()}.log"
+        command = [sys.executable, "-m", "perception_stitching", *words]
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+        deadline_s = time.monotonic() + PATIENCE_S
+        while not (link := re.search(r"console is at (\S+)\n", self.said)):
+            if self.process.poll() is not None or time.monotonic() > deadline_s:
+                self.process.terminate()
+                raise AssertionError(self.said)
+            time.sleep(0.05)
+        self.url = link[1]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        for pid in children(self.process.pid):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGCONT)
+        self.process.terminate()
+        self.process.wait(PATIENCE_S)
+
+    @property
+    def said(self):
+        return self._log.read_text()
+
+    def child(self, word):
+        return child_with(word, self.process.pid)
+
+
+def children(parent):
+    """The command line of each living process below that one, by its id."""
+    found = {}
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            state, above, *_ = (process / "stat").read_text().rpartition(") ")[2].split()
+            if int(above) == parent and state != "Z":
+                found[int(process.name)] = (process / "cmdline").read_text().split("\0")
+                found |= children(int(process.name))
+    return found
+
+
+def child_with(word, parent=None):
+    """The id of the one process below `parent`, or below this one, whose command has that word."""
+    (pid,) = (pid for pid, words in children(parent or os.getpid()).items() if word in words)
+    return pid
+
+
+def press(page, name, done):
+    """Press a button until `done` shows, as a person does whose press came too late."""
+    button, deadline_s = page.get_by_role("button", name=name, exact=True), time.monotonic()
+    button.click()
+    while not done.is_visible():
+        assert time.monotonic() < deadline_s + PATIENCE_S, page.locator("body").inner_text()
+        if (refusals := page.locator("#notices .bad")).count():
+            refusals.evaluate_all("notices => notices.forEach((one) => one.remove())")
+            button.evaluate_all("buttons => buttons.forEach((one) => one.click())")
+        page.wait_for_timeout(100)

@@ -3,6 +3,8 @@
 import math
 import time
 
+import cv2
+import numpy as np
 from rclpy.publisher import Publisher
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image
@@ -17,6 +19,9 @@ from pes_ros.rig.schema import SIM_FRAME_ROWS
 from pes_sim.world import World
 
 _MOST_SHARE = 0.5
+_NEAREST_M = 0.01
+_PLUMB_RGB = (0, 170, 110)
+_RING_M = 0.015 * np.array([(math.cos(at), math.sin(at), 0) for at in np.arange(0, 6.2, 0.39)])
 
 
 class SimCamera:
@@ -78,13 +83,25 @@ class ShownViews:
             return
         for camera, publisher in [one for one in self._turns if one[1].get_subscription_count()]:
             before_s = time.monotonic()
-            picture = self._world.picture(self._views[camera.name], (camera.height, camera.width))
+            picture = self._picture(self._views[camera.name], (camera.height, camera.width))
             publisher.publish(messages.image_message(picture, stamp_s, camera.ros_name))
             self._turns.sort(key=lambda turn: turn[1] is publisher)
             now_s = time.monotonic()
             self._paid_s = began_s + (now_s - began_s) / _MOST_SHARE
             if 2 * now_s - before_s > began_s + spare_s:
                 return
+
+    def _picture(self, view: str, size: tuple[int, int]) -> np.ndarray:
+        """Nothing casts a shadow, so a plumb line shows what the fingers are above."""
+        world = self._world
+        picture, foot = world.picture(view, size), world.below_tool()
+        points = np.vstack([world.pose().position, foot, foot + _RING_M])
+        camera = world.camera_pose(view)
+        seen = Rotation.from_quat(camera.quaternion).apply(points - camera.position, inverse=True)
+        if (seen[:, 2] > _NEAREST_M).all():
+            pixels = (seen / seen[:, 2:] @ world.intrinsics(view, size).T)[:, :2].astype(np.int32)
+            cv2.polylines(picture, [pixels[:2], pixels[2:]], True, _PLUMB_RGB, 1, cv2.LINE_AA)
+        return picture
 
 
 class _Stream:

@@ -1,0 +1,37 @@
+// Each camera with the policy's crop, and beside it the view that is restored from it.
+
+import { badge, fill, h } from "../../parts/dom.js";
+import { watch } from "../../parts/state.js";
+import { stream } from "../../parts/stream.js";
+
+export function cameras(scenario, signal) {
+  const names = scenario.cameras.map(({ name }) => name);
+  const element = h("div", { class: "grid cameras" }, names.map((name) => camera(name, signal)));
+  let restoring = new AbortController();
+  signal.addEventListener("abort", () => restoring.abort());
+  watch((now) => names.filter((name) => now.scenario && isRestored(now.scenario, name)), (restored) => {
+    restoring.abort();
+    restoring = new AbortController();
+    for (const old of element.querySelectorAll(".restored")) old.remove();
+    element.append(...restored.map((name) => restoredView(name, restoring.signal)));
+  }, signal);
+  return element;
+}
+
+// Without the monitor, nothing says which cameras a restoration is for.
+function isRestored({ verdict, measurements, arguments: given }, name) {
+  if (measurements?.restore) return `${name}.frames` in measurements.restore;
+  return verdict ? verdict.restoration?.cameras.includes(name) : Boolean(given.restoration && given.policy && !given.monitor);
+}
+
+function camera(name, signal) {
+  const caption = h("figcaption", { class: "row spread" });
+  watch(({ scenario }) => scenario?.views?.views[name], (view) => {
+    fill(caption, h("strong", {}, name), view && view !== name ? badge(`Now at ${view}`, "warn") : h("small", {}, "The policy sees the blue frame"));
+  }, signal);
+  return h("figure", {}, stream(`camera/${name}`, signal), caption);
+}
+
+const restoredView = (name, signal) =>
+  h("figure", { class: "restored" }, stream(`restored/${name}`, signal),
+    h("figcaption", { class: "row spread" }, h("strong", {}, name), badge("Restored view", "ok")));
