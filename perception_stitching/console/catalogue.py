@@ -15,6 +15,7 @@ from pes_models.files.output_kinds import REMOVED_FOLDER
 from pes_models.files.storage import FileStamp, file_stamp, lies_within
 
 _AT_ONCE_S = 0.03
+_HEAD_START_S = 0.5
 _UNWATCHED_S = 5.0
 # One count for all catalogues, so that a viewer of a forgotten one gets all of the next.
 _revisions = itertools.count(1)
@@ -105,6 +106,8 @@ class Catalogue:
             entry.findings = Findings(problem=problem)
 
     def _read_on(self) -> None:
+        # The viewer's first episode comes before the rest of the list.
+        time.sleep(_HEAD_START_S)
         while threading.main_thread().is_alive() and time.monotonic() < self._wanted_until_s:
             with self._lock:
                 unread = next(self._unread(), None)

@@ -4,12 +4,12 @@ from typing import Any
 
 import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.episode_file import StoredImages, StoredJpegs
 from pes_models.dataset.gaps import gap_steps
 from pes_models.errors import InputError
+from pes_models.robot.geometry import Pose
 from pes_models.robot.preprocess import Camera
 
 # At 84 pixels, colour at half the resolution would smear a small object.
@@ -24,13 +24,16 @@ def timeline(episode: Episode) -> dict[str, Any]:
     episode.validate(images=False)
     if not np.linalg.norm(episode.pose[:, 3:], axis=1).all():
         raise InputError(f"Episode {episode.id}: 'pose' holds a quaternion of zeros.")
-    rotations = Rotation.from_quat(episode.pose[:, 3:])
+    start = Pose.from_array(episode.pose[0])
+    moved_m, turned_rad = zip(
+        *(start.offset_to(Pose.from_array(one)) for one in episode.pose), strict=True
+    )
     return {
         "id": episode.id,
         "cameras": [_view(episode, camera) for camera in episode.setup.cameras],
         "times_s": _listed(episode.stamps_s - episode.stamps_s[0]),
-        "moved_m": _listed((episode.pose[:, :3] - episode.pose[0, :3]).T),
-        "turned_rad": _listed((rotations * rotations[0].inv()).as_rotvec().T),
+        "moved_m": _listed(np.transpose(moved_m)),
+        "turned_rad": _listed(np.transpose(turned_rad)),
         "gripper_width_m": _listed(episode.gripper_width_m),
         "closing": (episode.gripper_commands > 0).tolist(),
         "gaps": gap_steps(episode).tolist(),

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from pes_models.anchors.anchor_set import build_anchors
 from pes_models.dataset.episode import TrialLog
 from pes_models.dataset.episode_file import read_episode, write_episode
-from pes_models.dataset.folder import DatasetWriter, episode_paths
+from pes_models.dataset.folder import DatasetWriter, episode_name, episode_paths
 from tests.support.console.browser import PHONE
 from tests.support.full_views import filmed
 from tests.support.synthetic import make_dataset, make_episode, make_setup, write_dataset
@@ -49,7 +49,7 @@ def test_episodes_are_played_filtered_relabelled_set_aside_and_brought_back(view
     dark.images["side"][:] = 0
     data = write_dataset(work / "demos", [good, gappy, dark, replace(failed, success=False)])
     page, other = viewers.open(console.url, "data"), viewers.open(console.url, "data", PHONE)
-    texts = ["0.*Success", "1.*Gaps", "2.*Blank or frozen", "3.*Failed"]
+    texts = ["0.*Success", "1.*Gaps", "2.*Bad camera", "3.*Failed"]
     expect(rows(page)).to_have_text([re.compile(f"Episode {text}") for text in texts])
 
     expect_step(page, 19)
@@ -171,3 +171,14 @@ def test_nothing_outside_the_folder_is_read_or_written(viewers, console, work, t
     assert (report["anchor_sets"], report["warnings"]) == ([str(work / "anchors.json")], [])
     assert (data / "removed" / link.name).is_symlink()
     assert secret.read_bytes() == content
+
+
+def test_a_link_into_a_long_list_shows_its_episode_and_builds_few_rows(viewers, console, work):
+    (file,) = episode_paths(data := make_dataset(work / "demos", episodes=1))
+    for number in range(1, 500):
+        (data / episode_name(number)).hardlink_to(file)
+    page = viewers.open(console.url, f"data/demos/{episode_name(400)}")
+    chosen = page.get_by_role("listbox").get_by_role("option", selected=True)
+    expect(chosen).to_have_text(re.compile("Episode 400.*Success"))
+    expect(chosen).to_be_in_viewport()
+    assert rows(page).count() < 40

@@ -4,14 +4,16 @@ import tracemalloc
 from dataclasses import replace
 
 import h5py
+import numpy as np
 import pytest
 
 from perception_stitching.console.catalogue import Catalogue
 from perception_stitching.reports.findings import examine
-from perception_stitching.reports.playback import jpegs
+from perception_stitching.reports.playback import jpegs, timeline
 from pes_models.dataset.episode_file import read_episode, write_episode
 from pes_models.dataset.folder import episode_paths
 from pes_models.dataset.full_frames import FullFrames
+from pes_models.robot.geometry import Pose
 from tests.support.full_views import filmed
 from tests.support.synthetic import make_dataset, make_episode, make_setup
 
@@ -40,6 +42,15 @@ def test_another_set_up_than_most_is_damage(tmp_path):
     for file in episode_paths(data):
         rows = catalogue.look(first=file.name)["rows"]
     assert ["damaged" in row["flags"] for row in rows] == [True, False, False]
+
+
+def test_motion_is_plotted_from_the_start_in_the_bases_axes():
+    episode = make_episode(steps=2)
+    episode.pose[1] = Pose.from_array(episode.pose[0]).moved((0, 0.1, 0), (0, 0, 0.2)).as_array()
+    episode.pose[1, 3:] *= -1
+    curves = timeline(episode)
+    assert np.allclose(curves["moved_m"], [[0, 0], [0, 0.1], [0, 0]])
+    assert np.allclose(curves["turned_rad"], [[0, 0], [0, 0], [0, 0.2]])
 
 
 def test_an_excerpt_reads_only_its_frames_and_begins_with_a_whole_one(tmp_path):

@@ -110,6 +110,16 @@ def test_an_episode_that_does_not_fit_can_be_kept_or_added_later(disk):
     assert [one.id for one in open_dataset(writer.path).episodes] == ["later"]
 
 
+def test_a_relabel_that_does_not_fit_harms_nothing(pes, disk):
+    (file,) = episode_paths(write_dataset(disk / "data", [make_episode()]))
+    old, size = files_in(file.parent), file.stat().st_size
+    for free_bytes in (0, size // 2, size + PAGE, size + 8 * PAGE):
+        fill(disk, free_bytes)
+        assert FULL in the_one_error(pes.refused("relabel", file, "--label", "failure"))
+        (disk / "ballast").unlink()
+        assert (files_in(file.parent), hidden_in(disk)) == (old, [])
+
+
 @pytest.mark.parametrize("name", ["collect", "replay", "import"])
 def test_the_episodes_made_before_the_disk_filled_are_kept(pes, disk, noisy, tmp_path, name):
     whole, source = tmp_path / "whole", tmp_path / "source"

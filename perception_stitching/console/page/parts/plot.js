@@ -21,7 +21,7 @@ export function plot({ title, xUnit = "", log = false, format = rounded, onSeek 
   const element = h("figure", { class: "plot" }, caption, yTicks, area, xTicks);
   let [shown, across, pointed] = [[], scale([0, 1]), null];
 
-  // `bands` are shaded stretches of x: { from, to, tone }. `yLeast` is the least range of y.
+  // `bands` are shaded stretches of x: { from, to, tone, name }. `yLeast` is the least range of y.
   element.draw = (lines, { xRange, yLeast = [], bands = [] } = {}) => {
     shown = lines.map((line) => ({ ...drawable(line, log), value: h("b") }));
     across = scale(xRange ?? extent(shown.flatMap((line) => line.x)));
@@ -35,7 +35,10 @@ export function plot({ title, xUnit = "", log = false, format = rounded, onSeek 
     fill(area, svg("svg", frame, shades, rules, curves), cursor);
     fill(yTicks, up.ticks.map((y) => tick(rounded(y), "bottom", up(y))));
     fill(xTicks, across.ticks.map((x, index) => tick(`${x} ${index ? "" : xUnit}`, "left", across(x))));
-    fill(legend, shown.map((line, index) => h("span", { class: `colour${index % 6}` }, line.name, line.value)));
+    const named = new Map(bands.filter((band) => band.name).map((band) => [band.name, band.tone]));
+    fill(legend,
+      shown.map((line, index) => h("span", { class: `colour${index % 6}` }, line.name, line.value)),
+      [...named].map(([name, tone]) => h("span", { class: `shade ${tone}` }, name)));
     element.point(pointed);
     return element;
   };

@@ -33,7 +33,7 @@ export async function show(root, { args: [asked, file], signal }) {
     leaving.abort();
     leaving = new AbortController();
     offer(dataset);
-    history.replaceState(null, "", address("data", dataset));
+    history.replaceState(null, "", address("data", dataset, ...(first ? [first] : [])));
     browser(dataset, first, { overview, body, signal: AbortSignal.any([signal, leaving.signal]) });
   }
 

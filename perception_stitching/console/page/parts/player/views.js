@@ -38,19 +38,17 @@ export function motionPlots(timeline, onSeek) {
   const drawn = (title, lines, yLeast, bands = []) =>
     plot({ title, xUnit: "s", format, onSeek }).draw(lines, { yLeast, bands: [...bands, ...gaps] });
   const opening = [line("opening", timeline.gripper_width_m, 1000)];
-  const gripper = drawn("Gripper, mm", opening, [0, 10], stretches(timeline.closing, x));
-  gripper.title = "In the blue stretches, it was told to close.";
   return [
     drawn("Moved, cm", axes(timeline.moved_m, 100), [-1, 1]),
     drawn("Turned, degrees", axes(timeline.turned_rad, 180 / Math.PI), [-5, 5]),
-    gripper,
+    drawn("Gripper, mm", opening, [0, 10], closings(timeline.closing, x)),
   ];
 }
 
-function stretches(marked, x) {
+function closings(marked, x) {
   const bands = [];
   marked.forEach((on, step) => {
-    if (on && !marked[step - 1]) bands.push({ from: x[step], tone: "info" });
+    if (on && !marked[step - 1]) bands.push({ from: x[step], tone: "info", name: "told to close" });
     if (on) bands.at(-1).to = x[step + 1] ?? x[step];
   });
   return bands;

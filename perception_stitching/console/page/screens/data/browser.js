@@ -42,13 +42,13 @@ export function browser(dataset, first, { overview, body, signal }) {
   function choose(file) {
     const [row, moved] = [rows.find((one) => one.file === file), file !== chosen];
     chosen = file;
-    if (moved) history.replaceState(null, "", address("data", dataset, ...(file ? [file] : [])));
     if (moved && row && !row.flags) lookAgain();
     listed = rows.filter((one) => one === row || filter.test(one));
     list.show(listed, chosen);
     detail.show(row);
     fill(none, !row && nothingToShow(filter, rows)).hidden = Boolean(row);
     showCounts();
+    if (moved) history.replaceState(null, "", address("data", dataset, ...(file ? [file] : [])));
   }
 
   function showCounts() {
@@ -85,6 +85,8 @@ function totalsOf(rows) {
     const leftOut = rows.filter((row) => row.learnt === false).length;
     if (leftOut && !rows.some((row) => row.policy)) parts.push(`training leaves out ${leftOut}`);
   }
+  const damaged = rows.filter((row) => row.flags?.damaged).length;
+  if (damaged) parts.push(`${damaged} damaged`);
   return parts.join(" · ");
 }
 

@@ -53,11 +53,13 @@ export function episodeDetail(dataset, lookAgain, signal) {
   function showNotes() {
     const note = (tone, ...text) => h("p", { class: `note ${tone}` }, text);
     const { damaged, ...others } = row.flags ?? {};
-    const advice = isAside(row) ? "" : " Training will not start until you set it aside.";
+    const advice = isAside(row) ? "" : " Set it aside before you train.";
     fill(notes,
       isAside(row) && note("info", "This episode is set aside, so nothing learns from it. Its file is kept."),
       warned.about === titleOf(row) && warned.warnings.map((warning) => note("warn", warning)),
       damaged && note("bad", h("b", {}, `This episode cannot be used.${advice}`), h("small", {}, damaged)),
+      warned.about === titleOf(row) && (isAside(row) || row.label === "failure") && row.replay_error_m === null &&
+        !row.policy && h("small", {}, "If it has been replayed, do the same to its replays, which are separate episodes."),
       Object.entries(others).map(([name, text]) => note(FLAGS[name].tone, text)));
   }
 
@@ -73,6 +75,8 @@ export function episodeDetail(dataset, lookAgain, signal) {
 
   element.show = (newRow) => {
     if (newRow === row) return;
+    // A button that is still busy with the last episode must work for this one.
+    if (newRow?.file !== row?.file) for (const one of [...labels, move]) one.ariaBusy = null;
     row = newRow;
     element.hidden = !row;
     showPlayer();

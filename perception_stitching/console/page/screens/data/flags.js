@@ -7,7 +7,7 @@ export const FLAGS = {
   damaged: { title: "Damaged", tone: "bad" },
   failed: { title: "Failed", tone: "bad" },
   gaps: { title: "Gaps", tone: "warn" },
-  camera: { title: "Blank or frozen", tone: "warn" },
+  camera: { title: "Bad camera", tone: "warn" },
 };
 
 const kept = (test) => (row) => !isAside(row) && test(row);
@@ -23,9 +23,8 @@ export function badges(row) {
   if (!row.flags) return [];
   const titles = { failed: row.outcome === "cut short" && "Cut short" };
   const flags = Object.keys(row.flags).map((name) => badge(titles[name] || FLAGS[name].title, FLAGS[name].tone));
-  const sound = !row.flags.failed && !row.flags.damaged;
-  const label = sound && (row.label === "success" ? badge("Success", "ok") : badge("Unlabelled"));
-  return [isAside(row) && badge("Set aside"), flags, !flags.length && label];
+  if (isAside(row)) return [badge("Set aside"), ...flags];
+  return flags.length ? flags : [row.label === "success" ? badge("Success", "ok") : badge("Unlabelled")];
 }
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

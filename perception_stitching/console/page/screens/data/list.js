@@ -10,14 +10,19 @@ const SPARE_ROWS = 6;
 export function episodeList(choose, signal) {
   const sheet = h("div", { role: "presentation" });
   const element = h("div", { class: "list", role: "listbox", "aria-label": "Episodes", tabindex: 0 }, sheet);
-  let [rows, chosen] = [[], null];
+  let [rows, chosen, chosenInView] = [[], null, false];
   const built = new Map();
 
   function draw() {
     const first = Math.max(Math.floor(element.scrollTop / ROW_PX) - SPARE_ROWS, 0);
-    const inView = rows.slice(first, first + Math.ceil(element.clientHeight / ROW_PX) + 2 * SPARE_ROWS);
+    const fitting = Math.ceil(Math.min(element.clientHeight, innerHeight) / ROW_PX);
+    const inView = rows.slice(first, first + fitting + 2 * SPARE_ROWS);
     // A row that has not changed keeps its element, so that a click on it is never lost.
-    for (const [row, item] of built) if (!inView.includes(row)) built.delete(row) && item.remove();
+    for (const [row, item] of built) {
+      if (inView.includes(row)) continue;
+      built.delete(row);
+      item.remove();
+    }
     element.removeAttribute("aria-activedescendant");
     inView.forEach((row, offset) => {
       if (!built.has(row)) built.set(row, sheet.insertBefore(option(row), sheet.children[offset] ?? null));
@@ -32,7 +37,7 @@ export function episodeList(choose, signal) {
   const option = (row) =>
     h("div", { role: "option", class: isAside(row) && "aside", onclick: () => choose(row.file) },
       h("b", {}, titleOf(row)),
-      h("small", {}, row.flags ? row.steps && duration(row.seconds) : "…"),
+      h("small", {}, row.flags ? row.steps && badges(row).length < 2 && duration(row.seconds) : "…"),
       h("span", {}, badges(row)));
 
   element.show = (newRows, newChosen) => {
@@ -45,13 +50,23 @@ export function episodeList(choose, signal) {
     draw();
   };
 
-  element.reveal = () => {
+  function scrollThatShowsChosen() {
     const top = rows.findIndex((row) => row.file === chosen) * ROW_PX;
-    element.scrollTop = Math.min(Math.max(element.scrollTop, top + ROW_PX - element.clientHeight), top);
-  };
+    return Math.min(Math.max(element.scrollTop, top + ROW_PX - element.clientHeight), top);
+  }
 
-  element.onscroll = draw;
-  const resizes = new ResizeObserver(draw);
+  element.reveal = () => {
+    element.scrollTop = scrollThatShowsChosen();
+    chosenInView = true;
+  };
+  element.onscroll = () => {
+    chosenInView = Math.abs(scrollThatShowsChosen() - element.scrollTop) < 1;
+    draw();
+  };
+  const resizes = new ResizeObserver(() => {
+    if (chosenInView) element.reveal();
+    draw();
+  });
   resizes.observe(element);
   signal.addEventListener("abort", () => resizes.disconnect());
   return element;
