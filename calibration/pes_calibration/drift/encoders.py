@@ -76,6 +76,12 @@ class EncoderLibrary:
         return [encoder for encoders in known.values() for encoder in encoders]
 
 
+def usable(fitting: list[StoredEncoder], base: Manifest, slot: int) -> tuple[str, ...]:
+    """The folders of the first few policies whose encoder can go into that slot."""
+    sound = [one for one in fitting if not (one.bad or one.obstacle(base, slot))]
+    return tuple(str(one.policy) for one in sound[:_MOST_NAMED])
+
+
 def advice(fitting: list[StoredEncoder], base: Manifest, slot: int) -> str:
     """A sentence on each of the most useful encoders, to follow a fault's message."""
     sentences = []

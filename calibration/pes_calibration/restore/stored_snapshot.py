@@ -97,10 +97,10 @@ def _learnt(episodes: Sequence[Episode], camera: str) -> Snapshot | None:
     # Episodes that share a snapshot were drawn by one simulated camera.
     if len(named) > 1:
         episodes = _most_usual_first(_longest_stay(episodes, camera))
-    return next(_readable(episodes, camera), None)
+    return next(readable_snapshots(episodes, camera), None)
 
 
-def _readable(episodes: Sequence[Episode], camera: str) -> Iterator[Snapshot]:
+def readable_snapshots(episodes: Sequence[Episode], camera: str) -> Iterator[Snapshot]:
     """The episodes' sound snapshots of that camera, those with depth first."""
     named = dict.fromkeys(episode.snapshot for episode in episodes)
     stored = [one for one in named if isinstance(one, StoredSnapshot)]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from pes_calibration.reset.advice import ObjectAdvice, Verdict
+
 GATE_STATUS = "gate/status"
 GATE_COMMAND = "gate/command"
 GATE_HALT = "gate/halt"
@@ -17,6 +19,7 @@ ACTIVE_POLICY = "policy/active"
 CAMERA_VERDICT = "camera_monitor/verdict"
 RESTORATION = "camera_monitor/restoration"
 MARKERS = "markers"
+GUIDE_STATUS = "replay/guide_status"
 DIAGNOSTICS = "/diagnostics"
 
 Source = Literal["teleop", "replay", "policy", "jog"]
@@ -86,15 +89,40 @@ class RestorationStatus:
 
 
 @dataclass(frozen=True)
+class CameraFault:
+    """What is wrong with one camera. `encoders` are policies whose encoder fits its view."""
+
+    camera: str
+    cause: str
+    message: str
+    on_wrist: bool = False
+    encoders: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class CameraVerdict:
     """Whether the cameras show what the policy in the folder `policy` was trained on.
 
-    With a `restoration`, they do so only through that.
+    With a `restoration`, they do so only through that. `cameras` are in slot order. `faults` are
+    those parts of the `fault` that lie in a camera's picture.
     """
 
     policy: str
     fault: str | None
     restoration: RestorationInUse | None = None
+    cameras: tuple[str, ...] = ()
+    faults: tuple[CameraFault, ...] = ()
+
+
+@dataclass(frozen=True)
+class GuideStatus:
+    """Whether the objects lie as they did in that `episode`, as far as the `camera` shows."""
+
+    episode: int
+    camera: str
+    verdict: Verdict
+    message: str
+    objects: tuple[ObjectAdvice, ...] = ()
 
 
 @dataclass(frozen=True)

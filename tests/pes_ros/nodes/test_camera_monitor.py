@@ -132,6 +132,9 @@ def test_verdicts_follow_the_cameras_and_the_policy_while_time_stands_still(lab,
     late = lab.remote.history(topics.CAMERA_VERDICT, topics.CameraVerdict)
     lab.until(lambda: late)
     assert "fits this view" in late[0].fault
+    (fault,) = late[0].faults
+    assert (fault.camera, fault.cause) == ("agentview", "moved")
+    assert fault.encoders == (str(shelf / "donor"),)
 
     overlays = lab.listen(Image, "cameras/agentview/overlay")
     lab.until(lambda: overlays)

@@ -81,16 +81,27 @@ def test_a_replay_names_a_camera_that_showed_nothing(source, tmp_path):
     assert "Camera 'side' shows only one colour" in cell.session.outcome
 
 
-def test_the_guide_blends_an_unchanged_camera_and_the_arm_points_to_the_grasp(source, tmp_path):
+def test_two_episodes_give_only_a_blend_and_the_arm_points_to_the_grasp(source, tmp_path):
     cell = Cell().armed()
     cell.begin(Replaying(cell, ReplayPlan(source, tmp_path, home_first=False)))
     cell.wait(2)
-    assert cell.guides[0].mean() == pytest.approx(150, abs=1)
+    ((advice, picture),) = cell.guides
+    assert (advice.episode, advice.camera, advice.verdict) == (0, "front", "unsure")
+    assert picture[24:].mean() == pytest.approx(140, abs=1)
     assert cell.arm.pose().distance_m(HOME) < 1e-9
     cell.buttons.append("accept")
     cell.until_phase("pointing")
     cell.until_phase("waiting")
     assert np.allclose(cell.arm.pose().position, (*CUBE[:2], CUBE[2] + 0.02), atol=0.004)
+
+
+def test_a_camera_that_the_monitor_has_faulted_is_no_guide(source, tmp_path):
+    cell = Cell().armed()
+    plan = ReplayPlan(source, tmp_path, home_first=False, changed_cameras=("front",))
+    cell.begin(Replaying(cell, plan))
+    cell.wait(1)
+    assert cell.said[-1].message.endswith("replay/point shows where")
+    assert cell.guides == []
 
 
 def test_wrong_inputs_are_refused_before_anything_moves(source, tmp_path):

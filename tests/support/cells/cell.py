@@ -150,8 +150,8 @@ class Cell:
     def request_scene(self, request):
         """A person sets the scene here, so nothing answers."""
 
-    def show_guide(self, image, stamp_s):
-        self.guides[:] = [image]
+    def show_guide(self, status, image, stamp_s):
+        self.guides[:] = [(status, image)]
 
     def say(self, status, warning=False):
         if status not in self.said[-1:]:

@@ -8,7 +8,7 @@ from typing import Any
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
-from pes_calibration.drift.encoders import EncoderLibrary, advice
+from pes_calibration.drift.encoders import EncoderLibrary, StoredEncoder, advice, usable
 from pes_calibration.drift.overlay import OVERLAY_SIDE, overlay
 from pes_calibration.drift.watch import LOOK_PERIOD_S, CameraWatch, Fault
 from pes_models.config.manifest import read_manifest, read_views
@@ -51,7 +51,7 @@ class CameraMonitorNode(RigNode):
         self._policy = ""
         self._watch: CameraWatch | None = None
         self._verdict: topics.CameraVerdict | None = None
-        self._advice: dict[Fault, str] = {}
+        self._fitting: dict[Fault, list[StoredEncoder]] = {}
         self._repeat_timer = PeriodicTimer(1.0)
         self._verdicts = self.create_publisher(String, topics.CAMERA_VERDICT, LATEST)
         self._overlays = {
@@ -108,7 +108,7 @@ class CameraMonitorNode(RigNode):
         mounts = {camera.name: camera.mount for camera in self.rig.cameras}
         self._watch = watch = RestoredWatch(cameras, read_views(Path(policy)), mounts)
         self._restoring.begin(Path(policy), watch)
-        self._policy, self._verdict, self._advice = policy, None, {}
+        self._policy, self._verdict, self._fitting = policy, None, {}
 
     def _look(self, watch: CameraWatch, stamp_s: float) -> None:
         try:
@@ -122,7 +122,8 @@ class CameraMonitorNode(RigNode):
             # Said before the search, which reads files, so that the arm stops at once.
             self._say_faults(watch)
             self._seek_encoders(watch, sample)
-        for slot in watch.slots:
+        # Even a restored camera is put back to where it was in training.
+        for slot in self._restoring.flow.watch.plain.values():
             if self._overlays[slot.camera].get_subscription_count():
                 (camera,) = (one.input for one in self.rig.cameras if one.name == slot.camera)
                 live = replace(camera, size=OVERLAY_SIDE).prepare(sample.frames[slot.camera])
@@ -133,24 +134,23 @@ class CameraMonitorNode(RigNode):
         """Again and again, since the camera may still be on its way, and policies get added."""
         astray = [fault for fault in watch.faults if fault.cause in ("moved", "covered", "blocked")]
         if not (self._library and astray):
-            self._advice = {}
-        elif self._search_timer.due() or self._advice.keys() != set(astray):
+            self._fitting = {}
+        elif self._search_timer.due() or self._fitting.keys() != set(astray):
             state = (sample.pose, sample.gripper_width_m)
-            self._advice = {
-                fault: advice(
-                    self._library.fitting(sample.images[fault.camera], *state),
-                    self._manifest,
-                    fault.slot,
-                )
+            self._fitting = {
+                fault: self._library.fitting(sample.images[fault.camera], *state)
                 for fault in astray
             }
 
     def _say_faults(self, watch: CameraWatch) -> None:
-        faults = "; ".join(f"{fault}{self._advice.get(fault, '')}" for fault in watch.faults)
+        faults = "; ".join(
+            f"{fault}{advice(self._fitting.get(fault, []), self._manifest, fault.slot)}"
+            for fault in watch.faults
+        )
         repair = self._restoring.flow and self._restoring.flow.status
         if faults and repair and repair.phase not in ("idle", "restored"):
             faults = f"{faults.rstrip('.')}. {repair.message.rstrip('.')}"
-        self._say(faults or None)
+        self._say(faults or None, parts=tuple(self._described(one, watch) for one in watch.faults))
         if faults:
             return
         references = {slot.camera: slot.reference for slot in watch.slots}
@@ -159,9 +159,19 @@ class CameraMonitorNode(RigNode):
         else:
             self.report(OK, f"The cameras fit {self._policy}")
 
-    def _say(self, fault: str | None, level: bytes = ERROR) -> None:
+    def _described(self, fault: Fault, watch: CameraWatch) -> topics.CameraFault:
+        on_wrist = watch.slots[fault.slot - 1].reference.on_wrist
+        encoders = usable(self._fitting.get(fault, []), self._manifest, fault.slot)
+        return topics.CameraFault(fault.camera, fault.cause, str(fault), on_wrist, encoders)
+
+    def _say(
+        self, fault: str | None, level: bytes = ERROR, parts: tuple[topics.CameraFault, ...] = ()
+    ) -> None:
         flow = self._restoring.flow
-        verdict = topics.CameraVerdict(self._policy, fault, flow.in_use if flow else None)
+        cameras = tuple(slot.camera for slot in self._watch.slots) if self._watch else ()
+        verdict = topics.CameraVerdict(
+            self._policy, fault, flow.in_use if flow else None, cameras, parts
+        )
         # Repeated, so that the policy node can tell silence from approval.
         if self._repeat_timer.due() or verdict != self._verdict:
             self._verdict = verdict

@@ -1,11 +1,20 @@
 """The replay node."""
 
+import re
+
+import numpy as np
+from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
 from pes_models.errors import InputError
 from pes_ros import topics
+from pes_ros.nodes.base.messages import image_message, json_message
+from pes_ros.nodes.base.qos import LATEST
 from pes_ros.nodes.base.session_node import SessionNode
 from pes_ros.sessions.replaying import Replaying, ReplayPlan
+from pes_ros.timer import PeriodicTimer
+
+_ADVICE_LOG_S = 2.0
 
 
 class ReplayNode(SessionNode):
@@ -23,10 +32,16 @@ class ReplayNode(SessionNode):
             ("episodes", 0, "Replay only the first so many. 0 is all."),
             ("only", "", "Replay just these episodes, such as 3,17, even if `out` has them."),
             ("anchors", "", "An anchor set of the source. The arm settles at its steps."),
-            ("guide_camera", "", "The camera that did not change, for the guide image."),
+            ("guide_camera", "", "The camera that did not change, for the guide."),
         ):
             self.setting(name, default, description, live=True)
         self._replaying: Replaying | None = None
+        self._changed_cameras: tuple[str, ...] = ()
+        self._guide = self.create_publisher(Image, "~/guide", 1)
+        self._guide_statuses = self.create_publisher(String, topics.GUIDE_STATUS, LATEST)
+        self._advised: topics.GuideStatus | None = None
+        self._logged, self._log_timer = "", PeriodicTimer(_ADVICE_LOG_S)
+        self.subscribe_json(topics.CAMERA_VERDICT, topics.CameraVerdict, self._on_verdict)
         self.create_trigger("start", self._start)
         self.create_trigger("cancel", self._cancel)
         self.create_trigger("confirm", lambda: self.press("start", "waiting"))
@@ -41,6 +56,25 @@ class ReplayNode(SessionNode):
             # From here on, the reject button is meant for the policy's trials.
             self._replaying = None
         return super().poll()
+
+    def show_guide(
+        self, status: topics.GuideStatus, image: np.ndarray | None, stamp_s: float
+    ) -> None:
+        if image is not None:
+            self._guide.publish(image_message(image, stamp_s, "guide"))
+        if status != self._advised:
+            self._advised = status
+            self._guide_statuses.publish(json_message(status))
+        line = f"Episode {status.episode}: {status.message}"
+        # A figure may change with every frame.
+        words = re.sub(r"\d+\.\d", "", line)
+        if self.status.phase == "waiting" and words != self._logged and self._log_timer.due():
+            self._logged = words
+            self.get_logger().info(line)
+
+    def _on_verdict(self, verdict: topics.CameraVerdict) -> None:
+        restored = verdict.restoration.cameras if verdict.restoration else ()
+        self._changed_cameras = (*restored, *(fault.camera for fault in verdict.faults))
 
     def _on_restoration(self, status: topics.RestorationStatus) -> None:
         """From here on, the reject button is meant for that."""
@@ -75,6 +109,7 @@ class ReplayNode(SessionNode):
             anchors=self.path_setting("anchors"),
             guide_camera=self.get_parameter("guide_camera").value,
             home_first=self._home_first,
+            changed_cameras=self._changed_cameras,
         )
         self._replaying = Replaying(self, plan)
         self.begin(self._replaying)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import cv2
 import numpy as np
 
 from pes_calibration.intrinsics import Intrinsics, intrinsics_fields
+from pes_calibration.reset.picture import GUIDE_SIZE
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.full_frames import FrameCompressor, FullFrames
 from pes_models.dataset.gaps import GAP_PERIODS
@@ -17,7 +17,6 @@ from pes_models.robot.geometry import Pose
 from pes_ros.observation.assembler import SyncedSample
 from pes_ros.rig.schema import Rig
 
-GUIDE_SIZE = 480
 # The stamp, the pose, the width, the target and the action.
 _STATE_BYTES = 8 * (1 + 7 + 1 + 7 + 7)
 
@@ -110,10 +109,3 @@ def guide_view(rig: Rig, camera_name: str, sample: SyncedSample) -> np.ndarray:
     """What the policy sees of that camera, at the guide's size."""
     camera = next(camera.input for camera in rig.cameras if camera.name == camera_name)
     return replace(camera, size=GUIDE_SIZE).prepare(sample.frames[camera_name])
-
-
-def first_frame(source: Episode, camera_name: str) -> np.ndarray:
-    """An episode's first view from that camera, at the guide's size."""
-    stored = source.extras.get(f"first_frame_{source.setup.camera_names.index(camera_name) + 1}")
-    first = source.images[camera_name][0] if stored is None else stored
-    return cv2.resize(first, (GUIDE_SIZE, GUIDE_SIZE), interpolation=cv2.INTER_AREA)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from pes_models.anchors.anchor_set import read_anchors
@@ -24,7 +23,8 @@ from pes_ros.control.commands import SHUTTING_DOWN
 from pes_ros.control.route import route_over
 from pes_ros.observation.assembler import SyncedSample
 from pes_ros.sessions.driving import DrivingSession, Scene
-from pes_ros.sessions.episode_buffer import RigFrames, first_frame, guide_view
+from pes_ros.sessions.episode_buffer import RigFrames
+from pes_ros.sessions.guiding import Guiding
 from pes_ros.sessions.scene_snapshots import SceneSnapshots
 from pes_ros.sessions.session import camera_notes
 from pes_ros.sessions.session_io import Interrupted, SessionIO, Steps
@@ -37,7 +37,8 @@ _POINTING_HEIGHT_M = 0.02
 class ReplayPlan:
     """What to replay, and into which dataset.
 
-    Without `only`, it takes those of the first `count` (0: all) that `out` still lacks.
+    Without `only`, it takes those of the first `count` (0: all) that `out` still lacks. The
+    `changed_cameras` are no guide, though they have kept their names.
     """
 
     source: Path
@@ -47,6 +48,7 @@ class ReplayPlan:
     anchors: Path | None = None
     guide_camera: str = ""
     home_first: bool = True
+    changed_cameras: tuple[str, ...] = ()
 
 
 class Replaying(DrivingSession):
@@ -62,7 +64,7 @@ class Replaying(DrivingSession):
         self._dataset = dataset = open_dataset(plan.source)
         dataset.setup.actions.require_same(io.rig.actions.spec, str(plan.source), "the rig")
         self._setup = replace(io.rig.setup, task=dataset.setup.task)
-        self._guide_camera = self._choose_guide_camera()
+        camera = self._choose_guide_camera()
         self._settle_steps: dict[str, set[int]] = defaultdict(set)
         for source_id, step in read_anchors(plan.anchors).frames if plan.anchors else ():
             self._settle_steps[source_id].add(step)
@@ -70,10 +72,11 @@ class Replaying(DrivingSession):
             raise InputError(f"{plan.anchors} was not chosen from {plan.source}. Give its anchors.")
         self._skipped = ""
         self._todo = self._choose_episodes()
+        self.planned = len(self._todo)
         for number in self._todo:
             self._require_possible(number)
-        self._source: Episode | None = None
-        self._first_frame: np.ndarray | None = None
+        self._guiding = Guiding(io, dataset.episodes, camera) if camera and self._todo else None
+        self._number = 0
         self._writer = DatasetWriter(plan.out, self._setup)
         self._snapshots = SceneSnapshots(io)
         self._failed: list[int] = []
@@ -85,11 +88,11 @@ class Replaying(DrivingSession):
         if self.io.rig.simulated and self._todo:
             yield from self.wait_until_clear()
             yield from self._snapshots.take_simulated()
-        camera = self._guide_camera
+        camera = self._guiding and self._guiding.camera
         aid = f"replay/guide shows where ({camera})" if camera else "replay/point shows where"
         for number in self._todo:
-            self._source = source = self._dataset.episodes[number]
-            self._first_frame = self.other_start = None
+            source = self._dataset.episodes[number]
+            self._number, self.other_start = number, None
             prompt = f"Put the objects as in episode {number}, then press start. {aid}"
             objects = dict(source.scene) if source.scene else None
             scene = Scene(number, prompt, objects=objects, answers=("start", "accept"))
@@ -100,12 +103,8 @@ class Replaying(DrivingSession):
 
     def guide(self, sample: SyncedSample) -> None:
         self._snapshots.watch(sample)
-        if not ((camera := self._guide_camera) and self._source):
-            return
-        if self._first_frame is None:
-            self._first_frame = first_frame(self._source, camera)
-        live = guide_view(self.io.rig, camera, sample)
-        self.io.show_guide(cv2.addWeighted(self._first_frame, 0.5, live, 0.5, 0), sample.stamp_s)
+        if self._guiding:
+            self._guiding.advise(self._number, sample)
 
     def reject_last(self) -> None:
         """Mark the last replay as failed. Its file stays, but feeds nothing."""
@@ -171,7 +170,9 @@ class Replaying(DrivingSession):
         unchanged = [cam.name for cam in self._setup.cameras if cam in self._dataset.setup.cameras]
         if self._plan.guide_camera:
             return require_choice("guide camera", self._plan.guide_camera, unchanged)
-        return unchanged[0] if unchanged else None
+        on_wrist = {camera.name for camera in self.io.rig.cameras if camera.mount == "wrist"}
+        unmoved = [name for name in unchanged if name not in self._plan.changed_cameras]
+        return min(unmoved, key=on_wrist.__contains__, default=None)
 
     def _point(self, source: Episode) -> Steps[None]:
         """Hold the fingers just above where the source first grasped."""
@@ -244,6 +245,8 @@ class Replaying(DrivingSession):
             if replay.failure:
                 raise Interrupted(replay.failure)
             io.propose(command.target, command.closed, sample.stamp_s)
+            if self._guiding and io.rig.stands_in_for_operator:
+                self._guiding.follow(self._number, sample)
             if command.capture is not None:
                 recording.add(command, sample.images, *state, sample.extras)
                 frames.add_sample(sample)

@@ -10,7 +10,7 @@ from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import GateStatus, Instant
 from pes_ros.observation.assembler import SyncedSample
 from pes_ros.rig.schema import Rig
-from pes_ros.topics import Button, SceneRequest, SceneStatus, SessionStatus
+from pes_ros.topics import Button, GuideStatus, SceneRequest, SceneStatus, SessionStatus
 
 Result = TypeVar("Result")
 Steps = Generator[None, None, Result]
@@ -66,6 +66,6 @@ class SessionIO(Protocol):
 
     def request_scene(self, request: SceneRequest) -> None: ...
 
-    def show_guide(self, image: np.ndarray, stamp_s: float) -> None: ...
+    def show_guide(self, status: GuideStatus, image: np.ndarray | None, stamp_s: float) -> None: ...
 
     def say(self, status: SessionStatus, warning: bool = False) -> None: ...

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
-from sensor_msgs.msg import Image, JointState
+from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
@@ -49,7 +49,6 @@ class SessionNode(RigNode):
         self._status = self.create_publisher(String, "~/status", LATCHED)
         self._halt = self.create_publisher(String, topics.GATE_HALT, EVENTS)
         self._scene_request = self.create_publisher(String, topics.SCENE_REQUEST, LATCHED)
-        self._guide = self.create_publisher(Image, "~/guide", 1) if source == "replay" else None
         self._home = self.create_client(Trigger, "gate/home")
         self._return = self.create_client(Trigger, "gate/return")
         self._proposals = source and self.create_publisher(
@@ -165,9 +164,10 @@ class SessionNode(RigNode):
     def request_scene(self, request: SceneRequest) -> None:
         self._scene_request.publish(messages.json_message(request))
 
-    def show_guide(self, image: np.ndarray, stamp_s: float) -> None:
-        assert self._guide
-        self._guide.publish(messages.image_message(image, stamp_s, "guide"))
+    def show_guide(
+        self, status: topics.GuideStatus, image: np.ndarray | None, stamp_s: float
+    ) -> None:
+        raise NotImplementedError("Only the replay node has a guide.")
 
     def say(self, status: SessionStatus, warning: bool = False) -> None:
         if status != self.status:

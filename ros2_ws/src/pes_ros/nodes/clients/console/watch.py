@@ -29,6 +29,7 @@ WATCHED = {
     "scene": topics.SCENE_STATUS,
     "verdict": topics.CAMERA_VERDICT,
     "restoration": topics.RESTORATION,
+    "guide": topics.GUIDE_STATUS,
     "views": topics.SIM_VIEWS,
 }
 """Latched JSON topics. The newest value of each is in the console's state, under its key."""

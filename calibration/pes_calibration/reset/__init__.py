@@ -1,0 +1,1 @@
+"""The scene-reset guide: where each object belongs, and whether it is there."""
