@@ -41,7 +41,7 @@ class Guard:
             await send(message)
 
         app = self._app if scope["type"] == "lifespan" else self._app_for(HTTPConnection(scope))
-        await app(scope | {"root_path": f"/{self._token}"}, receive, send_with_headers)
+        await app({**scope, "root_path": f"/{self._token}"}, receive, send_with_headers)
 
     def _app_for(self, asker: HTTPConnection) -> ASGIApp:
         # Any port will do, since `ssh -L` may change it.
