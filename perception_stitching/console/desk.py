@@ -11,6 +11,7 @@ from perception_stitching.console.folder import WorkFolder
 from perception_stitching.console.jobs.queue import Jobs
 from perception_stitching.console.scenario.launcher import Launcher
 from perception_stitching.console.scenario.running import Scenario
+from perception_stitching.console.setup.setting_up import SettingUp
 from pes_models.errors import InputError
 
 
@@ -21,6 +22,7 @@ class Desk:
         """`followed` describes the scenario that serves this console, if one does."""
         self.folder = folder
         self.launcher = Launcher(folder, followed)
+        self.setting_up = SettingUp()
         self.jobs = Jobs(beside_robot=lambda: self.scenario is not None)
 
     @property
@@ -34,6 +36,7 @@ class Desk:
         return scenario
 
     def start_scenario(self, name: str, arguments: Mapping[str, Any], switch: bool = False) -> None:
+        self.setting_up.free_cameras()
         self.launcher.start(name, arguments, switch)
 
     def state(self) -> dict[str, Any]:
@@ -43,6 +46,7 @@ class Desk:
             "folder": str(self.folder.root),
             "jobs": self.jobs.state(),
             "scenario": scenario and scenario.state(),
+            "lesson": self.setting_up.lesson_state(),
             "ended": self.launcher.ended,
             # A press names it, which tells its age. It is coarse, so that the state rests.
             "clock_s": time.monotonic() // 0.25 * 0.25,
@@ -53,6 +57,7 @@ class Desk:
         try:
             self.launcher.close()
         finally:
+            self.setting_up.close()
             self.jobs.close()
 
 

@@ -10,11 +10,14 @@ from typing import Literal
 from pes_models.dataset.folder import EPISODE_PATTERN
 from pes_models.errors import InputError
 from pes_models.files.model_folder import MANIFEST_FILE, kind_of
-from pes_models.files.output_kinds import ANCHORS, REMOVED_FOLDER, RIG
+from pes_models.files.output_kinds import ANCHORS, REMOVED_FOLDER, RIG, begins
+from pes_models.files.yaml_file import read_model
 
 Kind = Literal["dataset", "policy", "anchors", "rig"]
 # A scenario's folder may be a whole home folder, so the search is bounded.
 _DEPTH, _MOST_FOLDERS = 4, 2000
+# In UTF-8 or UTF-16.
+_NAMES_CAMERAS = begins(b".*" + rb"\0?".join(bytes([letter]) for letter in b"cameras"))
 
 
 @dataclass(frozen=True)
@@ -75,9 +78,21 @@ class WorkFolder:
         for path in (Path(one) for one in entries.values() if one.is_file(follow_symlinks=False)):
             if path.suffix == ".json" and ANCHORS.recognises(path):
                 items.append(self._item(path, "anchors"))
-            elif path.suffix in (".yaml", ".yml") and RIG.recognises(path):
+            elif path.suffix in (".yaml", ".yml") and _is_rig(path):
                 items.append(self._item(path, "rig"))
         return items, [Path(one) for one in entries.values() if one.is_dir(follow_symlinks=False)]
 
     def _item(self, path: Path, kind: Kind) -> Item:
         return Item(str(path.relative_to(self.root)), kind, path.stat().st_mtime)
+
+
+def _is_rig(path: Path) -> bool:
+    """One in the usual layout counts even if it does not load. Any other must load."""
+    if (usual := RIG.recognises(path)) or not _NAMES_CAMERAS(path):
+        return usual
+    from pes_ros.rig.schema import Rig
+
+    try:
+        return bool(read_model(path, Rig))
+    except InputError:
+        return False

@@ -2,9 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from pes_models.errors import InputError
 from pes_models.files.output import Output
@@ -12,13 +10,17 @@ from pes_models.files.output_kinds import PICTURE
 from pes_models.files.video import require_png, write_png
 from pes_models.progress import Progress, silent
 from pes_ros.bringup.joining import join
-from pes_ros.doctor.cameras import check_camera
+from pes_ros.doctor.cameras import CameraCheck, check_camera
 from pes_ros.doctor.findings import Finding, fault
 from pes_ros.doctor.picture import contact_sheet
 from pes_ros.doctor.rig_file import check_policy, check_rig_file
 from pes_ros.doctor.robot import check_robot
+from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.loading import load_rig
 from pes_ros.rig.schema import Rig
+
+if TYPE_CHECKING:
+    from pes_ros.nodes.clients.remote import Remote
 
 
 def doctor(
@@ -47,8 +49,11 @@ def doctor(
         findings += check_policy(understood, Path(policy))
     sheet = None
     if not offline:
-        live, sheet = _check_live(understood, namespace, seconds, progress)
+        remote = join(understood.network, namespace)
+        live, checks = check_live(understood, remote, seconds, progress)
         findings += live
+        seen = {camera: check.seen for camera, check in checks.items() if check.seen}
+        sheet = contact_sheet(seen) if seen else None
     if output and sheet is not None:
         with output.writing() as temporary:
             write_png(sheet, temporary)
@@ -67,24 +72,24 @@ def _picture_output(picture: Path, offline: bool, force: bool) -> Output:
     return Output(picture, PICTURE, force)
 
 
-def _check_live(
-    rig: Rig, namespace: str, seconds: float, progress: Progress
-) -> tuple[list[Finding], np.ndarray | None]:
-    stage, steps = "Listening", 1 + len(rig.cameras)
-    progress(stage, 0, steps)
-    with join(rig.network, namespace) as remote:
-        from pes_ros.nodes.clients.survey import take_survey
+def check_live(
+    rig: Rig, remote: "Remote", seconds: float, progress: Progress = silent, may_open: bool = True
+) -> tuple[list[Finding], dict[RigCamera, CameraCheck]]:
+    """All live findings, and each camera's check. It leaves the graph once it has listened."""
+    from pes_ros.nodes.clients.survey import take_survey
 
+    stage, steps = "Listening", 1 + len(rig.cameras)
+    with remote:
+        progress(stage, 0, steps)
         survey = take_survey(remote, rig, seconds)
-    if rig.sim.operator and not any(survey.publishers.values()):
+    if rig.simulated and not any(survey.publishers.values()):
         fix = "Start it with `pes up sim rig:=RIG`, in the same namespace"
-        return [fault("rehearsal", "no simulator is running", fix)], None
-    findings, seen = [], {}
+        subject = "rehearsal" if rig.sim.operator else "simulation"
+        return [fault(subject, "no simulator is running", fix)], {}
+    checks = {}
     for done, camera in enumerate(rig.cameras, start=1):
         progress(stage, done, steps)
-        check = check_camera(rig, camera, survey, seconds)
-        findings += check.findings
-        if check.seen:
-            seen[camera] = check.seen
+        checks[camera] = check_camera(rig, camera, survey, seconds, may_open)
     progress(stage, steps, steps)
-    return findings + check_robot(rig, survey), contact_sheet(seen) if seen else None
+    findings = [finding for check in checks.values() for finding in check.findings]
+    return findings + check_robot(rig, survey), checks

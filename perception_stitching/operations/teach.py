@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pes_models.errors import InputError
 from pes_models.files.output import Output
@@ -11,17 +11,29 @@ from pes_models.robot.geometry import Pose
 from pes_ros.bringup.joining import join
 from pes_ros.rig.loading import is_shipped, load_rig, rig_path
 from pes_ros.rig.teaching import home_at, swept_box, write_taught
+from pes_ros.rig.values import Home, Workspace
 
-_START = "Put the arm in its hand-guiding mode, with the tool over the table. Then press Enter."
+if TYPE_CHECKING:
+    from pes_ros.nodes.clients.arm_watch import ArmWatch
+
+_START = "Put the arm in its hand-guiding mode, with the tool over the table."
 _REHEARSED_START = (
     "On hardware you would now guide the arm by hand. Here, arm the gate and steer by teleop "
-    "instead. Put the tool over the table. Then press Enter."
+    "instead. Put the tool over the table."
 )
 _SWEEP = (
     "Guide the tool to every side of the space that it may use: near, far, left, right, as high "
-    "as it may go, and down to the table. Then press Enter."
+    "as it may go, and down to the table."
 )
-_HOME = "Guide the tool to where each episode should start, clear of the objects. Then press Enter."
+_HOME = "Guide the tool to where each episode should start, clear of the objects."
+
+
+class Step(NamedTuple):
+    """What the person is to do now. `problem` is why they are asked again."""
+
+    name: Literal["start", "sweep", "home"]
+    instruction: str
+    problem: str = ""
 
 
 def teach(
@@ -52,28 +64,11 @@ def teach(
     with join(settings.network, namespace) as remote:
         from pes_ros.nodes.clients.arm_watch import ArmWatch
 
-        arm = ArmWatch(remote, settings.arm)
-
-        def pose_after(instruction: str) -> Pose:
-            arm.ask(ask, instruction)
-            if arm.gate.mode != "disarmed" and not sim:
-                raise InputError("The gate is commanding the arm. Run `pes call gate/disarm`.")
-            return arm.next_pose()
-
-        arm.next_pose()
-        pose_after(_REHEARSED_START if sim else _START)
-        del arm.poses[:-1]
-        question = _SWEEP
-        while True:
-            pose_after(question)
-            try:
-                swept_box(arm.poses)
-                break
-            except InputError as error:
-                question = f"{error} Then press Enter."
-        swept = list(arm.poses)
-        pose = pose_after(_HOME)
-    workspace, home = swept_box([*swept, pose]).changed(rehearsed=sim), home_at(pose)
+        workspace, home = guide(
+            ArmWatch(remote, settings.arm),
+            lambda step: ask(f"{step.problem or step.instruction} Then press Enter."),
+            sim,
+        )
     if writes:
         write_taught(source, workspace, home, copy)
     return {
@@ -81,3 +76,28 @@ def teach(
         "workspace": workspace.model_dump(mode="json", exclude_defaults=True),
         "home": home.model_dump(mode="json"),
     }
+
+
+def guide(arm: "ArmWatch", ask: Callable[[Step], str], sim: bool = False) -> tuple[Workspace, Home]:
+    """Take a person through the steps. `ask` shows one, and returns when it is done."""
+
+    def pose_after(step: Step) -> Pose:
+        arm.ask(lambda _: ask(step), step.instruction)
+        if arm.gate.mode != "disarmed" and not sim:
+            raise InputError("The gate is commanding the arm. Run `pes call gate/disarm`.")
+        return arm.next_pose()
+
+    arm.next_pose()
+    pose_after(Step("start", _REHEARSED_START if sim else _START))
+    del arm.poses[:-1]
+    problem = ""
+    while True:
+        pose_after(Step("sweep", _SWEEP, problem))
+        try:
+            swept_box(arm.poses)
+            break
+        except InputError as error:
+            problem = str(error)
+    swept = list(arm.poses)
+    pose = pose_after(Step("home", _HOME))
+    return swept_box([*swept, pose]).changed(rehearsed=sim), home_at(pose)

@@ -13,6 +13,7 @@ from pes_ros.bringup.scenarios import SCENARIOS, NodeSpec, plan
 from pes_ros.bringup.share import launch_folder
 from pes_ros.bringup.supervisor import require_ros
 from pes_ros.rig.loading import load_rig
+from pes_ros.rig.schema import Rig
 
 _SHIPPED = launch_folder() / "rigs"
 
@@ -20,12 +21,14 @@ _SHIPPED = launch_folder() / "rigs"
 def rigs(folder: WorkFolder) -> list[dict[str, Any]]:
     """The folder's rigs, newest first, and then the shipped ones."""
     names = [item.name for item in folder.items() if item.kind == "rig"]
-    shipped = sorted((file.stem for file in _SHIPPED.glob("*.yaml")), key=lambda n: n[:3] != "sim")
+    shipped = sorted(
+        (file.stem for file in _SHIPPED.glob("*.yaml")), key=lambda n: (n[:3] != "sim", n)
+    )
     found = []
     for name in (*names, *shipped):
         entry: dict[str, Any] = {"name": name, "shipped": name in shipped}
         try:
-            rig = load_rig(_rig_file(folder, name))
+            rig = load_rig(rig_file(folder, name))
             found.append(entry | {"simulated": rig.simulated, "task": rig.setup.task})
         except (InputError, OSError) as error:
             found.append(entry | {"problem": str(error)})
@@ -47,18 +50,23 @@ def planned(
         if values.get(name) == "" and name in fields and fields[name].is_required():
             raise InputError(f"Fill in '{name}'. {fields[name].description}")
     if "rig" in values or scenario != "sim":
-        values["rig"] = str(_rig_file(folder, str(values.get("rig", "sim"))))
+        values["rig"] = str(rig_file(folder, str(values.get("rig", "sim"))))
     elif (folder.root / "sim").is_file() or Path("sim").is_file():
         raise InputError("A file called 'sim' hides the shipped rig. Name the rig.")
     about = describe(scenario, values)
-    for camera in rig_of(about["arguments"]).cameras:
-        for path in (camera.file, camera.intrinsics, camera.look_like, camera.hand_eye):
-            if path:
-                folder.path(path)
+    require_files_inside(folder, rig_of(about["arguments"]))
     return about, plan(scenario, values)
 
 
-def _rig_file(folder: WorkFolder, name: str) -> Path:
+def require_files_inside(folder: WorkFolder, rig: Rig) -> None:
+    """Refuse a rig whose recordings or calibrations are outside the folder."""
+    for camera in rig.cameras:
+        for path in (camera.file, camera.intrinsics, camera.look_like, camera.hand_eye):
+            if path:
+                folder.path(path)
+
+
+def rig_file(folder: WorkFolder, name: str) -> Path:
     """A shipped rig goes by its stem, or by its whole path, as a scenario's state gives it."""
     for shipped in _SHIPPED.glob("*.yaml"):
         if name in (shipped.stem, str(shipped), str(shipped.resolve())):

@@ -8,6 +8,7 @@ import yaml
 from pydantic import BaseModel
 
 from pes_models.errors import InputError
+from pes_ros.rig.editing import write_crop
 from pes_ros.rig.loading import load_rig
 from pes_ros.rig.schema import Rig
 from pes_ros.rig.teaching import write_taught
@@ -119,6 +120,59 @@ def test_a_file_that_an_edit_would_break_is_left_alone_and_the_values_are_shown(
     with pytest.raises(InputError, match=r"by hand:\nworkspace: \{min_m: \[0.2, -0.3"):
         write_taught(path, BOX, HOME)
     assert path.read_text() == text
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_crop_is_added_changed_and_taken_out_and_nothing_else(tmp_path, spelling):
+    path = saved(tmp_path, SPELLINGS[spelling])
+    encoding = "utf-16" if spelling == "UTF-16" else "utf-8"
+    source, replaced = path.read_bytes().decode(encoding), None
+    for crop in ((1, 2, 300, 300), (10, 20, 40, 40), None):
+        write_crop(path, "front", crop, replaced)
+        assert load_rig(path).cameras[0].crop == crop
+        replaced = crop
+        entry = r"(, |\r?\n +)crop: (null|\[[\d, ]+\])"
+        assert re.sub(entry, "", path.read_bytes().decode(encoding)) == source
+    if spelling == "CRLF":
+        assert b"\n" not in path.read_bytes().replace(b"\r\n", b"")
+
+
+@pytest.mark.parametrize(
+    "camera",
+    [
+        "- {name: side, fps: 30,}  # flow",
+        "- name: side\n  crop:  # pixels\n  - 0  # x\n  - 0  # y\n  - 9\n  - 9\n  # end",
+        "- name: side\n  crop:  # none yet",
+        "- name: side\n  shifts:\n    - zoom  # last",
+        "- name: side\n  fps: *rate  # the same",
+        "-\n    name: side  # deep",
+    ],
+)
+def test_a_crop_goes_to_its_own_camera_however_that_is_written(tmp_path, camera):
+    text = f"cameras:\n- {{name: front, fps: &rate 15}}\n{camera}\n- name: top\n"
+    path = saved(tmp_path, text)
+    side = load_rig(path).cameras[1]
+    write_crop(path, side.name, (1, 2, 30, 30), side.crop)
+    assert [one.crop for one in load_rig(path).cameras] == [None, (1, 2, 30, 30), None]
+    assert re.findall("#.*", path.read_text()) == re.findall("#.*", text)
+
+
+@pytest.mark.parametrize(
+    ("name", "crop", "replaced", "message"),
+    [
+        ("front", (1, 1, 5, 5), None, "changed in the meantime"),
+        ("front", (-1, 1, 5, 5), (0, 0, 9, 9), "no crop"),
+        ("frnot", (1, 1, 5, 5), None, "Did you mean 'front'"),
+        ("front", (1, 1, 5, 5), (0, 0, 9, 9), r"by hand:\ncrop: \[1, 1, 5, 5\]"),
+        ("side", (1, 1, 5, 5), (0, 0, 9, 9), "by hand"),
+    ],
+)
+def test_a_crop_that_cannot_be_saved_leaves_the_file_alone(tmp_path, name, crop, replaced, message):
+    text = "cameras:\n- {name: front, crop: &both [0, 0, 9, 9]}\n- {name: side, crop: *both}\n"
+    path = saved(tmp_path, text)
+    with pytest.raises(InputError, match=message):
+        write_crop(path, name, crop, replaced)
+    assert (path.read_text(), list(tmp_path.iterdir())) == (text, [path])
 
 
 def keys_of(section):

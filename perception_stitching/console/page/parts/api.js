@@ -11,9 +11,9 @@ export const get = (path, query) => answer(fetch(url(path, query)));
 export const getBytes = (path, query, signal) =>
   answer(fetch(url(path, query), { signal }), (response) => response.arrayBuffer());
 
-export function post(path, body = {}) {
+export function post(path, body = {}, query = {}) {
   const headers = { "Content-Type": "application/json" };
-  return answer(fetch(url(path), { method: "POST", headers, body: JSON.stringify(body) }));
+  return answer(fetch(url(path, query), { method: "POST", headers, body: JSON.stringify(body) }));
 }
 
 export const openSocket = (path, query) => new WebSocket(url(path, query).href.replace("http", "ws"));

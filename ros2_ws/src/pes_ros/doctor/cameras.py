@@ -32,17 +32,25 @@ _USABLE_BRIGHTNESS = (15, 240)
 class CameraCheck:
     """The findings about one camera.
 
-    `seen` is the whole frame and the policy's image, if there was a usable one.
+    `seen` is the whole frame and the policy's image, if there was a usable one. `raw` is the frame
+    as it came, even if the crop does not fit it.
     """
 
     findings: list[Finding]
     seen: tuple[np.ndarray, np.ndarray] | None = None
+    raw: np.ndarray | None = None
 
 
-def check_camera(rig: Rig, camera: RigCamera, survey: Survey, seconds: float) -> CameraCheck:
+def check_camera(
+    rig: Rig, camera: RigCamera, survey: Survey, seconds: float, may_open: bool = True
+) -> CameraCheck:
     """Check a camera. A RealSense whose node is not running is opened here, for `seconds`."""
     try:
-        if (camera.serial or camera.file) and not survey.publishers.get(camera.image_topic):
+        if (
+            may_open
+            and (camera.serial or camera.file)
+            and not survey.publishers.get(camera.image_topic)
+        ):
             return _check_directly(rig, camera, seconds)
         return _check_topic(rig, camera, survey)
     except InputError as error:
@@ -134,7 +142,7 @@ def _with_picture(
     try:
         frame, image = ImagePreprocessor(camera).of_frame(rgb)
     except InputError as error:
-        return CameraCheck([*findings, from_message("fault", subject, error)])
+        return CameraCheck([*findings, from_message("fault", subject, error)], raw=rgb)
     darkest, brightest = _USABLE_BRIGHTNESS
     fix = "Check the lens, exposure_us and gain"
     if nothing := blank(image):
@@ -142,4 +150,4 @@ def _with_picture(
     elif not darkest <= image.mean() <= brightest:
         problem = f"its picture is almost {'black' if image.mean() < darkest else 'white'}"
         findings.append(warning(subject, problem, fix))
-    return CameraCheck(or_ok(findings, subject, f"{width}x{height} at {how}"), (frame, image))
+    return CameraCheck(or_ok(findings, subject, f"{width}x{height} at {how}"), (frame, image), rgb)

@@ -41,7 +41,11 @@ class ImagePreprocessor:
         return self._remap.old if self._remap else None
 
     def of_frame(self, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self._prepared(self._remap(frame) if self._remap else frame)
+        return self._prepared(self.remapped(frame))
+
+    def remapped(self, frame: np.ndarray) -> np.ndarray:
+        """The frame from which the crop is taken."""
+        return self._remap(frame) if self._remap else frame
 
     def of_restored(self, frame: np.ndarray, lens: Intrinsics) -> tuple[np.ndarray, np.ndarray]:
         """As `of_frame`, for a view through `lens` that may have been redrawn at a smaller size."""

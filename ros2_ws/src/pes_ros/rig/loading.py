@@ -15,12 +15,17 @@ from pes_ros.rig.schema import Rig
 _REHEARSAL_VIEWS = ("frontview", "agentview", "sideview", "agentview+orbit50")
 
 
+def shipped_rigs() -> dict[str, Path]:
+    """The rigs that come with the package, by name."""
+    return {file.stem: file for file in sorted((launch_folder() / "rigs").glob("*.yaml"))}
+
+
 def rig_path(name: str | Path) -> Path:
     """The file of that name, or else the shipped rig of that name."""
     path = Path(name).expanduser()
     if path.is_file():
         return path.resolve()
-    shipped = {file.stem: file for file in sorted((launch_folder() / "rigs").glob("*.yaml"))}
+    shipped = shipped_rigs()
     if (stem := str(name).removesuffix(".yaml")) in shipped:
         return shipped[stem]
     raise InputError(

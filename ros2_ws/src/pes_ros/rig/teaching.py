@@ -1,6 +1,5 @@
 """From the poses that a hand-guided arm went through to the rig file's workspace and home."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,10 +7,10 @@ import numpy as np
 
 from pes_models.errors import InputError
 from pes_models.files.output import Output
-from pes_models.files.output_kinds import OutputKind, any_content
 from pes_models.files.yaml_edit import with_sections
 from pes_models.files.yaml_file import read_model
 from pes_models.robot.geometry import Pose
+from pes_ros.rig.editing import in_place, write_edit
 from pes_ros.rig.schema import Rig
 from pes_ros.rig.values import Home, Workspace
 
@@ -32,6 +31,12 @@ def swept_box(poses: Sequence[Pose]) -> Workspace:
     return Workspace(min_m=low.tolist(), max_m=high.tolist())
 
 
+def outermost(poses: Sequence[Pose]) -> list[Pose]:
+    """The few of these poses that span the same box, and then the last."""
+    positions = np.array([pose.position for pose in poses])
+    return [poses[at] for at in (*positions.argmin(axis=0), *positions.argmax(axis=0), -1)]
+
+
 def home_at(pose: Pose) -> Home:
     """A pose as the rig's `home`."""
     values = pose.as_array().round(_DECIMALS).tolist()
@@ -39,23 +44,11 @@ def home_at(pose: Pose) -> Home:
 
 
 def write_taught(
-    source: Path, workspace: Workspace, home: Home, copy: Output | None = None
+    source: Path, workspace: Workspace, home: Home, output: Output | None = None
 ) -> None:
-    """Edit `source`, or write its `copy`. Either appears only once it reads back as intended."""
-    output = copy or Output(source, OutputKind("a rig", any_content), force=True)
+    """Edit `source`, or write the result to `output`."""
+    output = output or in_place(source)
     intended = read_model(source, Rig).changed(workspace=workspace, home=home)
     sections = {"workspace": workspace.model_dump(exclude_defaults=True), "home": home.model_dump()}
-    with output.writing() as temporary:
-        temporary.write_bytes(with_sections(source.read_bytes(), sections))
-        if output.path.is_file():
-            shutil.copymode(output.path, temporary)
-        if not _reads_as(temporary, intended):
-            lines = with_sections(b"format_version: 1\n", sections).decode().partition("\n")[2]
-            raise InputError(f"{source} cannot be edited safely. Put these in by hand:\n{lines}")
-
-
-def _reads_as(path: Path, rig: Rig) -> bool:
-    try:
-        return read_model(path, Rig).model_dump() == rig.model_dump()
-    except InputError:
-        return False
+    lines = with_sections(b"format_version: 1\n", sections).decode().partition("\n")[2]
+    write_edit(source, output, lambda text: with_sections(text, sections), intended, lines)

@@ -1,0 +1,1 @@
+"""Setting up a rig: its checkups, its crops, and lessons of its workspace and home."""
