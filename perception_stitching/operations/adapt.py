@@ -1,6 +1,6 @@
 """Repair a policy for a changed camera, from a few replayed episodes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,12 +29,14 @@ def adapt(
     seed: int = 0,
     force: bool = False,
     progress: Progress = silent,
+    on_curve: Callable[[dict[str, Any]], None] | None = None,
 ) -> dict[str, Any]:
     """Write `policy` with new encoders in `slots`, fitted on `replays` of its `dataset`.
 
     `cameras` are the new ones, one for each of `slots`; by default, those in the same positions
     of `replays`. `episodes` limits how many replays are fitted. `suggested` lists the episodes of
     `dataset` to replay next. Without `replays` and `out`, only that is returned, `episodes` long.
+    `on_curve` is as for `train`, with the loss alone.
     """
     policy = Path(policy)
     manifest, source = read_manifest(policy), open_dataset(Path(dataset))
@@ -51,9 +53,11 @@ def adapt(
         replayed = open_dataset(Path(replays))
         plan = plan_adaptation(manifest, source, replayed, slots, cameras, episodes)
         # Imported last, so that a mistake is refused without the wait for torch.
+        from perception_stitching.reports.curve_plot import store_curves
         from pes_models.adapt.adaptation import adapt_policy
 
-        result = adapt_policy(policy, plan, temporary, seed, progress, for_slot)
+        result = adapt_policy(policy, plan, temporary, seed, progress, for_slot, on_curve)
+        store_curves(result.curves, temporary)
     return {
         "path": str(out),
         "id": result.manifest.id,

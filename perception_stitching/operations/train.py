@@ -1,5 +1,6 @@
 """Train a policy by behaviour cloning."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from pes_models.files.output import Output
 from pes_models.files.output_kinds import POLICY
 from pes_models.progress import Progress, silent
 
+_STORED = ("manifest", "curves")
+
 
 def train(
     dataset: str | Path,
@@ -22,25 +25,35 @@ def train(
     *,
     force: bool = False,
     progress: Progress = silent,
+    on_curve: Callable[[dict[str, Any]], None] | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Train a policy, and return its figures. The same call after a kill resumes.
 
     `options` are the fields of `TrainingConfig`, such as `seed=1`, and override those of `config`.
     In the result, `left_out` counts the episodes that were not learnt from, by reason, and
-    `camera_moves` lists where a camera moved within the dataset.
+    `camera_moves` lists where a camera moved within the dataset. `on_curve` gets the `steps`, and
+    the `loss` and `validation_error` so far, as (step, value) points.
     """
     config = replace(config or TrainingConfig(), **options)
     inputs = [dataset, anchors, config.weights, config.overlays]
     with Output(out, POLICY, force, inputs).writing() as temporary:
         demonstrations, anchor_set = open_dataset(Path(dataset)), read_anchors(Path(anchors))
         # Imported last, so that a mistake is refused without the wait for torch.
+        from perception_stitching.reports.curve_plot import store_curves
         from pes_models.train.loop import train_policy
 
         result = train_policy(
-            demonstrations, anchor_set, temporary, config, snapshot_of=for_slot, progress=progress
+            demonstrations,
+            anchor_set,
+            temporary,
+            config,
+            snapshot_of=for_slot,
+            progress=progress,
+            on_curve=on_curve,
         )
-    figures = {name: value for name, value in vars(result).items() if name != "manifest"}
+        store_curves(result.curves, temporary)
+    figures = {name: value for name, value in vars(result).items() if name not in _STORED}
     cameras = list(result.manifest.setup.camera_names)
     moves = camera_moves(demonstrations.episodes, cameras)
     return {

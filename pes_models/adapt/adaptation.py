@@ -12,6 +12,7 @@ from torch import Tensor
 from pes_models.adapt.encoder_fit import Examples, fit_encoder
 from pes_models.adapt.plan import AdaptPlan
 from pes_models.adapt.translated_features import TranslatedFeatures
+from pes_models.config.curves import Curves
 from pes_models.config.manifest import (
     RECORDED_AS,
     EncoderSpec,
@@ -36,6 +37,7 @@ from pes_models.networks.pretrained import load_pretrained
 from pes_models.networks.state import module_state
 from pes_models.progress import Progress, silent
 from pes_models.robot.preprocess import Camera
+from pes_models.train.curve_log import CurveLog, OnCurve
 
 MAX_FRAMES = 1600
 """Of more, an even sample is fitted: neighbouring frames say nearly the same."""
@@ -46,10 +48,12 @@ MEASURED_EPISODES = 5
 class AdaptResult:
     """An adapted policy, with its and the old policy's mean absolute errors, each on its view.
 
-    They are measured on the held-out episodes, or else on some of the fitted ones.
+    They are measured on the held-out episodes, or else on some of the fitted ones. `curves` has
+    the loss of each slot's fit, one after the other.
     """
 
     manifest: Manifest
+    curves: Curves
     action_error: float
     original_action_error: float
 
@@ -61,6 +65,7 @@ def adapt_policy(
     seed: int = 0,
     progress: Progress = silent,
     snapshot_of: SlotSnapshot | None = None,
+    on_curve: OnCurve | None = None,
 ) -> AdaptResult:
     """Write the policy at `path` with new encoders. All its other files are copied unchanged."""
     manifest = read_manifest(path)
@@ -70,6 +75,7 @@ def adapt_policy(
     examples = _examples(old, plan, steps, progress)
     specs = list(manifest.encoders)
     replays = [pair.replay for pair in plan.fitted]
+    log = CurveLog(examples.steps * len(plan.indices), on_curve)
     for index in plan.indices:
         camera, random = plan.setup.cameras[index], np.random.default_rng([seed, index])
         origin = {
@@ -96,7 +102,7 @@ def adapt_policy(
         )
         if not frozen:
             encoder.keypoints.standardise(features.sample())
-        fit_encoder(encoder, index, old.decoder, features, examples, random, progress)
+        fit_encoder(encoder, index, old.decoder, features, examples, random, log, progress)
         weights[encoder_file(index + 1)] = safetensors.torch.save(module_state(encoder))
         weights[view_file(index + 1)] = summarise_view(replays, camera.name).to_bytes()
         weights.pop(snapshot_file(index + 1), None)
@@ -104,7 +110,7 @@ def adapt_policy(
             weights[snapshot_file(index + 1)] = snapshot
     manifest = Manifest(plan.setup, tuple(specs), manifest.decoder)
     errors = _action_errors(old, offline_policy(manifest, weights), plan)
-    return AdaptResult(write_policy_folder(out, manifest, weights), *errors)
+    return AdaptResult(write_policy_folder(out, manifest, weights), log.curves, *errors)
 
 
 def _steps_to_fit(pairs: Sequence[Pair]) -> list[np.ndarray]:

@@ -14,6 +14,7 @@ from pes_models.networks.decoders import Decoder
 from pes_models.networks.devices import fast_dtype
 from pes_models.networks.encoders import Encoder
 from pes_models.progress import Progress, silent
+from pes_models.train.curve_log import CurveLog
 
 BATCH = 48
 STEPS_PER_FRAME = 3
@@ -39,6 +40,11 @@ class Examples:
     states: Tensor
     weights: np.ndarray
 
+    @property
+    def steps(self) -> int:
+        """The length of a fit to them."""
+        return int(np.clip(STEPS_PER_FRAME * len(self.weights), MIN_STEPS, MAX_STEPS))
+
 
 def fit_encoder(
     encoder: Encoder,
@@ -47,11 +53,11 @@ def fit_encoder(
     features: TranslatedFeatures,
     examples: Examples,
     random: np.random.Generator,
+    log: CurveLog,
     progress: Progress = silent,
 ) -> None:
     """Fit the keypoint maps and the embedding of the encoder in slot `index`, counted from 0."""
-    count = len(examples.weights)
-    steps = int(np.clip(STEPS_PER_FRAME * count, MIN_STEPS, MAX_STEPS))
+    count, steps = len(examples.weights), examples.steps
     keypoints, embed = encoder.keypoints, encoder.interface.embed
     with torch.no_grad():
         centre = keypoints(features.sample().float()).mean(dim=0)
@@ -82,6 +88,7 @@ def fit_encoder(
         nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
         optimizer.step()
         schedule.step()
+        log.add(loss)
         progress(f"Fitting slot {index + 1}", done, steps)
     with torch.no_grad():
         embed.weight.mul_(KEYPOINT_GAIN)

@@ -9,6 +9,8 @@ PathTest = Callable[[Path], bool]
 REMOVED_FOLDER = "removed"
 SNAPSHOTS_FOLDER = "snapshots"
 SNAPSHOT_ID = "[0-9a-f]{16}"
+CURVES_TITLE = "A policy's learning curves"
+"""In that picture's metadata, it tells it from a user's own."""
 _HEAD_BYTES = 65536
 
 
@@ -92,6 +94,8 @@ POLICY = OutputKind(
     holds("decoder.safetensors"),
     {
         r"(decoder|(encoder|view|snapshot)_\d+)\.safetensors": any_content,
+        r"training_curves\.json": _MANIFEST,
+        r"training_curves\.png": begins(rb"\x89PNG\r\n.*" + CURVES_TITLE.encode()),
         r"manifest\.json": _MANIFEST,
     },
 )

@@ -1,6 +1,7 @@
 """Behaviour cloning: a dataset and an anchor set in, a policy out."""
 
 import hashlib
+import math
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from torch import Tensor
 
 from pes_models.anchors.anchor_set import AnchorSet
 from pes_models.augment.pictures import overlays_label
+from pes_models.config.curves import Curves
 from pes_models.config.manifest import RECORDED_AS, Manifest, framing_of
 from pes_models.config.training import TrainingConfig
 from pes_models.dataset.episode_file import view_ids
@@ -28,12 +30,14 @@ from pes_models.networks.devices import seeded, training_device
 from pes_models.networks.policy import Policy, save_policy
 from pes_models.progress import Progress, silent
 from pes_models.system import keep_freed_memory
+from pes_models.train.curve_log import CurveLog, OnCurve
 from pes_models.train.data import TrainingData
-from pes_models.train.finalize import store_anchors, validation_error
+from pes_models.train.finalize import store_anchors
 from pes_models.train.frame_cache import FrameCache
 from pes_models.train.frames import SlotFrames, open_frames
 from pes_models.train.landmarks import has_two_places
 from pes_models.train.learner import Learner
+from pes_models.train.validation import Validation
 
 CHECKPOINT_PERIOD_S = 20.0
 LOSS_CHECK_STEPS = 10
@@ -52,6 +56,7 @@ class TrainingResult:
     """
 
     manifest: Manifest
+    curves: Curves
     loss: float
     action_error: float | None
     steps: int
@@ -72,6 +77,7 @@ def train_policy(
     anchor_data: Dataset | None = None,
     snapshot_of: SlotSnapshot | None = None,
     progress: Progress = silent,
+    on_curve: OnCurve | None = None,
 ) -> TrainingResult:
     """Train and save a policy. The same call after a kill goes on from the last checkpoint.
 
@@ -106,9 +112,12 @@ def train_policy(
     run = (manifest, preset, steps, seed, data.checksum(), [slot.paths for slot in slots])
     name = hashlib.sha256(repr(run).encode()).hexdigest()[:32]
     checkpoint = cache_folder("checkpoints") / f"{name}.safetensors"
-    resumed_at_step, loss = _learn(learner, data, slots, seed, checkpoint, progress)
+    validation, log = Validation(policy, data, slots), CurveLog(steps, on_curve)
+    resumed_at_step, loss = _learn(
+        learner, data, slots, seed, checkpoint, validation, log, progress
+    )
     store_anchors(policy.eval(), data, slots, sample)
-    action_error = validation_error(policy, data, slots)
+    action_error = validation.final()
     origin = {
         "made_by": "train",
         "dataset": dataset.path.resolve().name,
@@ -150,6 +159,7 @@ def train_policy(
     drop_checkpoint(checkpoint)
     return TrainingResult(
         manifest=manifest,
+        curves=log.curves,
         loss=loss,
         action_error=action_error,
         steps=steps,
@@ -181,18 +191,22 @@ def _learn(
     slots: Sequence[SlotFrames],
     seed: int,
     checkpoint: Path,
+    validation: Validation,
+    log: CurveLog,
     progress: Progress,
 ) -> tuple[int, float]:
     """Returns the step that it started from, and the mean of the last losses."""
     if state := read_checkpoint(checkpoint):
         learner.restore(state)
+        log.restore(state, learner.done, learner.device)
     first = learner.done
     shape = learner.preset.batch_shape(learner.policy.manifest.decoder.kind)
+    due = validation.due_steps(learner.steps, math.prod(shape))
     losses: deque[Tensor] = deque(maxlen=50)
     saved_s = time.monotonic()
     for step in range(first, learner.steps):
         if time.monotonic() - saved_s >= CHECKPOINT_PERIOD_S and step > first:
-            write_checkpoint(learner.state(), checkpoint)
+            write_checkpoint(learner.state() | log.state(), checkpoint)
             saved_s = time.monotonic()
         # Each step's randomness depends on nothing before it, so a resumed run is the same run.
         random = np.random.default_rng([seed, step])
@@ -212,5 +226,6 @@ def _learn(
                 f"Training diverged: the loss is not finite at step {step + 1}. "
                 "Check the data's units."
             )
+        log.add(loss, validation.so_far() if learner.done in due else None)
         progress("Training", step + 1, learner.steps)
     return first, float(torch.stack(list(losses)).mean())

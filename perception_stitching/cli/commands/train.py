@@ -1,5 +1,6 @@
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -74,7 +75,8 @@ def command(
 ) -> None:
     """Train a policy by behaviour cloning, on a GPU if there is one.
 
-    If it is interrupted, the same command goes on from the last checkpoint.
+    If it is interrupted, the same command goes on from the last checkpoint. The policy's folder
+    gets the curves of loss and validation error, as training_curves.json and .png.
 
     Example: pes train demos --anchors anchors.json --out policy1
     """
@@ -103,7 +105,9 @@ def command(
         seed=seed,
     )
     with working() as progress:
-        report = train(dataset, anchors, out, config, force=force, progress=progress)
+        report = train(
+            dataset, anchors, out, config, force=force, progress=progress, on_curve=_tell
+        )
     text = "Wrote {path} after {steps} steps on {episodes} episodes. Loss: {loss:.3f}."
     if report["held_out_episodes"]:
         text += " Action error on {held_out_episodes} held-out episodes: {action_error:.4f}."
@@ -115,3 +119,11 @@ def command(
         lines += describe_moves(moves)
         lines.append("The policy has learnt from each of those views, with fewer episodes of each.")
     show(report, as_json, "\n".join(lines))
+
+
+def _tell(curves: dict[str, Any]) -> None:
+    """Print a line if the newest point is a validation error."""
+    latest = zip(curves["loss"][-1:], curves["validation_error"][-1:], strict=False)
+    for (loss_step, loss), (step, error) in latest:
+        if step >= loss_step:
+            print(f"Step {step}: loss {loss:.3f}, validation error {error:.4f}", file=sys.stderr)
