@@ -66,7 +66,7 @@ def report_dataset(
         "steps": sum(map(len, episodes)),
         "successes": sum(episode.success is True for episode in counted),
         "failures": sum(episode.success is False for episode in counted),
-        "trials": trial_table(episodes),
+        "trials": trial_table(by_file),
         **timing(by_file),
         **replay_error(episodes),
         "damaged": [{"file": str(file), "problem": text} for file, text in damaged.items()],

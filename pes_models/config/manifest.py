@@ -9,7 +9,7 @@ from pydantic import Field, TypeAdapter
 
 from pes_models.config.backbones import DEFAULT_BACKBONE, BackboneName
 from pes_models.config.decoder_kinds import DECODER_KINDS, DecoderName
-from pes_models.dataset.episode import Setup
+from pes_models.dataset.episode import EncoderKind, Setup
 from pes_models.dataset.views import ViewSummary
 from pes_models.errors import InputError
 from pes_models.files.limits import MAX_ANCHORS, MAX_LAYER_WIDTH, MAX_LAYERS, require_episode
@@ -63,7 +63,14 @@ class EncoderSpec:
     @property
     def replaced(self) -> bool:
         """Whether it came to its decoder after training."""
-        return "stitched_from" in self.origin or "adapted_from" in self.origin
+        return self.kind != "trained"
+
+    @property
+    def kind(self) -> EncoderKind:
+        """How it came to its decoder."""
+        if "stitched_from" in self.origin:
+            return "stitched"
+        return "adapted" if "adapted_from" in self.origin else "trained"
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -54,6 +54,25 @@ class ReplayLog:
     failure: str | None = None
 
 
+EncoderKind = Literal["trained", "adapted", "stitched"]
+
+
+@dataclass(frozen=True)
+class TrialSlot:
+    """What one slot of a policy was given in a trial.
+
+    Attributes:
+        camera: The rig's camera or, if the simulator had moved that, its view.
+        made_for: The camera that the slot's encoder learnt from.
+        restored: Whether the camera's old view was redrawn for it.
+    """
+
+    camera: str
+    made_for: str
+    encoder: EncoderKind = "trained"
+    restored: bool = False
+
+
 @dataclass(frozen=True)
 class TrialLog:
     """Which policy drove a trial.
@@ -62,12 +81,14 @@ class TrialLog:
         policy_id, policy: The manifest's id, and the name of the policy's folder.
         blind_slot: The slot that was blinded as a control, from 1.
         not_counted: Why the trial says nothing about the policy, such as a camera's fault.
+        slots: Empty in the trials of a release that did not record them.
     """
 
     policy_id: str
     policy: str
     blind_slot: int | None = None
     not_counted: str | None = None
+    slots: tuple[TrialSlot, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,13 +59,26 @@ def _text(report: dict[str, Any], listed: bool) -> str:
 
 
 def _trial_lines(trials: list[dict[str, Any]]) -> list[str]:
-    table = [("policy", "id", "blind slot", "successes", "95% interval", "not counted")]
+    table = [
+        (
+            "policy",
+            "id",
+            "repair",
+            "cameras",
+            "blind slot",
+            "successes",
+            "95% interval",
+            "not counted",
+        )
+    ]
     for row in trials:
         rate = f" ({row['success_rate']:.0%})" if row["trials"] else ""
         table.append(
             (
                 row["policy"],
                 row["policy_id"],
+                row["repair"] or "not recorded",
+                ",".join(row["cameras"]),
                 str(row["blind_slot"] or "-"),
                 f"{row['successes']} of {row['trials']}{rate}",
                 "{:.0%} to {:.0%}".format(*row["interval"]) if row["trials"] else "-",

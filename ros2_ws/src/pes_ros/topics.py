@@ -1,6 +1,6 @@
 """The names on which our nodes meet, and the JSON values that some of them carry."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pes_calibration.reset.advice import ObjectAdvice, Verdict
@@ -48,6 +48,7 @@ class SceneStatus:
     """The answer of something that can set a scene and judge it, such as a simulator.
 
     Unless it is `confirmed`, it has only set the objects out: a person still starts and judges.
+    `moved` has the present view of each camera that it has moved since it started.
     """
 
     request_id: str
@@ -56,6 +57,7 @@ class SceneStatus:
     time_limit_s: float | None = None
     success: bool = False
     confirmed: bool = True
+    moved: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

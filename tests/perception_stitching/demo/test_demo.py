@@ -11,6 +11,15 @@ from pes_models.dataset.folder import open_dataset
 from pes_models.errors import InputError
 from pes_models.progress import silent
 
+REPAIRS = {
+    "original": "as trained",
+    "moved": "not repaired",
+    "restored": "restored view",
+    "adapted": "adapted",
+    "stitched": "stitched",
+    "blind": "blind control",
+}
+
 
 def stage(folder, name, needs=(), status=0):
     @contextmanager
@@ -60,6 +69,8 @@ def test_a_small_demo_runs_to_its_end_and_a_second_run_reuses_it(pes, tmp_path, 
         assert trial.setup.camera_names == condition.cameras
         assert trial.trial.policy_id == read_manifest(tmp_path / condition.policy).id
         assert trial.trial.blind_slot == (condition.blind or None)
+        (row,) = pes.json("info", tmp_path / "trials" / condition.name)["trials"]
+        assert (row["repair"], row["cameras"]) == (REPAIRS[condition.name], [*condition.cameras])
         assert report["successes"][condition.name] == trial.success
     assert cv2.VideoCapture(report["video"]).read()[0]
     assert cv2.VideoCapture(report["animation"]).read()[0]

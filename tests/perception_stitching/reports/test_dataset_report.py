@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from pes_models.anchors.anchor_set import build_anchors
-from pes_models.dataset.episode import TrialLog
+from pes_models.dataset.episode import TrialLog, TrialSlot
 from pes_models.dataset.episode_file import write_episode
 from pes_models.dataset.folder import episode_paths, open_dataset
 from tests.support.synthetic import (
@@ -133,8 +133,30 @@ def test_trials_are_tabled_by_policy_and_blind_slot(tmp_path, pes):
     ]
     assert (report["successes"], report["failures"]) == (1, 2)
     assert re.search(
-        r"first +a1 +- +1 of 2 \(50%\) +9% to 91% +1: a camera's fault", pes.run("info", path)[1]
+        r"first +a1 +not recorded +front,side +- +1 of 2 \(50%\) +9% to 91% +1: a camera's fault",
+        pes.run("info", path)[1],
     )
+
+
+def test_trials_under_other_repairs_or_cameras_are_never_pooled(tmp_path, pes):
+    seconds = [
+        (TrialSlot("side", "side"), "as trained"),
+        (TrialSlot("side+pan6", "side"), "not repaired"),
+        (TrialSlot("side+pan9", "side"), "not repaired"),
+        (TrialSlot("side+pan6", "side", restored=True), "restored view"),
+        (TrialSlot("side+pan6", "side", "adapted"), "adapted"),
+        (TrialSlot("side", "side", "stitched", restored=True), "stitched + restored view"),
+    ]
+    logs = [TrialLog("a1", "one", slots=(TrialSlot("front", "front"), one)) for one, _ in seconds]
+    logs += [replace(logs[0], blind_slot=2), replace(logs[0], policy="renamed")]
+    episodes = [replace(make_episode(seed=seed), trial=log) for seed, log in enumerate(logs)]
+    rows = pes.json("info", write_dataset(tmp_path / "trials", episodes))["trials"]
+    expected = [(one.camera, repair) for one, repair in seconds] + [("side", "blind control")]
+    assert [(row["cameras"][1], row["repair"]) for row in rows] == expected
+    assert [one["file"] for one in rows[0]["outcomes"]] == [
+        "episode_000000.h5",
+        "episode_000007.h5",
+    ]
 
 
 def test_a_policys_method_and_preset_are_shown(tiny_policy, pes):

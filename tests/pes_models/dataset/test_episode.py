@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pes_models.dataset.episode import TrialLog
+from pes_models.dataset.episode import TrialLog, TrialSlot
 from pes_models.dataset.episode_file import read_episode, write_episode
 from pes_models.errors import InputError
 from tests.support.synthetic import make_episode, make_setup
@@ -28,6 +28,7 @@ def test_lengths_in_another_unit_are_never_stored(tmp_path):
 
 
 def test_a_trial_keeps_its_policy_and_blind_slot(tmp_path):
-    trial = TrialLog("0123456789abcdef", "stitched", 2, "camera 'side' went stale")
+    slots = (TrialSlot("front", "front"), TrialSlot("new", "side", "stitched", restored=True))
+    trial = TrialLog("0123456789abcdef", "stitched", 2, "camera 'side' went stale", slots)
     write_episode(replace(make_episode(), trial=trial), tmp_path / "episode.h5")
     assert read_episode(tmp_path / "episode.h5").trial == trial

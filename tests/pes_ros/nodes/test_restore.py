@@ -59,6 +59,8 @@ def test_one_accept_restores_a_moved_camera_for_the_next_trial_and_after_a_resta
 
     def saw_the_old_view(out, camera):
         trial = open_dataset(out).episodes[0]
+        slots = [(slot.camera, slot.made_for, slot.restored) for slot in trial.trial.slots]
+        assert slots == [("frontview", "frontview", False), (TURNED, "agentview", True)]
         world.restore(trial.scene)
         old, new = (
             gap(trial.images[camera][0], world.picture(one, 84)) for one in ("agentview", TURNED)

@@ -44,7 +44,7 @@ class SimBridgeNode(RigNode):
         self._world = World(with_cameras(rig.setup, views))
         self._cameras = [SimCamera(self, self._world, camera) for camera in rig.cameras]
         self._shown = ShownViews(self, self._world)
-        self._move_cameras(self.get_parameter("views").value)
+        moved = self._move_cameras(self.get_parameter("views").value)
         self.add_on_set_parameters_callback(self._on_parameters)
         # A rehearsed rig's limits are around its own home, so the simulated robot is put there.
         self._base_offset_m = np.zeros(3)
@@ -65,6 +65,7 @@ class SimBridgeNode(RigNode):
         self.create_subscription(PoseStamped, rig.arm.target_topic, self._on_target, into)
         self.create_subscription(JointState, rig.gripper.command, self._on_gripper, into)
         self._operator = SimOperator(self, self._set_scene)
+        self._operator.note_moved(moved)
         self.report(OK, f"Simulating {rig.sim.task} with {', '.join(views)}")
 
     def poll(self) -> float:
@@ -140,7 +141,8 @@ class SimBridgeNode(RigNode):
             camera.publish(stamp_s)
         self._shown.publish(stamp_s, self._timer.remaining_s())
 
-    def _move_cameras(self, views: str) -> None:
+    def _move_cameras(self, views: str) -> dict[str, str]:
+        """Returns the view of each camera that is then not where the rig has it."""
         names = [view.strip() for view in views.split(",")]
         if len(names) != len(self.rig.cameras):
             raise InputError(f"Give one view for each of the {len(self.rig.cameras)} cameras.")
@@ -148,12 +150,14 @@ class SimBridgeNode(RigNode):
         for camera, view in zip(self._cameras, names, strict=True):
             camera.move_to(view)
         self._shown.move_to(names)
+        placed = zip(self.rig.cameras, names, strict=True)
+        return {one.name: view for one, view in placed if view != (one.sim_view or one.name)}
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         try:
             for parameter in parameters:
                 if parameter.name == "views":
-                    self._move_cameras(parameter.value)
+                    self._operator.note_moved(self._move_cameras(parameter.value))
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)

@@ -33,6 +33,7 @@ class SimOperator:
         self._gate: GateStatus | None = None
         self._status: SceneStatus | None = None
         self._request: SceneRequest | None = None
+        self._moved: dict[str, str] = {}
         self._clients = {
             name: node.create_client(Trigger, f"gate/{name}") for name in ("arm", "disarm")
         }
@@ -52,6 +53,12 @@ class SimOperator:
         """Note whether the task is done. Success stands until the next scene."""
         if success and self._status and self._status.confirmed and not self._status.success:
             self._announce(replace(self._status, success=True))
+
+    def note_moved(self, views: dict[str, str]) -> None:
+        """Say where the cameras are that have left their places, so that trials can record it."""
+        self._moved = views
+        if self._status:
+            self._announce(self._status)
 
     def _assist(self) -> Steps[None]:
         while True:
@@ -95,5 +102,5 @@ class SimOperator:
             wait_s = min(2 * wait_s, _ANSWER_S)
 
     def _announce(self, status: SceneStatus) -> None:
-        self._status = status
-        self._publisher.publish(json_message(status))
+        self._status = replace(status, moved=self._moved)
+        self._publisher.publish(json_message(self._status))

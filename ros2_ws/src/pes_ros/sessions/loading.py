@@ -1,10 +1,12 @@
 """Makes a stored policy ready to drive a rig."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pes_models.config.manifest import read_manifest
+from pes_models.dataset.episode import TrialLog, TrialSlot
 from pes_models.errors import InputError
 from pes_models.files.storage import cache_folder
 from pes_models.runtime.inference import Runtime, open_runtime
@@ -26,6 +28,15 @@ class LoadedPolicy:
     id: str = ""
     blind_slot: int | None = None
     restoration: RestorationInUse | None = None
+    slots: tuple[TrialSlot, ...] = ()
+
+    def trial_log(self, restored: Collection[str], moved: Mapping[str, str]) -> TrialLog:
+        """The record of a trial in which these cameras were restored, or moved to these views."""
+        slots = tuple(
+            replace(one, camera=moved.get(one.camera, one.camera), restored=one.camera in restored)
+            for one in self.slots
+        )
+        return TrialLog(self.id, Path(self.path).name, self.blind_slot, slots=slots)
 
 
 def load_policy(path: Path, rig: Rig, **runtime_options: Any) -> LoadedPolicy:
@@ -34,9 +45,10 @@ def load_policy(path: Path, rig: Rig, **runtime_options: Any) -> LoadedPolicy:
     cameras = slot_cameras(manifest.setup, rig)
     runtime = open_runtime(path, **runtime_options)
     runtime.warm_up()
-    return LoadedPolicy(
-        str(path.resolve()), runtime, cameras, manifest.id, runtime_options.get("blind_slot")
-    )
+    kinds = (encoder.kind for encoder in manifest.encoders)
+    slots = tuple(map(TrialSlot, cameras, manifest.setup.camera_names, kinds))
+    blind_slot = runtime_options.get("blind_slot")
+    return LoadedPolicy(str(path.resolve()), runtime, cameras, manifest.id, blind_slot, slots=slots)
 
 
 def with_encoder(base: Path, encoder: str, rig: Rig) -> Path:

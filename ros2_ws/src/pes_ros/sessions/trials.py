@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from pes_models.dataset.episode import TrialLog
 from pes_models.dataset.folder import DatasetWriter, episode_paths
 from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import SHUTTING_DOWN
@@ -112,11 +111,13 @@ class Trials(DrivingSession):
     def _trial(self) -> Steps[None]:
         buffer, steps = EpisodeBuffer(self.io.rig), list[tuple[Pose, np.ndarray]]()
         policy, counts, number = self.policy, self._counts, self.episodes + 1
+        restored = self.restoration.cameras if self.restoration else ()
         policy.runtime.reset()
         self._last_steps.clear()
         lets_go = self._plan.home_first and not self.io.rig.stands_in_for_operator
         self.say("running", f"Trial {number} is running" + ". Accept opens the gripper" * lets_go)
         end = yield from self._drive_to_the_end(buffer, steps)
+        log = policy.trial_log(restored, self.scene.moved if self.scene else {})
         if not steps or end.why.endswith(SHUTTING_DOWN):
             self.say("judged", f"The trial does not count: {end.why}", warning=True)
             return
@@ -127,8 +128,7 @@ class Trials(DrivingSession):
             episode = buffer.episode(
                 targets, actions, end.success, self.scene.scene if self.scene else None
             )
-            not_counted = end.why if end.success is None else None
-            log = TrialLog(policy.id, Path(policy.path).name, policy.blind_slot, not_counted)
+            log = replace(log, not_counted=end.why if end.success is None else None)
             yield from self.store(self._writer, replace(episode, trial=log), way_home)
         else:
             yield from way_home
