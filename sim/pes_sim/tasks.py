@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pes_models.dataset.episode import Setup
+from pes_models.dataset.episode import Episode, Setup
 from pes_models.errors import InputError, require_choice
 from pes_models.robot.preprocess import Camera
 from pes_sim.placements import SPREAD
@@ -114,6 +114,20 @@ def require_simulated(setup: Setup) -> None:
     if not setup.cameras:
         raise InputError("No camera was named. Give at least one, such as agentview.")
     parse_cameras(setup.camera_names, task.cameras)
+
+
+def is_simulated(setup: Setup) -> bool:
+    """Whether a set-up is the simulator's. A real rig's may only happen to have its names."""
+    try:
+        require_simulated(setup)
+    except InputError:
+        return False
+    return setup.robot is not None
+
+
+def can_be_scripted(episodes: Sequence[Episode]) -> bool:
+    """Whether this simulator made these episodes, so that the experts' would fit with them."""
+    return is_simulated(episodes[0].setup) and all(one.scene for one in episodes)
 
 
 def with_cameras(setup: Setup, names: Sequence[str]) -> Setup:

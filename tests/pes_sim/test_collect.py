@@ -11,6 +11,7 @@ from pes_sim.experts import expert_command
 from pes_sim.placements import scatter, training_placement, unseen_placement
 from pes_sim.tasks import sim_setup
 from pes_sim.world import World
+from tests.support.synthetic import make_dataset, make_setup
 
 pytestmark = pytest.mark.slow
 
@@ -105,3 +106,10 @@ def test_a_dataset_and_its_replay_hold_a_snapshot_that_changes_no_episode(pes, t
     assert np.median(np.abs(seen - plain[0].images["agentview"][0])) <= 2
     pes.json("replay", demos, "--cameras", "agentview+orbit20", "--episodes", 1, "--out", moved)
     assert list(stored_snapshot(moved).cameras) == ["agentview+orbit20"]
+
+
+def test_no_script_adds_to_a_real_robots_dataset(pes, tmp_path):
+    real = make_dataset(tmp_path / "real", make_setup(["agentview"], task="lift"))
+    message = pes.refused("collect", "--start-from", real, "--out", tmp_path / "out")
+    assert "not recorded in this simulator" in message
+    assert not (tmp_path / "out").exists()

@@ -15,6 +15,10 @@ def command(
     episodes: Annotated[int, typer.Option(min=1, help="Successful episodes to keep.")] = 150,
     robot: Annotated[str, typer.Option(help="Panda, or UR5e with a Robotiq 2F-85.")] = "Panda",
     render_quality: RenderQuality = "fast",
+    start_from: Annotated[
+        Path | None,
+        typer.Option(help="Begin with a copy of this simulated dataset, and take its set-up."),
+    ] = None,
     seed: Seed = 0,
     workers: Workers = None,
     force: Force = False,
@@ -34,9 +38,12 @@ def command(
             episodes=episodes,
             robot=robot,
             render_quality=render_quality,
+            start_from=start_from,
             seed=seed,
             workers=workers,
             force=force,
             progress=progress,
         )
-    show(report, as_json, f"Wrote {episodes} episodes ({report['steps']} steps) to {out}.")
+    text = f"Wrote {episodes} episodes ({report['steps']} steps) to {out}"
+    after = f", after the {report['copied']} of {start_from}" if start_from else ""
+    show(report, as_json, f"{text}{after}.")
