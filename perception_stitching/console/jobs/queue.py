@@ -35,19 +35,17 @@ class Jobs:
     def start(self, title: str, steps: Sequence[Step], **about: Any) -> int:
         """Queue a job, and return its id. `about` goes to the viewers with it."""
         with self._lock:
-            job = Job(next(self._ids), title, steps, about)
-            unfinished = [one for one in self._jobs if one.status not in ENDED]
-            for other in unfinished:
-                for path in job.outputs & other.outputs:
-                    raise InputError(
-                        f"'{other.title}' is already making {path.name}. Wait for it, or cancel it."
+            return self._queue(Job(next(self._ids), title, steps, about))
+
+    def resume(self, job_id: int) -> None:
+        """Queue a cancelled or failed job again, from the step that it did not finish."""
+        with self._lock:
+            for old in self._jobs:
+                if old.id == job_id and old.status in ("cancelled", "failed"):
+                    self._queue(
+                        Job(next(self._ids), old.title, old.steps, old.about, results=old.results)
                     )
-            if len(unfinished) > _MOST_WAITING:
-                raise InputError(f"{_MOST_WAITING} jobs are waiting already. Let one finish first.")
-            ended = [one for one in self._jobs if one.status in ENDED]
-            self._jobs = [*ended[-_ENDED_KEPT:], *unfinished, job]
-            self._runner.submit(self._run, job)
-        return job.id
+                    self._jobs = [one for one in self._jobs if one is not old]
 
     def cancel(self, job_id: int) -> None:
         """End a job. Its finished steps keep their outputs, and the running one leaves none."""
@@ -74,6 +72,20 @@ class Jobs:
         for job in reversed(self._jobs):
             self.cancel(job.id)
         self._runner.shutdown()
+
+    def _queue(self, job: Job) -> int:
+        unfinished = [one for one in self._jobs if one.status not in ENDED]
+        for other in unfinished:
+            for path in job.outputs & other.outputs:
+                raise InputError(
+                    f"'{other.title}' is already making {path.name}. Wait for it, or cancel it."
+                )
+        if len(unfinished) > _MOST_WAITING:
+            raise InputError(f"{_MOST_WAITING} jobs are waiting already. Let one finish first.")
+        ended = [one for one in self._jobs if one.status in ENDED]
+        self._jobs = [*ended[-_ENDED_KEPT:], *unfinished, job]
+        self._runner.submit(self._run, job)
+        return job.id
 
     def _run(self, job: Job) -> None:
         with self._lock:
@@ -104,7 +116,9 @@ def _follow(job: Job, process: subprocess.Popen[bytes]) -> None:
     listener = threading.Thread(target=_listen, args=(job, process), daemon=True)
     listener.start()
     with suppress(BrokenPipeError), process.stdin:
-        process.stdin.write(json.dumps([*map(vars, job.steps)], default=str).encode() + b"\n")
+        process.stdin.write(
+            json.dumps([*map(vars, job.steps[len(job.results) :])], default=str).encode() + b"\n"
+        )
         process.stdin.flush()
         while listener.is_alive() and job.status == "running":
             listener.join(_LOOK_S)

@@ -1,4 +1,4 @@
-"""Cancelling and dismissing jobs, whichever screen started them."""
+"""Cancelling, resuming and dismissing jobs, whichever screen started them."""
 
 from fastapi import APIRouter
 
@@ -10,6 +10,11 @@ router = APIRouter(prefix="/jobs")
 @router.post("/{job_id}/cancel")
 def cancel(job_id: int, desk: TheDesk) -> None:
     desk.jobs.cancel(job_id)
+
+
+@router.post("/{job_id}/resume")
+def resume(job_id: int, desk: TheDesk) -> None:
+    desk.jobs.resume(job_id)
 
 
 @router.post("/{job_id}/dismiss")

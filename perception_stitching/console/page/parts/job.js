@@ -37,7 +37,9 @@ export function job(id, signal, details = () => {}) {
   const [bar, error, more] = [h("progress", { "aria-label": "Progress" }), h("div"), h("div", { class: "stack" })];
   const cancel = button("Cancel", () => post(`jobs/${id}/cancel`));
   const dismiss = button("Dismiss", () => post(`jobs/${id}/dismiss`));
-  const head = h("div", { class: "row spread" }, h("div", { class: "row" }, title, status), cancel, dismiss);
+  const resume = button("", () => post(`jobs/${id}/resume`));
+  const row = (...children) => h("div", { class: "row" }, children);
+  const head = h("div", { class: "row spread" }, row(title, status), row(cancel, resume, dismiss));
   const going = h("div", {}, bar, words);
   const card = h("section", { class: "card job" }, head, steps, going, error, more);
 
@@ -49,7 +51,9 @@ export function job(id, signal, details = () => {}) {
     card.dataset.status = job.status;
     const focused = document.activeElement === cancel;
     [cancel.hidden, dismiss.hidden] = [hasEnded(job), !hasEnded(job)];
-    if (focused && cancel.hidden) dismiss.focus();
+    resume.textContent = { cancelled: "Resume", failed: "Try again" }[job.status] ?? "";
+    resume.hidden = !resume.textContent;
+    if (focused && cancel.hidden) (resume.hidden ? dismiss : resume).focus();
     fill(steps, job.steps.length > 1 && job.steps.map((name, index) => step(name, index, job)));
     going.hidden = job.status !== "running";
     if (job.progress?.total) bar.value = job.progress.done / job.progress.total;
