@@ -3,11 +3,11 @@
 import math
 import tempfile
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import yaml
 
@@ -24,11 +24,66 @@ from pes_ros.loop_trace import Usage
 from pes_ros.rig.loading import load_rig
 from pes_ros.rig.schema import Network
 
+if TYPE_CHECKING:
+    from pes_ros.nodes.clients.bench_probe import BenchProbe
+
 FPS = 30
 MOST_MISSED = 0.001
 _START_S = 120.0
 _SETTLE_S = 1.5
 _SAMPLE_S = 0.5
+
+
+@dataclass(frozen=True)
+class RunningLoop:
+    """An endless trial. `arguments` are those of its deploy scenario."""
+
+    probe: "BenchProbe"
+    graph: Graph
+    log: IO[bytes]
+    arguments: dict[str, Any]
+    backend: str
+
+    def watch(self, seconds: float) -> None:
+        self.probe.listen(seconds)
+        if ended := self.graph.exited():
+            said = Path(self.log.name).read_text(errors="replace").strip().splitlines()[-12:]
+            raise InputError("\n".join([f"The node '{ended[0]}' ended. The log ends with:", *said]))
+
+
+@contextmanager
+def running_loop(
+    policy: str | Path,
+    rate_hz: float = 20.0,
+    state_hz: float = 500.0,
+    recording: str | Path | None = None,
+    backend: str = "auto",
+) -> Iterator[RunningLoop]:
+    """The loop that `measure_loop` times, once it has settled."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        network = stack.enter_context(private_network())
+        policy = _at_rate(Path(policy), rate_hz, folder)
+        # Exporting the graph here keeps torch out of the policy node's memory.
+        runtime = open_runtime(policy, backend)
+        rig_file = folder / "rig.yaml"
+        rig_file.write_text(yaml.safe_dump(_rig(runtime.setup, network, recording)))
+        remote = stack.enter_context(join(network))
+        from pes_ros.nodes.clients.bench_probe import BenchProbe
+
+        probe = stack.enter_context(closing(BenchProbe(remote, load_rig(rig_file))))
+        log = stack.enter_context((folder / "log").open("wb"))
+        arguments = _arguments(rig_file, policy, backend)
+        graph = stack.enter_context(Graph(_nodes(arguments, state_hz), log))
+        loop = RunningLoop(probe, graph, log, arguments, runtime.backend)
+
+        deadline_s = time.monotonic() + _START_S
+        while not probe.try_to_start():
+            loop.watch(0.2)
+            if time.monotonic() > deadline_s:
+                raise InputError(f"The loop did not start: {probe.status}. Use a quieter machine.")
+        loop.watch(_SETTLE_S)
+        yield loop
 
 
 def measure_loop(
@@ -50,51 +105,27 @@ def measure_loop(
     the run early, if it did. It `holds` if it ran to the end and missed under 0.1% of ticks.
     """
     _require_possible(seconds, rate_hz, state_hz)
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        network = stack.enter_context(private_network())
-        policy = _at_rate(Path(policy), rate_hz, folder)
-        # Exporting the graph here keeps torch out of the policy node's memory.
-        runtime = open_runtime(policy, backend)
-        rig_file = folder / "rig.yaml"
-        rig_file.write_text(yaml.safe_dump(_rig(runtime.setup, network, recording)))
-        remote = stack.enter_context(join(network))
-        from pes_ros.nodes.clients.bench_probe import BenchProbe
-
-        probe = stack.enter_context(closing(BenchProbe(remote, load_rig(rig_file))))
-        log = stack.enter_context((folder / "log").open("wb"))
-        graph = stack.enter_context(Graph(_nodes(rig_file, policy, backend, state_hz), log))
-
-        def watch(seconds: float) -> None:
-            probe.listen(seconds)
-            _require_alive(graph, log)
-
-        deadline_s = time.monotonic() + _START_S
-        while not probe.try_to_start():
-            watch(0.2)
-            if time.monotonic() > deadline_s:
-                raise InputError(f"The loop did not start: {probe.status}. Use a quieter machine.")
-        watch(_SETTLE_S)
-
+    with running_loop(policy, rate_hz, state_hz, recording, backend) as loop:
+        probe = loop.probe
         start_s, trace = time.time(), probe.trace
         while True:
             now_s = time.time()
-            for name, process in graph.processes.items():
+            for name, process in loop.graph.processes.items():
                 trace.usage.setdefault(name, []).append(Usage.of(process.pid, now_s))
             progress(f"Loop at {rate_hz:g} Hz", int(min(now_s - start_s, seconds)), int(seconds))
             stopped = probe.gate.reason if probe.gate.mode == "stopped" else None
             # Listening a little longer lets the last reports arrive.
             if now_s > start_s + seconds + _SAMPLE_S / 2 or (stopped and now_s > start_s + 1):
                 break
-            watch(_SAMPLE_S)
+            loop.watch(_SAMPLE_S)
     figures = trace.figures(start_s, start_s + seconds, rate_hz, FPS)
     return {
         "seconds": seconds,
         "rate_hz": rate_hz,
         "state_hz": state_hz,
-        "streams": len(runtime.setup.cameras),
+        "streams": len(trace.frames_s),
         "source": "realsense" if recording else "noise",
-        "backend": runtime.backend,
+        "backend": loop.backend,
         **figures,
         "stopped": stopped,
         "holds": not stopped and figures["missed_tick_rate"] < MOST_MISSED,
@@ -157,17 +188,16 @@ def _rig(setup: Setup, network: Network, recording: str | Path | None) -> dict[s
     }
 
 
-def _nodes(rig_file: Path, policy: Path, backend: str, state_hz: float) -> list[NodeSpec]:
-    """One endless trial of the deploy scenario, not recorded, with the load as its robot."""
+def _arguments(rig_file: Path, policy: Path, backend: str) -> dict[str, Any]:
+    """One endless trial of the deploy scenario, which is not recorded."""
     arguments = {"rig": str(rig_file), "policy": str(policy), "backend": backend, "out": ""}
     bare = dict.fromkeys(("home", "teleop", "monitor", "markers"), False)
-    nodes = plan("deploy", arguments | bare | {"timeout_s": 1_000_000.0})
-    parameters = {"rig": str(rig_file), "state_hz": float(state_hz)}
+    return arguments | bare | {"timeout_s": 1_000_000.0}
+
+
+def _nodes(arguments: dict[str, Any], state_hz: float) -> list[NodeSpec]:
+    """The scenario's nodes, with the load as their robot."""
+    nodes = plan("deploy", arguments)
+    parameters = {"rig": arguments["rig"], "state_hz": float(state_hz)}
     load = replace(nodes[0], executable="bench_load", name="bench_load", parameters=parameters)
     return [*nodes, load]
-
-
-def _require_alive(graph: Graph, log: IO[bytes]) -> None:
-    if ended := graph.exited():
-        said = Path(log.name).read_text(errors="replace").strip().splitlines()[-12:]
-        raise InputError("\n".join([f"The node '{ended[0]}' ended. The log ends with:", *said]))

@@ -102,7 +102,14 @@ def test_however_it_ends_the_gate_stops_the_arm_and_no_node_is_left(lab, launch,
     recorder = lab.session("recorder")
     lab.arm()
     lab.until(lambda: recorder and "teleop" in lab.remote.node.get_node_names())
+    lab.until(lambda: "The console is at http://127.0.0.1:" in process.said())
     nodes = pids(process)
+    assert "console" in nodes
+    if end == "a node dies":
+        os.kill(nodes["console"], signal.SIGKILL)
+        lab.until(lambda: re.search(r"console-\d+\]: process has died", process.said()))
+        lab.let_gate_run(1)
+        assert lab.gate.mode == "holding"
 
     if end == "ctrl-c":
         os.killpg(process.pid, signal.SIGINT)

@@ -183,6 +183,7 @@ def test_nobody_is_asked_to_start_before_the_gate_has_been_heard(lab, tiny_polic
 def test_pes_up_stops_everything_and_says_why_when_a_node_refuses_its_input(lab, tmp_path):
     command = [sys.executable, "-m", "perception_stitching", "up", "deploy"]
     arguments = [f"rig:={write_rig(tmp_path)}", f"policy:={tmp_path}", "monitor:=false"]
+    arguments.append("console:=false")
     result = subprocess.run(
         [*command, *arguments], capture_output=True, text=True, timeout=PATIENCE_S
     )

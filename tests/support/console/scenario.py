@@ -91,6 +91,12 @@ def children(parent):
     return found
 
 
+def is_alive(pid):
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    return False
+
+
 def child_with(word, parent=None):
     """The id of the one process below `parent`, or below this one, whose command has that word."""
     (pid,) = (pid for pid, words in children(parent or os.getpid()).items() if word in words)

@@ -56,7 +56,7 @@ def main(policy, folder):
     }
     words = [f"{name}:={value}" for name, value in arguments.items()]
     pes = [sys.executable, "-m", "perception_stitching"]
-    subprocess.Popen([*there, *pes, "up", "deploy", *words, "machine:=policy"])
+    subprocess.Popen([*there, *pes, "up", "deploy", *words, "machine:=policy", "console:=false"])
     with Lab(dds_environment(rig.network)) as lab:
         # The drivers get none of our settings, as a maker's own would not.
         lab.robot(path)

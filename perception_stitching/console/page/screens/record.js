@@ -29,10 +29,9 @@ function view(scenario, signal) {
   const controls = scenario.steerable
     ? steering(() => pictures.querySelector(":checked").value, signal)
     : h("p", { class: "note info" }, scenario.simulated ? "This scenario has no teleop node, so nothing can steer." : "Steer with the rig's own device. A browser can stop a real arm, but never steers one.");
-  return [
-    h("div", { class: "beside" }, h("div", { class: "stack" }, prompt(signal), pictures, controls), lastEpisode(signal)),
-    title(scenario),
-  ];
+  return h("div", { class: "beside" },
+    h("div", { class: "stack" }, prompt(signal), pictures, controls),
+    h("div", { class: "stack" }, lastEpisode(signal), title(scenario)));
 }
 
 function picture(name, isFirst, steerable, signal) {
@@ -59,7 +58,7 @@ function played({ name, episodes, last }, signal) {
   if (!last) return empty("None yet", "Each episode that you save plays here.");
   return [
     player(name, last, signal, { autoplay: true, loop: true }),
-    h("p", { class: "quiet" }, `${last}. ${name} has ${episodes} episode${episodes === 1 ? "" : "s"}.`),
+    h("p", { class: "quiet" }, `The dataset '${name}' has ${episodes} episode${episodes === 1 ? "" : "s"}.`),
     h("div", { class: "row" }, link("Browse them", "data", name), link("Train a policy", "train", name)),
   ];
 }

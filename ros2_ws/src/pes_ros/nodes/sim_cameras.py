@@ -18,7 +18,7 @@ from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.schema import SIM_FRAME_ROWS
 from pes_sim.world import World
 
-_MOST_SHARE = 0.5
+_MOST_SHARE, _SHARE_WHEN_LATE = 0.6, 0.1
 _NEAREST_M = 0.01
 _PLUMB_RGB = (0, 170, 110)
 _RING_M = 0.015 * np.array([(math.cos(at), math.sin(at), 0) for at in np.arange(0, 6.2, 0.39)])
@@ -77,7 +77,7 @@ class ShownViews:
         self._news.publish(messages.json_message(topics.SimViews(self._views, right_rad)))
 
     def publish(self, stamp_s: float, spare_s: float) -> None:
-        """One drawing at least if it is paid for, and more if they fit in `spare_s`."""
+        """What fits in `spare_s`. A drawing that makes the next step late is far rarer."""
         began_s = time.monotonic()
         if began_s < self._paid_s:
             return
@@ -87,7 +87,8 @@ class ShownViews:
             publisher.publish(messages.image_message(picture, stamp_s, camera.ros_name))
             self._turns.sort(key=lambda turn: turn[1] is publisher)
             now_s = time.monotonic()
-            self._paid_s = began_s + (now_s - began_s) / _MOST_SHARE
+            share = _MOST_SHARE if now_s - began_s < spare_s else _SHARE_WHEN_LATE
+            self._paid_s = began_s + (now_s - began_s) / share
             if 2 * now_s - before_s > began_s + spare_s:
                 return
 

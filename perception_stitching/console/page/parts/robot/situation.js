@@ -67,12 +67,16 @@ export function promptOf(scenario) {
   };
 }
 
+const TASKS = { lift: "lift the cube", stack: "put the red cube on the green one", door: "open the door" };
+const taskOf = ({ task }) => (Object.hasOwn(TASKS, task) ? TASKS[task] : `do the task '${task}'`);
+
 function messageOf(scenario, session, unarmed) {
   if (scenario.phase !== "running") return `${sentence(scenario.phase)} the scenario`;
   if (unarmed && !session?.message.startsWith("Waiting: ")) return "Arm the gate to go on";
   if (session?.node === "recorder" && session.phase === "waiting" && scenario.automatic && !session.message.includes("Not yet")) {
-    return `Press Start, then steer the arm to do the task (${scenario.task})`;
+    return `Press Start, then ${taskOf(scenario)}`;
   }
+  if (session?.node === "recorder" && session.phase === "running" && scenario.automatic) return `Recording: ${taskOf(scenario)}`;
   return session?.message ?? "Nothing is waiting for you";
 }
 

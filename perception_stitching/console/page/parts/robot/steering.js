@@ -83,7 +83,7 @@ export function steering(camera, signal) {
   watch(({ scenario }) => scenario?.gate?.closed, (closed) => (gripperLabel.textContent = closed ? "Open" : "Grip"), signal);
   watch(({ scenario }) => ![null, undefined, VIEWER].includes(scenario?.pilot), (other) => (taken.hidden = !other), signal);
 
-  const help = "Arrow keys work too, and I, J, K and L tilt. On a gamepad, the sticks move, RB grips, X starts, A saves and B discards.";
+  const help = "The green ring is under the fingers. Arrows work too; I J K L tilt. Gamepad: sticks move, RB grips, X starts, A saves, B discards.";
   return h("section", { class: "card steering", "aria-label": "Steering" },
     taken, h("div", { class: "pad" }, [...buttons.values()], gripper), h("small", {}, help));
 }
