@@ -61,7 +61,8 @@ class Desk:
             self.jobs.close()
 
 
-def _desk_of(asker: HTTPConnection) -> Desk:
+async def _desk_of(asker: HTTPConnection) -> Desk:
+    """Were it a plain function, Stop would wait for a free thread."""
     return asker.app.state.desk
 
 

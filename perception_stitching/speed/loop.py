@@ -63,7 +63,7 @@ def running_loop(
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         network = stack.enter_context(private_network())
-        policy = _at_rate(Path(policy), rate_hz, folder)
+        policy = at_rate(Path(policy), rate_hz, folder)
         # Exporting the graph here keeps torch out of the policy node's memory.
         runtime = open_runtime(policy, backend)
         rig_file = folder / "rig.yaml"
@@ -156,7 +156,7 @@ def _require_possible(seconds: float, rate_hz: float, state_hz: float) -> None:
         raise InputError("The loop needs at least 2 seconds, and 1 <= rate_hz <= state_hz <= 2000.")
 
 
-def _at_rate(policy: Path, rate_hz: float, folder: Path) -> Path:
+def at_rate(policy: Path, rate_hz: float, folder: Path) -> Path:
     """A rig refuses a policy of another rate, so the benchmark runs a relabelled copy."""
     manifest = read_manifest(policy)
     if manifest.setup.actions.rate_hz == rate_hz:

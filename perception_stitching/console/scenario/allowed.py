@@ -17,10 +17,10 @@ SERVICES = (
     *("replay/start", "replay/cancel", "replay/reject", "anchor_builder/build"),
     *(f"camera_monitor/{name}" for name in ("accept", "reject", "relocate")),
 )
+_REPLAY_TEXTS = ("source", "out", "only", "anchors", "guide_camera")
 PARAMETERS: dict[str, dict[str, type]] = {
     "policy": {"policy": str, "encoder": str},
-    "replay": dict.fromkeys(("source", "out", "only", "anchors", "guide_camera"), str)
-    | {"episodes": int},
+    "replay": {**dict.fromkeys(_REPLAY_TEXTS, str), "episodes": int},
     "anchor_builder": {"datasets": list, "out": str, "count": int, "seed": int, "force": bool},
     "sim_bridge": {"views": str},
 }
@@ -33,7 +33,11 @@ def parameters(folder: WorkFolder, node: str, values: Mapping[str, Any]) -> dict
     kinds = PARAMETERS[require_choice("node", node, PARAMETERS)]
     for name, value in values.items():
         kind = kinds[require_choice("parameter", name, kinds)]
-        if type(value) is not kind or (kind is int and abs(value) >= 2**31) or value == []:
+        if (
+            type(value) is not kind
+            or value == []
+            or (isinstance(value, int) and abs(value) >= 2**31)
+        ):
             raise InputError(f"The parameter '{name}' takes a {kind.__name__}.")
     return {name: located(folder, name, value) for name, value in values.items()}
 

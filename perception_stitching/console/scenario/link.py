@@ -78,9 +78,12 @@ class Link:
         self._thread.join()
 
     def _keep_running(self) -> None:
-        self._run()
-        while not self._closed.wait(_RESTART_S):
+        """One that cannot even start must not take the processor from the nodes."""
+        wait_s = 0.0
+        while not self._closed.wait(wait_s):
+            before = self.state
             self._run()
+            wait_s = _RESTART_S + 2 * wait_s * (self.state is before)
 
     def _run(self) -> None:
         (reports, reports_end), (frames, frames_end) = os.pipe(), os.pipe()

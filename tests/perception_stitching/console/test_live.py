@@ -2,15 +2,22 @@
 
 import os
 import re
-import shutil
 import signal
 
 import pytest
 from playwright.sync_api import expect
 
+from perception_stitching.speed.loop import at_rate
 from pes_ros import topics
 from tests.support.console.browser import PHONE
-from tests.support.console.scenario import Served, children, is_alive, press
+from tests.support.console.scenario import (
+    UNHURRIED_HZ,
+    Served,
+    children,
+    is_alive,
+    press,
+    unhurried_rig,
+)
 from tests.support.graph.rigs import write_rig
 
 pytestmark = pytest.mark.slow
@@ -36,8 +43,8 @@ def gate_says(page, words):
 
 
 def test_trials_are_run_and_stopped_from_the_page(lab, viewers, work, tiny_policy):
-    lab.robot(write_rig(work))
-    shutil.copytree(tiny_policy, work / "policy")
+    lab.robot(unhurried_rig(work), rate_hz=5.0)
+    at_rate(tiny_policy, UNHURRIED_HZ, work)
     words = ("rig:=rig.yaml", "policy:=policy", "trials:=5", "timeout_s:=900", "home:=false")
     with Served(work, "up", "deploy", *words, "monitor:=false", "markers:=false") as up:
         page, phone = viewers.open(up.url), viewers.open(up.url, size=PHONE)

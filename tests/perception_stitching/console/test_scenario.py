@@ -12,7 +12,7 @@ from perception_stitching.console.scenario.allowed import parameters
 from perception_stitching.console.scenario.pilot import Pilot, Steering
 from pes_models.dataset.folder import episode_paths
 from pes_models.errors import InputError
-from tests.support.console.scenario import Served, children, is_alive, until
+from tests.support.console.scenario import Served, children, is_alive, unhurried_rig, until
 from tests.support.graph.rigs import CAMERA, write_rig
 
 GATE_ONLY = {"teleop": False, "markers": False}
@@ -103,7 +103,7 @@ def test_a_real_rig_gets_no_second_gate_and_a_refusal_names_its_node(lab, consol
 @pytest.mark.slow
 @pytest.mark.parametrize("end", [signal.SIGINT, signal.SIGKILL])
 def test_ending_the_console_stops_its_arm_and_keeps_the_episode(lab, viewers, work, end):
-    lab.robot(write_rig(work))
+    lab.robot(unhurried_rig(work), rate_hz=5.0)
     recorder = lab.session("recorder")
     with Served(work, "console", "--port", "0") as served:
         page = viewers.open(served.url, "record")

@@ -13,7 +13,9 @@ import yaml
 
 from pes_ros.rig.loading import rig_path
 from tests.support.graph.lab import PATIENCE_S
-from tests.support.graph.rigs import PATIENT, PATIENT_LIMITS
+from tests.support.graph.rigs import PATIENT, PATIENT_LIMITS, STAND_IN, write_rig
+
+UNHURRIED_HZ = 2
 
 
 def patient_sim_rig(folder, **changes):
@@ -23,6 +25,17 @@ def patient_sim_rig(folder, **changes):
     rig["timeouts"] |= {"clock_skew_s": 2 * PATIENT["source_s"]}
     (path := Path(folder) / "rig.yaml").write_text(yaml.safe_dump(rig | changes))
     return path
+
+
+def unhurried_rig(folder):
+    """The stand-in rig, with so few messages that its nodes keep up beside a browser."""
+    return write_rig(
+        Path(folder),
+        cameras=[camera | {"fps": 4} for camera in STAND_IN["cameras"]],
+        actions={"rate_hz": UNHURRIED_HZ},
+        arm={"command_rate_hz": 10},
+        timeouts=dict.fromkeys(PATIENT, 5),
+    )
 
 
 def until(console, condition):
@@ -105,11 +118,12 @@ def child_with(word, parent=None):
 
 def press(page, name, done):
     """Press a button until `done` shows, as a person does whose press came too late."""
-    button, deadline_s = page.get_by_role("button", name=name, exact=True), time.monotonic()
+    button = page.get_by_role("button", name=name, exact=True)
     button.click()
+    first_s = last_s = time.monotonic()
     while not done.is_visible():
-        assert time.monotonic() < deadline_s + PATIENCE_S, page.locator("body").inner_text()
-        if (refusals := page.locator("#notices .bad")).count():
-            refusals.evaluate_all("notices => notices.forEach((one) => one.remove())")
+        assert time.monotonic() < first_s + PATIENCE_S, page.locator("body").inner_text()
+        if time.monotonic() > last_s + 3:
             button.evaluate_all("buttons => buttons.forEach((one) => one.click())")
-        page.wait_for_timeout(100)
+            last_s = time.monotonic()
+        page.wait_for_timeout(200)

@@ -22,8 +22,9 @@ export function title(scenario, ...links) {
   const { policy, out } = scenario.arguments;
   const rig = scenario.rig.startsWith("/") ? scenario.rig.split("/").pop() : scenario.rig;
   const what = [DOING[scenario.name], policy || (out && `into ${out}`), `on ${rig}`].filter(Boolean).join(" ");
+  const domain = scenario.own && scenario.simulated && h("small", { title: "For pes call and ros2" }, `ROS_DOMAIN_ID=${scenario.domain_id}`);
   return h("div", { class: "row spread" },
-    h("p", { class: "row quiet" }, badge(scenario.simulated ? "Simulated" : "Real robot", scenario.simulated ? "info" : "warn"), what),
+    h("p", { class: "row quiet" }, badge(scenario.simulated ? "Simulated" : "Real robot", scenario.simulated ? "info" : "warn"), h("span", {}, what), domain),
     h("div", { class: "row" }, links, scenario.own && scenario.phase !== "ending" && button("End scenario", endScenario)));
 }
 

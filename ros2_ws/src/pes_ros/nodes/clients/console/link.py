@@ -37,7 +37,7 @@ def serve(scenario: dict[str, Any], reports_fd: int, frames_fd: int) -> None:
     with (
         suppress(BrokenPipeError),
         open(reports_fd, "wb") as reports,
-        Remote(scenario["environment"], arguments["namespace"]) as remote,
+        Remote(scenario["environment"], arguments["namespace"].strip("/")) as remote,
         closing(Watch(remote.node, rig, scenario)) as watch,
         closing(Pictures(remote.node, rig, scenario, frames_fd)) as pictures,
         closing(Sticks(remote.node, rig)) as sticks,
