@@ -9,6 +9,7 @@ from starlette.requests import HTTPConnection
 
 from perception_stitching.console.folder import WorkFolder
 from perception_stitching.console.jobs.queue import Jobs
+from perception_stitching.console.repair.flow import RepairFlow
 from perception_stitching.console.scenario.launcher import Launcher
 from perception_stitching.console.scenario.running import Scenario
 from perception_stitching.console.setup.setting_up import SettingUp
@@ -24,6 +25,7 @@ class Desk:
         self.launcher = Launcher(folder, followed)
         self.setting_up = SettingUp()
         self.jobs = Jobs(beside_robot=lambda: self.scenario is not None)
+        self.repair = RepairFlow(folder, self.jobs)
 
     @property
     def scenario(self) -> Scenario | None:
@@ -47,6 +49,7 @@ class Desk:
             "jobs": self.jobs.state(),
             "scenario": scenario and scenario.state(),
             "lesson": self.setting_up.lesson_state(),
+            "repair": self.repair.state(scenario),
             "ended": self.launcher.ended,
             # A press names it, which tells its age. It is coarse, so that the state rests.
             "clock_s": time.monotonic() // 0.25 * 0.25,

@@ -67,7 +67,8 @@ async function build(form, scenario, presets, signal) {
   }
 
   async function start() {
-    const values = { ...(scenario === "record" && chosen().simulated && { arm: true }), ...presets };
+    const usual = { record: chosen().simulated && { arm: true }, deploy: { policies: "." } }[scenario];
+    const values = { ...usual, ...presets };
     for (const [name, control] of Object.entries(controls)) {
       values[name] = control.value.trim();
       const unused = SIMULATED.includes(name) && !isSimulated();
