@@ -2,6 +2,7 @@
 
 import threading
 import time
+import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -97,8 +98,10 @@ class RepairFlow:
         with self._lock:
             work, plan = self._at(scenario, "replayed")
             title = f"{work.way.capitalize()} for {', '.join(work.cameras)}"
-            job_id = self._jobs.start(title, plan.steps(), screen="repair")
-            work.job = {"id": job_id, "status": "waiting"}
+            # A job that is resumed gets another id.
+            about = {"screen": "repair", "attempt": uuid.uuid4().hex}
+            job_id = self._jobs.start(title, plan.steps(), **about)
+            work.job = {"id": job_id, "about": about, "status": "waiting"}
 
     def swap(self, scenario: Scenario) -> None:
         with self._lock:
@@ -137,7 +140,7 @@ class RepairFlow:
 
     def _progress(self, work: _Work, heard: Mapping[str, Any]) -> dict[str, Any]:
         if job := work.job:
-            job = next((one for one in self._jobs.state() if one["id"] == job["id"]), job)
+            job = next((one for one in self._jobs.state() if one["about"] == job["about"]), job)
             work.job = job if work.job else None
         if work.swapped:
             stage = "swapping"

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import perception_stitching as pes
+from perception_stitching.console.repair import plans
 from pes_models.config.manifest import read_manifest
 from pes_models.dataset.folder import open_dataset
 from tests.support.console.browser import PHONE
@@ -60,81 +61,105 @@ def move(page, how):
     expect(page.get_by_role("heading", name="Camera 'agentview' has moved")).to_be_visible()
 
 
-def replay_all(page, name):
-    way(page, name).click()
-    expect(page.locator("dl")).to_contain_text("demos")
-    button(page, f"Replay {EPISODES} episodes").click()
-    expect(page.get_by_text(f"Replay 1 of {EPISODES}").last).to_be_visible()
-    page.reload()
-    expect(button(page, "Knock it")).to_be_disabled()
-    press(page, "Arm", page.locator(".advice .badge").or_(page.get_by_text("are good.")))
-    expect(page.get_by_text(f"{EPISODES} of {EPISODES} replays are good.")).to_be_visible()
+def test_each_way_repairs_a_camera_in_one_session(page, console, work, viewers, monkeypatch):
+    monkeypatch.setattr(plans, "FITTED", 2)
+    monkeypatch.setattr(plans, "CHECKED", 1)
+    put_back(page, viewers.open(console.url, "repair", PHONE))
+    restore(page)
+    adapt(page, console, work)
+    use_a_stored_encoder(page)
+    undo_a_restoration(page)
+    stitch(page, console, work)
+    press(page, "Arm and carry on", page.get_by_role("link", name="Go to the trials"))
+    until(console, lambda state: state["policy"]["phase"] == "running")
 
 
-def swap_in(page, console, name):
-    expect(page.get_by_role("heading", name="The check is bad")).to_be_visible()
-    # Or the untaught policy would run trials for the rest of the test.
-    console.desk.scenario.call("gate/disarm")
-    button(page, "Swap it in anyway").click()
-    expect(page.get_by_text(f"The cameras show what {name} knows")).to_be_visible()
-
-
-def test_a_camera_is_put_back_restored_and_adapted_for_in_one_session(page, console, work, viewers):
-    other = viewers.open(console.url, "repair", PHONE)
-
+def put_back(page, other):
     move(page, "Knock it")
     way(page, "put_back").click()
     expect(way(other, "put_back")).to_have_attribute("aria-pressed", "true")
     expect(picture(other, "overlay/agentview")).to_be_visible()
     button(other, "Turn agentview back").click()
     expect(all_is_well(page)).to_be_visible()
-
-    move(page, "Orbit it 50°")
-    expect(way(page, "restore").get_by_text("Recommended")).to_be_visible()
-    expect(picture(page, "before_and_after")).to_be_visible()
-    press(page, "Reject", button(page, "Try again"))
-    expect(way(page, "adapt").get_by_text("Recommended")).to_be_visible()
-    press(page, "Try again", button(page, "Accept"))
-    page.reload()
-    press(page, "Accept", all_is_well(page))
-    expect(other.get_by_text("The view of agentview is being restored")).to_be_visible()
     other.close()
 
-    replay_all(page, "adapt")
+
+def restore(page):
+    move(page, "Orbit it 50°")
+    expect(picture(page, "before_and_after")).to_be_visible()
+    expect(way(page, "restore").get_by_text("Recommended")).to_be_visible()
+    page.reload()
+    press(page, "Accept", all_is_well(page))
+    expect(page.get_by_text("The view of agentview is being restored")).to_be_visible()
+
+
+def adapt(page, console, work):
+    """While the view is being restored."""
+    replay(page, "adapt", 3)
     guide = console.desk.state()["scenario"]["guide"]
     assert (guide["camera"], guide["verdict"]) == ("frontview", "alike")
     button(page, "Adapt, then check").click()
-    swap_in(page, console, "repairs/lift-1-adapted")
-    adapted = read_manifest(work / "repairs/lift-1-adapted")
-    assert [one.replaced for one in adapted.encoders] == [False, True]
-    replayed = open_dataset(work / "repairs/lift-1-replays").by_source()
-    assert set(adapted.encoders[1].fitted_on) < set(replayed)
+    swap_in(page, "repairs/lift-1-adapted")
+    old, new = read_manifest(work / "repairs/lift-1-adapted").encoders
+    assert (old.replaced, new.replaced) == (False, True)
+    assert set(new.fitted_on) < set(open_dataset(work / "repairs/lift-1-replays").by_source())
     assert console.desk.state()["scenario"]["verdict"]["restoration"] is None
 
+
+def use_a_stored_encoder(page):
+    """To the adapted policy, the camera's first place is a new one."""
     move(page, "Put it back")
     way(page, "encoder").click()
     button(page, "Use its encoder").click()
     expect(page.get_by_text("The cameras show what lift knows")).to_be_visible()
-    press(page, "Arm and carry on", page.get_by_role("link", name="Go to the trials"))
-    until(console, lambda state: state["policy"]["phase"] == "running")
 
 
-def test_a_restoration_is_undone_and_a_proposal_gives_way_to_a_stitch(page, console, work):
+def undo_a_restoration(page):
     move(page, "Knock it")
+    press(page, "Reject", button(page, "Try again"))
+    expect(way(page, "adapt").get_by_text("Recommended")).to_be_visible()
+    press(page, "Try again", button(page, "Accept"))
     press(page, "Accept", all_is_well(page))
     way(page, "put_back").click()
     button(page, "Turn agentview back").click()
     expect(page.get_by_text("The cameras show what lift knows")).to_be_visible()
 
+
+def stitch(page, console, work):
+    """While a restoration is on its way."""
     move(page, "Orbit it 50°")
-    expect(button(page, "Accept")).to_be_visible()
     (work / "anchors.json").rename(work / ".anchors.json")
     way(page, "stitch").click()
     expect(page.get_by_role("alert").filter(has_text="anchor file is not in")).to_be_visible()
     (work / ".anchors.json").rename(work / "anchors.json")
     page.reload()
-    replay_all(page, "stitch")
+    replay(page, "stitch", EPISODES)
     button(page, "Train and stitch, then check").click()
-    swap_in(page, console, "repairs/lift-1-stitched")
-    origin = read_manifest(work / "repairs/lift-1-stitched").encoders[1].origin
-    assert origin["stitched_from"] == read_manifest(work / "repairs/lift-1-donor").id
+    swap_in(page, "repairs/lift-2-stitched")
+    origin = read_manifest(work / "repairs/lift-2-stitched").encoders[1].origin
+    assert origin["stitched_from"] == read_manifest(work / "repairs/lift-2-donor").id
+
+
+def replay(page, name, count):
+    way(page, name).click()
+    expect(page.locator("main dl")).to_contain_text("demos")
+    button(page, f"Replay {count} episodes").click()
+    expect(page.locator("main").get_by_text(f"Replay 1 of {count}")).to_be_visible()
+    page.reload()
+    expect(button(page, "Knock it")).to_be_disabled()
+    press(page, "Arm", picture(page, "guide").or_(page.get_by_text("are good.")))
+    # The simulator is several times faster while it draws no pictures for a viewer.
+    page.get_by_role("link", name="Compare", exact=True).click()
+    expect(page.locator("#strip")).not_to_contain_text(f"of {count}")
+    page.go_back()
+    expect(
+        page.locator("main").get_by_text(f"{count} of {count} replays are good.")
+    ).to_be_visible()
+    # Or the untaught policy would run trials for the rest of the test.
+    page.keyboard.press("Escape")
+
+
+def swap_in(page, name):
+    expect(page.get_by_role("heading", name="The check is bad")).to_be_visible()
+    button(page, "Swap it in anyway").click()
+    expect(page.get_by_text(f"The cameras show what {name} knows")).to_be_visible()

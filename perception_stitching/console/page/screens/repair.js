@@ -16,7 +16,7 @@ const WAYS = {
   put_back: { title: "Put the camera back", cost: "A minute at its mount", panel: putBack },
   restore: { title: "Restore the view", cost: "One button, and no replay", panel: restore },
   encoder: { title: "Use a stored encoder", cost: "One button, and no replay", panel: encoder },
-  adapt: { title: "Adapt an encoder", cost: "15 scene resets, and a short fit", panel: offer },
+  adapt: { title: "Adapt an encoder", cost: "About 15 scene resets, and a short fit", panel: offer },
   stitch: { title: "Stitch a second policy", cost: "Every scene again, and a training", panel: offer },
 };
 

@@ -91,7 +91,7 @@ export function troublesOf(scenario) {
       return { name, tone: "bad", text: `It has gone silent. If it does not come back, ${again}.` };
     }
     // The gate's state is shown by itself, and so is the monitor's alarm when others repeat it.
-    const repeated = name === "policy" && scenario.verdict?.fault && message.includes(scenario.verdict.fault);
+    const repeated = name === "policy" && [scenario.verdict?.fault, "a replay is under way"].some((why) => why && message.includes(why));
     return name !== "gate" && !repeated && ["warn", "bad"].includes(level) ? { name, tone: level, text: sentence(message) } : [];
   });
   if (scenario.has_gate && !scenario.tool && !scenario.simulated) {

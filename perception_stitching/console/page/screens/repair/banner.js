@@ -13,12 +13,12 @@ function pick({ scenario, repair }) {
   if (!repair) return null;
   const { fault, faults, restoration } = scenario.verdict;
   const silent = scenario.health.camera_monitor.level === "silent";
-  const unarmed = !fault && !repair.work && promptOf(scenario).answers.includes("gate/arm");
+  const unarmed = !fault && promptOf(scenario).answers.includes("gate/arm");
   const alarms = faults.map(({ cause, message }) => [cause, ...sentence(message).split(/\. (.*)/)]);
-  return { silent, alarms, other: !faults.length && fault, restored: restoration?.cameras, policy: repair.policy, unarmed };
+  return { silent, alarms, other: !faults.length && fault, restored: restoration?.cameras, policy: repair.policy, unarmed, working: Boolean(repair.work) };
 }
 
-function build({ silent, alarms, other, restored, policy, unarmed }) {
+function build({ silent, alarms, other, restored, policy, unarmed, working }) {
   if (silent) return note("bad", "The camera monitor has gone silent", "No trial runs without it. If it does not come back, deploy again.");
   if (other) return note("bad", "The cameras cannot be judged", sentence(other));
   if (alarms.length) {
@@ -26,6 +26,7 @@ function build({ silent, alarms, other, restored, policy, unarmed }) {
       note("bad", title, HAVE_WAYS.includes(cause) ? "The policy will not move the arm until this is repaired." : `${remedy}.`));
   }
   const words = restored ? `The view of ${restored.join(" and ")} is being restored for ${policy}.` : `The cameras show what ${policy} knows.`;
+  if (working) return note("info", "A repair is under way", words);
   const next = unarmed ? button("Arm and carry on", () => call("gate/arm"), { class: "primary" })
     : [h("a", { class: "button", href: address("live") }, "Go to the trials"), h("a", { class: "button", href: address("compare") }, "Compare them")];
   return note("ok", "All is well", words, h("div", { class: "row" }, next));

@@ -5,6 +5,7 @@ import { badge, button, fill, h, problem } from "../../parts/dom.js";
 import { job } from "../../parts/job.js";
 import { prompt } from "../../parts/prompt.js";
 import { state, watch } from "../../parts/state.js";
+import { curves } from "../train/curves.js";
 import { figure } from "./cheap.js";
 import { region } from "./region.js";
 
@@ -41,13 +42,16 @@ export function underWay({ way, names, signal }) {
   ];
 }
 
-const STAGES = { replaying, replayed, fitting: ({ job: id, signal }) => job(id, signal), checked, swapping };
+const STAGES = { replaying, replayed, fitting, checked, swapping };
+
+// A simulator sets each scene at once, so there the guide's outlines stay for the replay.
+const isGuided = (scenario) => Boolean(scenario?.guide) && scenario.replay.phase === (scenario.automatic ? "running" : "waiting");
 
 function replaying({ names, signal }) {
-  const unmoved = state.scenario.cameras.length > names.length;
+  const unmoved = state.scenario.cameras.map(({ name }) => name).find((name) => !names.includes(name));
+  const guide = ([guided, camera], signal) => (guided ? figure("guide", "Where the objects belong", signal) : figure(`camera/${camera}`, camera, signal));
   const pictures = h("div", { class: "grid" },
-    unmoved && region(({ scenario }) => [scenario?.replay?.phase === "waiting" || scenario?.automatic, scenario?.guide?.camera], ([guided, camera], signal) =>
-      guided || !camera ? figure("guide", "Where the objects belong", signal) : figure(`camera/${camera}`, camera, signal), signal),
+    unmoved && region(({ scenario }) => [isGuided(scenario), scenario?.guide?.camera ?? unmoved], guide, signal),
     names.map((name) => figure(`camera/${name}`, `${name}, the new view`, signal)));
   const none = h("p", { class: "note info" }, "Every camera has moved, so there is no guide. The arm can point to each grasp.");
   return [prompt(signal), unmoved ? advice(signal) : none, pictures];
@@ -55,11 +59,16 @@ function replaying({ names, signal }) {
 
 function advice(signal) {
   const line = h("p", { class: "advice" });
-  watch(({ scenario }) => (scenario?.replay?.phase === "waiting" || scenario?.automatic) && [scenario.guide?.verdict, scenario.guide?.message], (now) => {
+  watch(({ scenario }) => isGuided(scenario) && [scenario.guide.verdict, scenario.guide.message], (now) => {
     const [verdict, message] = now || [];
     fill(line, verdict && [badge(...GUIDE[verdict]), " ", verdict === "close" ? "Everything is within a centimetre" : message]);
   }, signal);
   return line;
+}
+
+function fitting({ job: id, signal }) {
+  const plots = curves();
+  return job(id, signal, (element, { curve }) => fill(element, curve && plots.draw(curve)));
 }
 
 function replayed({ way, job: id, signal }) {
