@@ -14,10 +14,11 @@ def true_pose(world, old, new):
 
 
 def true_restoration(world, now="agentview+orbit50"):
-    """agentview has become `now`, and frontview has stayed."""
-    old = sim_snapshot(world, ["frontview", "agentview"], 0)
+    """A camera has become `now`, and frontview has stayed."""
+    camera = now.split("+")[0]
+    old = sim_snapshot(world, ["frontview", camera], 0)
     new = sim_snapshot(world, ["frontview", now], 2)
-    others = {"frontview": true_pose(world, "agentview", "frontview")}
-    moved = Location("depth", true_pose(world, "agentview", now), old_from_others=others)
-    pairs = {"frontview": "frontview", "agentview": now}
-    return Restoration(old, new, pairs, {"frontview": Location(None), "agentview": moved})
+    others = {"frontview": true_pose(world, camera, "frontview")}
+    moved = Location("depth", true_pose(world, camera, now), old_from_others=others)
+    pairs = {"frontview": "frontview", camera: now}
+    return Restoration(old, new, pairs, {"frontview": Location(None), camera: moved})

@@ -1,64 +1,85 @@
 """Turns a stereo camera's depth into a dense disparity image with sharp edges."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
-from pes_calibration.restore.redraw.optics import Size, square
+from pes_calibration.restore.redraw.optics import Grid, rings, square
 
-_FAR = np.float32(1e3)
+_UNIT = 4096
+"""The work is done in uint16, which is several times faster, with this for a disparity of 1."""
 _STEP = (0.022, 0.022)
 """The most that one surface changes in a pixel: a disparity, plus a share of its own."""
 _EDGE = (0.02, 0.035)
 """Neighbours that differ by more than this, in the same terms, lie on different surfaces."""
-_DISPARITY_OF_MM = np.append(0, 1000 / np.arange(1, 1 << 16)).astype(np.float32)
-_AROUND = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if x or y])
 
 
-def disparity_of(depth_mm: np.ndarray, size: Size) -> np.ndarray:
-    """float32, and 0 where there is no measurement. It samples: a mean would blur the edges."""
-    depth: np.ndarray = cv2.resize(depth_mm, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    return _DISPARITY_OF_MM.take(depth)
+class Depth(NamedTuple):
+    """A cleaned depth image.
+
+    Attributes:
+        disparity: float32, and 0 in the holes that are too large to fill.
+        nearest: The most that each pixel's disparity could be, since edges and holes leave doubt.
+        measured_share: Of the pixels, before any were filled.
+    """
+
+    disparity: np.ndarray
+    nearest: np.ndarray
+    measured_share: float
 
 
-def cleaned(disparity: np.ndarray, color: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def cleaned(depth_mm: np.ndarray, color: np.ndarray, grid: Grid) -> Depth:
     """With less noise, no pixels that fly between two surfaces, and the small holes filled.
 
-    Second comes the nearest that each pixel could be, since edges and holes leave doubt.
+    `depth_mm` is a whole image of any size, and `color` is the grid's own.
     """
-    reach = max(round(len(disparity) / 60), 1)
-    filled, at_most = _filled(_grounded(disparity), color, reach)
+    # It samples, because a mean would blur the edges.
+    depth = cv2.resize(grid.cut(depth_mm), grid.size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    measured = cv2.divide(1000 * _UNIT, depth) * grid.has_ray
+    reach = max(round(grid.whole[0] / 60), 1)
+    filled, at_most = _filled(_grounded(measured), color, reach)
     smooth = cv2.medianBlur(filled, 3)
-    return smooth, cv2.dilate(cv2.max(smooth, at_most), square(3))
+    nearest = cv2.dilate(cv2.max(smooth, at_most), square(3))
+    share = cv2.countNonZero(measured) / measured.size
+    return Depth(_in_floats(smooth), _in_floats(nearest), share)
+
+
+def _in_floats(disparity: np.ndarray) -> np.ndarray:
+    return disparity * np.float32(1 / _UNIT)
+
+
+def _limit(disparity: np.ndarray, terms: tuple[float, float]) -> np.ndarray:
+    return disparity // round(1 / terms[1]) + round(terms[0] * _UNIT)
 
 
 def _grounded(disparity: np.ndarray) -> np.ndarray:
     """Without the pixels that are unlike both of their neighbours in a row, or in a column."""
-    step = _STEP[0] + _STEP[1] * disparity
-    flying = np.zeros(disparity.shape, bool)
     down = cv2.absdiff(disparity[1:], disparity[:-1])
     across = cv2.absdiff(disparity[:, 1:], disparity[:, :-1])
-    flying[1:-1] = np.minimum(down[1:], down[:-1]) > step[1:-1]
-    flying[:, 1:-1] |= np.minimum(across[:, 1:], across[:, :-1]) > step[:, 1:-1]
-    return disparity * ~flying
+    gap = np.zeros_like(disparity)
+    gap[:, 1:-1] = cv2.min(across[:, 1:], across[:, :-1])
+    gap[1:-1] = cv2.max(gap[1:-1], cv2.min(down[1:], down[:-1]))
+    return disparity * (gap <= _limit(disparity, _STEP))
 
 
 def _filled(disparity: np.ndarray, color: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
     """A hole at an edge takes the neighbour that is most like it in colour."""
     holes, window = disparity == 0, square(2 * reach + 1)
     near = cv2.dilate(disparity, window)
-    far = np.minimum(cv2.erode(disparity + holes * _FAR, window), near)
-    result = cv2.copyTo(
-        cv2.addWeighted(near, 0.5, far, 0.5, 0), holes.view(np.uint8), disparity.copy()
-    )
-    height, width = disparity.shape
-    doubtful = np.flatnonzero(holes & (near - far > _EDGE[0] + _EDGE[1] * near))
-    around = np.clip(doubtful + reach * (_AROUND @ (width, 1))[:, None], 0, height * width - 1)
-    if doubtful.size:
-        colors, offered = color.reshape(-1, 3), disparity.ravel().take(around)
-        own = colors.take(doubtful, axis=0)[None].repeat(len(_AROUND), axis=0)
-        unlike = cv2.cvtColor(cv2.absdiff(colors.take(around, axis=0), own), cv2.COLOR_RGB2GRAY)
-        best = offered[(unlike + (offered == 0) * _FAR).argmin(axis=0), np.arange(doubtful.size)]
-        result.ravel()[doubtful] = np.maximum(best, far.ravel()[doubtful])
+    # One less than a hole is the greatest number, so the least is never that of a hole.
+    far = cv2.erode(disparity - 1, window) + 1
+    span = near - far
+    result = disparity + (far + span // 2) * holes
+    doubtful = np.flatnonzero(holes & (span > _limit(near, _EDGE)))
     at_most = np.zeros_like(result)
-    at_most.ravel()[doubtful] = near.ravel()[doubtful]
+    if doubtful.size:
+        others = doubtful + rings(disparity.shape[1], (reach,))
+        grey, offered = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY), disparity.take(others, mode="clip")
+        key = np.abs(grey.take(others, mode="clip").astype(np.int32) - grey.take(doubtful))
+        key += (offered == 0) * np.int32(256)
+        # With the disparity in its low bits, the least key names the best neighbour.
+        best = (key << 16 | offered).min(axis=0).astype(np.uint16)
+        result.ravel()[doubtful] = np.maximum(best, far.take(doubtful))
+        at_most.ravel()[doubtful] = near.take(doubtful)
     return result, at_most

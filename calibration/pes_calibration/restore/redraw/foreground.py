@@ -1,11 +1,12 @@
 """The depth, in the old view, of all that the live cameras see in front of the scenery."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
 
+from pes_calibration.restore.redraw.known_scenery import KnownScenery
 from pes_calibration.restore.redraw.optics import Grid, Landing, square
 from pes_calibration.restore.redraw.source import Sight, Source, tolerance
 from pes_calibration.restore.redraw.support import Support
@@ -13,7 +14,11 @@ from pes_calibration.restore.redraw.support import Support
 _STANDING_M = 0.09
 """What is lower than this may stand on the table."""
 _SIDE_STEPS = np.linspace(0.1, 0.9, 7, dtype=np.float32)[:, None]
-_WELL_HIDDEN_M = 0.05
+_SMALL_M, _WELL_HIDDEN_M = 0.15, 0.05
+_LEVEL = 0.006
+"""In disparity, between neighbours."""
+_TOO_NEAR = 0.7
+"""In tolerances."""
 _SAME_FACES_DEG = 70
 
 
@@ -22,15 +27,18 @@ def foreground(
     scenery: np.ndarray,
     support: Support | None,
     views: Sequence[tuple[Source, Sight]],
+    known: Mapping[Source, KnownScenery],
 ) -> np.ndarray:
     """Its disparity, and 0 elsewhere. The first of the `views` leads, and the others fill in."""
     lead, lead_sight = views[0]
     result = np.zeros(grid.size, np.float32)
     for source, sight in views:
-        points = _in_front(source, sight, scenery)
+        index, points = _in_front(source, sight, known[source].others(sight), scenery)
         if source is not lead:
             # A second, noisier copy of a small object would only fatten it. The arm gains by it.
-            by_m = _WELL_HIDDEN_M * (support.height_m(points) < _STANDING_M if support else 1)
+            low = support.height_m(points) < _SMALL_M if support else np.ones(len(index), bool)
+            points = _upright(source, sight, index, points, low)
+            by_m = np.float32(_WELL_HIDDEN_M) * low
             points = points.compress(_hidden(lead, lead_sight, points, by_m, outside=True), axis=1)
         # From near the old viewpoint, the lead sees the same faces as the old camera did.
         if support and (source is not lead or _turned_deg(source, support) > _SAME_FACES_DEG):
@@ -47,14 +55,26 @@ def _turned_deg(source: Source, support: Support) -> float:
     return abs(math.degrees(math.atan2(across, axis[2] - down[2] * float(down @ axis))))
 
 
-def _in_front(source: Source, sight: Sight, scenery: np.ndarray) -> np.ndarray:
-    """Points (3, N) in the old camera's frame."""
-    own = sight.disparity.ravel()
+def _in_front(
+    source: Source, sight: Sight, index: np.ndarray, scenery: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of the pixels at `index`, those in front, and their points (3, N) in the old frame."""
+    link = source.to_old
+    own, rays = sight.depth.disparity.take(index), link.rays.take(index, axis=1)
     # A point counts if it would be in front even if it had been measured too near.
-    farthest = np.maximum(own - tolerance(own), 0)
-    landing = source.to_old(farthest)
-    index = np.flatnonzero(landing.inside & (landing.disparity > landing.read(scenery)))
-    return source.to_old.rays.take(index, axis=1) / own[index] + source.to_old.origin
+    farthest = np.maximum(own - _TOO_NEAR * tolerance(own), 0)
+    landing = Landing(link.end, rays + link.origin * farthest, farthest)
+    front = np.flatnonzero(landing.inside & (landing.disparity > landing.read(scenery)))
+    return index.take(front), rays.take(front, axis=1) / own.take(front) + link.origin
+
+
+def _upright(
+    source: Source, sight: Sight, index: np.ndarray, points: np.ndarray, small: np.ndarray
+) -> np.ndarray:
+    """With the edges of `small` things brought forward, which a far camera smears into a trail."""
+    own, origin = sight.depth.disparity.take(index), source.to_old.origin
+    nearer = np.maximum(own, (sight.depth.nearest.take(index) - _LEVEL) * small)
+    return origin + (points - origin) * (own / nearer)
 
 
 def _hidden(
@@ -67,7 +87,7 @@ def _hidden(
     """Whether the camera sees something in front of each point. `outside` is for those it can't."""
     own = source.from_old.rotation @ points + source.from_old.origin
     landing = Landing(source.grid, own, np.float32(1))
-    hidden = landing.read(sight.disparity) * (own[2] - by_m) > 1
+    hidden = landing.read(sight.depth.disparity) * (own[2] - by_m) > 1
     return np.where(landing.inside, hidden, outside)
 
 

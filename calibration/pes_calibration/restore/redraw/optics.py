@@ -15,16 +15,17 @@ Size = tuple[int, int]
 """(height, width)."""
 Window = tuple[int, int, int, int]
 _NOWHERE_PX = -100.0
+_AROUND = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if x or y])
 
 
 class Grid:
     """A lens at another image size, or a `window` (top, left, height, width) of that image.
 
-    `rays` (3, height * width) are its pixels' points at z = 1.
+    `whole` is that image's size. `rays` (3, height * width) are its pixels' points at z = 1.
     """
 
     def __init__(self, lens: Intrinsics, size: Size, window: Window | None = None) -> None:
-        self._whole, self._window, self._lens = size, window or (0, 0, *size), lens
+        self.whole, self._window, self._lens = size, window or (0, 0, *size), lens
         self.size, corner = self._window[2:], np.array(self._window[1::-1])
         self._distorts = lens.model == "equidistant" or bool(lens.distortion.any())
         scale = np.array([size[1] / lens.width, size[0] / lens.height])
@@ -44,7 +45,7 @@ class Grid:
     def cut(self, image: np.ndarray) -> np.ndarray:
         """The window's part of a whole image of any size."""
         top, left, height, width = self._window
-        down, across = image.shape[0] / self._whole[0], image.shape[1] / self._whole[1]
+        down, across = image.shape[0] / self.whole[0], image.shape[1] / self.whole[1]
         rows = slice(round(top * down), round((top + height) * down))
         return image[rows, round(left * across) : round((left + width) * across)]
 
@@ -87,25 +88,21 @@ class Landing:
         inverse = 1 / np.maximum(scaled[2], 1e-3)
         self.column, self.row = grid.pixels(scaled[0] * inverse, scaled[1] * inverse)
         self.disparity = disparity * inverse
-        column, row = np.rint(self.column), np.rint(self.row)
-        self.inside = ahead & (column >= 0) & (column < width) & (row >= 0) & (row < height)
+        column, row = np.rint(self.column).astype(np.int32), np.rint(self.row).astype(np.int32)
+        # Read as unsigned, a negative number is too large.
+        self.inside = ahead & (column.view(np.uint32) < width) & (row.view(np.uint32) < height)
         self.index = ((row * width + column) * self.inside).astype(np.intp)
 
     def read(self, image: np.ndarray) -> np.ndarray:
         """The nearest value of a one-channel image for each point."""
         return image.ravel().take(self.index)
 
-    def colors(self, image: np.ndarray, size: Size) -> np.ndarray:
-        """The interpolated colours, for points that are themselves an image of this size."""
-        column, row = self.column.reshape(size), self.row.reshape(size)
-        return cv2.remap(image, column, row, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-
 
 class Link:
     """Carries the pixels of one grid into another. `end_from_start` is a (4, 4) pose."""
 
     def __init__(self, start: Grid, end: Grid, end_from_start: np.ndarray) -> None:
-        self._end = end
+        self.end = end
         self.rotation = end_from_start[:3, :3].astype(np.float32)
         self.origin = end_from_start[:3, 3:].astype(np.float32)
         self.rays = self.rotation @ start.rays
@@ -115,7 +112,7 @@ class Link:
         rays, chosen = self.rays, disparity.ravel()
         if index is not None:
             rays, chosen = rays.take(index, axis=1), chosen.take(index)
-        return Landing(self._end, rays + self.origin * chosen, chosen)
+        return Landing(self.end, rays + self.origin * chosen, chosen)
 
 
 def resized(image: np.ndarray, size: Size) -> np.ndarray:
@@ -130,6 +127,12 @@ def resized(image: np.ndarray, size: Size) -> np.ndarray:
 def square(side: int) -> np.ndarray:
     """A kernel for OpenCV's morphology."""
     return np.ones((side, side), np.uint8)
+
+
+@cache
+def rings(width: int, distances_px: tuple[int, ...]) -> np.ndarray:
+    """The steps (8 * distances, 1) in a flattened image from a pixel to those that ring it."""
+    return np.outer(distances_px, _AROUND @ (width, 1)).reshape(-1, 1)
 
 
 def grown(mask: np.ndarray, by_px: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Composes the old view: live colours wherever anything has changed, and the plate elsewhere."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -8,18 +9,26 @@ import numpy as np
 from pes_calibration.intrinsics import Intrinsics
 from pes_calibration.restore.location import ViewLost
 from pes_calibration.restore.redraw.foreground import foreground
+from pes_calibration.restore.redraw.known_scenery import KnownScenery
 from pes_calibration.restore.redraw.optics import Grid, Link, Size, Window, grown, resized, square
-from pes_calibration.restore.redraw.plate import ColorRange, Plate, empty_scene
-from pes_calibration.restore.redraw.source import Sight, Source, Verdict, tolerance
+from pes_calibration.restore.redraw.painting import paint
+from pes_calibration.restore.redraw.plate import (
+    SHADING,
+    ColorRange,
+    Plate,
+    empty_scene,
+    whole_things,
+)
+from pes_calibration.restore.redraw.source import Sight, Source, Verdict
 from pes_calibration.restore.snapshot import CameraSnapshot
 from pes_models.robot.frame import Frame
 
 _MOST_ROWS = 240
 """Stereo depth holds no finer detail. A larger picture has only its scenery at full size."""
-_OVERSAMPLING = 1.4
-_THICKNESS_M = 0.08
-_SHADING = 50
-"""In levels of 255."""
+_OVERSAMPLING, _FINER = 1.4, 1.25
+"""The second is for the cameras that fill in, whose cleaning blunts thin things."""
+_WORK_DEPTHS = np.array([0.45, 0.7, 1, 2])
+"""Shares of the work's depth, which span what the other cameras are to fill in."""
 _LEAST_DEPTH, _LEAST_CONTRAST, _LEAST_SCENERY, _MOST_NEARNESS = 0.4, 0.2, 0.3, 1.7
 """Shares of what the camera had in its snapshot."""
 
@@ -49,15 +58,20 @@ class DepthRedrawer:
         patched = resized(plate.guessed.astype(np.float32), size) > 0
         self._backdrop[patched] = resized(plate.color, size)[patched]
         rows = min(_OVERSAMPLING * min(size), _MOST_ROWS)
-        self.working_sizes = {name: _working(one.lens, rows) for name, (one, _) in cameras.items()}
-        self._sources = {}
+        self.working_sizes, self._sources, self._known = {}, {}, {}
         for name, (snapshot, pose) in cameras.items():
-            grid = Grid(snapshot.lens, self.working_sizes[name])
-            if name != self._lead:
-                grid = Grid(snapshot.lens, grid.size, self._window(grid, pose))
-            self._sources[name] = Source(snapshot, pose, grid, self._grid, self._plate)
-            # Off the table, edges and thin parts never quite line up between two views.
-            self._sources[name].tolerate(self._plate, ~self._plate.table(self._grid))
+            lens, leads = snapshot.lens, name == self._lead
+            if leads:
+                grid = Grid(lens, _working(lens, rows))
+            else:
+                grid = Grid(lens, _as_fine(lens, pose, old.lens, rows, plate.work_m))
+                grid = Grid(lens, grid.size, self._window(grid, pose))
+            source = self._sources[name] = Source(snapshot, pose, grid, self._grid, self._plate)
+            # Off the table, edges and thin parts never quite line up between two views. The other
+            # cameras may be far and low, and to them a bin's wall can pass for its floor.
+            source.tolerate(self._plate, ~(self._plate.table(self._grid) & leads))
+            self._known[source] = KnownScenery(source, self._plate, self._grid)
+            self.working_sizes[name] = grid.whole
         self._usual = {
             name: _health(source.at_first, source.judge(source.at_first))
             for name, source in self._sources.items()
@@ -75,8 +89,9 @@ class DepthRedrawer:
             views.append((source, sight))
             verdicts.append(verdict)
         picture, live, gone = _scenery(self._plate, verdicts)
-        front = foreground(self._grid, self._outer * ~gone, self._plate.support, views)
-        _paint(picture, live, front, views)
+        front = foreground(self._grid, self._outer * ~gone, self._plate.support, views, self._known)
+        hidden = ~reduce(np.logical_or, (verdict.seen for verdict in verdicts))
+        live |= paint(picture, front, hidden, self._outer, views)
         size, result = self._size, self._backdrop.copy()
         mask = cv2.resize(live.view(np.uint8), size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         return cv2.copyTo(resized(picture, size), mask, result)
@@ -84,10 +99,8 @@ class DepthRedrawer:
     def _window(self, grid: Grid, old_from_own: np.ndarray) -> Window | None:
         """The part of another camera's picture that holds the near part of the old view."""
         link = Link(self._grid, grid, np.linalg.inv(old_from_own))
-        usual = np.median(self._plate.disparity)
-        ends = [
-            link(np.full(self._grid.size, share * usual, np.float32)) for share in (0.6, 1, 2.5)
-        ]
+        depths_m = _WORK_DEPTHS * self._plate.work_m
+        ends = [link(np.full(self._grid.size, 1 / one, np.float32)) for one in depths_m]
         covered = np.zeros(grid.size, np.uint8)
         covered.ravel()[np.concatenate([end.index[end.inside] for end in ends])] = 1
         left, top, width, height = cv2.boundingRect(covered)
@@ -115,10 +128,10 @@ class DepthRedrawer:
 
 def _health(sight: Sight, verdict: Verdict) -> np.ndarray:
     """How much depth, contrast and scenery a frame has, and how near it all is."""
-    contrast = cv2.meanStdDev(sight.color)[1].max()
+    contrast = cv2.meanStdDev(sight.color[::3])[1].max()
     scenery = np.count_nonzero(verdict.seen & ~verdict.gone)
-    nearness = cv2.mean(sight.disparity)[0]
-    return np.array([sight.measured_share, contrast, scenery, nearness]) + 1e-6
+    nearness = cv2.mean(sight.depth.disparity)[0]
+    return np.array([sight.depth.measured_share, contrast, scenery, nearness]) + 1e-6
 
 
 def _plate(old: CameraSnapshot, cameras: Sequence[tuple[CameraSnapshot, np.ndarray]]) -> Plate:
@@ -132,10 +145,10 @@ def _plate(old: CameraSnapshot, cameras: Sequence[tuple[CameraSnapshot, np.ndarr
     ]
     picture, changed, gone = _scenery(plate, [source.judge(source.at_first) for source in sources])
     # Off the table, a surface faces the two cameras differently, and so is shaded differently.
-    changed &= plate.table(grid) | gone | ColorRange(plate.color, levels=_SHADING).excludes(picture)
+    changed &= plate.table(grid) | gone | ColorRange(plate.color, levels=SHADING).excludes(picture)
     # Thin streaks are edges that do not quite line up.
     stale = cv2.morphologyEx((changed & ~plate.guessed).view(np.uint8), cv2.MORPH_OPEN, square(7))
-    return plate.without(grown(stale.view(bool), 4), grid)
+    return plate.without(whole_things(stale.view(bool), plate.color), grid)
 
 
 def _scenery(
@@ -155,33 +168,6 @@ def _scenery(
     return cv2.copyTo(color, live.view(np.uint8), plate.color.copy()), live, gone
 
 
-def _paint(
-    picture: np.ndarray, live: np.ndarray, front: np.ndarray, views: Sequence[tuple[Source, Sight]]
-) -> None:
-    """Give each pixel of the foreground its colour from the first camera that sees it."""
-    index, colors, drawn = np.flatnonzero(front > 0), _pixels(picture), np.zeros(front.size, bool)
-    for source, sight in views:
-        landing = source.from_old(front, index)
-        margin = 2 * tolerance(landing.disparity)
-        nearest = landing.read(sight.nearest)
-        solid = landing.inside & (nearest > landing.disparity - margin)
-        ahead = landing.read(sight.disparity) - landing.disparity
-        sees = solid & (ahead < 2 * margin)
-        # A face that no camera sees takes the colour of the object's own near side.
-        own_side = solid & (ahead < 2 * margin + _THICKNESS_M * landing.disparity**2)
-        take = sees | (own_side & ~drawn[index])
-        colors[index[take]] = _pixels(source.colors(sight, landing))[take]
-        drawn[index[take]] = True
-        sees_through = landing.inside & ~solid & (nearest > 0)
-        index = index[~(sees | sees_through)]
-    live |= drawn.reshape(live.shape)
-
-
-def _pixels(image: np.ndarray) -> np.ndarray:
-    """A flat view with one item for each RGB pixel, which NumPy indexes several times faster."""
-    return image.reshape(-1).view("V3")
-
-
 def _reduced(size: tuple[int, ...], rows: int) -> Size:
     scale = min(rows / min(size), 1)
     return round(size[0] * scale), round(size[1] * scale)
@@ -191,3 +177,13 @@ def _working(lens: Intrinsics, rows: float) -> Size:
     """The lens's size, divided by the whole number that leaves about that many rows."""
     factor = max(round(min(lens.height, lens.width) / rows), 1)
     return lens.height // factor, lens.width // factor
+
+
+def _as_fine(
+    lens: Intrinsics, old_from_own: np.ndarray, old: Intrinsics, rows: float, work_m: float
+) -> Size:
+    """The size at which a camera shows the work as finely as the old one does in that many rows."""
+    away_m = np.linalg.norm(old_from_own[:3, 3] - (0, 0, work_m))
+    wanted_px_per_m = _FINER * old.matrix[1, 1] * rows / min(old.height, old.width) / work_m
+    factor = max(int(lens.matrix[1, 1] / max(away_m, work_m) / wanted_px_per_m), 1)
+    return min((lens.height // factor, lens.width // factor), _working(lens, _MOST_ROWS))

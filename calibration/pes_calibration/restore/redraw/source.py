@@ -1,11 +1,12 @@
 """A live camera with depth, and what one of its frames says about the old view."""
 
+import math
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from pes_calibration.restore.redraw.depth_cleaning import cleaned, disparity_of
+from pes_calibration.restore.redraw.depth_cleaning import Depth, cleaned
 from pes_calibration.restore.redraw.optics import Grid, Landing, Link, resized
 from pes_calibration.restore.redraw.plate import ColorRange, Plate
 from pes_calibration.restore.snapshot import CameraSnapshot
@@ -19,12 +20,10 @@ _GAIN_RANGE = (0.4, 2.5)
 
 
 class Sight(NamedTuple):
-    """A cleaned frame. `nearest` is the most that each pixel's disparity could be."""
+    """A cleaned frame."""
 
     color: np.ndarray
-    disparity: np.ndarray
-    nearest: np.ndarray
-    measured_share: float
+    depth: Depth
 
 
 class Verdict(NamedTuple):
@@ -49,7 +48,10 @@ def tolerance(disparity: np.ndarray) -> np.ndarray:
 
 
 class Source:
-    """`snapshot` is what the camera saw when it was located at `old_from_own` (4, 4)."""
+    """`snapshot` is what the camera saw when it was located at `old_from_own` (4, 4).
+
+    `aside_deg` is the angle between its line of sight to the plate's work and the old camera's.
+    """
 
     def __init__(
         self,
@@ -62,8 +64,16 @@ class Source:
         self.grid, self._old_size = grid, old.size
         self.to_old = Link(self.grid, old, old_from_own)
         self.from_old = Link(old, self.grid, np.linalg.inv(old_from_own))
+        x, y, z = old_from_own[:3, 3]
+        self.aside_deg = math.degrees(math.atan2(math.hypot(x, y), plate.work_m - z))
         self._scenery = self.from_old(plate.disparity)
         self._in_view = self._scenery.inside & self._scenery.read(self.grid.has_ray)
+        # OpenCV's remap is slow beyond the picture's border, where nothing is seen anyway.
+        column, row = (
+            (one * self._in_view).reshape(old.size)
+            for one in (self._scenery.column, self._scenery.row)
+        )
+        self._maps = cv2.convertMaps(column, row, cv2.CV_16SC2)
         margin = tolerance(self._scenery.disparity)
         self._hiding = self._scenery.disparity + margin
         self._behind = self._scenery.disparity - 2 * margin
@@ -74,15 +84,13 @@ class Source:
 
     def look(self, frame: Frame) -> Sight:
         assert frame.depth_mm is not None
-        grid = self.grid
-        color = resized(grid.cut(frame.color), grid.size)
-        measured = disparity_of(grid.cut(frame.depth_mm), grid.size) * grid.has_ray
-        share = cv2.countNonZero(measured) / measured.size
-        return Sight(color, *cleaned(measured, color), share)
+        color = resized(self.grid.cut(frame.color), self.grid.size)
+        return Sight(color, cleaned(frame.depth_mm, color, self.grid))
 
     def judge(self, sight: Sight) -> Verdict:
-        nearest, size = self._scenery.read(sight.nearest), self._old_size
-        color = cv2.multiply(self._scenery.colors(sight.color, size), self._gain, dtype=cv2.CV_8U)
+        nearest, size = self._scenery.read(sight.depth.nearest), self._old_size
+        color = cv2.remap(sight.color, *self._maps, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        color = cv2.multiply(color, self._gain, dtype=cv2.CV_8U)
         seen = self._in_view & (nearest < self._hiding)
         gone = seen & (nearest > 0) & (nearest < self._behind)
         seen, gone = seen.reshape(size), gone.reshape(size)
@@ -94,13 +102,13 @@ class Source:
         tolerated = (where & first.seen)[..., None]
         self._usual = ColorRange(plate.color, np.where(tolerated, first.color, plate.color))
 
-    def colors(self, sight: Sight, landing: Landing) -> np.ndarray:
-        """(N, 3), in the old camera's colours."""
+    def colors(self, sight: Sight, landing: Landing, index: np.ndarray) -> np.ndarray:
+        """(N, 3), of the points at `index`, in the old camera's colours."""
         # OpenCV's remap takes no side of more than 32,767 pixels.
-        count = len(landing.row)
+        count = len(index)
         rows = count // 256 + 1
         column, row = maps = np.zeros((2, rows, 256), np.float32)
-        maps.reshape(2, -1)[:, :count] = landing.column, landing.row
+        maps.reshape(2, -1)[:, :count] = landing.column.take(index), landing.row.take(index)
         color = cv2.remap(sight.color, column, row, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         return cv2.transform(color, np.diag(self.mean_gain)).reshape(-1, 3)[:count]
 
