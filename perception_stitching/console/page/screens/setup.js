@@ -58,5 +58,6 @@ function nextStep(rig) {
   if (rig.simulated && !rig.running && faults) return ["info", "Start this rig's simulation on ", link("Live", "live"), " to check it and see its cameras."];
   if (faults) return ["bad", `Fix the ${faults > 1 ? `${faults} faults` : "fault"} under Checks. To change the rig, edit ${rig.path}. This page follows the file.`];
   if (!rig.workspace || !rig.home) return ["info", "Next, teach the workspace and home. The arm cannot be driven without them."];
-  return ["ok", "This rig is ready. Crop each camera to the work area if you have not, then ", link("record demonstrations", "record"), "."];
+  const crop = rig.simulated || rig.cameras.every((camera) => camera.crop) ? "Next, " : "Crop each camera to the work area, then ";
+  return ["ok", `This rig is ready. ${crop}`, link("record demonstrations", "record"), "."];
 }

@@ -5,7 +5,7 @@ import { address, badge, button, card, fill, h, notify, problem } from "../../pa
 import { watch } from "../../parts/state.js";
 import { workspace } from "../../parts/workspace.js";
 
-const STEPS = { start: "Free the arm", sweep: "Sweep the space", home: "Set home", done: "Save" };
+const STEPS = { start: "Free the arm", sweep: "Sweep", home: "Set home", done: "Save" };
 const ANSWERS = { start: "The arm is free", sweep: "That is all of it", home: "This is home" };
 
 const cm = (metres) => (metres * 100).toFixed(1);
