@@ -23,6 +23,7 @@ import numpy as np
 from perception_stitching.operations.doctor import check_live
 from perception_stitching.operations.teach import Step, guide
 from pes_models.errors import InputError
+from pes_models.robot.geometry import Pose
 from pes_ros.bringup.description import rig_of
 from pes_ros.bringup.joining import join
 from pes_ros.bringup.supervisor import require_ros
@@ -69,7 +70,8 @@ def check(send: Send, rig: str, scenario: dict[str, Any] | None, may_open: bool)
 
 def teach(send: Send, rig: str, namespace: str) -> None:
     """Report each step with the tool and the box so far, and at last the values."""
-    settings, numbers, swept = load_rig(rig), itertools.count(1), []
+    settings, numbers = load_rig(rig), itertools.count(1)
+    swept: list[Pose] = []
 
     def ask(step: Step) -> str:
         nonlocal swept

@@ -21,7 +21,7 @@ class SettingUp:
 
     def lesson_state(self) -> dict[str, Any] | None:
         lesson = self._lesson
-        return lesson and lesson.step | {"rig": lesson.rig}
+        return lesson.step | {"rig": lesson.rig} if lesson else None
 
     def checkup(self, rig: Path) -> "Checkup":
         from perception_stitching.console.setup.checkup import Checkup

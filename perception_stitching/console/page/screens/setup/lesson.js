@@ -11,7 +11,7 @@ const ANSWERS = { start: "The arm is free", sweep: "That is all of it", home: "T
 const cm = (metres) => (metres * 100).toFixed(1);
 
 export function lesson(rigName, signal) {
-  const [status, steps, words, figures] = [h("span"), h("ol", { class: "steps" }), h("div", { class: "stack", "aria-live": "polite" }), h("div")];
+  const [status, steps, words, figures] = [h("span"), h("ol", { class: "steps", hidden: true }), h("div", { class: "stack", "aria-live": "polite" }), h("div")];
   const drawing = workspace();
   // One button serves every step, so that it keeps the keyboard's focus.
   const go = button("", goOn);

@@ -25,12 +25,13 @@ class StaticTf:
         if find_spec("tf2_msgs"):
             from tf2_msgs.msg import TFMessage
 
+            self._message = TFMessage
             self._publisher = node.create_publisher(TFMessage, static_topic(arm.pose_topic), LATEST)
 
     def publish(self, frames: dict[str, Placed]) -> None:
         if self._publisher:
             links = transforms(frames, self._base_frame, self._namespace)
-            self._publisher.publish(self._publisher.msg_type(transforms=links))
+            self._publisher.publish(self._message(transforms=links))
 
 
 def transforms(
