@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pes_calibration.restore.redraw.optics import Grid, rings, square
+from pes_calibration.restore.redraw.optics import Grid, Size, rings, square
 
 _UNIT = 4096
 """The work is done in uint16, which is several times faster, with this for a disparity of 1."""
@@ -29,20 +29,29 @@ class Depth(NamedTuple):
     measured_share: float
 
 
+def disparity_of(depth_mm: np.ndarray, size: Size) -> np.ndarray:
+    """float32, and 0 where there is no measurement."""
+    return _in_floats(_sampled(depth_mm, size))
+
+
 def cleaned(depth_mm: np.ndarray, color: np.ndarray, grid: Grid) -> Depth:
     """With less noise, no pixels that fly between two surfaces, and the small holes filled.
 
     `depth_mm` is a whole image of any size, and `color` is the grid's own.
     """
-    # It samples, because a mean would blur the edges.
-    depth = cv2.resize(grid.cut(depth_mm), grid.size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    measured = cv2.divide(1000 * _UNIT, depth) * grid.has_ray
+    measured = _sampled(grid.cut(depth_mm), grid.size) * grid.has_ray
     reach = max(round(grid.whole[0] / 60), 1)
     filled, at_most = _filled(_grounded(measured), color, reach)
     smooth = cv2.medianBlur(filled, 3)
     nearest = cv2.dilate(cv2.max(smooth, at_most), square(3))
     share = cv2.countNonZero(measured) / measured.size
     return Depth(_in_floats(smooth), _in_floats(nearest), share)
+
+
+def _sampled(depth_mm: np.ndarray, size: Size) -> np.ndarray:
+    """As disparity. A mean would blur the edges."""
+    depth = cv2.resize(depth_mm, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    return cv2.divide(1000 * _UNIT, depth)
 
 
 def _in_floats(disparity: np.ndarray) -> np.ndarray:

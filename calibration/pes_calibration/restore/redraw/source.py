@@ -89,7 +89,10 @@ class Source:
 
     def judge(self, sight: Sight) -> Verdict:
         nearest, size = self._scenery.read(sight.depth.nearest), self._old_size
-        color = cv2.remap(sight.color, *self._maps, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        whole, fraction = self._maps
+        color = cv2.remap(
+            sight.color, whole, fraction, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+        )
         color = cv2.multiply(color, self._gain, dtype=cv2.CV_8U)
         seen = self._in_view & (nearest < self._hiding)
         gone = seen & (nearest > 0) & (nearest < self._behind)
