@@ -27,7 +27,7 @@ def made(path, make):
 
 def measure(work, task, seed):
     """Successes by condition, as they come."""
-    second = "closeview" if task == "door" else "agentview"
+    second = "closeview" if task in ("door", "can") else "agentview"
     home, other = ["frontview", second], ["sideview", f"{second}+orbit50"]
     moved = [home[0], other[1]]
     folder = work / task / str(seed)

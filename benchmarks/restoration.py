@@ -40,7 +40,7 @@ class Subject:
 
     def __init__(self, work, task, seed):
         self.task, self.seed = task, seed
-        self.home = ["frontview", "closeview" if task == "door" else "agentview"]
+        self.home = ["frontview", "closeview" if task in ("door", "can") else "agentview"]
         self.scene = {"task": task, "render_quality": "full" if "cluttered" in task else "fast"}
         self.folder = work / task / str(seed) / "restoration"
         self.folder.mkdir(parents=True, exist_ok=True)
