@@ -33,11 +33,8 @@ def parameters(folder: WorkFolder, node: str, values: Mapping[str, Any]) -> dict
     kinds = PARAMETERS[require_choice("node", node, PARAMETERS)]
     for name, value in values.items():
         kind = kinds[require_choice("parameter", name, kinds)]
-        if (
-            type(value) is not kind
-            or value == []
-            or (isinstance(value, int) and abs(value) >= 2**31)
-        ):
+        too_large = isinstance(value, int) and abs(value) >= 2**31
+        if type(value) is not kind or value == [] or too_large:
             raise InputError(f"The parameter '{name}' takes a {kind.__name__}.")
     return {name: located(folder, name, value) for name, value in values.items()}
 
