@@ -12,7 +12,14 @@ from perception_stitching.console.scenario.allowed import parameters
 from perception_stitching.console.scenario.pilot import Pilot, Steering
 from pes_models.dataset.folder import episode_paths
 from pes_models.errors import InputError
-from tests.support.console.scenario import Served, children, is_alive, unhurried_rig, until
+from tests.support.console.scenario import (
+    Served,
+    child_with,
+    children,
+    is_alive,
+    unhurried_rig,
+    until,
+)
 from tests.support.graph.rigs import CAMERA, write_rig
 
 GATE_ONLY = {"teleop": False, "markers": False}
@@ -133,3 +140,16 @@ def test_two_consoles_simulations_do_not_hear_each_other(console, work):
         other.close()
     assert [state["gates"] for state in states] == [1, 1]
     assert states[0]["domain_id"] != states[1]["domain_id"]
+
+    # Switching is asked for, and a refused switch ends nothing.
+    first, desk = console.desk.scenario, console.desk
+    with pytest.raises(InputError, match="End it first"):
+        desk.start_scenario("record", {"out": "demos"})
+    with pytest.raises(InputError, match="outside"):
+        desk.start_scenario("record", {"out": "../demos"}, switch=True)
+    assert desk.scenario is first
+    assert not first.ending
+    gate = child_with("gate")
+    desk.start_scenario("record", GATE_ONLY | {"out": "demos"}, switch=True)
+    assert not is_alive(gate)
+    assert desk.state()["scenario"]["name"] == "record"

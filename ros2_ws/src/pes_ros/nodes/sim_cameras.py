@@ -19,6 +19,7 @@ from pes_ros.rig.schema import SIM_FRAME_ROWS
 from pes_sim.world import World
 
 _MOST_SHARE, _SHARE_WHEN_LATE = 0.6, 0.1
+_LONGEST_PAUSE_S = 0.25
 _NEAREST_M = 0.01
 _PLUMB_RGB = (0, 170, 110)
 _RING_M = 0.015 * np.array([(math.cos(at), math.sin(at), 0) for at in np.arange(0, 6.2, 0.39)])
@@ -88,7 +89,7 @@ class ShownViews:
             self._turns.sort(key=lambda turn: turn[1] is publisher)
             now_s = time.monotonic()
             share = _MOST_SHARE if now_s - began_s < spare_s else _SHARE_WHEN_LATE
-            self._paid_s = began_s + (now_s - began_s) / share
+            self._paid_s = min(began_s + (now_s - began_s) / share, now_s + _LONGEST_PAUSE_S)
             if 2 * now_s - before_s > began_s + spare_s:
                 return
 

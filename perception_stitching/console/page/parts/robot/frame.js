@@ -4,7 +4,7 @@ import { address, badge, button, card, fill, h, problem } from "../dom.js";
 import { endScenario } from "../scenario.js";
 import { state, watch } from "../state.js";
 
-const DOING = { record: "Recording", deploy: "Deploying", replay: "Replaying", sim: "Simulating", restore: "Restoring views" };
+const DOING = { record: "Saving", deploy: "Deploying", replay: "Replaying", sim: "Simulating", restore: "Restoring views" };
 
 // Fills `root` with `view(scenario, signal)`, anew when a scenario comes, has started, or goes.
 export function eachScenario(root, view, signal) {
