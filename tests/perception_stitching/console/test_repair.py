@@ -95,7 +95,7 @@ def restore(page):
 
 def adapt(page, console, work):
     """While the view is being restored."""
-    replay(page, "adapt", 3)
+    replay(page, console, "adapt", 3)
     guide = console.desk.state()["scenario"]["guide"]
     assert (guide["camera"], guide["verdict"]) == ("frontview", "alike")
     button(page, "Adapt, then check").click()
@@ -133,14 +133,14 @@ def stitch(page, console, work):
     expect(page.get_by_role("alert").filter(has_text="anchor file is not in")).to_be_visible()
     (work / ".anchors.json").rename(work / "anchors.json")
     page.reload()
-    replay(page, "stitch", EPISODES)
+    replay(page, console, "stitch", EPISODES)
     button(page, "Train and stitch, then check").click()
     swap_in(page, "repairs/lift-2-stitched")
     origin = read_manifest(work / "repairs/lift-2-stitched").encoders[1].origin
     assert origin["stitched_from"] == read_manifest(work / "repairs/lift-2-donor").id
 
 
-def replay(page, name, count):
+def replay(page, console, name, count):
     way(page, name).click()
     expect(page.locator("main dl")).to_contain_text("demos")
     button(page, f"Replay {count} episodes").click()
@@ -156,6 +156,7 @@ def replay(page, name, count):
         page.locator("main").get_by_text(f"{count} of {count} replays are good.")
     ).to_be_visible()
     # Or the untaught policy would run trials for the rest of the test.
+    until(console, lambda state: state["verdict"]["fault"] or state["policy"]["phase"] == "running")
     page.keyboard.press("Escape")
 
 

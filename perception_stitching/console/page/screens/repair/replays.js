@@ -84,12 +84,15 @@ function replayed({ way, job: id, signal }) {
   }, signal)];
 }
 
+// A reason's further sentences name commands, for which there are buttons here.
+const finding = (reason) => reason.replace(/\. .*/, ".");
+
 function checked({ way, check, out }) {
   const [title, tone] = VERDICTS[check.verdict];
   const isOk = check.verdict === "ok";
   return [
     h("div", { class: `note ${tone}` }, h("h3", {}, title),
-      isOk ? `${out} acts as the demonstrations did. That is no promise, so watch the first trials.` : check.reasons.map((why) => h("p", {}, why))),
+      isOk ? `${out} acts as the demonstrations did. That is no promise, so watch the first trials.` : check.reasons.map((why) => h("p", {}, finding(why)))),
     facts({
       "Motion error": check.motion_error?.toFixed(2) ?? "Not finite",
       "Wrong gripper commands": `${Math.round(100 * check.gripper_error)}%`,

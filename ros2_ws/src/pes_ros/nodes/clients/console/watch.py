@@ -132,9 +132,9 @@ class Watch:
             value = {name: one for name, one in value.items() if name not in _LEFT_OUT}
             if WATCHED[key].endswith("/status") and "phase" in value:
                 told = value["phase"] in ("judged", "ended", "finished")
-                value["outcome"] = (value if told else self._values[key] or {}).get(
-                    "message" if told else "outcome"
-                )
+                last = self._values[key] or {}
+                kept = None if last.get("phase") == "finished" else last.get("outcome")
+                value["outcome"] = value.get("message") if told else kept
             self._values[key], self._heard_s[key] = value, time.monotonic()
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
