@@ -90,8 +90,7 @@ def test_steering_that_was_held_up_or_is_out_of_turn_moves_nothing():
 @pytest.mark.slow
 def test_a_real_rig_gets_no_second_gate_and_a_refusal_names_its_node(lab, console, work):
     rig = write_rig(work)
-    (work / "empty").mkdir()
-    arguments = GATE_ONLY | {"rig": "rig.yaml", "policy": "empty", "monitor": False}
+    arguments = GATE_ONLY | {"rig": "rig.yaml", "policy": "missing", "monitor": False}
 
     def ending():
         console.desk.start_scenario("deploy", arguments)
@@ -104,7 +103,7 @@ def test_a_real_rig_gets_no_second_gate_and_a_refusal_names_its_node(lab, consol
     ended = ending()
     assert (ended["node"], ended["failed"]) == ("policy", True)
     assert "refused its input" in ended["why"]
-    assert "is not a policy folder" in ended["why"]
+    assert str(work / "missing") in ended["why"]
 
 
 @pytest.mark.slow
