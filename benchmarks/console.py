@@ -25,7 +25,6 @@ from pes_ros.bringup.description import console_command
 from tests.support.console.browser import Viewers, chromium
 from tests.support.console.scenario import children
 
-RATE_HZ = 20.0
 SETTLE_S = 5.0
 LEAST_FPS, MOST_LATE_MS = 15, 200
 # A task that is posted from an animation frame runs once that frame has been painted.
@@ -62,31 +61,32 @@ def viewed(url):
         yield page
 
 
-def ticks(loop, seconds):
+def ticks(loop, seconds, rate_hz):
     """The ticks missed and made in that time, and the 99th percentile of their latency."""
     start_s = time.time()
     while time.time() < start_s + seconds + 0.3:
         loop.watch(0.25)
-    assert loop.probe.gate.mode == "driving", loop.probe.gate.reason
-    figures = loop.probe.trace.figures(start_s, start_s + seconds, RATE_HZ, FPS)
+    if loop.probe.gate.mode != "driving":
+        print(f"The trial has ended, so each tick is missed: {loop.probe.gate.reason}.")
+    figures = loop.probe.trace.figures(start_s, start_s + seconds, rate_hz, FPS)
     return figures["missed_ticks"], figures["ticks"], figures["latency_ms"]["p99"]
 
 
-def measure(policy, seconds, rounds, recording):
+def measure(policy, seconds, rounds, rate_hz, recording):
     """By condition, each round's ticks. By stream, each frame's lateness. And the time viewed."""
     loops, late_ms, viewed_s = defaultdict(list), defaultdict(list), 0.0
-    with running_loop(policy, RATE_HZ, recording=recording) as loop:
+    with running_loop(policy, rate_hz, recording=recording) as loop:
         for _ in range(rounds):
             loop.watch(SETTLE_S)
-            loops["No console"].append(ticks(loop, seconds))
+            loops["No console"].append(ticks(loop, seconds, rate_hz))
             with served(loop) as url:
                 loop.watch(SETTLE_S)
-                loops["A console, and no viewer"].append(ticks(loop, seconds))
+                loops["A console, and no viewer"].append(ticks(loop, seconds, rate_hz))
                 with viewed(url) as page:
                     loop.watch(SETTLE_S)
                     began_s = time.monotonic()
                     page.evaluate(NOTE_FRAMES)
-                    loops["A viewer"].append(ticks(loop, seconds))
+                    loops["A viewer"].append(ticks(loop, seconds, rate_hz))
                     for stream, one_ms in page.evaluate("painted"):
                         late_ms[stream].append(one_ms)
                     viewed_s += time.monotonic() - began_s
@@ -98,6 +98,7 @@ def main():
     parser.add_argument("policy", help="A policy with two slots.")
     parser.add_argument("--seconds", type=float, default=20.0, help="For each condition and round.")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rate-hz", type=float, default=20.0, help="The control rate.")
     parser.add_argument("--recording", help="A RealSense recording, in place of noise.")
     options = parser.parse_args()
     loops, late_ms, viewed_s = measure(**vars(options))
@@ -112,7 +113,7 @@ def main():
     print("|---|---|---|---|")
     for condition, runs in loops.items():
         missed, made, latencies_ms = zip(*runs, strict=True)
-        each = ", ".join(f"{one:.0f}" for one in latencies_ms)
+        each = ", ".join("none" if one is None else f"{one:.0f}" for one in latencies_ms)
         print(f"| {condition} | {sum(missed)} | {sum(made)} | {each} |")
 
 

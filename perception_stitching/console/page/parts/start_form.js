@@ -8,7 +8,7 @@ stylesheet(import.meta.url);
 
 const FORMS = {
   record: { label: "Start the recorder", fields: ["out"], out: "demos" },
-  deploy: { label: "Deploy", fields: ["policy", "out"], more: ["trials", "timeout_s"], out: "runs/trials" },
+  deploy: { label: "Deploy", fields: ["policy", "out", "timeout_s"], more: ["trials"], out: "runs/trials" },
   replay: { label: "Start replaying", fields: ["source", "out"], out: "replays" },
   sim: { label: "Start the simulator", fields: [] },
 };
@@ -18,7 +18,7 @@ const FIELDS = {
   source: ["Dataset to replay"],
   out: ["Save in", "A folder. If it has episodes, the new ones are added."],
   trials: ["Trials", "It ends after this many. Empty goes on until you end it."],
-  timeout_s: ["Seconds for a trial", "Empty is the simulated task's own limit, or 30. Allow as long as your demonstrations took."],
+  timeout_s: ["Seconds for a trial", "Allow as long as your demonstrations took. Empty is 30, or a simulated task's own limit of a few seconds."],
   task: ["Simulated task", "Such as lift, stack or push. Empty is the rig's."],
   cameras: ["Simulated cameras", "Such as frontview,agentview+orbit50. Empty is the rig's."],
 };
@@ -72,7 +72,7 @@ async function build(form, scenario, presets, signal) {
     for (const [name, control] of Object.entries(controls)) {
       values[name] = control.value.trim();
       const unused = SIMULATED.includes(name) && !isSimulated();
-      if (unused || (!values[name] && !fields.includes(name))) delete values[name];
+      if (unused || (!values[name] && name !== "out")) delete values[name];
     }
     Object.assign(values, { rig: rig.value, sim: Boolean(isSimulated()) });
     fill(refusal);

@@ -53,7 +53,8 @@ function alarm(signal) {
   const element = h("div", { class: "note bad row spread alarm", role: "alert" }, words, h("a", { class: "button primary", href: address("repair") }, "Repair"));
   watch(({ scenario }) => scenario?.verdict?.fault, (fault) => {
     element.hidden = !fault;
-    words.textContent = fault && sentence(fault);
+    // The rest is advice for a terminal, which Repair gives in its own way.
+    words.textContent = fault && sentence(fault.includes("`pes ") ? `${fault.split(". ")[0]}.` : fault);
   }, signal);
   return element;
 }

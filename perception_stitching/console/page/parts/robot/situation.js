@@ -72,6 +72,8 @@ const taskOf = ({ task }) => (Object.hasOwn(TASKS, task) ? TASKS[task] : `do the
 
 function messageOf(scenario, session, unarmed) {
   if (scenario.phase !== "running") return `${sentence(scenario.phase)} the scenario`;
+  const fault = scenario.verdict?.fault;
+  if (fault && session?.node === "policy" && session.phase === "blocked") return "The policy waits until its cameras are repaired";
   if (unarmed && !session?.message.startsWith("Waiting: ")) return "Arm the gate to go on";
   if (session?.node === "recorder" && session.phase === "waiting" && scenario.automatic && !session.message.includes("Not yet")) {
     return `Press Start, then ${taskOf(scenario)}`;
