@@ -15,8 +15,12 @@ _PARENTS = ("adapted_from", "stitched_from", "stitched_into")
 
 
 def manifest_of(folder: WorkFolder, name: str) -> Manifest:
+    """Refuses a policy with a file that leads out of the folder."""
     folder.path(f"{name}/{MANIFEST_FILE}")
-    return read_manifest(folder.path(name))
+    manifest = read_manifest(folder.path(name))
+    for file in manifest.checksums:
+        folder.path(f"{name}/{file}")
+    return manifest
 
 
 def describe_policies(folder: WorkFolder) -> list[dict[str, Any]]:

@@ -1,8 +1,9 @@
 // The Train screen: from a dataset to a policy with one button, and the policies so far.
 
 import { get, stored } from "../parts/api.js";
-import { address, empty, fill, h, notify, stylesheet } from "../parts/dom.js";
+import { address, button, empty, fill, h, notify, stylesheet } from "../parts/dom.js";
 import { hasEnded, jobs } from "../parts/job.js";
+import { endScenario } from "../parts/scenario.js";
 import { watch } from "../parts/state.js";
 import { trainingForm } from "./train/form.js";
 import { policyList } from "./train/policies.js";
@@ -16,7 +17,7 @@ export function show(root, { args, signal }) {
   const nothing = empty("Nothing to train on yet", h("p", {}, "A policy learns from demonstrations, and this folder has none."), record);
   form.hidden = nothing.hidden = true;
   const ours = (job) => job.about.screen === "train";
-  fill(root, h("h1", {}, "Train"), nothing, form, jobs(ours, signal, showResults), policies);
+  fill(root, h("h1", {}, "Train"), nothing, form, sharingNote(signal), jobs(ours, signal, showResults), policies);
 
   async function refresh() {
     const [datasets, made] = await Promise.all([stored("dataset"), get("train/policies")]);
@@ -28,4 +29,14 @@ export function show(root, { args, signal }) {
   // Jobs take names and make things, whichever viewer started them.
   const made = (state) => state.jobs.map((job) => [job.id, hasEnded(job)]);
   watch(made, () => refresh().catch((error) => notify(error.message, "bad")), signal);
+}
+
+// A simulator that was left running can take most of a small machine.
+function sharingNote(signal) {
+  const end = button("End the simulation", endScenario);
+  const note = h("p", { class: "note info row spread", hidden: true },
+    h("span", {}, "The running simulation gets the processor first. Without it, this goes faster."), end);
+  const sharing = ({ jobs, scenario }) => Boolean(scenario?.simulated && scenario.own && !jobs.every(hasEnded));
+  watch(sharing, (shared) => (note.hidden = !shared), signal);
+  return note;
 }

@@ -113,13 +113,14 @@ const isFew = (plan) => plan.episodes < plan.advised / 2;
 
 function describe({ episodes, task, cameras, left_out }) {
   const others = Object.entries(left_out).map(([why, number]) => `${number} ${why}`).join(", ");
-  return `${count(episodes, "episode")} of ${task}, seen by ${cameras.join(" and ")}. ${others && `Left out: ${others}. `}`;
+  return `${count(episodes, "usable episode")} of ${task}, seen by ${cameras.join(" and ")}. ${others && `Left out: ${others}. `}`;
 }
 
 function warning(plan) {
   if (!isFew(plan) && !plan.trials) return null;
+  const lack = plan.episodes ? "Too few episodes" : "No episode can be learnt from";
   const text = plan.trials
     ? "These are a policy's trials, and not demonstrations. Choose another dataset, or"
-    : `${plan.episodes ? "Too few episodes for a policy that works" : "No episode can be learnt from"}: it takes about ${plan.advised}. ${plan.scriptable ? "Add scripted ones, or" : "Go on and"}`;
+    : `${lack}. A policy that works takes about ${plan.advised}, so ${plan.scriptable ? "add scripted ones, or" : "first"}`;
   return h("p", { class: "note warn" }, `${text} `, h("a", { href: address("record") }, "record more"), ".");
 }
