@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 from pes_calibration.reset.advice import Advice, ObjectAdvice, State
 from pes_calibration.reset.pieces import Piece, hue
-from pes_calibration.reset.plate import Plate, Sighting, excess
+from pes_calibration.reset.plate import Plate, Sighting, excess, scalar
 from pes_calibration.reset.table import Table
 
 CLOSE_M = 0.01
@@ -179,11 +179,11 @@ def _unlike(own: Sighting, piece: Piece, other: Sighting, shift: np.ndarray | No
     (rows, columns), mask = piece.window(_MARGIN_PX, len(own.image))
     middle = np.array([columns.start + columns.stop - 1, rows.start + rows.stop - 1]) / 2
     middle += 0 if shift is None else shift.round()
-    white = (*np.minimum(own.white, other.white), 0)
+    white = scalar(np.minimum(own.white, other.white))
     image = cv2.min(own.image[rows, columns], white)
     patch = cv2.min(cv2.getRectSubPix(other.image, mask.shape[::-1], middle.tolist()), white)
     if not mask.all():
-        patch *= np.median((image[mask == 0] + 1) / (patch[mask == 0] + 1))
+        patch = patch * np.median((image[mask == 0] + 1) / (patch[mask == 0] + 1))
     around = np.ones((1, 1) if shift is None else (3, 3), np.uint8)
     beyond = excess(image, cv2.erode(patch, around), cv2.dilate(patch, around))
     return float(np.mean(beyond[mask > 0] > max(own.contrast, other.contrast)))

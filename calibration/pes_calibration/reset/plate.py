@@ -42,11 +42,11 @@ class Plate:
         self, starts: Sequence[np.ndarray], motions: Sequence[tuple[np.ndarray, np.ndarray]]
     ) -> None:
         self.side = len(starts[0])
-        level = [cv2.multiply(one, (*1 / _gain(one, starts[0]), 0)) for one in starts]
+        level = [cv2.multiply(one, scalar(1 / _gain(one, starts[0]))) for one in starts]
         plate = _commonest(level)
         self.image = self._smooth(plate)
         # Where objects often stand, the plate may keep a trace of one.
-        agree = [cv2.inRange(cv2.absdiff(one, plate), (0,) * 3, (30,) * 3) > 0 for one in level]
+        agree = [cv2.inRange(cv2.absdiff(one, plate), scalar(0), scalar(30)) > 0 for one in level]
         self._usual = np.mean(agree, axis=0) > _USUAL
         around = self._square(_SWAY)
         self._low, self._high = cv2.erode(self.image, around), cv2.dilate(self.image, around)
@@ -56,11 +56,11 @@ class Plate:
         """`arm_away` says that the arm is not where episodes start."""
         gain = _gain(frame, self.image)
         white = np.minimum(255 / gain, 255)
-        image = cv2.min(cv2.multiply(self._smooth(frame), (*1 / gain, 0)), (255, 255, 255, 0))
-        plate = cv2.min(self.image, (*white, 0))
+        image = cv2.min(cv2.multiply(self._smooth(frame), scalar(1 / gain)), scalar(255))
+        plate = cv2.min(self.image, scalar(white))
         noise = 1.48 * float(np.median(np.abs(image[::4, ::4] - plate[::4, ::4])))
         contrast = max(_LEAST_CONTRAST, min(_NOISE_SIGMAS * noise, 2 * _LEAST_CONTRAST))
-        changed = excess(image, cv2.min(self._low, (*white, 0)), self._high) > contrast
+        changed = excess(image, cv2.min(self._low, scalar(white)), self._high) > contrast
         if changed.mean() > _MOST_CHANGED:
             return Sighting(image, white, contrast, None)
         shaded = np.zeros_like(changed)
@@ -121,6 +121,11 @@ class Plate:
 
     def _square(self, reach: float) -> np.ndarray:
         return np.ones((2 * max(1, round(reach * self.side)) + 1,) * 2, np.uint8)
+
+
+def scalar(values: np.ndarray | float) -> np.ndarray:
+    """One value or three, as OpenCV applies them to each pixel, far faster than NumPy does."""
+    return np.append(np.broadcast_to(values, 3), 0.0)
 
 
 def excess(image: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:

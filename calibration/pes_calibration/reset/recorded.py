@@ -104,7 +104,7 @@ class RecordedScenes:
             for piece in self._plate.look(start, self._is_away(episode.pose[0, :3])).pieces or ():
                 places[piece.rows, piece.columns] = 1
         # The snapshot has objects in it too, so the table must outweigh them.
-        places = cv2.dilate(places, np.ones((self._side // 12,) * 2, np.uint8))
+        around = cv2.dilate(places, np.ones((self._side // 12,) * 2, np.uint8))
         with suppress(InputError):
-            return find_table(snapshot.cameras[name], self._camera, places > 0)
+            return find_table(snapshot.cameras[name], self._camera, around > 0)
         return None
