@@ -21,6 +21,7 @@ RESTORATION = "camera_monitor/restoration"
 MARKERS = "markers"
 GUIDE_STATUS = "replay/guide_status"
 DIAGNOSTICS = "/diagnostics"
+OPERATOR_STOP = "the operator stopped it"
 
 Source = Literal["teleop", "replay", "policy", "jog"]
 SOURCES: tuple[Source, ...] = ("teleop", "replay", "policy", "jog")

@@ -100,7 +100,14 @@ def test_a_demonstration_is_recorded_in_the_browser_alone(viewers, console, work
     press(page, "Undo the save", page.get_by_text("None yet"))
     assert not episode_paths(work / "demos")
     press(page, "Start", save)
+
+    # After Stop, the simulator leaves the arming of the next scene to a person.
+    scene = until(console, bool)["scene"]["request_id"]
+    page.keyboard.press("Escape")
+    expect(page.locator(".prompt")).to_contain_text("Recording ended")
     press(page, "Discard", page.get_by_text("Discarded"))
+    until(console, lambda state: state["scene"]["request_id"] != scene)
+    press(page, "Arm", page.get_by_role("button", name="Start", exact=True))
 
     # A node that dies takes the scenario with it, but not the episode.
     press(page, "Start", save)

@@ -63,7 +63,7 @@ class GateNode(RigNode):
         for name, action in {
             "arm": self._arm,
             "disarm": self._gate.disarm,
-            "stop": lambda: self._stop("the operator stopped it"),
+            "stop": lambda: self._stop(topics.OPERATOR_STOP),
             "home": lambda: self._gate.home(self.now()),
             "return": lambda: self._gate.home(self.now(), open_gripper=False),
             "jog_x": lambda: self._gate.jog(0, self.now()),

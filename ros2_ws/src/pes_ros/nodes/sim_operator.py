@@ -11,18 +11,20 @@ from pes_ros import topics
 from pes_ros.control.commands import GateStatus
 from pes_ros.nodes.base.messages import json_message
 from pes_ros.nodes.base.node import RigNode
-from pes_ros.nodes.base.qos import LATCHED
+from pes_ros.nodes.base.qos import EVENTS, LATCHED
 from pes_ros.sessions.session_io import Steps
 from pes_ros.topics import SceneRequest, SceneStatus
 
 _RETRY_S = 0.1
 _ANSWER_S = 2.0
+_ARMED = ("holding", "driving")
 
 
 class SimOperator:
     """Answers scene requests, and judges the task, in a person's place.
 
-    Setting a scene makes the arm jump, so the gate is disarmed for that moment.
+    Setting a scene makes the arm jump, so the gate is disarmed for that moment. After the
+    console's Stop, it is left to a person to arm it again.
 
     With an operator, as in a rehearsal, it only sets out the objects, and leaves the gate alone.
     """
@@ -35,12 +37,12 @@ class SimOperator:
         self._request: SceneRequest | None = None
         self._moved: dict[str, str] = {}
         self._clients = {
-            name: node.create_client(Trigger, f"gate/{name}") for name in ("arm", "disarm")
+            name: node.create_client(Trigger, f"gate/{name}") for name in ("arm", "disarm", "stop")
         }
+        self._stopped = self._resetting = False
         self._publisher = node.create_publisher(String, topics.SCENE_STATUS, LATCHED)
-        node.subscribe_json(
-            topics.GATE_STATUS, GateStatus, lambda gate: setattr(self, "_gate", gate)
-        )
+        node.subscribe_json(topics.GATE_STATUS, GateStatus, self._on_gate)
+        node.create_subscription(String, topics.GATE_HALT, self._on_halt, EVENTS)
         node.subscribe_json(
             topics.SCENE_REQUEST, SceneRequest, lambda new: setattr(self, "_request", new)
         )
@@ -60,6 +62,15 @@ class SimOperator:
         if self._status:
             self._announce(self._status)
 
+    def _on_gate(self, gate: GateStatus) -> None:
+        before, self._gate = self._gate, gate
+        if before and before.mode not in _ARMED and gate.mode in _ARMED and not self._resetting:
+            self._stopped = False
+
+    def _on_halt(self, message: String) -> None:
+        """A gate that is disarmed for a new scene takes no note of a stop."""
+        self._stopped |= message.data == topics.OPERATOR_STOP
+
     def _assist(self) -> Steps[None]:
         while True:
             request, self._request = self._request, None
@@ -75,15 +86,19 @@ class SimOperator:
         while True:
             while self._request is None:
                 yield
-            arm_again = self._node.auto_arm or self._gate.mode in ("holding", "driving")
+            arm_again = self._node.auto_arm or self._gate.mode in _ARMED
+            self._resetting = True
             yield from self._insist("disarm")
             request, self._request, self._status = self._request, None, None
             status = self._set_scene(request)
             # Armed any sooner, the gate would hold the pose from before the jump.
             while self._gate.state_stamp_s < status.ready_stamp_s:
                 yield
-            if arm_again:
+            if arm_again and not self._stopped:
                 yield from self._insist("arm")
+                if self._stopped:
+                    yield from self._insist("stop")
+            self._resetting = False
             self._announce(status)
 
     def _insist(self, service: str) -> Steps[None]:

@@ -43,7 +43,7 @@ class Calls:
 
     def stop(self, order: Message) -> None:
         """By topic and by service, since either may be the only one that DDS has matched."""
-        self._halt.publish(String(data="the operator stopped it"))
+        self._halt.publish(String(data=topics.OPERATOR_STOP))
         for call in [one for one in self._calls if not one.answer and one.order.get("epoch")]:
             self._end(call, False, "Stop was pressed before that could be sent.")
         self.call(order | {"service": "gate/stop"})
