@@ -28,10 +28,18 @@ from tests.support.console.scenario import children
 SETTLE_S = 5.0
 LEAST_FPS, MOST_LATE_MS = 15, 200
 # A task that is posted from an animation frame runs once that frame has been painted.
+# A picture that another replaced before then does not count.
 NOTE_FRAMES = """() => {
   window.painted = [];
-  addEventListener("frame", ({ target, detail }) => requestAnimationFrame(() => setTimeout(() =>
-    painted.push([target.dataset.name, Date.now() - 1000 * detail.stamp_s]))));
+  const drawn = new Map();
+  addEventListener("frame", ({ target, detail }) => {
+    drawn.set(target.dataset.name, detail.stamp_s);
+    requestAnimationFrame(() => {
+      for (const [name, stamp_s] of drawn)
+        setTimeout(() => painted.push([name, Date.now() - 1000 * stamp_s]));
+      drawn.clear();
+    });
+  });
 }"""
 
 
@@ -46,19 +54,32 @@ def served(loop):
             process.terminate()
 
 
+def at_usual_priority():
+    """Run as root, Chromium raises its own priority, which no user's browser can."""
+    for pid in children(os.getpid()):
+        with suppress(OSError):
+            for thread in map(int, os.listdir(f"/proc/{pid}/task")):
+                if os.getpriority(os.PRIO_PROCESS, thread) < 0:
+                    os.setpriority(os.PRIO_PROCESS, thread, 0)
+
+
 @contextmanager
-def viewed(url):
-    """The Live screen, once its cameras show."""
+def blank_page():
+    """The browser starts before the trial does, as an operator's would."""
     with chromium() as browser:
-        page = Viewers(browser).open(url, "live")
-        expect(page.locator(".stream[data-state=live]").first).to_be_visible()
-        # Run as root, Chromium raises its own priority, which no user's browser can.
-        for pid in children(os.getpid()):
-            with suppress(OSError):
-                for thread in map(int, os.listdir(f"/proc/{pid}/task")):
-                    if os.getpriority(os.PRIO_PROCESS, thread) < 0:
-                        os.setpriority(os.PRIO_PROCESS, thread, 0)
+        page = Viewers(browser).open("about:blank")
+        at_usual_priority()
         yield page
+
+
+@contextmanager
+def viewing(page, url):
+    page.goto(f"{url}#live", wait_until="commit")
+    at_usual_priority()
+    expect(page.locator(".stream[data-state=live]").first).to_be_visible()
+    at_usual_priority()
+    yield
+    page.goto("about:blank")
 
 
 def ticks(loop, seconds, rate_hz):
@@ -75,14 +96,14 @@ def ticks(loop, seconds, rate_hz):
 def measure(policy, seconds, rounds, rate_hz, recording):
     """By condition, each round's ticks. By stream, each frame's lateness. And the time viewed."""
     loops, late_ms, viewed_s = defaultdict(list), defaultdict(list), 0.0
-    with running_loop(policy, rate_hz, recording=recording) as loop:
+    with blank_page() as page, running_loop(policy, rate_hz, recording=recording) as loop:
         for _ in range(rounds):
             loop.watch(SETTLE_S)
             loops["No console"].append(ticks(loop, seconds, rate_hz))
             with served(loop) as url:
                 loop.watch(SETTLE_S)
                 loops["A console, and no viewer"].append(ticks(loop, seconds, rate_hz))
-                with viewed(url) as page:
+                with viewing(page, url):
                     loop.watch(SETTLE_S)
                     began_s = time.monotonic()
                     page.evaluate(NOTE_FRAMES)
