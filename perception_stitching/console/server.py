@@ -69,7 +69,10 @@ def _listen(host: str, port: int | None) -> socket.socket:
                 f"The console listens on one address, not on {host}. "
                 "Give the one by which the tablet reaches this machine."
             )
-        return socket.create_server(address, family=family)
+        listener = socket.create_server(address, family=family)
+        # Each connection inherits it. Otherwise a frame's last packet may wait 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
     except (OSError, OverflowError, UnicodeError) as error:
         raise InputError(
             f"The console cannot listen on {host}, port {port or 0}: {error}. "
