@@ -2,8 +2,7 @@
 
 One trial runs as in `pes bench loop`. Each round watches it with no console, with a console that
 nobody views, and with Chromium on the Live screen. Lateness runs from a frame's stamp until the
-page has painted it. The streams are noise, which is the worst case for JPEG, unless a RealSense
-recording is given.
+page has painted it. The streams are coarse noise, unless a RealSense recording is given.
 
 Run it on a quiet machine: python -m benchmarks.console POLICY
 """
@@ -14,22 +13,20 @@ import re
 import subprocess
 import time
 from collections import defaultdict
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import numpy as np
-from playwright.sync_api import expect
 
+from benchmarks.bare_browser import blank_page
 from perception_stitching.speed.loop import FPS, running_loop
 from pes_models.system import cpu_name
 from pes_ros.bringup.description import console_command
-from tests.support.console.browser import Viewers, chromium
-from tests.support.console.scenario import children
 
 SETTLE_S = 5.0
 LEAST_FPS, MOST_LATE_MS = 15, 200
 # A task that is posted from an animation frame runs once that frame has been painted.
 # A picture that another replaced before then does not count.
-NOTE_FRAMES = """() => {
+NOTE_FRAMES = """{
   window.painted = [];
   const drawn = new Map();
   addEventListener("frame", ({ target, detail }) => {
@@ -54,32 +51,14 @@ def served(loop):
             process.terminate()
 
 
-def at_usual_priority():
-    """Run as root, Chromium raises its own priority, which no user's browser can."""
-    for pid in children(os.getpid()):
-        with suppress(OSError):
-            for thread in map(int, os.listdir(f"/proc/{pid}/task")):
-                if os.getpriority(os.PRIO_PROCESS, thread) < 0:
-                    os.setpriority(os.PRIO_PROCESS, thread, 0)
-
-
-@contextmanager
-def blank_page():
-    """The browser starts before the trial does, as an operator's would."""
-    with chromium() as browser:
-        page = Viewers(browser).open("about:blank")
-        at_usual_priority()
-        yield page
-
-
 @contextmanager
 def viewing(page, url):
-    page.goto(f"{url}#live", wait_until="commit")
-    at_usual_priority()
-    expect(page.locator(".stream[data-state=live]").first).to_be_visible()
-    at_usual_priority()
+    page.open(f"{url}#live")
+    while not page.evaluate("!!document.querySelector('.stream[data-state=live]')"):
+        time.sleep(0.5)
+    page.at_usual_priority()
     yield
-    page.goto("about:blank")
+    page.open("about:blank")
 
 
 def ticks(loop, seconds, rate_hz):
@@ -96,6 +75,7 @@ def ticks(loop, seconds, rate_hz):
 def measure(policy, seconds, rounds, rate_hz, recording):
     """By condition, each round's ticks. By stream, each frame's lateness. And the time viewed."""
     loops, late_ms, viewed_s = defaultdict(list), defaultdict(list), 0.0
+    # The browser starts before the trial does, as an operator's would.
     with blank_page() as page, running_loop(policy, rate_hz, recording=recording) as loop:
         for _ in range(rounds):
             loop.watch(SETTLE_S)

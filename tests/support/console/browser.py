@@ -8,16 +8,20 @@ from playwright.sync_api import expect, sync_playwright
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 780}
 # Only a hang takes this long, even on a busy machine.
 PATIENCE_MS = 240_000
-_OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+
+
+def chromium_program():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert program, "The console's tests need Chromium. `make test` installs it."
+    return program
 
 
 @contextmanager
 def chromium():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "The console's tests need Chromium. `make test` installs it."
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=_OFFLINE)
+        browser = playwright.chromium.launch(executable_path=chromium_program(), args=OFFLINE)
         yield browser
         browser.close()
 

@@ -2,6 +2,7 @@
 
 import time
 
+import cv2
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CameraInfo, Image, JointState
@@ -13,6 +14,9 @@ from pes_ros.nodes.base.qos import sensor_publisher_qos, sensor_qos
 from pes_ros.rig.camera import RigCamera
 from pes_ros.timer import PeriodicTimer
 
+_GRAIN_PX = 8
+"""As a JPEG of 640x480, such noise takes 60 kB. Clips of real robots take up to 40."""
+
 
 class NoiseCamera:
     """A camera of noise that exposes on a fixed grid, and skips a frame whose time has passed."""
@@ -20,8 +24,10 @@ class NoiseCamera:
     def __init__(self, node: RigNode, camera: RigCamera, phase_s: float) -> None:
         self._period_s, self._phase_s = 1 / camera.fps, phase_s
         self._due_s = 0.0
-        shape, qos = (camera.height, camera.width, 3), sensor_publisher_qos(False)
-        self._pixels = np.random.default_rng(0).integers(0, 256, shape, dtype=np.uint8)
+        shape = (camera.height // _GRAIN_PX, camera.width // _GRAIN_PX, 3)
+        grains = np.random.default_rng(0).integers(0, 256, shape, dtype=np.uint8)
+        self._pixels = cv2.resize(grains, (camera.width, camera.height))
+        qos = sensor_publisher_qos(False)
         self._info = messages.camera_info_message(np.eye(3), camera.height, camera.width)
         self._images = node.create_publisher(Image, camera.image_topic, qos)
         self._infos = node.create_publisher(CameraInfo, camera.info_topic, qos)

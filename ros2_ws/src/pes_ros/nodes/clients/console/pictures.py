@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
+from rclpy.serialization import deserialize_message
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage, Image
 
@@ -29,7 +30,7 @@ from pes_ros.timer import PeriodicTimer
 
 _UNWANTED_S = 3.0
 _FRESH_S = 0.2
-_PERIOD_S = 1 / 22
+_PERIOD_S = 1 / 18
 _WIDEST = 1280
 _QUALITY = (cv2.IMWRITE_JPEG_QUALITY, 80)
 _ENCODER_NICENESS = 10
@@ -43,11 +44,15 @@ class _Stream:
     camera: RigCamera | None = None
     qos: QoSProfile = field(default_factory=lambda: NEWEST)
     subscription: Subscription | None = None
-    unsent: tuple[Any, float] | None = None
+    unsent: tuple[bytes, float] | None = None
     wanted: bool = False
     wanted_s: float = 0.0
     timer: PeriodicTimer = field(default_factory=lambda: PeriodicTimer(_PERIOD_S))
     lens: ImagePreprocessor | None = None
+
+    @property
+    def kind(self) -> Any:
+        return CompressedImage if self.camera and self.camera.is_compressed else Image
 
 
 def _streams(rig: Rig, scenario: str) -> dict[str, _Stream]:
@@ -74,7 +79,7 @@ class Pictures:
 
     def __init__(self, node: Node, rig: Rig, scenario: dict[str, Any], frames_fd: int) -> None:
         self._node, self._streams = node, _streams(rig, scenario["name"])
-        self._queue: SimpleQueue[tuple[str, Any] | None] = SimpleQueue()
+        self._queue: SimpleQueue[tuple[str, bytes] | None] = SimpleQueue()
         self._queued: set[str] = set()
         self._encoder = threading.Thread(target=self._encode_all, args=(frames_fd,))
         self._encoder.start()
@@ -83,9 +88,9 @@ class Pictures:
         if (stream := self._streams.get(name := order["stream"])) is None:
             return
         stream.wanted, stream.wanted_s = True, time.monotonic()
-        kind = CompressedImage if stream.camera and stream.camera.is_compressed else Image
+        # Raw, so that only the frames that are shown get unpacked, and at the encoder's priority.
         stream.subscription = stream.subscription or self._node.create_subscription(
-            kind, stream.topic, partial(self._on_image, name), stream.qos
+            stream.kind, stream.topic, partial(self._on_image, name), stream.qos, raw=True
         )
         self._offer(name)
 
@@ -101,7 +106,7 @@ class Pictures:
         self._queue.put(None)
         self._encoder.join()
 
-    def _on_image(self, name: str, message: Any) -> None:
+    def _on_image(self, name: str, message: bytes) -> None:
         self._streams[name].unsent = (message, time.monotonic())
         self._offer(name)
 
@@ -129,8 +134,9 @@ class Pictures:
                 frames.flush()
 
 
-def _encoded(stream: _Stream, message: Any) -> tuple[Message, bytes]:
+def _encoded(stream: _Stream, packet: bytes) -> tuple[Message, bytes]:
     """Sizes and the crop are in the camera's pixels, even if the JPEG is smaller."""
+    message = deserialize_message(packet, stream.kind)
     rgb, crop = _whole_frame(stream, message), None
     height, width, _ = rgb.shape
     if camera := stream.camera:
