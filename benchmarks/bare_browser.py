@@ -30,13 +30,13 @@ class Page:
         answer = self._ask("Runtime.evaluate", expression=script, returnByValue=True)
         return answer["result"].get("value")
 
-    def at_usual_priority(self):
-        """Run as root, Chromium raises its own priority, which no user's browser can."""
+    def set_niceness(self, niceness):
+        """At least this. Run as root, Chromium raises its priority, which no user's browser can."""
         for pid in (self._browser_pid, *children(self._browser_pid)):
             with suppress(OSError):
                 for thread in map(int, os.listdir(f"/proc/{pid}/task")):
-                    if os.getpriority(os.PRIO_PROCESS, thread) < 0:
-                        os.setpriority(os.PRIO_PROCESS, thread, 0)
+                    if os.getpriority(os.PRIO_PROCESS, thread) < niceness:
+                        os.setpriority(os.PRIO_PROCESS, thread, niceness)
 
     def _ask(self, method, **params):
         self._socket.send(json.dumps({"id": 1, "method": method, "params": params}))

@@ -52,11 +52,11 @@ def served(loop):
 
 
 @contextmanager
-def viewing(page, url):
+def viewing(page, url, niceness):
     page.open(f"{url}#live")
     while not page.evaluate("!!document.querySelector('.stream[data-state=live]')"):
         time.sleep(0.5)
-    page.at_usual_priority()
+    page.set_niceness(niceness)
     yield
     page.open("about:blank")
 
@@ -72,7 +72,7 @@ def ticks(loop, seconds, rate_hz):
     return figures["missed_ticks"], figures["ticks"], figures["latency_ms"]["p99"]
 
 
-def measure(policy, seconds, rounds, rate_hz, recording):
+def measure(policy, seconds, rounds, rate_hz, recording, browser_niceness):
     """By condition, each round's ticks. By stream, each frame's lateness. And the time viewed."""
     loops, late_ms, viewed_s = defaultdict(list), defaultdict(list), 0.0
     # The browser starts before the trial does, as an operator's would.
@@ -83,7 +83,7 @@ def measure(policy, seconds, rounds, rate_hz, recording):
             with served(loop) as url:
                 loop.watch(SETTLE_S)
                 loops["A console, and no viewer"].append(ticks(loop, seconds, rate_hz))
-                with viewing(page, url):
+                with viewing(page, url, browser_niceness):
                     loop.watch(SETTLE_S)
                     began_s = time.monotonic()
                     page.evaluate(NOTE_FRAMES)
@@ -101,6 +101,9 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--rate-hz", type=float, default=20.0, help="The control rate.")
     parser.add_argument("--recording", help="A RealSense recording, in place of noise.")
+    parser.add_argument(
+        "--browser-niceness", type=int, default=0, help="19 stands in for another machine."
+    )
     options = parser.parse_args()
     loops, late_ms, viewed_s = measure(**vars(options))
     print(f"{cpu_name()}, {os.cpu_count()} cores, which the browser shares.\n")

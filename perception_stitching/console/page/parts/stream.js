@@ -1,7 +1,7 @@
 // A live picture. It asks for each frame once the last is on its way to the screen.
 
 import { openSocket } from "./api.js";
-import { h, stylesheet } from "./dom.js";
+import { fill, h, stylesheet, svg } from "./dom.js";
 
 stylesheet(import.meta.url);
 
@@ -16,9 +16,10 @@ const RETRY_MS = 500;
 export function stream(name, signal, { crop = true } = {}) {
   const canvas = h("canvas", { width: 640, height: 480, role: "img", "aria-label": name });
   const words = h("span", { class: "words" }, "Waiting for a picture");
-  const element = h("div", { class: "stream", "data-name": name, "data-state": "waiting" }, canvas, words);
-  const context = canvas.getContext("2d", { alpha: false });
-  let socket, silence, isStill;
+  const frame = svg("svg", { "aria-hidden": "true" });
+  const element = h("div", { class: "stream", "data-name": name, "data-state": "waiting" }, canvas, frame, words);
+  const context = canvas.getContext("bitmaprenderer", { alpha: false });
+  let socket, silence, isStill, asked, outlined;
 
   function doubt(text) {
     if (element.dataset.state === "waiting" && !text) return;
@@ -33,10 +34,13 @@ export function stream(name, signal, { crop = true } = {}) {
     const picture = await createImageBitmap(new Blob([data.slice(end + 1)]));
     const { width, height } = picture;
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-    context.drawImage(picture, 0, 0);
-    picture.close();
-    if (crop && facts.crop) outline(context, facts.crop.map((side) => (side * width) / facts.width));
-    element.dataset.state = "live";
+    context.transferFromImageBitmap(picture);
+    const shape = String([facts.width, facts.height, facts.crop]);
+    if (crop && facts.crop && shape !== outlined) outline(frame, facts);
+    outlined = shape;
+    // A stalled tunnel delivers old frames.
+    if (performance.now() - asked > STALE_MS && !facts.still) doubt("Late: the connection is slow");
+    else if (element.dataset.state !== "live") element.dataset.state = "live";
     isStill = facts.still;
     element.dispatchEvent(new CustomEvent("frame", { detail: facts, bubbles: true }));
   }
@@ -44,11 +48,14 @@ export function stream(name, signal, { crop = true } = {}) {
   function open() {
     if (signal.aborted) return;
     const own = (socket = openSocket("scenario/stream", { name }));
-    const ask = () => own.readyState === WebSocket.OPEN && own.send("next");
+    const ask = () => {
+      asked = performance.now();
+      if (own.readyState === WebSocket.OPEN) own.send("next");
+    };
     own.binaryType = "arraybuffer";
     own.onopen = ask;
     own.onmessage = async ({ data }) => {
-      if (data) await draw(data);
+      if (data) await draw(data).catch(() => doubt("A picture could not be shown"));
       if (data || isStill) {
         clearTimeout(silence);
         silence = setTimeout(doubt, STALE_MS);
@@ -67,15 +74,11 @@ export function stream(name, signal, { crop = true } = {}) {
   return element;
 }
 
-function outline(context, [x, y, width, height]) {
-  const { canvas } = context;
-  if (width >= canvas.width && height >= canvas.height) return;
-  context.beginPath();
-  context.rect(0, 0, canvas.width, canvas.height);
-  context.rect(x, y, width, height);
-  context.fillStyle = "#0006";
-  context.fill("evenodd");
-  context.strokeStyle = "#5eb1ff";
-  context.lineWidth = Math.max(canvas.width / 320, 1);
-  context.strokeRect(x, y, width, height);
+function outline(frame, { width, height, crop: [x, y, across, down] }) {
+  const inner = `M${x} ${y}h${across}v${down}h${-across}z`;
+  frame.setAttribute("viewBox", `0 0 ${width} ${height}`);
+  fill(frame, (across < width || down < height) && [
+    svg("path", { class: "unseen", d: `M0 0H${width}V${height}H0z${inner}` }),
+    svg("path", { class: "edge", d: inner }),
+  ]);
 }
