@@ -5,11 +5,13 @@ python -m benchmarks.restoration WORK [--tasks lift,stack] [--parts moves,knocks
 It resumes, and several can share WORK. It uses the policy WORK/TASK/SEED/first, as
 benchmarks.defaults leaves it, or else WORK/TASK/policy, and trains the first if there is neither.
 Each seed has its own snapshots and placements. At the end, or at once with --report, it writes
-restoration.md, .json and .png in WORK, from all that is finished.
+restoration.md, .json and .png in WORK, from all that is finished. --go-on-from takes such a JSON
+file, and measures only what that lacks.
 """
 
 import argparse
 import json
+from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -44,8 +46,11 @@ class Subject:
         self.scene = {"task": task, "render_quality": "full" if "cluttered" in task else "fast"}
         self.folder = work / task / str(seed) / "restoration"
         self.folder.mkdir(parents=True, exist_ok=True)
-        own, shared = self.folder.parent / "first", work / task / "policy"
-        self.policy = shared if shared.exists() and not own.exists() else made(own, self._train)
+
+    @cached_property
+    def policy(self):
+        own, shared = self.folder.parent / "first", self.folder.parents[1] / "policy"
+        return shared if shared.exists() and not own.exists() else made(own, self._train)
 
     def measure(self, shift, condition):
         """One result, unless it is there or another process is at it."""
@@ -97,6 +102,13 @@ class Subject:
         pes.train(demos, anchors, out, seed=2 * self.seed + 1)
 
 
+def take_over(work, results):
+    for one in json.loads(results.read_text()):
+        folder = work / one["task"] / str(one["seed"]) / "restoration"
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{one['shift']}.{one['condition']}.json").write_text(json.dumps(one))
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -107,10 +119,13 @@ def main():
     for name, default in choices.items():
         parser.add_argument(f"--{name}", type=lambda text: text.split(","), default=list(default))
     parser.add_argument("--report", action="store_true")
+    parser.add_argument("--go-on-from", type=Path)
     given = parser.parse_args()
     for name in ("tasks", "parts", "conditions"):
         if not set(getattr(given, name)) <= set(choices[name]):
             parser.error(f"--{name} takes some of {','.join(choices[name])}")
+    if given.go_on_from:
+        take_over(given.work, given.go_on_from)
     for condition in () if given.report else given.conditions:
         for seed in map(int, given.seeds):
             for task in given.tasks:
