@@ -5,6 +5,7 @@
 
 import { connect } from "./parts/state.js";
 import { h, problem } from "./parts/dom.js";
+import { successive } from "./parts/signals.js";
 import "./parts/robot/header.js";
 
 const SCREENS = {
@@ -19,14 +20,12 @@ const SCREENS = {
 
 const nav = document.querySelector("nav");
 const main = document.querySelector("main");
-let leaving = new AbortController();
+const nextScreen = successive();
 
 async function route() {
   const [asked, ...args] = location.hash.slice(1).split("/");
   const name = Object.hasOwn(SCREENS, asked) ? asked : "live";
-  leaving.abort();
-  leaving = new AbortController();
-  const { signal } = leaving;
+  const signal = nextScreen();
   for (const link of nav.children) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
   document.title = `${SCREENS[name]} · Perception Stitching`;
   const root = h("div", { class: `screen ${name}` });

@@ -1,5 +1,7 @@
 // Requests to the console's server. A refusal throws an Error with the server's own words.
 
+const RETRY_MS = 500;
+
 export function url(path, query = {}) {
   const result = new URL(`api/${path}`, location.href);
   result.search = new URLSearchParams(query);
@@ -17,6 +19,24 @@ export function post(path, body = {}, query = {}) {
 }
 
 export const openSocket = (path, query) => new WebSocket(url(path, query).href.replace("http", "ws"));
+
+// A socket that opens again whenever it closes, until `signal` aborts.
+// Gives `send(text)`, which is false while it is closed.
+export function keepSocket(path, query, handlers, signal) {
+  let socket;
+  function open() {
+    if (signal?.aborted) return;
+    socket = Object.assign(openSocket(path, query), handlers);
+    socket.addEventListener("close", () => setTimeout(open, RETRY_MS));
+  }
+  signal?.addEventListener("abort", () => socket?.close());
+  open();
+  return (text) => {
+    const isOpen = socket?.readyState === WebSocket.OPEN;
+    if (isOpen) socket.send(text);
+    return isOpen;
+  };
+}
 
 // What is stored in the console's folder, of one kind: dataset, policy, anchors or rig.
 export const stored = async (kind) => (await get("items")).filter((item) => item.kind === kind);

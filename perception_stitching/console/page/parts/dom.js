@@ -30,6 +30,8 @@ export function stylesheet(moduleUrl) {
   document.head.append(h("link", { rel: "stylesheet", href: moduleUrl.replace(/js$/, "css") }));
 }
 
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
 export const card = (title, ...children) =>
   h("section", { class: "card" }, title && h("h2", {}, title), children);
 
@@ -69,6 +71,11 @@ export function button(label, action, attributes = {}) {
   });
   return element;
 }
+
+// Whether a key press is free for a shortcut, and belongs to no field and not to the browser.
+export const isShortcut = (event) =>
+  !(event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) &&
+  !event.target.closest?.("select, textarea, input:not([type=range])");
 
 export function notify(text, tone = "info") {
   const notices = document.getElementById("notices");

@@ -5,7 +5,7 @@
 // anywhere within the element `keys`. The CSS variable --picture-height bounds the pictures.
 
 import { get } from "./api.js";
-import { fill, h, problem, select, stylesheet, svg } from "./dom.js";
+import { fill, h, isShortcut, problem, select, stylesheet, svg } from "./dom.js";
 import { frameSource } from "./player/frames.js";
 import { Playhead } from "./player/playhead.js";
 import { cameraView, motionPlots } from "./player/views.js";
@@ -93,8 +93,3 @@ function build(element, query, timeline, signal, { plots = false, autoplay = tru
   if (autoplay) head.play();
   else head.seek(0);
 }
-
-// Whether a key press is free for a shortcut, and belongs to no field and not to the browser.
-export const isShortcut = (event) =>
-  !(event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) &&
-  !event.target.closest("select, textarea, input:not([type=range])");

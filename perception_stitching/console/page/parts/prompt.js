@@ -1,6 +1,6 @@
 // What the stack is waiting for, with the buttons that answer it.
 
-import { button, h, stylesheet } from "./dom.js";
+import { button, h, isShortcut, stylesheet } from "./dom.js";
 import { promptOf } from "./robot/situation.js";
 import { call } from "./scenario.js";
 import { state, watch } from "./state.js";
@@ -24,9 +24,6 @@ const BUTTONS = {
   "gate/disarm": { label: "Disarm" },
 };
 const DOUBLE_CLICK_MS = 400;
-
-export const isTyping = (event) =>
-  event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented || event.target.matches?.("input, select, textarea");
 
 export function prompt(signal) {
   const message = h("p", { class: "message", role: "status" });
@@ -58,7 +55,7 @@ export function prompt(signal) {
     setTimeout(() => (answers.disabled = false), DOUBLE_CLICK_MS);
   }, signal);
   addEventListener("keydown", (event) => {
-    if (event.repeat || isTyping(event)) return;
+    if (event.repeat || !isShortcut(event)) return;
     buttons.find((one) => !one.hidden && `Key${one.ariaKeyShortcuts}` === event.code)?.click();
   }, { signal });
   return element;

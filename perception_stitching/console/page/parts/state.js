@@ -1,9 +1,8 @@
 // The console's state, as the server pushes it, and whether that is still live.
 
-import { openSocket } from "./api.js";
+import { keepSocket } from "./api.js";
 
 const SILENCE_MS = 1500;
-const RETRY_MS = 500;
 
 const changes = new EventTarget();
 export let state = null;
@@ -24,19 +23,14 @@ export function watch(pick, render, signal) {
 }
 
 export function connect() {
-  const socket = openSocket("state");
   let silence;
-  socket.onmessage = ({ data }) => {
-    socket.send("next");
+  const send = keepSocket("state", {}, { onmessage, onclose: lose });
+  function onmessage({ data }) {
+    send("next");
     clearTimeout(silence);
     silence = setTimeout(lose, SILENCE_MS);
     update(JSON.parse(data), true);
-  };
-  socket.onclose = () => {
-    clearTimeout(silence);
-    lose();
-    setTimeout(connect, RETRY_MS);
-  };
+  }
 }
 
 const lose = () => update(state, false);

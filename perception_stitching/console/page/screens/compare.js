@@ -2,6 +2,7 @@
 
 import { get } from "../parts/api.js";
 import { address, empty, fill, h, problem, stylesheet } from "../parts/dom.js";
+import { poll } from "../parts/signals.js";
 import { trialTable } from "./compare/table.js";
 import { trialViewer } from "./compare/viewer.js";
 
@@ -21,7 +22,7 @@ export async function show(root, { signal }) {
   fill(root, h("h1", {}, "Compare"), notes, nothing, results);
 
   let last = "";
-  while (!signal.aborted) {
+  await poll(LOOK_MS, async () => {
     const answer = await get("compare/trials").catch((error) => ({ error: error.message }));
     if (signal.aborted) return;
     if (last !== (last = JSON.stringify(answer))) {
@@ -31,8 +32,7 @@ export async function show(root, { signal }) {
         table.list(answer.rows);
       }
     }
-    await new Promise((wake) => setTimeout(wake, LOOK_MS));
-  }
+  }, signal);
 }
 
 const unreadNote = ([dataset, count]) =>

@@ -2,8 +2,8 @@
 
 import { stored } from "../parts/api.js";
 import { address, empty, fill, h, stylesheet } from "../parts/dom.js";
+import { poll, successive } from "../parts/signals.js";
 import { browser } from "./data/browser.js";
-import { pause } from "./data/episodes.js";
 
 stylesheet(import.meta.url);
 
@@ -11,16 +11,15 @@ const datasetNames = async () => (await stored("dataset")).map((item) => item.na
 
 export async function show(root, { args: [asked, file], signal }) {
   let names = await datasetNames();
-  if (!asked && !names.length) fill(root, h("h1", {}, "Data"), nothingYet());
-  while (!asked && !names.length && !signal.aborted) {
-    await pause(2000);
-    names = await datasetNames().catch(() => []);
+  if (!asked && !names.length) {
+    fill(root, h("h1", {}, "Data"), nothingYet());
+    await poll(2000, async () => (names = await datasetNames().catch(() => [])).length > 0, signal);
   }
   if (signal.aborted) return;
 
   const chooser = h("select", { "aria-label": "Dataset", onchange: () => open(chooser.value) });
   const [overview, body] = [h("div", { class: "overview" }), h("div", { class: "stack" })];
-  let leaving = new AbortController();
+  const nextDataset = successive(signal);
 
   function offer(chosen) {
     const all = [...new Set([...names, chosen])].sort();
@@ -30,11 +29,9 @@ export async function show(root, { args: [asked, file], signal }) {
   }
 
   function open(dataset, first) {
-    leaving.abort();
-    leaving = new AbortController();
     offer(dataset);
     history.replaceState(null, "", address("data", dataset, ...(first ? [first] : [])));
-    browser(dataset, first, { overview, body, signal: AbortSignal.any([signal, leaving.signal]) });
+    browser(dataset, first, { overview, body, signal: nextDataset() });
   }
 
   chooser.onfocus = async () => {

@@ -1,12 +1,13 @@
 // Record: start, save, discard and undo, with the last episode playing beside.
 
 import { get } from "../parts/api.js";
-import { card, empty, fill, h, problem, stylesheet } from "../parts/dom.js";
+import { card, counted, empty, fill, h, problem, stylesheet } from "../parts/dom.js";
 import { player } from "../parts/player.js";
 import { prompt } from "../parts/prompt.js";
 import { eachScenario, ending, link, title } from "../parts/robot/frame.js";
 import { steering } from "../parts/robot/steering.js";
 import { startForm } from "../parts/scenario.js";
+import { successive } from "../parts/signals.js";
 import { watch } from "../parts/state.js";
 import { stream } from "../parts/stream.js";
 
@@ -43,11 +44,9 @@ function picture(name, isFirst, steerable, signal) {
 
 function lastEpisode(signal) {
   const element = h("section", { class: "card last" });
-  let playing = new AbortController();
-  signal.addEventListener("abort", () => playing.abort());
+  const nextEpisode = successive(signal);
   watch(({ scenario }) => scenario?.recorder?.episodes, async () => {
-    playing.abort();
-    const own = (playing = new AbortController()).signal;
+    const own = nextEpisode();
     const content = await get("record/dataset").then((dataset) => played(dataset, own), (error) => problem(error.message));
     if (!own.aborted) fill(element, h("h2", {}, "Last episode"), content);
   }, signal);
@@ -58,7 +57,7 @@ function played({ name, episodes, last }, signal) {
   if (!last) return empty("None yet", "Each episode that you save plays here.");
   return [
     player(name, last, signal, { autoplay: true, loop: true }),
-    h("p", { class: "quiet" }, `The dataset '${name}' has ${episodes} episode${episodes === 1 ? "" : "s"}.`),
+    h("p", { class: "quiet" }, `The dataset '${name}' has ${counted(episodes, "episode")}.`),
     h("div", { class: "row" }, link("Browse them", "data", name), link("Train a policy", "train", name)),
   ];
 }

@@ -2,6 +2,7 @@
 
 import { get } from "../parts/api.js";
 import { address, card, fill, h, problem, stylesheet } from "../parts/dom.js";
+import { poll } from "../parts/signals.js";
 import { state, watch } from "../parts/state.js";
 import { checks } from "./setup/checks.js";
 import { chooser, newRig } from "./setup/choice.js";
@@ -28,9 +29,9 @@ export async function show(root, { args: [name], signal }) {
   fill(root, chooser(rigs, name), next, broken, body);
 
   let told;
-  while (!signal.aborted) {
-    const rig = document.hidden ? null : await get("setup/look", { rig: name }).catch((error) => ({ problem: error.message }));
-    if (rig && state.connected) {
+  await poll(LOOK_MS, async () => {
+    const rig = await get("setup/look", { rig: name }).catch((error) => ({ problem: error.message }));
+    if (state.connected) {
       [next.hidden, body.hidden, broken.hidden] = [!!rig.problem, !!rig.problem, !rig.problem];
       if (!rig.problem) for (const part of parts) part.update(rig);
       const [tone, ...words] = rig.problem ? ["", rig.problem] : nextStep(rig);
@@ -40,8 +41,7 @@ export async function show(root, { args: [name], signal }) {
         fill(broken, rig.problem && unusable(name, rig));
       }
     }
-    await new Promise((resolve) => setTimeout(resolve, LOOK_MS));
-  }
+  }, signal);
 }
 
 function unusable(name, rig) {

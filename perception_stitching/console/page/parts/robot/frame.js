@@ -2,19 +2,18 @@
 
 import { address, badge, button, card, fill, h, problem } from "../dom.js";
 import { endScenario } from "../scenario.js";
+import { successive } from "../signals.js";
 import { state, watch } from "../state.js";
 
 const DOING = { record: "Saving", deploy: "Deploying", replay: "Replaying", sim: "Simulating", restore: "Restoring views" };
 
 // Fills `root` with `view(scenario, signal)`, anew when a scenario comes, has started, or goes.
 export function eachScenario(root, view, signal) {
-  let showing = new AbortController();
-  signal.addEventListener("abort", () => showing.abort());
+  const nextView = successive(signal);
   watch(({ scenario }) => scenario && [scenario.id, scenario.phase], () => {
-    showing.abort();
-    showing = new AbortController();
+    const showing = nextView();
     const { scenario } = state;
-    fill(root, scenario && scenario.phase !== "running" ? progress(scenario, showing.signal) : view(scenario, showing.signal));
+    fill(root, scenario && scenario.phase !== "running" ? progress(scenario, showing) : view(scenario, showing));
   }, signal);
 }
 

@@ -1,7 +1,6 @@
 // Steers a simulated arm by keys, by the buttons that show those keys, or by a gamepad.
 
-import { h, stylesheet } from "../dom.js";
-import { isTyping } from "../prompt.js";
+import { h, isShortcut, stylesheet } from "../dom.js";
 import { state, watch } from "../state.js";
 import { gamepad } from "./gamepad.js";
 import { sticks, VIEWER } from "./sticks.js";
@@ -69,7 +68,7 @@ export function steering(camera, signal) {
   const keyOf = ({ code }) => ARROWS[code] ?? code.replace("Key", "");
   addEventListener("keydown", (event) => {
     const key = keyOf(event);
-    if (isTyping(event) || !(keys.includes(key) || key === "G")) return;
+    if (!isShortcut(event) || !(keys.includes(key) || key === "G")) return;
     event.preventDefault();
     if (!event.repeat) key === "G" ? grip() : hold(key);
   }, { signal });

@@ -1,10 +1,9 @@
 // Sends a viewer's steering for as long as it lasts. Only a simulated arm listens.
 
-import { openSocket } from "../api.js";
+import { keepSocket } from "../api.js";
 import { state } from "../state.js";
 
 const PERIOD_MS = 50;
-const RETRY_MS = 500;
 const GRIPPER_MS = 2000;
 
 export const VIEWER = Math.random().toString(36).slice(2);
@@ -12,7 +11,7 @@ export const VIEWER = Math.random().toString(36).slice(2);
 // `read()` gives { right, away, up, turn, roll, pitch, hold }, and `heading()` the angle in the
 // base frame of the picture's right. `letGo()` is called when all that is held must be forgotten.
 export function sticks(read, heading, letGo, signal) {
-  let socket, gripping;
+  let gripping;
   let wasHeld = false;
 
   function send() {
@@ -22,9 +21,9 @@ export function sticks(read, heading, letGo, signal) {
     // The gripper moves only under the dead-man, which is held until the gate has taken the order.
     if (gripping && (performance.now() > gripping.until || isClosed() !== gripping.wasClosed)) gripping = null;
     const buttons = [(hold || gripping || axes.some(Boolean)) && "deadman", gripping && "gripper"].filter(Boolean);
-    if (socket.readyState !== WebSocket.OPEN || !(buttons.length || wasHeld)) return;
+    if (!(buttons.length || wasHeld)) return;
     wasHeld = buttons.length > 0;
-    socket.send(JSON.stringify({ axes: axes.map((one) => Math.max(-1, Math.min(one, 1))), buttons, clock_s: state.clock_s }));
+    tell(JSON.stringify({ axes: axes.map((one) => Math.max(-1, Math.min(one, 1))), buttons, clock_s: state.clock_s }));
   }
 
   function release() {
@@ -33,29 +32,17 @@ export function sticks(read, heading, letGo, signal) {
     send();
   }
 
-  function connect() {
-    if (signal.aborted) return;
-    socket = openSocket("scenario/steer", { viewer: VIEWER });
-    socket.onclose = () => {
-      release();
-      setTimeout(connect, RETRY_MS);
-    };
-  }
-
   function grip() {
     gripping ??= { wasClosed: isClosed(), until: performance.now() + GRIPPER_MS };
     send();
   }
 
   if (signal.aborted) return {};
-  connect();
+  const tell = keepSocket("scenario/steer", { viewer: VIEWER }, { onclose: release }, signal);
   const timer = setInterval(() => (state.connected ? send() : release()), PERIOD_MS);
   addEventListener("blur", release, { signal });
   document.addEventListener("visibilitychange", release, { signal });
-  signal.addEventListener("abort", () => {
-    clearInterval(timer);
-    socket.close();
-  });
+  signal.addEventListener("abort", () => clearInterval(timer));
   return { send, grip };
 }
 

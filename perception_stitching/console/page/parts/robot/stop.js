@@ -1,16 +1,16 @@
 // The Stop button and its key. Unless the gate confirms a stop, the page says so until dismissed.
 
-import { openSocket, post } from "../api.js";
+import { keepSocket, post } from "../api.js";
 import { button, h, notify } from "../dom.js";
 import { watch } from "../state.js";
 
 const SECOND_WAY_MS = 250;
 const PATIENCE_MS = 2000;
-const RETRY_MS = 500;
+const NO_ARM = "This console has no arm to stop. A scenario that was started elsewhere has a console of its own.";
 
 const answers = new EventTarget();
 const why = h("span");
-let socket;
+const send = keepSocket("scenario/stop", {}, { onmessage });
 let presses = 0;
 
 export const stopFailure = h("div", { class: "stop-failure row spread", role: "alert", hidden: true },
@@ -21,10 +21,9 @@ export const stopButton = h("button", { type: "button", class: "stop", onclick: 
   "Stop", h("kbd", { "aria-hidden": "true" }, "Esc"));
 
 export async function stop() {
-  if (stopButton.disabled) return;
+  if (stopButton.disabled) return notify(NO_ARM, "warn");
   const press = String(++presses);
-  const isOpen = socket.readyState === WebSocket.OPEN;
-  if (isOpen) socket.send(press);
+  const isOpen = send(press);
   const timers = [];
   const error = await new Promise((resolve) => {
     const request = () => post("scenario/stop").then(() => resolve(null), (error) => resolve(error.message));
@@ -38,18 +37,13 @@ export async function stop() {
   if (!error) notify("The gate has confirmed the stop.", "ok");
 }
 
-function connect() {
-  socket = openSocket("scenario/stop");
-  socket.onmessage = ({ data }) => {
-    const { press, error } = JSON.parse(data);
-    answers.dispatchEvent(new CustomEvent(press, { detail: error }));
-  };
-  socket.onclose = () => setTimeout(connect, RETRY_MS);
+function onmessage({ data }) {
+  const { press, error } = JSON.parse(data);
+  answers.dispatchEvent(new CustomEvent(press, { detail: error }));
 }
 
-connect();
 addEventListener("keydown", (event) => event.key === "Escape" && !event.repeat && stop(), { capture: true });
 watch(({ scenario, connected }) => connected && !scenario?.has_gate, (nothingToStop) => {
   stopButton.disabled = nothingToStop;
-  stopButton.title = nothingToStop ? "No arm is running" : "";
+  stopButton.title = nothingToStop ? NO_ARM : "";
 });

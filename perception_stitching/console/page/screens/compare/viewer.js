@@ -2,6 +2,7 @@
 
 import { address, fill, h } from "../../parts/dom.js";
 import { player } from "../../parts/player.js";
+import { successive } from "../../parts/signals.js";
 import { repairBadge } from "./table.js";
 
 function outcomeOf({ success, not_counted }) {
@@ -14,21 +15,20 @@ export function trialViewer(signal) {
   const [head, stage, caption] = [h("div", { class: "row" }), h("div"), h("p", { class: "row spread" })];
   const marks = h("div", { class: "marks", role: "radiogroup", "aria-label": "Trials" });
   const element = h("section", { class: "card viewer" }, head, marks, caption, stage);
-  let [rowKey, file, playing] = [null, null, new AbortController()];
+  const nextTrial = successive(signal);
+  let [rowKey, file] = [null, null];
 
   function play(dataset, trial, index) {
     fill(caption, h("span", {}, `Trial ${index + 1}: ${outcomeOf(trial)[2]}`),
       h("a", { href: address("data", dataset, trial.file) }, "Open in Data"));
     if (file === trial.file) return;
     file = trial.file;
-    playing.abort();
-    playing = new AbortController();
-    fill(stage, player(dataset, file, AbortSignal.any([signal, playing.signal]), { plots: false, autoplay: true, loop: true }));
+    fill(stage, player(dataset, file, nextTrial(), { plots: false, autoplay: true, loop: true }));
   }
 
   element.show = (row, key) => {
     if (key !== rowKey) [rowKey, file] = [key, null];
-    if (!row) return playing.abort();
+    if (!row) return nextTrial();
     const focused = marks.contains(document.activeElement);
     const current = Math.max(row.outcomes.findIndex((trial) => trial.file === file), 0);
     fill(head, h("h2", {}, row.policy), repairBadge(row));

@@ -1,10 +1,9 @@
 // One dataset: its totals, its filters, its list, and the episode that is chosen.
 
-import { address, empty, fill, h, problem } from "../../parts/dom.js";
-import { isShortcut } from "../../parts/player.js";
+import { address, counted, empty, fill, h, isShortcut, problem } from "../../parts/dom.js";
 import { episodeDetail } from "./detail.js";
 import { bareName, followEpisodes, isAside } from "./episodes.js";
-import { counted, duration, FILTERS } from "./flags.js";
+import { duration, FILTERS } from "./flags.js";
 import { episodeList } from "./list.js";
 
 export function browser(dataset, first, { overview, body, signal }) {

@@ -1,10 +1,11 @@
 // The chosen episode: what is known of it, its player, and the buttons that change it.
 
 import { post } from "../../parts/api.js";
-import { button, fill, h, notify } from "../../parts/dom.js";
-import { isShortcut, player } from "../../parts/player.js";
+import { button, counted, fill, h, isShortcut, notify } from "../../parts/dom.js";
+import { player } from "../../parts/player.js";
+import { successive } from "../../parts/signals.js";
 import { isAside, titleOf } from "./episodes.js";
-import { counted, duration, FLAGS } from "./flags.js";
+import { duration, FLAGS } from "./flags.js";
 
 const LABELS = [
   { label: "success", title: "Success", key: "s", tone: "ok" },
@@ -16,7 +17,8 @@ const KEYS = [
 ];
 
 export function episodeDetail(dataset, lookAgain, signal) {
-  let [row, playing, leaving] = [null, null, new AbortController()];
+  const nextEpisode = successive(signal);
+  let [row, playing] = [null, null];
   let [acting, warned] = [Promise.resolve(), { about: null, warnings: [] }];
 
   // The request names the episode that was on show, so the server refuses it if that has changed.
@@ -67,9 +69,7 @@ export function episodeDetail(dataset, lookAgain, signal) {
     const wanted = row?.steps ? `${row.file} ${row.id}` : null;
     if (wanted === playing) return;
     playing = wanted;
-    leaving.abort();
-    leaving = new AbortController();
-    const until = AbortSignal.any([signal, leaving.signal]);
+    const until = nextEpisode();
     fill(stage, wanted && player(dataset, row.file, until, { plots: true, keys: document }));
   }
 

@@ -3,11 +3,11 @@
 // A row has its `file`. Once that has been read, it also has `flags` and, if it is sound, its facts.
 
 import { get } from "../../parts/api.js";
+import { poll } from "../../parts/signals.js";
 
 const ASIDE = "removed/";
 const order = new Intl.Collator("en", { numeric: true });
 
-export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 export const isAside = (row) => row.file.startsWith(ASIDE);
 export const bareName = (file) => file.replace(ASIDE, "");
 export const titleOf = (row) => bareName(row.file).replace(/^episode_0*(\d+)\.h5$/, "Episode $1");
@@ -36,12 +36,6 @@ export function followEpisodes(dataset, { first, changed, failed, signal }) {
       if (!signal.aborted) failed(error);
     }));
 
-  (async () => {
-    await lookAgain();
-    while (!signal.aborted) {
-      await pause(1000);
-      if (!document.hidden) await lookAgain();
-    }
-  })();
+  poll(1000, lookAgain, signal);
   return lookAgain;
 }

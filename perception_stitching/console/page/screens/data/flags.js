@@ -27,7 +27,5 @@ export function badges(row) {
   return flags.length ? flags : [row.label === "success" ? badge("Success", "ok") : badge("Unlabelled")];
 }
 
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-
 export const duration = (seconds) =>
   seconds < 100 ? `${seconds.toFixed(1)} s` : `${Math.round(seconds / 60)} min`;

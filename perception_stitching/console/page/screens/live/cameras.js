@@ -1,19 +1,18 @@
 // Each camera with the policy's crop, and beside it the view that is restored from it.
 
 import { badge, fill, h } from "../../parts/dom.js";
+import { successive } from "../../parts/signals.js";
 import { watch } from "../../parts/state.js";
 import { stream } from "../../parts/stream.js";
 
 export function cameras(scenario, signal) {
   const names = scenario.cameras.map(({ name }) => name);
   const element = h("div", { class: "grid cameras" }, names.map((name) => camera(name, signal)));
-  let restoring = new AbortController();
-  signal.addEventListener("abort", () => restoring.abort());
+  const nextViews = successive(signal);
   watch((now) => names.filter((name) => now.scenario && isRestored(now.scenario, name)), (restored) => {
-    restoring.abort();
-    restoring = new AbortController();
+    const restoring = nextViews();
     for (const old of element.querySelectorAll(".restored")) old.remove();
-    element.append(...restored.map((name) => restoredView(name, restoring.signal)));
+    element.append(...restored.map((name) => restoredView(name, restoring)));
   }, signal);
   return element;
 }

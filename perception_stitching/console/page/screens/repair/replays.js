@@ -19,7 +19,7 @@ const VERDICTS = {
 };
 
 const steps = (way, now) => h("ol", { class: "steps" }, ["Replay", FITS[way], "Check", "Swap"].map((name, at) =>
-  h("li", { class: at < now && "finished", "aria-current": at === now && "step" }, name)));
+  h("li", { "aria-current": at === now && "step" }, name)));
 
 export function offer({ way }) {
   const details = h("div", { class: "stack" }, h("p", { class: "quiet" }, "Looking for the policy's demonstrations…"));

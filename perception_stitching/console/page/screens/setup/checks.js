@@ -1,13 +1,12 @@
 // The findings of `pes doctor`, worst first, each with what to do.
 
-import { badge, card, fill, h } from "../../parts/dom.js";
+import { badge, card, counted, fill, h } from "../../parts/dom.js";
 
 const TONES = { fault: "bad", warning: "warn", ok: "ok" };
 
 // A topic or a key keeps its spelling.
 const capital = (text) => text.replace(/^[a-z](?=[a-z]*(,? |$))/, (first) => first.toUpperCase());
 const sentence = (text) => `${capital(text).replace(/\.$/, "")}.`.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : part));
-const counted = (count, noun) => `${count} ${noun}${count > 1 ? "s" : ""}`;
 
 export function checks() {
   const [counts, age] = [h("span", { class: "row" }), h("small")];

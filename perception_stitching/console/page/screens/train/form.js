@@ -1,10 +1,9 @@
 // The form that starts training. It says what the dataset holds, and what would help.
 
 import { get, post } from "../../parts/api.js";
-import { address, button, field, fill, h, problem, select } from "../../parts/dom.js";
+import { address, button, counted, field, fill, h, problem, select } from "../../parts/dom.js";
 
 const DECODERS = { mlp: "mlp: acts on each moment alone", lstm: "lstm: has a memory" };
-const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 const number = (attributes) => h("input", { type: "number", inputmode: "numeric", ...attributes });
 const tick = (box, ...label) => h("label", { class: "tick" }, box, h("span", {}, label));
 
@@ -73,7 +72,7 @@ export function trainingForm(wanted) {
     go.disabled = !plan || !(plan.episodes || adding || keepFailed.checked);
     fill(advice, plan && warning(plan));
     if (!plan) return;
-    fill(scriptLabel, `Add ${count(Number(scripted.value), "scripted demonstration")} first. `,
+    fill(scriptLabel, `Add ${counted(Number(scripted.value), "scripted demonstration")} first. `,
       h("span", { class: "quiet" }, `The simulator makes them, and they go with yours into a new dataset, ${plan.scripted_name}.`));
     const partners = plan.stitches_with.length ? `, so it can be stitched with ${plan.stitches_with.join(", ")}` : "";
     anchors.textContent = plan.anchors && !adding
@@ -113,7 +112,7 @@ const isFew = (plan) => plan.episodes < plan.advised / 2;
 
 function describe({ episodes, task, cameras, left_out }) {
   const others = Object.entries(left_out).map(([why, number]) => `${number} ${why}`).join(", ");
-  return `${count(episodes, "usable episode")} of ${task}, seen by ${cameras.join(" and ")}. ${others && `Left out: ${others}. `}`;
+  return `${counted(episodes, "usable episode")} of ${task}, seen by ${cameras.join(" and ")}. ${others && `Left out: ${others}. `}`;
 }
 
 function warning(plan) {
