@@ -25,17 +25,25 @@ const BUTTONS = {
 };
 const DOUBLE_CLICK_MS = 400;
 
+// It belongs beside every button that may move the arm.
+export function deadmanCaution(signal) {
+  const element = h("p", { class: "note warn" },
+    "This rig has no dead-man, so a press here can move the arm at once, and losing this page does not stop it. Keep its emergency stop in your hand.");
+  watch(({ scenario }) => scenario?.has_gate && !scenario.simulated && !scenario.deadman, (applies) => (element.hidden = !applies), signal);
+  return element;
+}
+
 export function prompt(signal) {
   const message = h("p", { class: "message", role: "status" });
-  const [count, outcome, caution] = ["count", "quiet", "note warn"].map((name) => h("p", { class: name }));
+  const [count, outcome] = ["count", "quiet"].map((name) => h("p", { class: name }));
   const buttons = Object.entries(BUTTONS).map(([name, { label, key, leads, tone, service }]) => {
     const attributes = { class: leads ? "primary" : tone, "data-answer": name, "aria-keyshortcuts": key };
     return button([label, key && h("kbd", { "aria-hidden": "true" }, key)], () => call(service ?? name), attributes);
   });
   const answers = h("fieldset", { class: "row" }, buttons);
   const element = h("section", { class: "card prompt", tabindex: -1, "aria-label": "What to do" },
-    h("div", { class: "head" }, message, count), outcome, answers, caution);
-  caution.textContent = "This rig has no dead-man, so Start and Home move the arm at once. Keep its emergency stop in your hand.";
+    h("div", { class: "head" }, message, count), outcome, answers, deadmanCaution(signal));
+  let settling;
 
   watch(({ scenario }) => scenario && promptOf(scenario), (now) => {
     if (!now) return;
@@ -48,11 +56,11 @@ export function prompt(signal) {
     const hadFocus = answers.contains(document.activeElement);
     const isReal = offered && !state.scenario.simulated;
     for (const one of buttons) one.hidden = !offered?.includes(one.dataset.answer);
-    caution.hidden = !(isReal && !state.scenario.deadman && state.scenario.has_gate);
     if (hadFocus && (isReal || !document.activeElement.checkVisibility())) element.focus();
     // The second half of a double click must not land on the button that has just appeared.
     answers.disabled = isReal;
-    setTimeout(() => (answers.disabled = false), DOUBLE_CLICK_MS);
+    clearTimeout(settling);
+    settling = setTimeout(() => (answers.disabled = false), DOUBLE_CLICK_MS);
   }, signal);
   addEventListener("keydown", (event) => {
     if (event.repeat || !isShortcut(event)) return;

@@ -7,7 +7,8 @@ export { startForm } from "./start_form.js";
 
 // A press tells what its viewer had seen, so that it expires on its way if it is held up.
 export function call(service) {
-  const seen = { clock_s: state.clock_s, moment: state.scenario?.moment ?? "" };
+  const { clock_s, scenario } = state;
+  const seen = { clock_s, moment: scenario?.moment ?? "", turn: scenario?.[service.split("/")[0]]?.turn };
   return post("scenario/call", { service, seen });
 }
 

@@ -16,7 +16,8 @@ export function show(root, { args, signal }) {
   const record = h("a", { class: "button primary", href: address("record") }, "Record demonstrations");
   const nothing = empty("Nothing to train on yet", h("p", {}, "A policy learns from demonstrations, and this folder has none."), record);
   form.hidden = nothing.hidden = true;
-  const ours = (job) => job.about.screen === "train";
+  // A repair's job outlasts its scenario, and holds up the queue.
+  const ours = (job) => job.about.screen === "train" || !hasEnded(job);
   fill(root, h("h1", {}, "Train"), nothing, form, sharingNote(signal), jobs(ours, signal, showResults), policies);
 
   async function refresh() {

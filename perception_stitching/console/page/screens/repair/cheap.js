@@ -2,6 +2,7 @@
 
 import { post } from "../../parts/api.js";
 import { button, card, h } from "../../parts/dom.js";
+import { deadmanCaution } from "../../parts/prompt.js";
 import { call } from "../../parts/scenario.js";
 import { state } from "../../parts/state.js";
 import { stream } from "../../parts/stream.js";
@@ -22,7 +23,8 @@ export function putBack({ names, signal }) {
   return [
     h("p", {}, "The lines are the scene as it was in training. Turn the camera until the picture meets them, and they turn green. "
       + "This screen moves on as soon as the monitor agrees."),
-    onWrist && h("div", { class: "row" }, "A wrist camera is judged only at home.", button("Arm", () => call("gate/arm")), button("Home", () => call("gate/home"))),
+    onWrist && h("div", { class: "row" }, "A wrist camera is judged only at home.", button("Arm", () => call("gate/arm")), button("Open the gripper and go home", () => call("gate/home"))),
+    onWrist && deadmanCaution(signal),
     state.scenario.simulated && h("div", { class: "row" }, names.map((camera) =>
       button(`Turn ${camera} back`, () => post("repair/move", { camera, how: "back" }), { class: "primary" }))),
     h("div", { class: "grid" }, names.map((name) => figure(`overlay/${name}`, name, signal))),

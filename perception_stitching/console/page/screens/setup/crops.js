@@ -73,12 +73,13 @@ function editor(rigName, name) {
     const response = await fetch(wanted).catch(() => null);
     refusal.hidden = response?.status !== 400;
     if (!refusal.hidden) refusal.textContent = (await response.json()).error;
-    if (response?.ok) {
-      const old = preview.src;
-      preview.src = URL.createObjectURL(await response.blob());
-      URL.revokeObjectURL(old);
+    const picture = response?.ok && (await response.blob().catch(() => null));
+    if (picture) {
+      preview.src = URL.createObjectURL(picture);
+      await preview.decode().catch(() => {});
+      URL.revokeObjectURL(preview.src);
     }
-    preview.hidden = !response?.ok;
+    preview.hidden = !picture;
     loading = false;
     loadPreview();
   }

@@ -5,6 +5,7 @@ import { rateBar, rateWords } from "../../parts/rate.js";
 import { curves } from "./curves.js";
 
 export function showResults(element, job) {
+  if (job.about.screen !== "train") return;
   const text = JSON.stringify([job.status, job.results.length, job.curve]);
   if (element.shown === text) return;
   element.shown = text;
