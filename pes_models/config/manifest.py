@@ -25,6 +25,8 @@ from pes_models.robot.preprocess import Camera
 DECODER_FILE = "decoder.safetensors"
 RECORDED_AS = "recorded_as"
 """In an encoder's `origin`, its data's own `size` and `crop`, if training chose others."""
+MOVED_TO = "moved_to"
+"""In an encoder's `origin`, the view to which a running simulator had moved its camera."""
 
 RepresentationName = Literal["cosine", "absolute", "linear_sum", "non_linear_sum"]
 _Width = Annotated[int, Field(gt=0, le=MAX_LAYER_WIDTH)]

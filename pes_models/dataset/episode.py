@@ -63,7 +63,7 @@ class TrialSlot:
 
     Attributes:
         camera: The rig's camera or, if the simulator had moved that, its view.
-        made_for: The camera that the slot's encoder learnt from.
+        made_for: The camera or view that the slot's encoder learnt from.
         restored: Whether the camera's old view was redrawn for it.
     """
 
@@ -108,6 +108,7 @@ class Episode:
         extras: Further arrays by name, such as joint positions (T, joints) and image stamps.
         snapshot: What the cameras saw before it began, with their lenses and depth.
         full_frames: By camera name, the frames that `images` were made of, if they were kept.
+        moved: By camera name, the view to which a running simulator had moved it.
     """
 
     setup: Setup
@@ -125,6 +126,7 @@ class Episode:
     trial: TrialLog | None = None
     snapshot: NewSnapshot | StoredSnapshot | None = None
     full_frames: Mapping[str, FullFrames] = field(default_factory=dict)
+    moved: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.stamps_s)

@@ -33,6 +33,7 @@ _REPLAY_FIELDS = ("source_step", "position_error_m", "rotation_error_rad")
 _BLOCK_FRAMES = 16
 _SPARE_BYTES = 1 << 16
 _SETUP = TypeAdapter(Setup)
+_MOVED = TypeAdapter(dict[str, str])
 _TRIAL: TypeAdapter[TrialLog | None] = TypeAdapter(TrialLog | None)
 
 
@@ -189,6 +190,7 @@ def episode_bytes(episode: Episode) -> memoryview:
             "trial": _TRIAL.dump_python(episode.trial),
             "checksums": {name: array_checksum(values) for name, values in arrays.items()},
         }
+        | ({"moved": dict(episode.moved)} if episode.moved else {})
         | ({"snapshot": episode.snapshot.id} if episode.snapshot else {})
         | ({"full_frames": _FRAMES.dump_python(described, mode="json")} if full else {})
     )
@@ -251,6 +253,7 @@ def read_episode(path: Path) -> Episode:
             images=StoredImages(path, images),
             success=header["success"],
             scene=header["scene"],
+            moved=_MOVED.validate_python(header.get("moved", {})),
             replay=replay and ReplayLog(**replay, **_group(arrays, "replay/")),
             trial=_TRIAL.validate_python(header.get("trial")),
             snapshot=StoredSnapshot(path.parent, snapshot) if snapshot else None,

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import statistics
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -15,8 +16,9 @@ from torch import Tensor
 from pes_models.anchors.anchor_set import AnchorSet
 from pes_models.augment.pictures import overlays_label
 from pes_models.config.curves import Curves
-from pes_models.config.manifest import RECORDED_AS, Manifest, framing_of
+from pes_models.config.manifest import MOVED_TO, RECORDED_AS, Manifest, framing_of
 from pes_models.config.training import TrainingConfig
+from pes_models.dataset.episode import Episode
 from pes_models.dataset.episode_file import view_ids
 from pes_models.dataset.exclusion import ExclusionReason
 from pes_models.dataset.folder import Dataset
@@ -144,7 +146,9 @@ def train_policy(
         encoders=tuple(
             replace(
                 spec,
-                origin=origin | ({} if camera == recorded else {RECORDED_AS: framing_of(recorded)}),
+                origin=origin
+                | ({} if camera == recorded else {RECORDED_AS: framing_of(recorded)})
+                | _moved_to(data.fitted, camera.name),
                 fitted_on=view_ids(data.fitted, camera.name),
             )
             for spec, camera, recorded in slot_specs
@@ -229,3 +233,9 @@ def _learn(
         log.add(loss, validation.so_far() if learner.done in due else None)
         progress("Training", step + 1, learner.steps)
     return first, float(torch.stack(list(losses)).mean())
+
+
+def _moved_to(episodes: Sequence[Episode], camera: str) -> dict[str, str]:
+    """For an encoder's origin: the view that most episodes had, unless it is the camera's own."""
+    view = statistics.mode(episode.moved.get(camera, camera) for episode in episodes)
+    return {} if view == camera else {MOVED_TO: view}

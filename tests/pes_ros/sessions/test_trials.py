@@ -5,16 +5,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import perception_stitching as pes
+from perception_stitching.reports.trial_table import repair_of
 from pes_models.dataset.folder import open_dataset
 from pes_ros.control.commands import SHUTTING_DOWN
 from pes_ros.control.gate import Gate
-from pes_ros.sessions.loading import LoadedPolicy
+from pes_ros.sessions.loading import LoadedPolicy, load_policy
 from pes_ros.sessions.trials import TrialPlan, Trials
-from pes_ros.topics import CameraVerdict
+from pes_ros.topics import CameraVerdict, SceneStatus
 from tests.support.cells.cell import Cell
 from tests.support.full_disk import full_disk
 from tests.support.graph.rigs import CAMERA
 from tests.support.stand_ins.arm import HOME, StandInArm
+from tests.support.synthetic import make_episode, write_dataset
 
 pytestmark = pytest.mark.slow
 
@@ -169,6 +172,32 @@ def test_a_trial_that_ctrl_c_cuts_short_is_not_stored_as_a_failure(tmp_path):
     cell.halt(SHUTTING_DOWN)
     cell.wait(0.1)
     assert (trials.episodes, list(tmp_path.iterdir())) == (0, [])
+
+
+def test_a_trial_in_which_a_camera_was_moved_counts_for_neither_view(tmp_path):
+    cell = Cell().armed()
+    cell.request_scene = lambda request: setattr(
+        cell, "scene", SceneStatus(request.id, 0.0, {}, confirmed=False)
+    )
+    trials, _ = start(cell, home_first=False, out=tmp_path)
+    cell.press_start()
+    cell.wait(0.3)
+    cell.scene = replace(cell.scene, moved={"side": "side+pan5"})
+    cell.buttons.append("accept")
+    cell.wait(0.5)
+    (episode,) = open_dataset(tmp_path).episodes
+    assert (trials.episodes, episode.trial.not_counted) == (0, "a camera was moved during it")
+
+
+def test_a_policy_that_learnt_from_a_moved_camera_is_as_trained_only_there(tmp_path):
+    rig, moved = Cell().rig, {"side": "side+orbit50"}
+    episodes = [replace(make_episode(rig.setup, seed), moved=moved) for seed in range(4)]
+    demos = write_dataset(tmp_path / "demos", episodes)
+    pes.anchors(demos, tmp_path / "anchors.json", count=8)
+    pes.train(demos, tmp_path / "anchors.json", tmp_path / "policy", steps=1)
+    policy = load_policy(tmp_path / "policy", rig, backend="eager")
+    repairs = [repair_of(policy.trial_log((), views)) for views in (moved, {})]
+    assert repairs == ["as trained", "not repaired"]
 
 
 def test_a_camera_fault_stops_the_policy_and_keeps_it_from_starting():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pes_models.config.manifest import read_manifest
+from pes_models.config.manifest import MOVED_TO, read_manifest
 from pes_models.dataset.episode import TrialLog, TrialSlot
 from pes_models.errors import InputError
 from pes_models.files.storage import cache_folder
@@ -46,7 +46,9 @@ def load_policy(path: Path, rig: Rig, **runtime_options: Any) -> LoadedPolicy:
     runtime = open_runtime(path, **runtime_options)
     runtime.warm_up()
     kinds = (encoder.kind for encoder in manifest.encoders)
-    slots = tuple(map(TrialSlot, cameras, manifest.setup.camera_names, kinds))
+    named = zip(manifest.encoders, manifest.setup.camera_names, strict=True)
+    views = (str(encoder.origin.get(MOVED_TO, name)) for encoder, name in named)
+    slots = tuple(map(TrialSlot, cameras, views, kinds))
     blind_slot = runtime_options.get("blind_slot")
     return LoadedPolicy(str(path.resolve()), runtime, cameras, manifest.id, blind_slot, slots=slots)
 

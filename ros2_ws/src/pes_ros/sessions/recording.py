@@ -1,5 +1,6 @@
 """Records demonstrations: what the rig saw, and what the gate was told next."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from pes_models.dataset.editing import set_aside
@@ -161,7 +162,7 @@ class Recording(Session):
         episode = buffer.episode(
             *labels, judge.success if judge else None, scene.scene if scene else None
         )
-        return self._snapshots.added_to(episode)
+        return self._snapshots.added_to(replace(episode, moved=self.moved))
 
     def _save(self, buffer: EpisodeBuffer) -> bool:
         """False if the disk refused it. The episode is then kept for another try."""

@@ -208,7 +208,8 @@ class Replaying(DrivingSession):
             return
         episode = recording.episode(self.judge.success if self.judge else None, failure)
         if episode:
-            episode = self._snapshots.added_to(replace(episode, full_frames=frames.with_lenses()))
+            episode = replace(episode, full_frames=frames.with_lenses(), moved=self.moved)
+            episode = self._snapshots.added_to(episode)
         self._last = None
         path = (yield from self.store(self._writer, episode, way_home)) if episode else None
         self.episodes += 1

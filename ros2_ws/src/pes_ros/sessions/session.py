@@ -62,6 +62,11 @@ class Session:
         return scene if scene and scene.request_id == self._request_id else None
 
     @property
+    def moved(self) -> dict[str, str]:
+        """The view of each camera that a simulator has moved from its place."""
+        return self.scene.moved if self.scene else {}
+
+    @property
     def judge(self) -> SceneStatus | None:
         """The answer to the last scene request, if it also says whether the task is done."""
         return self.scene if self.scene and self.scene.confirmed else None

@@ -116,8 +116,10 @@ class Trials(DrivingSession):
         self._last_steps.clear()
         lets_go = self._plan.home_first and not self.io.rig.stands_in_for_operator
         self.say("running", f"Trial {number} is running" + ". Accept opens the gripper" * lets_go)
+        log = policy.trial_log(restored, moved := self.moved)
         end = yield from self._drive_to_the_end(buffer, steps)
-        log = policy.trial_log(restored, self.scene.moved if self.scene else {})
+        if end.success is not None and self.moved != moved:
+            end = replace(end, success=None, why="a camera was moved during it")
         if not steps or end.why.endswith(SHUTTING_DOWN):
             self.say("judged", f"The trial does not count: {end.why}", warning=True)
             return
@@ -129,7 +131,7 @@ class Trials(DrivingSession):
                 targets, actions, end.success, self.scene.scene if self.scene else None
             )
             log = replace(log, not_counted=end.why if end.success is None else None)
-            yield from self.store(self._writer, replace(episode, trial=log), way_home)
+            yield from self.store(self._writer, replace(episode, trial=log, moved=moved), way_home)
         else:
             yield from way_home
         counts.add(end.success)
