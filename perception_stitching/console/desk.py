@@ -38,8 +38,9 @@ class Desk:
         return scenario
 
     def start_scenario(self, name: str, arguments: Mapping[str, Any], switch: bool = False) -> None:
-        self.setting_up.free_cameras()
         self.launcher.start(name, arguments, switch)
+        # Any sooner, and a viewer's next look would open them again.
+        self.setting_up.free_cameras()
 
     def state(self) -> dict[str, Any]:
         """JSON values, which go to each viewer whenever they change. It must not block."""

@@ -41,7 +41,13 @@ class WorkFolder:
         """Where a name leads, whether or not anything is there. It must be inside the folder."""
         if "\0" in name or self.name(path := self.root / name) is None:
             raise InputError(f"'{name}' is outside the console's folder, {self.root}.")
-        return path.resolve()
+        return Path(os.path.realpath(path))
+
+    def whole(self, name: str | Path) -> Path:
+        """The path of something that is handed to a job or a node. No link in it may lead out."""
+        path = self.path(str(name))
+        self._require_no_link_out(path, _DEPTH)
+        return path
 
     def name(self, path: str | Path) -> str | None:
         """A path's name, with links followed. None if it is outside the folder."""
@@ -63,6 +69,18 @@ class WorkFolder:
             found += stored
             waiting.extend((one, depth + 1) for one in below if depth < _DEPTH)
         return sorted(found, key=lambda item: -item.changed_s)
+
+    def _require_no_link_out(self, folder: Path, depth: int) -> None:
+        if not (depth and folder.is_dir()):
+            return
+        with os.scandir(folder) as listing:
+            entries = [one for one in listing if not one.name.startswith(".")]
+        for entry in entries:
+            if entry.is_symlink() and self.name(entry.path) is None:
+                raise InputError(f"{entry.path} is a link that leads outside {self.root}.")
+            # What was set aside is not read.
+            if entry.is_dir() and entry.name != REMOVED_FOLDER:
+                self._require_no_link_out(Path(entry.path), depth - 1)
 
     def _look_in(self, folder: Path) -> tuple[list[Item], list[Path]]:
         """A folder's items, and the folders in it that may hold more."""

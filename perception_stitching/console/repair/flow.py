@@ -76,7 +76,7 @@ class RepairFlow:
         from perception_stitching.console.repair.plans import plan
 
         verdict = _alarm(scenario)
-        cameras, active = changed_cameras(verdict), self._folder.path(verdict["policy"])
+        cameras, active = changed_cameras(verdict), self._folder.whole(verdict["policy"])
         return plan(self._folder, active, verdict["cameras"], cameras, way == "stitch")
 
     def begin(self, scenario: Scenario, way: Way) -> None:
@@ -114,7 +114,7 @@ class RepairFlow:
 
         with self._lock:
             self._require_none(scenario)
-            verdict, path = _alarm(scenario), self._folder.path
+            verdict, path = _alarm(scenario), self._folder.whole
             if camera not in changed_cameras(verdict):
                 raise InputError(f"Camera '{camera}' needs no other encoder.")
             slot = verdict["cameras"].index(camera) + 1

@@ -61,4 +61,8 @@ def anchor_file(folder: WorkFolder, manifest: Manifest, slot: int) -> Path:
 
 
 def _stored(folder: WorkFolder, kind: Kind) -> Iterator[Path]:
-    return (folder.path(item.name) for item in folder.items() if item.kind == kind)
+    """Those with a link that leads out of the folder do not count."""
+    for item in folder.items():
+        with suppress(InputError, OSError):
+            if item.kind == kind:
+                yield folder.whole(item.name)

@@ -1,13 +1,11 @@
 """Lets one viewer at a time steer a simulated arm."""
 
 import time
-from contextlib import suppress
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
 from perception_stitching.console.scenario.link import Link
-from pes_models.errors import InputError
 
 _LASTS_S = 0.5
 _OLDEST_S = 1.0
@@ -51,8 +49,4 @@ class Pilot:
 
     def _send(self, axes: list[float], buttons: list[str]) -> None:
         until_s = time.monotonic() + _LASTS_S
-        with suppress(InputError):
-            if self._link.is_up:
-                self._link.send(
-                    {"do": "steer", "axes": axes, "buttons": buttons, "until_s": until_s}
-                )
+        self._link.tell({"do": "steer", "axes": axes, "buttons": buttons, "until_s": until_s})

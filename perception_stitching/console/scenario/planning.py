@@ -8,22 +8,17 @@ from perception_stitching.console.folder import WorkFolder
 from perception_stitching.console.scenario.allowed import PATHS, located
 from pes_models.errors import InputError, require_choice
 from pes_ros.bringup.arguments import DeployArguments
-from pes_ros.bringup.description import describe, rig_of
+from pes_ros.bringup.description import describe
 from pes_ros.bringup.scenarios import SCENARIOS, NodeSpec, plan
-from pes_ros.bringup.share import launch_folder
 from pes_ros.bringup.supervisor import require_ros
-from pes_ros.rig.loading import load_rig
+from pes_ros.rig.loading import load_rig, shipped_rigs
 from pes_ros.rig.schema import Rig
-
-_SHIPPED = launch_folder() / "rigs"
 
 
 def rigs(folder: WorkFolder) -> list[dict[str, Any]]:
     """The folder's rigs, newest first, and then the shipped ones."""
     names = [item.name for item in folder.items() if item.kind == "rig"]
-    shipped = sorted(
-        (file.stem for file in _SHIPPED.glob("*.yaml")), key=lambda n: (n[:3] != "sim", n)
-    )
+    shipped = sorted(shipped_rigs(), key=lambda n: (n[:3] != "sim", n))
     found = []
     for name in (*names, *shipped):
         entry: dict[str, Any] = {"name": name, "shipped": name in shipped}
@@ -54,7 +49,7 @@ def planned(
     elif (folder.root / "sim").is_file() or Path("sim").is_file():
         raise InputError("A file called 'sim' hides the shipped rig. Name the rig.")
     about = describe(scenario, values)
-    require_files_inside(folder, rig_of(about["arguments"]))
+    require_files_inside(folder, Rig.model_validate(about["rig_values"]))
     return about, plan(scenario, values)
 
 
@@ -68,7 +63,7 @@ def require_files_inside(folder: WorkFolder, rig: Rig) -> None:
 
 def rig_file(folder: WorkFolder, name: str) -> Path:
     """A shipped rig goes by its stem, or by its whole path, as a scenario's state gives it."""
-    for shipped in _SHIPPED.glob("*.yaml"):
+    for shipped in shipped_rigs().values():
         if name in (shipped.stem, str(shipped), str(shipped.resolve())):
             return shipped
     if not (path := folder.path(name)).is_file():

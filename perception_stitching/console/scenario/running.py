@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Mapping
 from concurrent.futures import Future
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,24 +13,29 @@ from pydantic import BaseModel
 from perception_stitching.console.folder import WorkFolder
 from perception_stitching.console.scenario import allowed
 from perception_stitching.console.scenario.frames import Frame, Frames
-from perception_stitching.console.scenario.link import NO_LINK, Link
+from perception_stitching.console.scenario.link import ANSWER_S, NO_LINK, Link
 from perception_stitching.console.scenario.pilot import Pilot
 from pes_models.errors import InputError, require_choice
 from pes_ros.console_pipe import Message
+from pes_ros.control.commands import PRESS_LASTS_S
 
 if TYPE_CHECKING:
     from pes_ros.rig.schema import Rig
 
-PRESS_LASTS_S = 2.0
-_FIND_S, _ANSWER_S, _STOP_S = 10.0, 120.0, 1.5
+_FIND_S, _STOP_S = 10.0, 1.5
 _LOOK_EVERY_S = 1.0
+_UNSHOWN = ("environment", "rig_values")
 
 
 class Seen(BaseModel):
-    """What a viewer had been told when it pressed: the console's clock, and `scenario.moment`."""
+    """What a viewer had been told when it pressed.
+
+    That is the console's clock, `scenario.moment`, and the `turn` of the session that it answers.
+    """
 
     clock_s: float
     moment: str
+    turn: float | None = None
 
 
 class Scenario:
@@ -50,7 +54,7 @@ class Scenario:
             for key, value in self.arguments.items()
             if key in (*allowed.PATHS, "rig") and value
         }
-        self._facts = {key: value for key, value in about.items() if key != "environment"} | {
+        self._facts = {key: value for key, value in about.items() if key not in _UNSHOWN} | {
             "arguments": self.arguments | named,
             "rig": named["rig"],
             "own": own,
@@ -61,16 +65,15 @@ class Scenario:
     @cached_property
     def rig(self) -> "Rig":
         """The rig as the nodes have it."""
-        from pes_ros.bringup.description import rig_of
+        from pes_ros.rig.schema import Rig
 
-        return rig_of(self.arguments)
+        return Rig.model_validate(self.about["rig_values"])
 
     def state(self) -> dict[str, Any]:
         """It is asked for only while there is a viewer, so it also keeps the tool sampled."""
         if (now_s := time.monotonic()) > self._looked_s + _LOOK_EVERY_S and self.link.is_up:
             self._looked_s = now_s
-            with suppress(InputError):
-                self.link.send({"do": "look"})
+            self.link.tell({"do": "look"})
         heard, about = self.link.state, self.about
         unheard = {"level": "starting", "message": ""}
         health = dict.fromkeys(about["nodes"], unheard) | heard.get("health", {})
@@ -99,7 +102,10 @@ class Scenario:
         order = {"do": "call", "service": service, "send_by_s": now_s + _FIND_S}
         if seen or service in allowed.MOVING:
             order["send_by_s"] = min(seen.clock_s if seen else now_s, now_s) + PRESS_LASTS_S
+        if seen and seen.turn and seen.turn != _turn(heard, service):
+            raise InputError("That was answered just as you pressed. Look, and press again.")
         if service in allowed.MOVING:
+            self._require_own_gate(heard)
             if seen and seen.moment != self._moment(heard):
                 raise InputError("The gate changed just as you pressed. Look, and press again.")
             order["epoch"] = _epoch(heard)
@@ -112,15 +118,16 @@ class Scenario:
         self._answer_to({"do": "set", "node": node, "values": values, "send_by_s": send_by_s}, node)
 
     async def stop(self) -> None:
-        """Stop the arm. It needs no thread, and raises InputError unless the gate confirms it."""
+        """Stop the arm. It needs no thread, and raises InputError unless the gate confirms it.
+
+        However late, the stop is still sent.
+        """
         self._stops += 1
-        # However late, a stop is still sent.
-        by_s = time.monotonic() + _ANSWER_S
-        asked = self.link.ask({"do": "stop", "send_by_s": by_s, "answer_by_s": by_s})
         try:
-            answer = await asyncio.wait_for(asyncio.wrap_future(asked), _STOP_S)
+            answer = await asyncio.wait_for(asyncio.wrap_future(self.link.stop()), _STOP_S)
         except TimeoutError:
-            answer = {"success": False, "message": "The gate has not answered."}
+            why = "The gate has not answered." if self.link.is_up else NO_LINK
+            answer = {"success": False, "message": why}
         if not answer["success"]:
             raise InputError(answer["message"])
 
@@ -129,45 +136,39 @@ class Scenario:
         before_and_after. Cancel it to stop waiting.
         """
         answer = self._frames.after(stream, seen)
-        with suppress(InputError):
-            if not answer.done() and self.link.is_up:
-                self.link.send({"do": "frame", "stream": stream})
+        if not answer.done():
+            self.link.tell({"do": "frame", "stream": stream})
         return answer
-
-    def frame(self, stream: str, timeout_s: float = 10.0) -> Frame:
-        """A stream's newest frame. Raises InputError if none comes."""
-        until_s = time.monotonic() + timeout_s
-        while time.monotonic() < until_s:
-            answer = self.next_frame(stream)
-            try:
-                frame = answer.result(_LOOK_EVERY_S)
-            except TimeoutError:
-                answer.cancel()
-                continue
-            if problem := frame.facts.get("problem"):
-                raise InputError(problem)
-            return frame
-        raise InputError(f"No picture comes for '{stream}'. See the health on the Live screen.")
 
     def close(self) -> None:
         self.link.close()
+
+    def _require_own_gate(self, heard: Message) -> None:
+        """Every gate on the network would obey, and a rehearsal may share it with a real arm."""
+        if self.ending:
+            raise InputError("The scenario is ending.")
+        is_real = not (heard.get("gate") or {}).get("simulated", True)
+        if heard.get("gates", 0) > 1 or (self.about["simulated"] and is_real):
+            raise InputError("Another scenario's gate is on this network. End one of the two.")
 
     def _moment(self, heard: Message) -> str:
         """A stop counts even if the gate was stopped already, since an `arm` may be on its way."""
         return f"{_epoch(heard)} {self._stops}"
 
     def _answer_to(self, order: Message, name: str) -> str:
-        if not self.link.is_up:
-            raise InputError(NO_LINK)
-        asked = self.link.ask(order | {"answer_by_s": time.monotonic() + _ANSWER_S})
+        asked = self.link.ask(order | {"answer_by_s": time.monotonic() + ANSWER_S})
         try:
-            answer = asked.result(_ANSWER_S)
+            answer = asked.result(ANSWER_S)
         except TimeoutError:
             asked.cancel()
-            raise InputError(f"{name} did not answer within {_ANSWER_S:g} s.") from None
+            raise InputError(f"{name} did not answer within {ANSWER_S:g} s.") from None
         if not answer["success"]:
             raise InputError(answer["message"][:1].upper() + answer["message"][1:])
         return answer["message"]
+
+
+def _turn(heard: Message, service: str) -> float | None:
+    return (heard.get(service.partition("/")[0]) or {}).get("turn")
 
 
 def _epoch(heard: Message) -> str:

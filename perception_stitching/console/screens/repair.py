@@ -6,10 +6,10 @@ from fastapi import APIRouter, Body
 
 from perception_stitching.console.desk import TheDesk
 from perception_stitching.console.repair.ways import Way
+from perception_stitching.console.screens import Text
 from pes_models.errors import InputError, require_choice
 
 router = APIRouter(prefix="/repair")
-Text = Annotated[str, Body()]
 ByReplays = Literal["adapt", "stitch"]
 SHIFTS = {"knock": "+pan5+tilt-2", "orbit": "+orbit50", "back": ""}
 

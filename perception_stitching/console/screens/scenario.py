@@ -11,11 +11,11 @@ from perception_stitching.console.desk import TheDesk
 from perception_stitching.console.scenario.frames import Frame
 from perception_stitching.console.scenario.pilot import Steering
 from perception_stitching.console.scenario.running import Scenario, Seen
+from perception_stitching.console.screens import Text
 from pes_models.errors import InputError
 from pes_ros.console_pipe import packed
 
 router = APIRouter(prefix="/scenario")
-Text = Annotated[str, Body()]
 Values = Annotated[dict[str, Any], Body()]
 _NO_FRAME_S = 0.5
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Depends, Query, Response
 
 from perception_stitching.console.desk import TheDesk
+from perception_stitching.console.screens import Text
 
 router = APIRouter(prefix="/setup")
 Crop = tuple[int, int, int, int] | None
-Text = Annotated[str, Body()]
 
 
 def _open(desk: TheDesk, rig: str) -> Any:

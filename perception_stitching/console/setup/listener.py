@@ -1,6 +1,6 @@
 """The process in which `pes doctor` or `pes teach` runs for the console. It commands nothing.
 
-Its arguments are a file descriptor for its messages, and its job as JSON. A line on stdin tells
+Its arguments are its job as JSON, and a file descriptor for its messages. A line on stdin tells
 it to go on, and it ends when stdin closes.
 """
 
@@ -27,6 +27,7 @@ from pes_models.robot.geometry import Pose
 from pes_ros.bringup.description import rig_of
 from pes_ros.bringup.joining import join
 from pes_ros.bringup.supervisor import require_ros
+from pes_ros.console_pipe import packed
 from pes_ros.doctor.findings import Finding, from_message
 from pes_ros.doctor.rig_file import check_rig_file
 from pes_ros.rig.loading import load_rig
@@ -112,15 +113,16 @@ def _png(rgb: np.ndarray) -> str:
     return base64.b64encode(cv2.imencode(".png", rgb)[1].tobytes()).decode()
 
 
-def main(pipe: str, job: str) -> None:
+def main(job: str, pipe: str) -> None:
     # Leaving through the `with` blocks closes an open camera.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     values = json.loads(job)
     work: Callable[..., None] = check if values.pop("do") == "check" else teach
-    with suppress(BrokenPipeError), open(int(pipe), "w", closefd=False) as messages:
+    with suppress(BrokenPipeError), open(int(pipe), "wb", closefd=False) as messages:
 
         def send(**message: Any) -> None:
-            print(json.dumps(message), file=messages, flush=True)
+            messages.write(packed(message))
+            messages.flush()
 
         try:
             work(send, **values)

@@ -91,7 +91,7 @@ class OpenRig:
 
         def fits(policy: str, rig: Rig) -> bool:
             with suppress(InputError, OSError):
-                path = folder.path(policy)
+                path = folder.whole(policy)
                 return bool(slot_cameras(read_manifest(path).setup, framed_for(path, rig)))
             return False
 

@@ -4,6 +4,7 @@ import itertools
 import os
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from perception_stitching.console.desk import Desk
@@ -36,7 +37,7 @@ class Plan:
             raise InputError(f"{unread[0].name} of {name} cannot be read. Set it aside first.")
         if not episodes:
             raise InputError(f"{name} has no episodes. Record some, or bring some back.")
-        self._dataset = Dataset(folder.path(name), tuple(episodes.values()))
+        self._dataset = Dataset(folder.whole(name), tuple(episodes.values()))
         stored = {}
         for item in folder.items():
             with suppress(InputError, OSError):
@@ -82,14 +83,14 @@ class Plan:
         usable = self._dataset.by_source().values()
         count = min(DEFAULT_COUNT, sum(len(one) for one in usable if not gap_fault(one)))
         if request.scripted:
-            stem, anchors = self._free(f"{stem}-scripted"), None
+            stem, anchors = self._free(f"{stem}-scripted", beside=out), None
             # Another seed for each length, so that adding twice repeats no demonstration.
             more = {"episodes": request.scripted, "seed": len(self._dataset.episodes)}
             more_data = {"start_from": dataset, "out": path(stem), **more}
             steps.append(Step("Add scripted demonstrations", "collect", more_data))
             dataset, count = path(stem), min(DEFAULT_COUNT, count + _LEAST_STEPS * request.scripted)
         if not anchors:
-            anchors = self._free(f"{stem}-anchors", ".json")
+            anchors = self._free(f"{stem}-anchors", ".json", out)
             choice = {"datasets": dataset, "out": path(anchors), "count": count}
             steps.append(Step("Choose anchors", "anchors", choice))
         inputs = {"dataset": dataset, "anchors": path(anchors), "out": out}
@@ -100,7 +101,7 @@ class Plan:
         """What the names of things made from the dataset begin with."""
         return "dataset" if self._dataset.path == self._desk.folder.root else self._name
 
-    def _free(self, stem: str, suffix: str = "") -> str:
+    def _free(self, stem: str, suffix: str = "", beside: Path | None = None) -> str:
         names = (f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in itertools.count(1))
-        root, promised = self._desk.folder.root, self._desk.jobs.promised()
+        root, promised = self._desk.folder.root, {beside, *self._desk.jobs.promised()}
         return next(n for n in names if not os.path.lexists(root / n) and root / n not in promised)

@@ -8,7 +8,6 @@ from perception_stitching.console.folder import WorkFolder
 from pes_models.config.curves import CURVES_FILE, read_curves
 from pes_models.config.manifest import Manifest, read_manifest
 from pes_models.errors import InputError
-from pes_models.files.model_folder import MANIFEST_FILE
 from pes_sim.tasks import is_simulated
 
 _PARENTS = ("adapted_from", "stitched_from", "stitched_into")
@@ -16,8 +15,7 @@ _PARENTS = ("adapted_from", "stitched_from", "stitched_into")
 
 def manifest_of(folder: WorkFolder, name: str) -> Manifest:
     """Refuses a policy with a file that leads out of the folder."""
-    folder.path(f"{name}/{MANIFEST_FILE}")
-    manifest = read_manifest(folder.path(name))
+    manifest = read_manifest(folder.whole(name))
     for file in manifest.checksums:
         folder.path(f"{name}/{file}")
     return manifest

@@ -34,19 +34,24 @@ GATE_ONLY = {"teleop": False, "markers": False}
         ("replay", {"episodes": "3"}, "takes a"),
         ("replay", {"out": "../replays"}, "outside"),
         ("policy", {"policy": "link/policy"}, "outside"),
-        ("policy", {"encoder": "../donor:2"}, "outside"),
-        ("anchor_builder", {"datasets": ["demos", "../demos"]}, "outside"),
+        # Its result would be written to the cache.
+        ("policy", {"encoder": "donor:2"}, "parameter"),
+        ("replay", {"source": "demos"}, "leads outside"),
+        ("replay", {"out": "replays"}, "leads outside"),
     ],
 )
 def test_only_our_live_parameters_can_be_set_and_only_to_paths_inside(work, node, values, cause):
     (work / "link").symlink_to(work.parent)
+    for link in (work / "demos" / "snapshots" / "a1", work / "replays" / "removed"):
+        link.parent.mkdir(parents=True)
+        link.symlink_to(work.parent)
     with pytest.raises(InputError, match=cause):
         parameters(WorkFolder(work), node, values)
 
 
 def test_names_among_parameters_become_whole_paths(work):
-    values = parameters(WorkFolder(work), "policy", {"policy": "~", "encoder": "a:b:2"})
-    assert values == {"policy": f"{work}/~", "encoder": f"{work}/a:b:2"}
+    values = parameters(WorkFolder(work), "policy", {"policy": "~"})
+    assert values == {"policy": f"{work}/~"}
 
 
 @pytest.mark.parametrize(
@@ -72,7 +77,7 @@ def test_a_wrong_form_starts_nothing(work, scenario, arguments, cause):
 
 def test_steering_that_was_held_up_or_is_out_of_turn_moves_nothing():
     sent = []
-    pilot = Pilot(SimpleNamespace(is_up=True, send=sent.append))
+    pilot = Pilot(SimpleNamespace(tell=sent.append))
 
     def steer(viewer, age_s=0.0):
         clock_s = time.monotonic() - age_s

@@ -131,6 +131,7 @@ def test_anchors_are_shared_with_replays_and_chosen_anew_for_a_grown_dataset(
 
     make_dataset(work / "other", seed=1)
     assert planned(console, "other") == (["anchors", "train"], "other-anchors.json")
+    assert planned(console, "other", name="other-anchors.json")[1] == "other-anchors-2.json"
     pes.anchors(work / "other", work / "other-anchors.json", count=30)
     writer = DatasetWriter(work / "other", make_episode().setup)
     for seed in range(5):

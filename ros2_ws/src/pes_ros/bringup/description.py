@@ -25,6 +25,8 @@ def describe(scenario: str, values: Mapping[str, object]) -> dict[str, Any]:
         "helpers": [node.name for node in nodes if not node.essential],
         "environment": dds_environment(rig.network),
         "task": rig.setup.task,
+        # The file may be edited, or the policy moved, while the scenario runs.
+        "rig_values": rig.model_dump(mode="json"),
         "has_gate": has_gate,
         "simulated": rig.simulated,
         "automatic": rig.stands_in_for_operator,
@@ -55,4 +57,4 @@ def console_command(scenario: str, values: Mapping[str, object]) -> list[str] | 
     description = describe(scenario, values)
     if not description["arguments"]["console"]:
         return None
-    return [sys.executable, "-m", "perception_stitching.console", json.dumps(description)]
+    return [sys.executable, "-P", "-m", "perception_stitching.console", json.dumps(description)]

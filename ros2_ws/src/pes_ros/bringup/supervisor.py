@@ -36,7 +36,8 @@ def command_line(node: NodeSpec) -> list[str]:
         arguments += ["-r", f"{name}:={target}"]
     for name, value in node.parameters.items():
         arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
-    return [sys.executable, "-m", "pes_ros.nodes", node.executable, *arguments]
+    # Without -P, a Python file in the working folder could take a library's place.
+    return [sys.executable, "-P", "-m", "pes_ros.nodes", node.executable, *arguments]
 
 
 class Graph:

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import Any
 
-from pes_ros.bringup.description import rig_of
 from pes_ros.console_pipe import Message, packed
 from pes_ros.nodes.clients.console.calls import Calls
 from pes_ros.nodes.clients.console.pictures import Pictures
 from pes_ros.nodes.clients.console.sticks import Sticks
 from pes_ros.nodes.clients.console.watch import Watch
 from pes_ros.nodes.clients.remote import Remote
+from pes_ros.rig.schema import Rig
 from pes_ros.timer import PeriodicTimer
 
 _LOOK_S = 0.01
@@ -28,7 +28,7 @@ def serve(scenario: dict[str, Any], reports_fd: int, frames_fd: int) -> None:
     for number in (signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
     arguments, orders = scenario["arguments"], _Orders()
-    rig, timer = rig_of(arguments), PeriodicTimer(_REPORT_S)
+    rig, timer = Rig.model_validate(scenario["rig_values"]), PeriodicTimer(_REPORT_S)
 
     def tell(message: Message) -> None:
         reports.write(packed(message))

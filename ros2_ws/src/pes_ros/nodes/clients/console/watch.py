@@ -135,6 +135,9 @@ class Watch:
                 last = self._values[key] or {}
                 kept = None if last.get("phase") == "finished" else last.get("outcome")
                 value["outcome"] = value.get("message") if told else kept
+                # A press names it, so that two answers to one prompt do not answer the next too.
+                same = last.get("phase") == value["phase"]
+                value["turn"] = last["turn"] if same else time.monotonic()
             self._values[key], self._heard_s[key] = value, time.monotonic()
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
