@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 
 from pes_models.dataset.episode import Episode, Setup
 from pes_models.errors import InputError, require_choice
-from pes_models.robot.preprocess import Camera
+from pes_models.files.limits import require_input_size
+from pes_models.robot.preprocess import DEFAULT_IMAGE_SIZE, Camera
 from pes_sim.placements import SPREAD
 from pes_sim.rendering.cameras import FIXED_CAMERAS, parse_cameras
 
@@ -84,6 +85,18 @@ TASKS = {
         # Pointing at the door, the UR5e's wrist is singular.
         robots=("Panda",),
     ),
+    "square": Task(
+        "NutAssemblySquare",
+        {},
+        time_limit_s=15.0,
+        free_objects=("SquareNut",),
+        centre_m=(-0.07, 0.13, 0.83),
+        # The handle points at the robot, or up to 80 degrees to either side.
+        yaw_rad=math.pi,
+        spread=(0.06, 0.08, 1.4),
+        pivot_m=(0.08, 0.1),
+        robots=("Panda",),
+    ),
     "lift_cluttered": Task(
         "ClutteredLift",
         {"cube": (0.020, 0.022)},
@@ -96,10 +109,16 @@ SCENE_CHANGES = ("lighting", "table", "background")
 
 
 def sim_setup(
-    task: str, cameras: Sequence[str], robot: str = "Panda", render_quality: str = "fast"
+    task: str,
+    cameras: Sequence[str],
+    robot: str = "Panda",
+    render_quality: str = "fast",
+    size: int = DEFAULT_IMAGE_SIZE,
 ) -> Setup:
-    """A checked set-up with the default image size and actions."""
-    setup = Setup(task, tuple(map(Camera, cameras)), robot=robot, render_quality=render_quality)
+    """A checked set-up with the default actions, and images of `size` pixels a side."""
+    require_input_size(size, "--size")
+    sized = tuple(Camera(name, size) for name in cameras)
+    setup = Setup(task, sized, robot=robot, render_quality=render_quality)
     require_simulated(setup)
     return setup
 

@@ -77,11 +77,19 @@ def test_a_seed_gives_the_same_dataset_with_any_number_of_workers(pes, tmp_path)
         (["--cameras", "agentview,agentview"], "twice"),
         (["--robot", "Sawyer"], "UR5e"),
         (["--render-quality", "best"], "fast, full"),
+        (["--size", "0"], "84 or 128"),
     ],
 )
 def test_a_bad_choice_is_refused_and_nothing_is_written(pes, tmp_path, options, named):
     assert named in pes.refused("collect", "--out", tmp_path / "data", *options)
     assert not list(tmp_path.iterdir())
+
+
+def test_human_like_demonstrations_can_have_larger_images(pes, tmp_path):
+    pes.json("collect", "--episodes", 1, "--human-like", "--size", 128, "--out", tmp_path / "data")
+    (episode,) = open_dataset(tmp_path / "data").episodes
+    assert episode.images["agentview"].shape[1:] == (128, 128, 3)
+    assert np.abs(episode.action[:3, :6]).max() < 1e-9
 
 
 def test_an_existing_output_is_kept(pes, tmp_path):

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from pes_models.dataset.pauses import active_steps
 from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_sim.collect import demonstrate
@@ -12,7 +13,7 @@ from pes_sim.tasks import TASKS, sim_setup
 from pes_sim.world import World
 from tests.support.simulation import follow_expert, red_centre
 
-BODIES = {"push": "cube_main", "can": "Can_main", "door": "Door_main"}
+BODIES = {"push": "cube_main", "can": "Can_main", "door": "Door_main", "square": "SquareNut_main"}
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +43,29 @@ def test_a_disturbed_demonstration_succeeds_and_replays_after_another_placement(
     replayed = replay_episode(undrawn, ReplayJob(episode))
     assert replayed.success
     assert np.array_equal(replayed.pose, episode.pose)
+
+
+@pytest.mark.parametrize("task", BODIES)
+def test_a_human_like_demonstration_succeeds_with_pauses_and_no_clean_labels(undrawn):
+    episode = demonstrate(undrawn, 4, human_like=True)
+    assert episode.success
+    assert not active_steps(episode).all()
+    for pose, target, action in zip(episode.pose, episode.target, episode.action, strict=True):
+        labelled = undrawn.setup.actions.target(action, Pose.from_array(pose), Pose())
+        assert labelled.distance_m(Pose.from_array(target)) < 1e-6
+
+
+@pytest.mark.parametrize("task", ["square"])
+def test_the_expert_turns_its_wrist_to_the_nut_and_back(undrawn):
+    undrawn.reset(0)
+    scene, start = undrawn.scene(), undrawn.pose()
+    scene["qpos"][-4:] = np.roll(Pose().moved(0, (0, 0, np.pi + 1.3)).quaternion, 1)
+    undrawn.restore(scene)
+    follow_expert(undrawn, 30)
+    assert undrawn.pose().angle_rad(start) > 1.0
+    follow_expert(undrawn, 90)
+    assert undrawn.success()
+    assert undrawn.pose().angle_rad(start) < 0.4
 
 
 @pytest.mark.parametrize("task", BODIES)

@@ -6,15 +6,23 @@ import typer
 from perception_stitching.cli.options import Force, Json, Seed, comma_list
 from perception_stitching.cli.output import show, working
 from perception_stitching.cli.sim_options import Cameras, RenderQuality, Workers
+from pes_models.robot.preprocess import DEFAULT_IMAGE_SIZE
 
 
 def command(
     out: Annotated[Path, typer.Option(help="The dataset folder to write.")],
-    task: Annotated[str, typer.Option(help="lift, stack, push, can or door.")] = "lift",
+    task: Annotated[str, typer.Option(help="lift, stack, push, can, door or square.")] = "lift",
     cameras: Cameras = "frontview,agentview",
     episodes: Annotated[int, typer.Option(min=1, help="Successful episodes to keep.")] = 150,
     robot: Annotated[str, typer.Option(help="Panda, or UR5e with a Robotiq 2F-85.")] = "Panda",
     render_quality: RenderQuality = "fast",
+    size: Annotated[int, typer.Option(help="The images' side, in pixels.")] = DEFAULT_IMAGE_SIZE,
+    human_like: Annotated[
+        bool,
+        typer.Option(
+            "--human-like", help="Demonstrate late and unevenly, with pauses and in several ways."
+        ),
+    ] = False,
     start_from: Annotated[
         Path | None,
         typer.Option(help="Begin with a copy of this simulated dataset, and take its set-up."),
@@ -38,6 +46,8 @@ def command(
             episodes=episodes,
             robot=robot,
             render_quality=render_quality,
+            size=size,
+            human_like=human_like,
             start_from=start_from,
             seed=seed,
             workers=workers,

@@ -13,6 +13,7 @@ from pes_sim.experts.door import open_door
 from pes_sim.experts.lift import lift_cube
 from pes_sim.experts.moves import Command
 from pes_sim.experts.push import push_cube
+from pes_sim.experts.square import thread_nut
 from pes_sim.experts.stack import stack_cubes
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ EXPERTS: dict[str, Callable[[World], Command]] = {
     "push": push_cube,
     "can": move_can,
     "door": open_door,
+    "square": thread_nut,
 }
 
 

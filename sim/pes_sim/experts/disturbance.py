@@ -14,6 +14,19 @@ SLIP_S = (0.4, 0.8)
 SLIP_LATEST_S = 2.4
 
 
+class Drift:
+    """Noise with standard deviations `scale`, of which `exp(-decay)` outlasts each step."""
+
+    def __init__(self, random: np.random.Generator, scale: np.ndarray, decay: float) -> None:
+        self._random, self._scale, self._kept = random, scale, math.exp(-decay)
+        self._value: np.ndarray = random.normal(0, scale)
+
+    def __call__(self) -> np.ndarray:
+        fresh = math.sqrt(1 - self._kept**2) * self._random.normal(0, self._scale)
+        self._value = self._kept * self._value + fresh
+        return self._value
+
+
 class Disturbance:
     """A drift on the target throughout, and optionally one slip at a random moment.
 
@@ -23,9 +36,8 @@ class Disturbance:
     """
 
     def __init__(self, placement: int, period_s: float, with_slip: bool) -> None:
-        self._random = np.random.default_rng([placement, 1])
-        self._kept = math.exp(-period_s / NOISE_MEMORY_S)
-        self._drift: np.ndarray = self._random.normal(0, NOISE_SCALE)
+        random = np.random.default_rng([placement, 1])
+        self._drift = Drift(random, NOISE_SCALE, period_s / NOISE_MEMORY_S)
         slip = np.random.default_rng([placement, 2])
         first = round(slip.uniform(0, SLIP_LATEST_S) / period_s)
         self._slip = range(first, first + with_slip * round(slip.uniform(*SLIP_S) / period_s))
@@ -37,9 +49,8 @@ class Disturbance:
     def __call__(self, command: Command) -> Command:
         """What is executed in place of the next command."""
         self._step += 1
-        fresh = math.sqrt(1 - self._kept**2) * self._random.normal(0, NOISE_SCALE)
-        self._drift = self._kept * self._drift + fresh
-        target = command.target.moved(self._drift[:3], self._drift[3:])
+        drift = self._drift()
+        target = command.target.moved(drift[:3], drift[3:])
         if self._step not in self._slip:
             return Command(target, command.closed)
         if self._step == self._slip.start:

@@ -43,17 +43,23 @@ def grasp(tool: Pose, width_m: float, open_width_m: float, box: Pose) -> Command
 
 def toward(tool: Pose, offset_m: np.ndarray, box: Pose) -> Pose:
     """A target that moves the tool by `offset_m`, pointing down and square to the box."""
-    tool_yaw, box_yaw = _yaw(tool), _yaw(box)
-    yaw = tool_yaw + math.remainder(box_yaw - tool_yaw, math.pi / 2)
+    tool_yaw, box_yaw = yaw_of(tool), yaw_of(box)
+    return pointing_down(tool, offset_m, tool_yaw + math.remainder(box_yaw - tool_yaw, math.pi / 2))
+
+
+def pointing_down(
+    tool: Pose, offset_m: np.ndarray, yaw: float, max_turn_rad: float = MAX_TURN_RAD
+) -> Pose:
+    """A target that moves the tool by `offset_m`, and turns it down and to that heading."""
     down = Rotation.from_euler("xz", [math.pi, yaw])
     turn = (down * tool.rotation.inv()).as_rotvec()
     return tool.moved(
         np.clip(LEAD * offset_m, -MAX_LEAD_M, MAX_LEAD_M),
-        np.clip(turn, -MAX_TURN_RAD, MAX_TURN_RAD),
+        np.clip(turn, -max_turn_rad, max_turn_rad),
     )
 
 
-def _yaw(pose: Pose) -> float:
+def yaw_of(pose: Pose) -> float:
     """The heading of the x axis, or of the y axis for a box that has rolled onto its x face."""
     axes = pose.rotation.as_matrix()
     x, y, _ = axes[:, 0] if abs(axes[2, 0]) < 0.7 else axes[:, 1]

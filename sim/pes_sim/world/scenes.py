@@ -44,6 +44,17 @@ class CanOnly(robosuite.environments.manipulation.pick_place.PickPlaceCan):
         _add_closeview(self.model, at_m=(0.1, -0.25, 0.86), from_m=(0.62, -0.25, 1.38))
 
 
+class SquareOnly(robosuite.environments.manipulation.nut_assembly.NutAssemblySquare):
+    """NutAssemblySquare without the round nut that robosuite parks out of sight, and simulates."""
+
+    def _load_model(self) -> None:
+        super()._load_model()
+        spare = self.nuts.pop()
+        self.model.worldbody.remove(spare.get_obj())
+        self.model.mujoco_objects = self.nuts
+        del self.placement_initializer.samplers[f"{spare.name}Sampler"]
+
+
 class DoorWithCloseview(robosuite.Door):
     """Door, with a camera on the lever."""
 
@@ -57,6 +68,7 @@ def environment_class(name: str) -> Any:
     own = {
         "Push": Push,
         "PickPlaceCan": CanOnly,
+        "NutAssemblySquare": SquareOnly,
         "Door": DoorWithCloseview,
         "ClutteredLift": ClutteredLift,
     }

@@ -67,7 +67,7 @@ export function promptOf(scenario) {
   };
 }
 
-const TASKS = { lift: "lift the cube", stack: "put the red cube on the green one", door: "open the door" };
+const TASKS = { lift: "lift the cube", stack: "put the red cube on the green one", door: "open the door", square: "put the nut on the square peg" };
 const taskOf = ({ task }) => (Object.hasOwn(TASKS, task) ? TASKS[task] : `do the task '${task}'`);
 
 function messageOf(scenario, session, unarmed) {
