@@ -80,7 +80,7 @@ def fit_encoder(
         )
         actions = _expected_actions(decoder, encodings, examples.states[frames])
         loss = (encodings[index] - wanted).norm(dim=1).mean() / wanted.norm(dim=1).mean()
-        loss = loss + ACTION_WEIGHT * (actions - wanted_actions[frames]).abs().sum(dim=1).mean()
+        loss = loss + ACTION_WEIGHT * (actions - wanted_actions[frames]).abs().sum(dim=-1).mean()
         if not loss.isfinite():
             raise InputError("The fit diverged: its loss is not finite. Check the data's units.")
         optimizer.zero_grad()
@@ -96,6 +96,6 @@ def fit_encoder(
 
 
 def _expected_actions(decoder: Decoder, encodings: Sequence[Tensor], states: Tensor) -> Tensor:
-    """(N, 7). An LSTM meets each frame with no memory, as at the start of a training window."""
+    """(N, 7), or whole chunks. An LSTM meets each frame with no memory, as a window's first."""
     hidden, _ = decoder([one.unsqueeze(1) for one in encodings], states.unsqueeze(1))
     return decoder.head.expectation(hidden.squeeze(1))

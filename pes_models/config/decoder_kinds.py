@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-DecoderName = Literal["mlp", "lstm"]
+DecoderName = Literal["mlp", "lstm", "chunk"]
 
 
 @dataclass(frozen=True)
@@ -13,13 +13,16 @@ class DecoderKind:
     Attributes:
         window: The consecutive frames in one training sample.
         recurrent: Whether it keeps a memory. It then takes a preset's `lstm_` values.
+        chunked: Whether it predicts several steps at once, as a preset's `chunk_steps` says.
     """
 
     window: int = 1
     recurrent: bool = False
+    chunked: bool = False
 
 
 DECODER_KINDS: dict[str, DecoderKind] = {
     "mlp": DecoderKind(),
     "lstm": DecoderKind(window=10, recurrent=True),
+    "chunk": DecoderKind(chunked=True),
 }

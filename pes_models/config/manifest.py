@@ -12,7 +12,13 @@ from pes_models.config.decoder_kinds import DECODER_KINDS, DecoderName
 from pes_models.dataset.episode import EncoderKind, Setup
 from pes_models.dataset.views import ViewSummary
 from pes_models.errors import InputError
-from pes_models.files.limits import MAX_ANCHORS, MAX_LAYER_WIDTH, MAX_LAYERS, require_episode
+from pes_models.files.limits import (
+    MAX_ANCHORS,
+    MAX_CHUNK_STEPS,
+    MAX_LAYER_WIDTH,
+    MAX_LAYERS,
+    require_episode,
+)
 from pes_models.files.model_folder import (
     MANIFEST_FILE,
     digest,
@@ -39,7 +45,8 @@ class EncoderSpec:
 
     Attributes:
         anchor_set: The id of the anchors, of which there are `anchors`.
-        trunk: `frozen` is a pretrained `backbone` to layer2; `trained` is a whole one.
+        trunk: `frozen` is a pretrained `backbone` to layer2, which `origin` may say was
+            fine-tuned. `trained` is a whole one.
         interface: The representation that turns keypoints into the decoder's input.
         centred: Whether the anchors' mean is taken off each embedding first.
         embedding: The embedding's width. Without it, the number of anchors, as in the paper.
@@ -76,6 +83,20 @@ class EncoderSpec:
 
 
 @dataclass(frozen=True)
+class ChunkSpec:
+    """How many steps a chunk decoder predicts, and how many are `executed` before the next.
+
+    A chunk is (steps, 7) in an action's units, and its first row is an ordinary action. Where those
+    are added to the measured pose, every row is added to the one that was observed, so later rows
+    can exceed 1. Fixed targets correct the arm's errors, which actions in a row would add up.
+    Where actions are added to the last target they give fixed targets already, and each row is one.
+    """
+
+    steps: Annotated[int, Field(gt=0, le=MAX_CHUNK_STEPS)]
+    executed: Annotated[int, Field(gt=0, le=MAX_CHUNK_STEPS)]
+
+
+@dataclass(frozen=True)
 class DecoderSpec:
     """How to build the decoder. `reference_quaternion` settles the sign of measured ones."""
 
@@ -86,6 +107,7 @@ class DecoderSpec:
     layers: _Count = 2
     modes: _Count = 5
     origin: dict[str, Any] = field(default_factory=dict)
+    chunk: ChunkSpec | None = None
 
     @property
     def memory_shape(self) -> tuple[int, ...] | None:
@@ -217,4 +239,6 @@ def _as_json(manifest: Manifest) -> dict[str, Any]:
         for name in ("backbone", "live_batch_norm"):
             if encoder[name] == getattr(EncoderSpec, name):
                 del encoder[name]
+    if manifest.decoder.chunk is None:
+        del content["decoder"]["chunk"]
     return content

@@ -6,9 +6,18 @@ from typing import Any, Literal, cast
 
 from pes_models.config.backbones import DEFAULT_BACKBONE, BackboneName
 from pes_models.config.decoder_kinds import DECODER_KINDS, DecoderName
-from pes_models.config.manifest import DecoderSpec, EncoderSpec, Manifest, RepresentationName
+from pes_models.config.manifest import (
+    ChunkSpec,
+    DecoderSpec,
+    EncoderSpec,
+    Manifest,
+    RepresentationName,
+)
 from pes_models.dataset.episode import Setup
-from pes_models.errors import require_choice
+from pes_models.errors import InputError, require_choice
+from pes_models.files.limits import MAX_CHUNK_STEPS
+
+FINE_TUNING_RATE = 3e-4
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,8 @@ class Preset:
         overlays: The folder of pictures to overlay. Without one, they are generated.
         skip_pauses: Whether steps in which nothing moves are left out.
         landmark_weight: The weight of the loss that makes encoders agree on landmarks.
+        chunk_steps, executed_steps: The steps that a chunk decoder predicts, and those it executes.
+        trunk_rate: Above zero, a frozen trunk is fine-tuned at this rate, and frozen afterwards.
         name, method: What a policy records of where these values came from.
     """
 
@@ -67,8 +78,18 @@ class Preset:
     overlays: str | None = None
     skip_pauses: bool = False
     landmark_weight: float = 0.0
+    chunk_steps: int = 16
+    executed_steps: int = 8
+    trunk_rate: float = 0.0
     name: str = "default"
     method: str = "pes"
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.executed_steps <= self.chunk_steps <= MAX_CHUNK_STEPS:
+            raise InputError(
+                f"Cannot execute {self.executed_steps} of a chunk's {self.chunk_steps} steps. Give "
+                f"a chunk at most {MAX_CHUNK_STEPS} steps, and execute from 1 to all of them."
+            )
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -92,7 +113,9 @@ class Preset:
         reference_quaternion: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 0.0),
     ) -> Manifest:
         """An untrained policy's manifest: `Policy(preset.manifest(...))` has random weights."""
-        width = self.lstm_width if DECODER_KINDS[decoder].recurrent else self.mlp_width
+        kind = DECODER_KINDS[decoder]
+        width = self.lstm_width if kind.recurrent else self.mlp_width
+        chunk = ChunkSpec(self.chunk_steps, self.executed_steps) if kind.chunked else None
         encoder = EncoderSpec(
             anchor_set,
             anchors,
@@ -106,7 +129,13 @@ class Preset:
         return Manifest(
             setup,
             (encoder,) * len(setup.cameras),
-            DecoderSpec(cast(DecoderName, decoder), width, self.sigma_floor, reference_quaternion),
+            DecoderSpec(
+                cast(DecoderName, decoder),
+                width,
+                self.sigma_floor,
+                reference_quaternion,
+                chunk=chunk,
+            ),
         )
 
 

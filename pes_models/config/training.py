@@ -8,7 +8,7 @@ from typing import Any
 from pes_models.config.backbones import BACKBONES
 from pes_models.config.decoder_kinds import DECODER_KINDS
 from pes_models.config.methods import with_method
-from pes_models.config.presets import Preset, find_preset
+from pes_models.config.presets import FINE_TUNING_RATE, Preset, find_preset
 from pes_models.dataset.reframing import Crops
 from pes_models.errors import InputError, require_choice
 
@@ -25,6 +25,7 @@ class TrainingConfig:
         keep_failed: Whether episodes that are marked as failed are learnt from too.
         method, and all below it: Changes to the preset. None keeps the preset's own value.
         shift, solo: Whether to use random translations, and the loss on each slot alone.
+        fine_tune: Whether the pretrained trunk learns too.
     """
 
     cameras: Sequence[str] | None = None
@@ -44,6 +45,9 @@ class TrainingConfig:
     augment: Sequence[str] | None = None
     overlays: str | Path | None = None
     live_batch_norm: bool | None = None
+    fine_tune: bool | None = None
+    chunk_steps: int | None = None
+    executed_steps: int | None = None
 
     def __post_init__(self) -> None:
         preset = self.resolved_preset()
@@ -51,7 +55,10 @@ class TrainingConfig:
         require_choice("decoder", self.decoder, DECODER_KINDS)
         if self.steps is not None and self.steps < 1:
             raise InputError(f"Training needs at least 1 step, not {self.steps}. Raise --steps.")
-        for name in ("shift", "weights", "live_batch_norm"):
+        for name in ("chunk_steps", "executed_steps"):
+            if getattr(self, name) is not None and not DECODER_KINDS[self.decoder].chunked:
+                raise InputError(f"--{name.replace('_', '-')} needs --decoder chunk. Add that.")
+        for name in ("shift", "weights", "live_batch_norm", "fine_tune"):
             if getattr(self, name) and preset.trunk != "frozen":
                 raise InputError(
                     f"--{name.replace('_', '-')} needs a frozen trunk, which --preset "
@@ -72,5 +79,8 @@ class TrainingConfig:
             "augment": None if self.augment is None else tuple(dict.fromkeys(self.augment)),
             "overlays": str(self.overlays) if self.overlays else None,
             "live_batch_norm": self.live_batch_norm,
+            "trunk_rate": None if self.fine_tune is None else self.fine_tune * FINE_TUNING_RATE,
+            "chunk_steps": self.chunk_steps,
+            "executed_steps": self.executed_steps,
         }
         return replace(preset, **{name: one for name, one in changes.items() if one is not None})

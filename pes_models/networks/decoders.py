@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from pes_models.config.manifest import DecoderSpec
+from pes_models.networks.chunk_head import ChunkHead
 from pes_models.networks.gmm_head import GMMHead
 from pes_models.robot.preprocess import STATE_SIZE
 
@@ -17,7 +18,7 @@ STATE_WIDTH = 64
 
 
 class Decoder(nn.Module):
-    """What all decoders share: the state's embedding before the `body`, and a GMM head after it.
+    """What all decoders share: the state's embedding before the `body`, and a mixture after it.
 
     `anchor_inputs` (slots, anchors, anchors) is what each slot gave for the anchors when this
     decoder was trained. Every later stitch aligns to it, so errors do not pile up.
@@ -34,7 +35,8 @@ class Decoder(nn.Module):
         self.register_buffer("anchor_inputs", torch.eye(anchors).repeat(slots, 1, 1))
         self.state = nn.Linear(STATE_SIZE, STATE_WIDTH)
         self.body = self._make_body(spec, STATE_WIDTH + slots * anchors)
-        self.head = GMMHead(spec.width, spec.modes, spec.sigma_floor)
+        shape = (spec.width, spec.modes, spec.sigma_floor)
+        self.head = ChunkHead(*shape, spec.chunk.steps) if spec.chunk else GMMHead(*shape)
 
     def forward(
         self, encodings: Sequence[Tensor], states: Tensor, memory: Tensor | None = None
@@ -51,7 +53,7 @@ class Decoder(nn.Module):
 
 
 class MLPDecoder(Decoder):
-    """A decoder that acts on each frame alone."""
+    """A decoder that acts on each frame alone. With a `ChunkHead`, it is the chunk decoder."""
 
     def _make_body(self, spec: DecoderSpec, inputs: int) -> nn.Module:
         body = nn.Sequential()
@@ -71,4 +73,4 @@ class LSTMDecoder(Decoder):
         return hidden, torch.stack(after)
 
 
-DECODERS: dict[str, type[Decoder]] = {"mlp": MLPDecoder, "lstm": LSTMDecoder}
+DECODERS: dict[str, type[Decoder]] = {"mlp": MLPDecoder, "lstm": LSTMDecoder, "chunk": MLPDecoder}

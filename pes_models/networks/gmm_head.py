@@ -20,10 +20,11 @@ class GMMHead(nn.Module):
 
     def forward(self, hidden: Tensor) -> Tensor:
         """The mean of the likeliest mode."""
-        means = self._by_mode(self.means(hidden)).tanh()
-        likeliest = self.logits(hidden).argmax(dim=-1, keepdim=True)
-        chosen = likeliest == torch.arange(self.modes, device=hidden.device)
-        return (means * chosen.unsqueeze(-1)).sum(dim=-2)
+        return likeliest_mode(self._by_mode(self.means(hidden)).tanh(), self.logits(hidden))
+
+    def predict(self, hidden: Tensor) -> Tensor:
+        """What a control step gives, which for this head is that one action."""
+        return self(hidden)
 
     def expectation(self, hidden: Tensor) -> Tensor:
         """The mixture's mean. Unlike the likeliest mode, it has a gradient between modes."""
@@ -39,3 +40,10 @@ class GMMHead(nn.Module):
 
     def _by_mode(self, values: Tensor) -> Tensor:
         return values.reshape(*values.shape[:-1], self.modes, ACTION_SIZE)
+
+
+def likeliest_mode(means: Tensor, logits: Tensor) -> Tensor:
+    """Of means (..., modes, size), those (..., size) with the highest of logits (..., modes)."""
+    modes = torch.arange(means.shape[-2], device=means.device)
+    chosen = logits.argmax(dim=-1, keepdim=True) == modes
+    return (means * chosen.unsqueeze(-1)).sum(dim=-2)

@@ -45,7 +45,7 @@ class ControlStep(nn.Module):
     """One step of control, which is what every backend runs.
 
     Inputs: an image (1, size, size, 3) per slot that sees, the state (1, 9), and an LSTM's memory.
-    Outputs: the action (1, 7), and an LSTM's next memory.
+    Outputs: the action (1, 7) or the chunk (1, steps, 7), and an LSTM's next memory.
     """
 
     def __init__(self, policy: Policy, blind_index: int | None = None) -> None:
@@ -64,7 +64,7 @@ class ControlStep(nn.Module):
         ]
         state = next(remaining).unsqueeze(1)
         hidden, memory = self.policy.decoder(encodings, state, next(remaining, None))
-        action = self.policy.decoder.head(hidden.squeeze(1))
+        action = self.policy.decoder.head.predict(hidden.squeeze(1))
         return (action,) if memory is None else (action, memory)
 
 

@@ -44,7 +44,7 @@ class Trunk(nn.Module):
         self, frozen: bool, backbone: str = DEFAULT_BACKBONE, stages: int | None = None
     ) -> None:
         super().__init__()
-        self.frozen = frozen
+        self.frozen = self._pretrained = frozen
         self.backbone = backbone
         self.stages = stages or (2 if frozen else 4)
         self.statistics: Statistics = "stored"
@@ -80,7 +80,12 @@ class Trunk(nn.Module):
                 nn.init.kaiming_normal_(module.weight, mode="fan_out", nonlinearity="relu")
 
     def train(self, mode: bool = True) -> "Trunk":
-        return super().train(mode and not self.frozen)
+        return super().train(mode and not self._pretrained)
+
+    def thaw(self) -> None:
+        """Let a frozen trunk learn. Its BatchNorm statistics stay, so it is stored as it was."""
+        self.frozen = False
+        self.requires_grad_(True)
 
     def normalise_by(self, statistics: Statistics) -> None:
         for module in self.modules():

@@ -10,6 +10,8 @@ from pes_models.config.manifest import Manifest, read_manifest, read_weights
 from pes_models.errors import InputError, require_choice
 from pes_models.robot.observation import Observation
 from pes_models.robot.preprocess import state_vector
+from pes_models.runtime.chunks import ChunkPlayer, Inference
+from pes_models.runtime.scheduled import Reference, ScheduledPolicy
 from pes_models.runtime.step_inputs import blank_inputs
 
 BACKENDS = ("auto", "onnx", "eager", "cuda")
@@ -38,6 +40,7 @@ class Runtime:
         self._backend = backend
         self._blind_index = blind_index
         self._reference_quaternion = np.array(manifest.decoder.reference_quaternion)
+        self._scheduled = self.scheduled() if manifest.decoder.chunk else None
 
     def warm_up(self) -> None:
         """Take the slow first steps now, before an arm depends on them."""
@@ -48,11 +51,35 @@ class Runtime:
         self.reset()
 
     def reset(self) -> None:
-        """Forget the past. Call it at the start of each episode."""
+        """Forget the past. Call it at the start of each episode, and after a takeover."""
         self._backend.reset()
+        if self._scheduled:
+            self._scheduled.reset()
 
     def act(self, observation: Observation) -> np.ndarray:
-        """The action, float32 (7,) in [-1, 1]."""
+        """The action, float32 (7,) in [-1, 1]. Call it once for each step, with any decoder."""
+        inputs = self._inputs(observation)
+        if self._scheduled is None:
+            return self._backend.step(inputs)
+        action = self._scheduled.act(observation)
+        assert action is not None, "a chunk that is computed at once is never late"
+        return action
+
+    def predict(self, observation: Observation) -> np.ndarray:
+        """A whole chunk (steps, 7), as `ChunkSpec` defines it. Other decoders give one row."""
+        return np.atleast_2d(self._backend.step(self._inputs(observation)))
+
+    def scheduled(self, inference: Inference | None = None) -> ScheduledPolicy:
+        """This policy, with its chunks computed by `inference`."""
+        spec, chunk = self.setup.actions, self.manifest.decoder.chunk
+        scales = np.array([spec.position_scale_m] * 3 + [spec.rotation_scale_rad] * 3 + [1.0])
+        reference: Reference = "observed" if spec.reference == "measured" else "target"
+        player = ChunkPlayer(chunk.executed if chunk else 1, inference)
+        return ScheduledPolicy(
+            lambda seen: self.predict(seen[-1]) * scales, reference, spec, player
+        )
+
+    def _inputs(self, observation: Observation) -> dict[str, np.ndarray]:
         cameras = self.setup.cameras
         if len(observation.images) != len(cameras):
             raise InputError(
@@ -73,7 +100,7 @@ class Runtime:
         if not np.isfinite(state).all():
             # A ReLU can turn NaN into zero, which would give an action that looks valid.
             raise InputError("The robot's state holds a NaN or an infinity. Check its driver.")
-        return self._backend.step(inputs | {"state": state[None]})
+        return inputs | {"state": state[None]}
 
 
 def open_runtime(

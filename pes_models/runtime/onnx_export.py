@@ -29,6 +29,7 @@ def onnx_graph(policy: Policy, blind_index: int | None = None) -> bytes:
             opset_version=OPSET,
             dynamo=False,
         )
+    chunk = manifest.decoder.chunk
     model = onnx.load_from_string(content.getvalue())
     onnx.helper.set_model_props(
         model,
@@ -36,6 +37,7 @@ def onnx_graph(policy: Policy, blind_index: int | None = None) -> bytes:
             "policy_id": manifest.id,
             "setup": json.dumps(asdict(manifest.setup)),
             "reference_quaternion": json.dumps(manifest.decoder.reference_quaternion),
-        },
+        }
+        | ({"executed_steps": str(chunk.executed)} if chunk else {}),
     )
     return model.SerializeToString()

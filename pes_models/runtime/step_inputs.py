@@ -3,6 +3,7 @@
 import numpy as np
 
 from pes_models.config.manifest import Manifest
+from pes_models.robot.actions import ACTION_SIZE
 from pes_models.robot.preprocess import STATE_SIZE
 
 
@@ -20,4 +21,11 @@ def blank_inputs(manifest: Manifest, blind_index: int | None = None) -> dict[str
 
 
 def output_names(manifest: Manifest) -> list[str]:
-    return ["action", "next_memory"] if manifest.decoder.memory_shape else ["action"]
+    first = "chunk" if manifest.decoder.chunk else "action"
+    return [first, "next_memory"] if manifest.decoder.memory_shape else [first]
+
+
+def prediction_shape(manifest: Manifest) -> tuple[int, ...]:
+    """That of a step's first output."""
+    chunk = manifest.decoder.chunk
+    return (1, chunk.steps, ACTION_SIZE) if chunk else (1, ACTION_SIZE)

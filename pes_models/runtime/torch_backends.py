@@ -7,8 +7,7 @@ import torch
 
 from pes_models.errors import InputError
 from pes_models.networks.policy import ControlStep, Policy
-from pes_models.robot.actions import ACTION_SIZE
-from pes_models.runtime.step_inputs import blank_inputs
+from pes_models.runtime.step_inputs import blank_inputs, prediction_shape
 
 CAPTURE_WARM_UP_STEPS = 3
 
@@ -47,7 +46,7 @@ class CudaBackend:
             for name, values in blank.items()
             if name != "memory"
         }
-        self._pinned_action = torch.zeros(1, ACTION_SIZE).pin_memory()
+        self._pinned_action = torch.zeros(prediction_shape(policy.manifest)).pin_memory()
         self._stream = torch.cuda.Stream()
         self._graph = torch.cuda.CUDAGraph()
         torch.cuda.synchronize()

@@ -3,10 +3,12 @@
 import hashlib
 from collections import Counter
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from pes_models.anchors.anchor_set import AnchorSet, check_anchors
+from pes_models.config.manifest import ChunkSpec
 from pes_models.config.training import TrainingConfig
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.episode_file import array_checksum
@@ -17,6 +19,7 @@ from pes_models.dataset.reframing import asked_framing, reframed
 from pes_models.dataset.split import split_episodes
 from pes_models.errors import InputError, require_choice
 from pes_models.robot.preprocess import state_vector
+from pes_models.train.chunk_labels import ChunkLabels
 from pes_models.train.landmarks import landmarks, unit_landmarks
 
 
@@ -92,6 +95,15 @@ class TrainingData:
         return self.training_frames[
             np.minimum(starts + np.arange(window), self._episode_ends[starts])
         ]
+
+    def labels(self, frames: np.ndarray, chunk: ChunkSpec | None) -> np.ndarray:
+        """What to learn at training frames (...): actions (..., 7), or chunks (..., steps, 7)."""
+        return self._chunk_labels.chunks(frames, chunk.steps) if chunk else self.actions[frames]
+
+    @cached_property
+    def _chunk_labels(self) -> ChunkLabels:
+        finished = np.ones(len(self.training_frames), bool)
+        return ChunkLabels(self.demonstrations, self.training_frames, self._episode_ends, finished)
 
     def landmark_similarities(self, frames: np.ndarray) -> np.ndarray:
         """The landmarks' similarities (N, anchors) for frame numbers (N,). See landmarks.py."""

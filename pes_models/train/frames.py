@@ -9,6 +9,11 @@ import torch
 from torch import Tensor
 
 from pes_models.augment.appearance import augmentations_named
+from pes_models.augment.translation import (
+    keypoint_translations,
+    random_translations,
+    translate_images,
+)
 from pes_models.config.presets import Preset
 from pes_models.dataset.episode import Episode
 from pes_models.errors import InputError
@@ -23,7 +28,8 @@ from pes_models.train.frame_cache import MAPPED_BYTES, FeatureExtractor, FrameCa
 class SlotFrames:
     """One slot's cached frames. All copies of a frame have the same random translation.
 
-    `extractor` is set where they are translated.
+    `extractor` is set where they are translated. A trunk that is fine-tuned has images cached
+    instead, which are translated anew for each batch if `live_side`, its side in cells, is set.
     """
 
     plain: FrameCache
@@ -31,6 +37,7 @@ class SlotFrames:
     episodes: Sequence[Episode]
     camera: str
     extractor: FeatureExtractor | None
+    live_side: int | None = None
 
     @property
     def paths(self) -> list[Path]:
@@ -43,6 +50,16 @@ class SlotFrames:
         copies = (self.plain, *self.augmented)
         shares = zip(copies, np.array_split(windows, len(copies)), strict=True)
         return torch.cat([copy[share.ravel()] for copy, share in shares if share.size])
+
+    def draw(
+        self, windows: np.ndarray, random: np.random.Generator
+    ) -> tuple[Tensor, Tensor | None]:
+        """That batch, and its translations (B * T, 2) in keypoint units if it has any."""
+        if self.live_side is None:
+            return self.batch(windows), self.plain.translations(windows.ravel())
+        pixels = random_translations(random, windows.size)
+        images = translate_images(self.batch(windows).numpy(), pixels)
+        return torch.from_numpy(images), keypoint_translations(pixels, self.live_side)
 
     def as_recorded(self, frames: np.ndarray) -> Tensor:
         """Frames (N, ...) by their numbers (N,), untranslated, as a running policy sees them."""
@@ -66,19 +83,25 @@ def open_frames(
     budget = MAPPED_BYTES // (len(policy.encoders) * len(augmentations))
     slots = []
     for encoder, camera in zip(policy.encoders, data.setup.cameras, strict=True):
-        if encoder.trunk.side(camera.size) < 2:
+        if (side := encoder.trunk.side(camera.size)) < 2:
             raise InputError(
                 f"Camera '{camera.name}' is too small for this preset: {camera.size} pixels leave "
                 "one cell to find keypoints in. Use larger images, such as 84 pixels."
             )
-        extractor = None
+        extractor = live_side = None
         if encoder.trunk.frozen:
             load_pretrained(encoder.trunk, preset.weights)
-            extractor = FeatureExtractor(encoder.trunk, device)
+            if preset.trunk_rate:
+                encoder.trunk.thaw()
+                live_side = side if preset.shifted else None
+            else:
+                extractor = FeatureExtractor(encoder.trunk, device)
         plain, *augmented = (
             FrameCache(data.episodes, camera, extractor, progress, budget, preset.shifted, one)
             for one in augmentations
         )
         translating = extractor if preset.shifted else None
-        slots.append(SlotFrames(plain, augmented, data.episodes, camera.name, translating))
+        slots.append(
+            SlotFrames(plain, augmented, data.episodes, camera.name, translating, live_side)
+        )
     return slots

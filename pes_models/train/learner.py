@@ -49,11 +49,20 @@ class Learner:
         self._anchor_keypoints = [torch.empty(0)] * len(anchors)
         self._anchor_translations = anchor_translations or [None] * len(anchors)
         self._memory: Tensor | None = None
-        self._rates = (preset.encoder_rate, preset.decoder_rate)
+        self._rates = [preset.encoder_rate, preset.decoder_rate]
         self._solo = nn.ModuleList([_solo_decoder(policy)] if preset.solo_weight else [])
+        trunks = [encoder.trunk for encoder in policy.encoders if preset.trunk_rate]
+        layers = [one for encoder in policy.encoders for one in encoder.children()]
+        by_rate: list[Sequence[nn.Module]] = [
+            [one for one in layers if one not in trunks],
+            [policy.decoder, self._solo],
+        ]
+        if trunks:
+            by_rate.append(trunks)
+            self._rates.append(preset.trunk_rate)
         groups = [
             [value for part in parts for value in part.parameters() if value.requires_grad]
-            for parts in (policy.encoders, [policy.decoder, self._solo])
+            for parts in by_rate
         ]
         self._parameters = [value for group in groups for value in group]
         self.optimizer = torch.optim.Adam([{"params": group} for group in groups], fused=True)
@@ -68,6 +77,7 @@ class Learner:
     ) -> Tensor:
         """Learn from each slot's frames (B * T, ...), states (B, T, 9), actions (B, T, 7).
 
+        A chunk decoder's `actions` are chunks (B, T, steps, 7).
         `landmarks` (B * T, anchors) are the similarities that every encoder is drawn towards.
         """
         preset, decoder = self.preset, self.policy.decoder

@@ -35,7 +35,7 @@ from pes_models.system import keep_freed_memory
 from pes_models.train.curve_log import CurveLog, OnCurve
 from pes_models.train.data import TrainingData
 from pes_models.train.finalize import store_anchors
-from pes_models.train.frame_cache import FrameCache
+from pes_models.train.frame_cache import FeatureExtractor, FrameCache
 from pes_models.train.frames import SlotFrames, open_frames
 from pes_models.train.landmarks import has_two_places
 from pes_models.train.learner import Learner
@@ -139,7 +139,7 @@ def train_policy(
         "augment": list(preset.augment),
         "overlays": overlays_label(preset.augment, preset.overlays),
         "action_error": action_error,
-    }
+    } | ({"fine_tuned": True} if preset.trunk_rate else {})
     slot_specs = zip(manifest.encoders, data.setup.cameras, data.recorded_cameras, strict=True)
     policy.manifest = replace(
         manifest,
@@ -184,9 +184,12 @@ def _standardise(
     policy.decoder.state_scale = 1 / states.std(0, correction=0).maximum(
         torch.tensor(MIN_STATE_STD)
     )
-    for encoder, cache in zip(policy.encoders, caches, strict=True):
+    for encoder, spec, cache in zip(policy.encoders, policy.manifest.encoders, caches, strict=True):
         if encoder.trunk.frozen:
             encoder.keypoints.standardise(cache[sample[::4]])
+        elif spec.trunk == "frozen":
+            extract = FeatureExtractor(encoder.trunk, torch.device("cpu"))
+            encoder.keypoints.standardise(extract(cache[sample[::4]].numpy()).clone())
 
 
 def _learn(
@@ -204,7 +207,8 @@ def _learn(
         learner.restore(state)
         log.restore(state, learner.done, learner.device)
     first = learner.done
-    shape = learner.preset.batch_shape(learner.policy.manifest.decoder.kind)
+    decoder = learner.policy.manifest.decoder
+    shape = learner.preset.batch_shape(decoder.kind)
     due = validation.due_steps(learner.steps, math.prod(shape))
     losses: deque[Tensor] = deque(maxlen=50)
     saved_s = time.monotonic()
@@ -216,11 +220,12 @@ def _learn(
         random = np.random.default_rng([seed, step])
         learner.noise.manual_seed(int(random.integers(2**31)))
         frames = data.sample(random, *shape)
+        batches, translations = zip(*(slot.draw(frames, random) for slot in slots), strict=True)
         loss = learner.step(
-            [slot.batch(frames) for slot in slots],
+            batches,
             torch.from_numpy(data.states[frames]),
-            torch.from_numpy(data.actions[frames]),
-            [slot.plain.translations(frames.ravel()) for slot in slots],
+            torch.from_numpy(data.labels(frames, decoder.chunk)),
+            translations,
             torch.from_numpy(data.landmark_similarities(frames.ravel())),
         )
         losses.append(loss)

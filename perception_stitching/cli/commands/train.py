@@ -10,6 +10,7 @@ from perception_stitching.cli.output import show, working
 from perception_stitching.cli.trunk_options import Backbone, Overlays, Weights, augmentation_list
 from pes_models.config.backbones import DEFAULT_BACKBONE
 from pes_models.config.decoder_kinds import DECODER_KINDS
+from pes_models.config.presets import Preset
 
 _BY_PRESET = "on, but not with --preset paper"
 
@@ -33,7 +34,20 @@ def command(
             "no-disentanglement or l1-l2."
         ),
     ] = "pes",
-    decoder: Annotated[str, typer.Option(help=f"{' or '.join(DECODER_KINDS)}.")] = "mlp",
+    decoder: Annotated[str, typer.Option(help=f"One of {', '.join(DECODER_KINDS)}.")] = "mlp",
+    chunk_steps: Annotated[
+        int | None,
+        typer.Option(
+            help="The steps that the chunk decoder predicts.", show_default=str(Preset.chunk_steps)
+        ),
+    ] = None,
+    executed_steps: Annotated[
+        int | None,
+        typer.Option(
+            help="How many of them it executes before it predicts again.",
+            show_default=str(Preset.executed_steps),
+        ),
+    ] = None,
     steps: Annotated[
         int | None, typer.Option(help="Training steps. Default: by the dataset's size.")
     ] = None,
@@ -62,6 +76,9 @@ def command(
     ] = False,
     backbone: Backbone = DEFAULT_BACKBONE,
     weights: Weights = None,
+    fine_tune: Annotated[
+        bool, typer.Option("--fine-tune", help="Train the pretrained trunk too. It wants a GPU.")
+    ] = False,
     augment: Annotated[
         str, typer.Option(help="Appearance augmentations: overlay, conv, both (A,B) or none.")
     ] = "none",
@@ -92,6 +109,8 @@ def command(
         preset=preset,
         method=method,
         decoder=decoder,
+        chunk_steps=chunk_steps,
+        executed_steps=executed_steps,
         steps=steps,
         skip_pauses=skip_pauses,
         shift=shift,
@@ -99,6 +118,7 @@ def command(
         keep_failed=keep_failed,
         backbone=backbone,
         weights=weights,
+        fine_tune=fine_tune,
         augment=augmentation_list(augment),
         overlays=overlays,
         live_batch_norm=live_batch_norm,

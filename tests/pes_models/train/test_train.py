@@ -71,7 +71,11 @@ def test_solo_changes_what_the_encoders_learn_and_stores_nothing_more(tiny, tmp_
         assert usual != solo
 
 
-@pytest.mark.parametrize("recipe", [{}, {"decoder": "lstm"}, {"solo": False}], ids=str)
+@pytest.mark.parametrize(
+    "recipe",
+    [{}, {"decoder": "lstm"}, {"solo": False}, {"decoder": "chunk", "fine_tune": True}],
+    ids=str,
+)
 def test_an_interrupted_run_resumes_and_gives_the_same_policy(tiny, tmp_path, monkeypatch, recipe):
     def die(stage, done, total):
         if (stage, done) == ("Training", 4):

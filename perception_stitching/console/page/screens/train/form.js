@@ -3,7 +3,7 @@
 import { get, post } from "../../parts/api.js";
 import { address, button, counted, field, fill, h, problem, select } from "../../parts/dom.js";
 
-const DECODERS = { mlp: "mlp: acts on each moment alone", lstm: "lstm: has a memory" };
+const DECODERS = { mlp: "mlp: acts on each moment alone", lstm: "lstm: has a memory", chunk: "chunk: plans several steps at once" };
 const number = (attributes) => h("input", { type: "number", inputmode: "numeric", ...attributes });
 const tick = (box, ...label) => h("label", { class: "tick" }, box, h("span", {}, label));
 
