@@ -35,7 +35,8 @@ class Lab(ExitStack):
         return self.enter_context(Graph(plan(scenario, {"markers": False} | arguments)))
 
     def driver(self, name, kind, module="tests.support.stand_ins.robot", **parameters):
-        arguments = command_line(NodeSpec(kind, name, parameters))[3:]
+        words = command_line(NodeSpec(kind, name, parameters))
+        arguments = words[words.index(kind) :]
         process = subprocess.Popen([sys.executable, "-m", module, *arguments], cwd=ROOT)
         self.callback(process.wait)
         self.callback(process.kill)
