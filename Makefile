@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-EXTRAS := sim,realsense,bags,lerobot,bench,rl,test,lint
+EXTRAS := sim,realsense,bags,lerobot,openpi,bench,rl,test,lint
 # With a sourced ROS 2, its rclpy is used, and that needs the system's Python packages.
 ifdef ROS_DISTRO
 VENV_FLAGS := --system-site-packages

@@ -85,6 +85,7 @@ setup(
         ],
         # pyarrow 26 fails to import with NumPy 1, which robosuite and Jazzy need.
         "lerobot": ["pyarrow>=14,<26", "av>=12"],
+        "openpi": ["openpi-client>=0.1.2,<0.2", "msgpack>=1.0.5", "websockets>=15"],
         "bench": [*SIMULATOR, "ray>=2.61,<3"],
         # Each dm_control is built for one MuJoCo, and metaworld 3.1 pins an older one.
         "rl": ["dm_control==1.0.34", "mujoco>=3.3.6,<3.4", "metaworld>=3,<3.1", "gymnasium>=1.1"],

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from perception_stitching.operations.collect import collect
     from perception_stitching.operations.console import console
     from perception_stitching.operations.demo import demo
+    from perception_stitching.operations.describe import describe
     from perception_stitching.operations.doctor import doctor
     from perception_stitching.operations.evaluate import evaluate
     from perception_stitching.operations.export import export
@@ -68,6 +69,7 @@ __all__ = [
     "collect",
     "console",
     "demo",
+    "describe",
     "doctor",
     "evaluate",
     "export",

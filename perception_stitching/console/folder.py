@@ -9,6 +9,7 @@ from typing import Literal
 
 from pes_models.dataset.folder import EPISODE_PATTERN
 from pes_models.errors import InputError
+from pes_models.files.foreign_folders import DESCRIPTION_FILE, is_foreign
 from pes_models.files.model_folder import MANIFEST_FILE, kind_of
 from pes_models.files.output_kinds import ANCHORS, REMOVED_FOLDER, RIG, begins
 from pes_models.files.yaml_file import read_model
@@ -92,11 +93,14 @@ class WorkFolder:
             REMOVED_FOLDER in entries and any((folder / REMOVED_FOLDER).glob(EPISODE_PATTERN))
         ):
             return [self._item(folder, "dataset")], []
-        items = []
+        # A lab may keep its description at the top of its work, beside everything else.
+        items = [self._item(folder, "policy")] * is_foreign(folder)
         for path in (Path(one) for one in entries.values() if one.is_file(follow_symlinks=False)):
             if path.suffix == ".json" and ANCHORS.recognises(path):
                 items.append(self._item(path, "anchors"))
-            elif path.suffix in (".yaml", ".yml") and _is_rig(path):
+            elif (
+                path.suffix in (".yaml", ".yml") and path.name != DESCRIPTION_FILE and _is_rig(path)
+            ):
                 items.append(self._item(path, "rig"))
         return items, [Path(one) for one in entries.values() if one.is_dir(follow_symlinks=False)]
 

@@ -1,8 +1,10 @@
 """Measure a policy's success in simulation."""
 
+import math
 import warnings
+from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,20 +12,26 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from perception_stitching.operations.restored_slots import present_cameras, restored_slots
+from pes_calibration.restore.foreign_snapshot import blind_stills
 from pes_calibration.restore.restoration_file import read_restoration
 from pes_models.config.manifest import read_manifest
 from pes_models.errors import InputError, require_choice
 from pes_models.evaluation.success_rate import SuccessRate
+from pes_models.files.foreign_folders import is_foreign
 from pes_models.files.video import VideoNotWritten, best_effort_video, captioned
+from pes_models.foreign.description import read_foreign
+from pes_models.foreign.runtime import ForeignRuntime
 from pes_models.progress import Progress, silent
+from pes_models.runtime.chunks import DelayedInference
 from pes_models.runtime.inference import open_runtime
 from pes_sim.tasks import SCENE_CHANGES, require_simulated, with_cameras
 
 if TYPE_CHECKING:
-    from pes_sim.evaluate import Rollout
+    from pes_sim.evaluate import Policy, Rollout
 
 FILMED_EPISODES = 10
 _PAUSE_FRAMES = 10
+_LONGEST_DELAY_S = 10.0
 
 
 def evaluate(
@@ -34,6 +42,8 @@ def evaluate(
     restore: str | Path | None = None,
     blind: int | None = None,
     scene: Sequence[str] = (),
+    delay_s: float = 0.0,
+    model: Any = None,
     video: str | Path | None = None,
     seed: int = 0,
     workers: int | None = None,
@@ -49,9 +59,31 @@ def evaluate(
 
     `restore` is a file of `relocate`, through which the policy sees its old views. `cameras` are
     then those that it was made for. A rollout fails if a view is lost, and counts in `views_lost`.
+
+    With `delay_s`, each chunk comes that much later, rounded up to whole steps. `stalls` counts the
+    steps without an action, and `stopped` the rollouts that the policy could not go on with.
+
+    `policy` may be a foreign policy's folder, whose blind slot shows its snapshot. `model` is then
+    an object with `reset` and `act`, which is run in place of the one that its description names.
     """
     policy = Path(policy)
-    setup = read_manifest(policy).setup
+    foreign = read_foreign(policy) if is_foreign(policy) else None
+    setup = foreign.setup if foreign else read_manifest(policy).setup
+    framings = foreign.cameras if foreign else ()
+    if model is not None and not foreign:
+        raise InputError(f"{policy} has its own weights. A `model` goes with a policy.yaml.")
+    if foreign and (workers or 1) > 1:
+        raise InputError(
+            "A foreign policy may have a memory, so it runs once. Leave out --workers."
+        )
+    if not 0 <= delay_s <= _LONGEST_DELAY_S:
+        raise InputError(f"The delay is in seconds, from 0 to {_LONGEST_DELAY_S:g}, as in 0.3.")
+    if delay_s and not (foreign or read_manifest(policy).decoder.chunk):
+        raise InputError(
+            f"{policy} predicts one step at a time, so it cannot bridge a delay. Train one with "
+            "`--decoder chunk`."
+        )
+    delay_steps = math.ceil(round(delay_s * setup.actions.rate_hz, 6))
     slots = len(setup.cameras)
     if episodes < 1:
         raise InputError(f"Cannot evaluate on {episodes} episodes. Ask for at least 1.")
@@ -61,7 +93,7 @@ def evaluate(
     if restore is not None:
         restoration = read_restoration(restore)
         cameras = present_cameras(restoration, Path(restore), setup.camera_names, cameras)
-        open_restored = partial(restored_slots, restoration, setup.cameras)
+        open_restored = partial(restored_slots, restoration, framings or setup.cameras)
     if cameras is not None:
         if len(cameras) != slots:
             raise InputError(
@@ -73,19 +105,28 @@ def evaluate(
     changes = tuple(require_choice("scene change", name, SCENE_CHANGES) for name in scene)
 
     outcomes: list[bool] = []
-    views_lost, rate_hz = 0, setup.actions.rate_hz
+    stopped: Counter[str] = Counter()
+    views_lost, stalls, rate_hz = 0, 0, setup.actions.rate_hz
     inputs = [policy, Path(restore)] if restore else [policy]
     failures: list[str] = []
     writer = best_effort_video(Path(video), rate_hz, force, inputs, failures) if video else None
-    with writer or nullcontext() as add_frame:
+    with ExitStack() as held:
+        add_frame = held.enter_context(writer) if writer else None
+        open_policy: Callable[[], Policy] = partial(_open_ours, policy, blind, delay_steps)
+        if foreign:
+            stills = blind_stills(policy, blind)
+            runtime = ForeignRuntime(policy, foreign, setup.actions, delay_steps, stills, model)
+            held.enter_context(closing(runtime))
+            open_policy, workers = lambda: runtime, 1
         from pes_sim.evaluate import rollouts
 
         progress("Evaluating", 0, episodes)
-        open_policy = partial(open_runtime, policy, threads=1, blind_slot=blind)
         filmed = FILMED_EPISODES if video else 0
-        conditions = (blind, changes, open_restored)
+        conditions = (blind, changes, open_restored, framings)
         for result in rollouts(setup, open_policy, episodes, seed, filmed, workers, *conditions):
             views_lost += result.view_lost
+            stalls += result.stalls
+            stopped.update(filter(None, [result.stopped]))
             outcomes.append(result.success)
             if add_frame:
                 for frame in _titled_film(result, len(outcomes), blind):
@@ -104,11 +145,19 @@ def evaluate(
         "cameras": list(setup.camera_names),
         "restore": str(restore) if restore else None,
         "views_lost": views_lost,
+        "delay_steps": delay_steps,
+        "stalls": stalls,
+        "stopped": dict(stopped),
         "blind": blind,
         "scene": list(changes),
         "video": str(video) if video and not failures else None,
         "video_error": failures[0] if failures else None,
     }
+
+
+def _open_ours(policy: Path, blind: int | None, delay_steps: int) -> "Policy":
+    runtime = open_runtime(policy, threads=1, blind_slot=blind)
+    return runtime.scheduled(DelayedInference(delay_steps)) if delay_steps else runtime
 
 
 def _titled_film(result: "Rollout", number: int, blind: int | None) -> list[np.ndarray]:

@@ -18,6 +18,7 @@ from pes_models.exchange.importer import DamagedEpisode, EpisodeSource, Importer
 from pes_models.exchange.robomimic.demo_file import DemoFile, has_demos
 from pes_models.exchange.robomimic.reader import needs_rendering, read_images
 from pes_models.extras import require_extra
+from pes_models.files.foreign_folders import refuse_foreign
 from pes_models.files.lfs import require_fetched
 from pes_models.files.output import Output
 from pes_models.files.output_kinds import DATASET
@@ -144,6 +145,7 @@ def _format_of(file: Path) -> str:
     for name, candidate in IMPORTERS.items():
         if candidate.recognises(file):
             return name
+    refuse_foreign(file)
     known = "; ".join(candidate.description for candidate in IMPORTERS.values())
     raise InputError(f"{file} is not in a format that can be imported. Give one of these: {known}.")
 

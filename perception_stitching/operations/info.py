@@ -17,7 +17,9 @@ from pes_models.config.manifest import (
 from pes_models.dataset.episode import Setup
 from pes_models.dataset.folder import episode_paths
 from pes_models.errors import InputError
+from pes_models.files.foreign_folders import SNAPSHOT_FOLDER, is_foreign, refuse_foreign
 from pes_models.files.model_folder import MANIFEST_FILE, kind_of
+from pes_models.foreign.description import read_foreign
 from pes_models.progress import Progress, silent
 from pes_models.rl.manifest import read_agent
 
@@ -33,7 +35,7 @@ def info(
     force: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Check every checksum. `kind` is `dataset`, `anchors`, `policy` or `agent`.
+    """Check every checksum. `kind` is `dataset`, `anchors`, `policy`, `foreign` or `agent`.
 
     A dataset's figures cover its sound episodes, and `damaged` lists the others. `sheet` (PNG) and
     `video` show all of its episodes, or those at the positions `only`, which count from 0.
@@ -45,11 +47,16 @@ def info(
         raise InputError(f"{path} is no dataset yet. {_IMPORT}")
     if path.suffix in (".h5", ".safetensors") or path.name == MANIFEST_FILE:
         raise InputError(f"{path} is part of a dataset or a policy. Name its folder.")
-    is_policy = (path / MANIFEST_FILE).exists() or (path / DECODER_FILE).exists()
+    is_policy = any((path / name).exists() for name in (MANIFEST_FILE, DECODER_FILE))
+    if not (is_policy or is_foreign(path) or episode_paths(path)):
+        refuse_foreign(path)
+    is_policy |= is_foreign(path)
     if (path.is_file() or is_policy) and (sheet or video or only):
         raise InputError(f"{path} is no dataset, so it has no episodes to draw. Name a dataset.")
     if path.is_file():
         report = _anchors(path)
+    elif is_foreign(path):
+        report = _foreign(path)
     elif is_policy:
         report = _agent(path) if kind_of(path) == "agent" else _policy(path)
     elif episode_paths(path):
@@ -91,6 +98,11 @@ def _policy(path: Path) -> dict[str, Any]:
         "slots": describe_slots(manifest),
         "decoder": {"kind": manifest.decoder.kind, "origin": manifest.decoder.origin},
     }
+
+
+def _foreign(path: Path) -> dict[str, Any]:
+    described = read_foreign(path).model_dump(mode="json", exclude_none=True)
+    return {"kind": "foreign", **described, "snapshot": (path / SNAPSHOT_FOLDER).is_dir()}
 
 
 def _agent(path: Path) -> dict[str, Any]:

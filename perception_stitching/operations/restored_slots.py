@@ -8,6 +8,7 @@ import numpy as np
 from pes_calibration.restore.location import ViewLost
 from pes_calibration.restore.restoration import Restoration
 from pes_models.errors import InputError
+from pes_models.foreign.framing import Framing
 from pes_models.robot.frame import Frame
 from pes_models.robot.preprocess import Camera
 
@@ -15,10 +16,11 @@ from pes_models.robot.preprocess import Camera
 class RestoredSlot:
     """One slot's image, redrawn at the least size that fills it."""
 
-    def __init__(self, restoration: Restoration, camera: Camera) -> None:
+    def __init__(self, restoration: Restoration, camera: Camera | Framing) -> None:
         lens = restoration.old.cameras[camera.name].lens
-        self._camera = Camera(camera.name, camera.size)
-        size = self._camera.least_frame(lens.height, lens.width)
+        self._camera = Camera(camera.name, camera.size) if isinstance(camera, Camera) else camera
+        # A crop is given in the camera's own pixels.
+        size = None if self._camera.crop else self._camera.least_frame(lens.height, lens.width)
         self._restorer = restoration.restorer(camera.name, size)
         self.working_sizes = self._restorer.working_sizes
 
@@ -29,7 +31,9 @@ class RestoredSlot:
             return None
 
 
-def restored_slots(restoration: Restoration, cameras: Sequence[Camera]) -> dict[int, RestoredSlot]:
+def restored_slots(
+    restoration: Restoration, cameras: Sequence[Camera | Framing]
+) -> dict[int, RestoredSlot]:
     """For those of a policy's `cameras` that have moved, by index."""
     return {
         index: RestoredSlot(restoration, camera)

@@ -16,6 +16,7 @@ from pes_models.dataset.episode import Episode, Setup
 from pes_models.dataset.episode_file import episode_bytes, read_episode, verify_full_frames
 from pes_models.dataset.snapshot_files import NewSnapshot, StoredSnapshot
 from pes_models.errors import InputError
+from pes_models.files.foreign_folders import refuse_foreign
 from pes_models.files.lfs import require_fetched
 from pes_models.files.output import Output, resolve_links
 from pes_models.files.output_kinds import DATASET, REMOVED_FOLDER
@@ -87,6 +88,7 @@ def read_episodes(
         raise InputError(f"{path} is not a dataset folder. Make one with `pes collect`.")
     files = episode_paths(path)
     if not files:
+        refuse_foreign(path)
         raise InputError(f"{path} holds no episodes ({EPISODE_PATTERN}). Check the path.")
     episodes, damaged = {}, {}
     for done, file in enumerate(files, start=1):

@@ -46,8 +46,11 @@ def same_width(form: str) -> list[str]:
     return [form, *(one for one in ROTATIONS if one != form and width_of(one) == width_of(form))]
 
 
-def rotations_of(values: np.ndarray, form: str, field: str) -> Rotation:
-    """T rotations, from rows that start with a position and a rotation."""
+def rotations_of(values: np.ndarray, form: str, field: str, slack: float = 1.0) -> Rotation:
+    """T rotations, from rows that start with a position and a rotation.
+
+    `slack` times the usual error is allowed in the length and the right angles of their vectors.
+    """
     from scipy.spatial.transform import Rotation
 
     turn, degrees = values[:, 3 : 3 + width_of(form)], form.endswith("_deg")
@@ -56,7 +59,7 @@ def rotations_of(values: np.ndarray, form: str, field: str) -> Rotation:
     if form.startswith("rpy"):
         return Rotation.from_euler("XYZ" if form == "rpy_moving" else "xyz", turn, degrees)
     if form in ("xyzw", "wxyz"):
-        wrong = np.abs(np.linalg.norm(turn, axis=1) - 1) > _UNIT_TOLERANCE
+        wrong = np.abs(np.linalg.norm(turn, axis=1) - 1) > slack * _UNIT_TOLERANCE
         _require_none(wrong, field, "no unit quaternion")
         return Rotation.from_quat(np.roll(turn, -1, axis=1) if form == "wxyz" else turn)
     # Each row of `axes` is one of the vectors that were written.
@@ -65,9 +68,28 @@ def rotations_of(values: np.ndarray, form: str, field: str) -> Rotation:
     if axes.shape[1] == 2:
         axes = np.concatenate([axes, np.cross(axes[:, :1], axes[:, 1:])], axis=1)
     skew = np.abs(axes @ axes.swapaxes(1, 2) - np.eye(3)).max(axis=(1, 2))
-    wrong = (skew > _ORTHONORMAL_TOLERANCE) | (np.linalg.det(axes) < 0)
+    wrong = (skew > slack * _ORTHONORMAL_TOLERANCE) | (np.linalg.det(axes) < 0)
     _require_none(wrong, field, f"no rotation as {form}")
     return Rotation.from_matrix(axes if form in ("rot6d_rows", "matrix") else axes.swapaxes(1, 2))
+
+
+def values_of(quaternion: np.ndarray, form: str) -> np.ndarray:
+    """One rotation in this form. A quaternion's sign is kept, and so is a rotation vector's."""
+    from scipy.spatial.transform import Rotation
+
+    if form in ("xyzw", "wxyz"):
+        return np.roll(quaternion, 1) if form == "wxyz" else quaternion
+    rotation, degrees = Rotation.from_quat(quaternion), form.endswith("_deg")
+    if form.startswith("rotvec"):
+        sine = np.linalg.norm(quaternion[:3])
+        rotvec = quaternion[:3] * 2 * np.arctan2(sine, quaternion[3]) / (sine or 1.0)
+        return np.degrees(rotvec) if degrees else rotvec
+    if form.startswith("rpy"):
+        return rotation.as_euler("XYZ" if form == "rpy_moving" else "xyz", degrees)
+    matrix = rotation.as_matrix()
+    if form == "rot6d_interleaved":
+        return matrix[:, :2].ravel()
+    return (matrix if form in ("rot6d_rows", "matrix") else matrix.T).ravel()[: width_of(form)]
 
 
 def poses_of(values: np.ndarray, form: str, field: str) -> np.ndarray:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from pes_models.errors import InputError
+from pes_models.files.foreign_folders import refuse_foreign
 from pes_models.files.json_file import read_json
 from pes_models.files.lfs import require_fetched
 from pes_models.files.output import Output
@@ -37,6 +38,7 @@ def read_description(path: Path, kind: str, schema: TypeAdapter[Description]) ->
     """Read and verify the manifest of the folder `path`."""
     file, a_kind = path / MANIFEST_FILE, "an agent" if kind == "agent" else "a policy"
     if not file.is_file():
+        refuse_foreign(path)
         raise InputError(
             f"{path} is not {a_kind} folder: it has no {MANIFEST_FILE}. "
             f"Make one with `{_MADE_BY[kind]}`."

@@ -1,7 +1,7 @@
 """Closed-loop rollouts on placements that no training data holds."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -11,8 +11,10 @@ import numpy as np
 from pes_models.dataset.episode import Setup
 from pes_models.errors import InputError
 from pes_models.files.video import captioned
+from pes_models.foreign.framing import Framing
 from pes_models.robot.actions import gripper_closes
 from pes_models.robot.observation import Observation
+from pes_models.runtime.chunks import PolicyFailure
 from pes_sim.placements import unseen_placement
 from pes_sim.restored_views import RestoredView, restored_images
 from pes_sim.workers import map_in_worlds
@@ -26,14 +28,16 @@ class Policy(Protocol):
 
     def reset(self) -> None: ...
 
-    def act(self, observation: Observation) -> np.ndarray: ...
+    def act(self, observation: Observation) -> np.ndarray | None:
+        """None is a step for which its actions have run out."""
 
 
 @dataclass(frozen=True, eq=False)
 class Rollout:
     """A rollout's outcome. For a video, `frames` show the cameras at the start and each step.
 
-    With `view_lost`, it ended early because a restored view could not be drawn.
+    With `view_lost`, it ended early because a restored view could not be drawn, and with
+    `stopped`, for that fault of the policy's. In `stalls` of its steps, the policy had no action.
     """
 
     placement: int
@@ -41,6 +45,8 @@ class Rollout:
     steps: int
     frames: tuple[np.ndarray, ...] = ()
     view_lost: bool = False
+    stalls: int = 0
+    stopped: str | None = None
 
 
 def rollout(
@@ -50,30 +56,45 @@ def rollout(
     video: bool = False,
     blind_slot: int | None = None,
     restored: Mapping[int, RestoredView] | None = None,
+    framings: Sequence[Framing] = (),
 ) -> Rollout:
     """Run the policy until the task succeeds or the world's horizon is reached.
 
     `blind_slot`, numbered from 1, is one that the policy ignores. Its camera is not drawn.
     The slots in `restored`, by index, get redrawn views. Losing one stops the arm, as on a robot.
+    A foreign policy's images are made by its `framings`.
     """
     world.reset(placement)
     policy.reset()
     target, closed, steps, success = world.pose(), False, 0, False
-    pictures = []
+    pictures, stalls, stopped = [], 0, None
+    skip = None if blind_slot is None else blind_slot - 1
     while (images := restored_images(world, restored or {})) is not None:
         if video:
             pictures.append(_side_by_side(world, images))
         if success or steps == world.horizon:
             break
-        seen = world.observe(None if blind_slot is None else blind_slot - 1, images)
-        action = policy.act(seen)
-        if not np.isfinite(action).all():
+        for index, framing in enumerate(framings):
+            if index not in (skip, *images):
+                frame = world.picture(world.setup.camera_names[index], framing.simulated_frame)
+                images[index] = framing.prepare(frame)
+        seen = replace(world.observe(skip, images), target=target)
+        try:
+            action = policy.act(seen)
+        except PolicyFailure as failure:
+            stopped = str(failure)
+            break
+        if action is None:
+            stalls += 1
+        elif np.isfinite(action).all():
+            target = world.setup.actions.target(action, seen.pose, target)
+            closed = gripper_closes(float(action[-1]), closed)
+        else:
             raise InputError(f"The policy's action {action} is not finite. Train it again.")
-        target = world.setup.actions.target(action, seen.pose, target)
-        closed = gripper_closes(float(action[-1]), closed)
         world.step(target, closed)
         steps, success = steps + 1, world.success()
-    return Rollout(placement, success, steps, tuple(pictures), images is None and not success)
+    view_lost = images is None and not success
+    return Rollout(placement, success, steps, tuple(pictures), view_lost, stalls, stopped)
 
 
 def rollouts(
@@ -86,12 +107,13 @@ def rollouts(
     blind_slot: int | None = None,
     scene_changes: tuple[str, ...] = (),
     open_restored: Callable[[], Mapping[int, RestoredView]] = dict,
+    framings: Sequence[Framing] = (),
 ) -> Iterator[Rollout]:
     """`count` rollouts in a fixed order, the first `videos` with frames for a video.
 
     Each worker calls `open_policy` and `open_restored` once, so they must be picklable.
     """
-    job = _Job(open_policy, seed, videos, blind_slot, scene_changes, open_restored)
+    job = _Job(open_policy, seed, videos, blind_slot, scene_changes, open_restored, framings)
     return map_in_worlds(setup, job, range(count), workers)
 
 
@@ -103,6 +125,7 @@ class _Job:
     blind_slot: int | None
     scene_changes: tuple[str, ...]
     open_restored: Callable[[], Mapping[int, RestoredView]]
+    framings: Sequence[Framing]
 
     @cached_property
     def restored(self) -> Mapping[int, RestoredView]:
@@ -117,7 +140,9 @@ class _Job:
             world.randomize_scene(self.scene_changes)
         placement = unseen_placement(self.seed, index)
         video = index < self.videos
-        return rollout(world, self.policy, placement, video, self.blind_slot, self.restored)
+        return rollout(
+            world, self.policy, placement, video, self.blind_slot, self.restored, self.framings
+        )
 
 
 def _side_by_side(world: World, restored: Mapping[int, np.ndarray]) -> np.ndarray:

@@ -4,11 +4,13 @@ import imageio_ffmpeg
 import numpy as np
 import pytest
 
+from perception_stitching.operations.evaluate import evaluate
 from pes_models.errors import InputError
 from pes_models.files.video import video_writer
 from pes_sim.evaluate import rollout
 from pes_sim.experts import expert_command
 from pes_sim.tasks import TASKS
+from tests.support.foreign import Model, describe
 from tests.support.synthetic import make_policy, make_setup
 
 pytestmark = pytest.mark.slow
@@ -116,3 +118,32 @@ def test_an_interrupted_video_leaves_no_file(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         film()
     assert not list(tmp_path.iterdir())
+
+
+def test_a_foreign_policy_is_run_at_its_own_rate_and_size_and_late(pes, tmp_path, monkeypatch):
+    monkeypatch.setitem(TASKS, "lift", replace(TASKS["lift"], time_limit_s=2.0))
+    cameras = [
+        {"name": name, "key": name, "width": 64, "height": 48}
+        for name in ("frontview", "agentview")
+    ]
+    state = [{"key": "state", "parts": ["position", "xyzw"], "near_xyzw": [1, 1, 0, 0]}]
+    actions = {"kind": "absolute", "reference": None, "rotation": "xyzw", "rate_hz": 10}
+    describe(tmp_path, actions, task="lift", cameras=cameras, state=state)
+    goal = [0.5, 0.05, 0.12]
+    model = Model(lambda seen: np.tile([*goal, *seen["state"][3:], 0], (8, 1)))
+    assert "has no snapshot" in pes.refused("eval", tmp_path, "--blind", 2)
+    views = ("--task", "lift", "--cameras", "frontview,agentview")
+    pes.json("snapshot", *views, "--out", tmp_path / "snapshot")
+
+    report = evaluate(tmp_path, episodes=1, delay_s=0.3, blind=2, model=model)
+    first, *_, last = model.calls[3:]
+    assert (report["delay_steps"], report["stalls"], report["stopped"]) == (3, 0, {})
+    assert last["state"][:3] == pytest.approx(goal, abs=0.005)
+    assert last["frontview"].shape == (48, 64, 3)
+    assert not np.array_equal(first["frontview"], last["frontview"])
+    assert np.array_equal(first["agentview"], last["agentview"])
+    assert last["agentview"].std() > 10
+
+    report = evaluate(tmp_path, episodes=1, delay_s=0.8, model=model)
+    assert report["stalls"]
+    assert "ran out" in next(iter(report["stopped"]))

@@ -5,6 +5,7 @@ It also shows how the table lies. Without depth, the old view's steady pixels ar
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from pes_calibration.drift.table_depth import TableDepth
 from pes_calibration.restore.redraw.optics import Grid, grown
 from pes_calibration.restore.redraw.plate import ColorRange, Plate, empty_scene
 from pes_calibration.restore.restoration import Restoration
-from pes_calibration.restore.snapshot import CameraSnapshot
+from pes_calibration.restore.snapshot import CameraSnapshot, Snapshot
 from pes_models.dataset.views import SIDE, ViewSummary, edge_strength
 from pes_models.robot.geometry import Pose
 from pes_models.robot.preprocess import Camera
@@ -23,6 +24,8 @@ _PLATE_ROWS = 240
 _SAME_COLOR = 20
 # The arm may hide the strongest edges that the snapshot has.
 _LEAST_DETAIL = 0.5
+# In metres and radians, for a wrist camera to show the same.
+_AS_IN_THE_SNAPSHOT = (0.001, 0.004)
 
 
 def relocated_reference(
@@ -37,9 +40,7 @@ def relocated_reference(
     image, homography = prepare(new.color), restoration.locations[name].homography
     if new.depth_mm is not None:
         plate = _plate(new)
-        mask = np.where(plate.guessed, 0, 255).astype(np.uint8)
-        scenery = cv2.resize(mask, new.depth_mm.shape[::-1])
-        reference = Reference(_summary(image, camera.prepare(scenery), trained))
+        reference = Reference(_summary(image, camera.prepare(_scenery(plate, new)), trained))
         reference.viewpoint.rigid = bool(trained and trained.viewpoint.rigid)
         if table := plate.support:
             reference.table = TableDepth(new.lens, new.depth_mm, table.plane, table.bare)
@@ -56,6 +57,39 @@ def relocated_reference(
     )
     steadiness[grown(ColorRange(usual, levels=_SAME_COLOR).excludes(image), 1)] = 0
     return Reference(_summary(image, steadiness, trained))
+
+
+def snapshot_view(
+    snapshot: Snapshot,
+    name: str,
+    camera: Camera,
+    image: np.ndarray,
+    reach_m: np.ndarray,
+) -> ViewSummary:
+    """The summary of a camera of which one snapshot is all that is known.
+
+    `image` is the one that is watched, framed by `camera`. Without depth, all that it shows is
+    taken for scenery. `reach_m` (2, 3) is the box in which the tool moves.
+    """
+    seen = snapshot.cameras[name]
+    steadiness: np.ndarray = np.full(image.shape[:2], 255, np.uint8)
+    if seen.depth_mm is not None and not seen.on_wrist:
+        steadiness = camera.prepare(_scenery(_plate(seen), seen))
+    view = replace(_summary(image, steadiness, None), reach_m=reach_m, on_wrist=seen.on_wrist)
+    if snapshot.tool_pose is None or snapshot.gripper_width_m is None:
+        return view
+    return replace(
+        view,
+        home_pose=snapshot.tool_pose.as_array(),
+        home_width_m=snapshot.gripper_width_m,
+        home_radius=np.array(_AS_IN_THE_SNAPSHOT),
+    )
+
+
+def _scenery(plate: Plate, camera: CameraSnapshot) -> np.ndarray:
+    """255 where the frame shows what stays, and 0 elsewhere."""
+    mask = np.where(plate.guessed, 0, 255).astype(np.uint8)
+    return cv2.resize(mask, camera.color.shape[1::-1])
 
 
 def _summary(image: np.ndarray, steadiness: np.ndarray, trained: Reference | None) -> ViewSummary:

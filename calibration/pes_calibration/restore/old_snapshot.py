@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from pes_calibration.restore.foreign_snapshot import foreign_snapshot
 from pes_calibration.restore.pairing import pair_cameras
 from pes_calibration.restore.snapshot import Snapshot
 from pes_calibration.restore.snapshot_folder import read_snapshot
@@ -11,6 +12,7 @@ from pes_calibration.restore.warp.stored_view import snapshot_of_view
 from pes_models.config.manifest import read_manifest, read_views
 from pes_models.dataset.folder import episode_paths, open_dataset
 from pes_models.dataset.views import summarise_view
+from pes_models.files.foreign_folders import is_foreign
 from pes_models.files.model_folder import MANIFEST_FILE
 
 
@@ -28,7 +30,9 @@ def old_snapshot(
         dataset = open_dataset(path)
         cameras = dataset.setup.cameras
     else:
-        snapshot = read_snapshot(path)
+        snapshot = foreign_snapshot(path) if is_foreign(path) else read_snapshot(path)
+        if named and is_foreign(path):
+            return snapshot, dict(zip(snapshot.cameras, named, strict=True))
         return snapshot, pair_cameras(list(snapshot.cameras), new, snapshot.ordered)
     names = [camera.name for camera in cameras]
     pairs = dict(zip(names, named, strict=True)) if named else pair_cameras(names, new)

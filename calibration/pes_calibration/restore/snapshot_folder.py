@@ -12,6 +12,7 @@ from pes_calibration.intrinsics import intrinsics_yaml, read_intrinsics
 from pes_calibration.restore.snapshot import Snapshot
 from pes_calibration.restore.snapshot_index import CameraEntry, Pictures, SnapshotIndex
 from pes_models.errors import InputError
+from pes_models.files.foreign_folders import refuse_foreign
 from pes_models.files.image_file import decode_image
 from pes_models.files.json_file import read_json
 from pes_models.files.limits import require_cameras
@@ -58,6 +59,7 @@ def read_snapshot(path: Path) -> Snapshot:
         folders = sorted(one for one in path.iterdir() if _is_camera(one))
         index = SnapshotIndex(cameras=[CameraEntry(name=one.name) for one in folders])
     if not folders:
+        refuse_foreign(path)
         hint = " This is one camera's folder: give the one above it." if _is_camera(path) else ""
         raise InputError(
             f"{path} is no snapshot. That has NAME/color.png and NAME/{_LENS_FILE} for each "

@@ -12,7 +12,9 @@ from pes_models.evaluation.success_rate import SuccessRate
 
 
 def command(
-    policy: Annotated[Path, typer.Argument(help="A policy folder.")],
+    policy: Annotated[
+        Path, typer.Argument(help="A policy folder: ours, or one with a policy.yaml.")
+    ],
     episodes: Annotated[int, typer.Option(min=1, help="Rollouts, each on a new placement.")] = 50,
     cameras: Annotated[
         str | None, typer.Option(help="A sim camera for each slot.", show_default="the policy's")
@@ -27,6 +29,9 @@ def command(
     scene: Annotated[
         str | None, typer.Option(help="Change its look: any of lighting,table,background.")
     ] = None,
+    delay: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Simulate inference that takes this long.")
+    ] = 0.0,
     video: Annotated[Path | None, typer.Option(help="Film the first ten rollouts (.mp4).")] = None,
     seed: Seed = 0,
     workers: Workers = None,
@@ -48,6 +53,7 @@ def command(
             restore=restore,
             blind=blind,
             scene=comma_list(scene) if scene else (),
+            delay_s=delay,
             video=video,
             seed=seed,
             workers=workers,
@@ -58,7 +64,11 @@ def command(
     conditions += f"; other {', '.join(report['scene'])}" if scene else ""
     conditions += "; restored" if restore else ""
     conditions += f", view lost in {report['views_lost']}" if report["views_lost"] else ""
+    conditions += (
+        f"; {report['delay_steps']} steps late, {report['stalls']} stalls" if delay else ""
+    )
+    stops = "".join(f"\nStopped in {count}: {why}." for why, count in report["stopped"].items())
     rate = SuccessRate(report["successes"], episodes)
-    show(report, as_json, f"{report['task']} ({conditions}): {rate}")
+    show(report, as_json, f"{report['task']} ({conditions}): {rate}{stops}")
     if report["video_error"]:
         raise InputError(report["video_error"])

@@ -19,12 +19,13 @@ def ways(verdict: Mapping[str, Any], restoration_phase: str) -> tuple[list[Way],
     if not (cameras := changed_cameras(verdict)):
         return [], None
     faults = [one for one in verdict["faults"] if one["camera"] in cameras]
+    ours = not verdict.get("foreign")
     applies: dict[Way, bool] = {
         "put_back": True,
         "restore": any(one["cause"] != "blocked" and not one["on_wrist"] for one in faults),
         "encoder": any(one["encoders"] for one in faults),
-        "adapt": True,
-        "stitch": len(cameras) == 1,
+        "adapt": ours,
+        "stitch": ours and len(cameras) == 1,
     }
     offered = [way for way in applies if applies[way]]
     if not faults:
@@ -34,4 +35,5 @@ def ways(verdict: Mapping[str, Any], restoration_phase: str) -> tuple[list[Way],
     if applies["encoder"]:
         return offered, "encoder"
     # Whatever covers a lens should be taken away, not learnt.
-    return offered, "adapt" if all(one["cause"] == "moved" for one in faults) else "put_back"
+    moved = all(one["cause"] == "moved" for one in faults)
+    return offered, "adapt" if ours and moved else "put_back"

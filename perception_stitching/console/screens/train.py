@@ -36,9 +36,9 @@ def start(desk: TheDesk, request: Request) -> int:
 @router.post("/score")
 def score(desk: TheDesk, policy: Annotated[str, Body(embed=True)]) -> int:
     """A success rate says little without a control, so the last slot is also blinded."""
-    from perception_stitching.console.training.policies import manifest_of
+    from perception_stitching.console.training.policies import slot_count
 
-    slot, path = len(manifest_of(desk.folder, policy).encoders), desk.folder.path(policy)
+    slot, path = slot_count(desk.folder, policy), desk.folder.path(policy)
     steps = [
         Step("The policy", "evaluate", {"policy": path}),
         Step(f"Control: slot {slot} blind", "evaluate", {"policy": path, "blind": slot}),

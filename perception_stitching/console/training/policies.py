@@ -8,6 +8,8 @@ from perception_stitching.console.folder import WorkFolder
 from pes_models.config.curves import CURVES_FILE, read_curves
 from pes_models.config.manifest import Manifest, read_manifest
 from pes_models.errors import InputError
+from pes_models.files.foreign_folders import is_foreign
+from pes_models.foreign.description import Description, read_foreign
 from pes_sim.tasks import is_simulated
 
 _PARENTS = ("adapted_from", "stitched_from", "stitched_into")
@@ -27,13 +29,34 @@ def describe_policies(folder: WorkFolder) -> list[dict[str, Any]]:
     manifests = {}
     for name in rows:
         try:
-            manifests[name] = manifest_of(folder, name)
+            if is_foreign(folder.path(name)):
+                rows[name] = rows[name] | _foreign(read_foreign(folder.whole(name)))
+            else:
+                manifests[name] = manifest_of(folder, name)
         except (InputError, OSError) as error:
             rows[name] = rows[name] | {"problem": str(error)}
     names = {manifest.id: name for name, manifest in manifests.items()}
     for name, manifest in manifests.items():
         rows[name] = rows[name] | _described(manifest, names) | {"curves": _curves(folder, name)}
     return list(rows.values())
+
+
+def slot_count(folder: WorkFolder, name: str) -> int:
+    if is_foreign(folder.path(name)):
+        return len(read_foreign(folder.whole(name)).cameras)
+    return len(manifest_of(folder, name).encoders)
+
+
+def _foreign(description: Description) -> dict[str, Any]:
+    return {
+        "id": description.id,
+        "task": description.task,
+        "robot": description.robot,
+        "simulated": is_simulated(description.setup),
+        "origin": {"runs_at": description.server or description.python},
+        "anchor_set": "",
+        "slots": [{"camera": one.name, "kind": "trained"} for one in description.cameras],
+    }
 
 
 def _described(manifest: Manifest, names: dict[str, str]) -> dict[str, Any]:

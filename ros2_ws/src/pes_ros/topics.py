@@ -107,7 +107,7 @@ class CameraVerdict:
     """Whether the cameras show what the policy in the folder `policy` was trained on.
 
     With a `restoration`, they do so only through that. `cameras` are in slot order. `faults` are
-    those parts of the `fault` that lie in a camera's picture.
+    those parts of the `fault` that lie in a camera's picture. A `foreign` policy has no encoders.
     """
 
     policy: str
@@ -115,6 +115,7 @@ class CameraVerdict:
     restoration: RestorationInUse | None = None
     cameras: tuple[str, ...] = ()
     faults: tuple[CameraFault, ...] = ()
+    foreign: bool = False
 
 
 @dataclass(frozen=True)

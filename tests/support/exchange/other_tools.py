@@ -56,6 +56,42 @@ def read_lerobot(root, out):
     np.savez(out, state_std=dataset.meta.stats["observation.state"]["std"], **values)
 
 
+def write_lerobot_policies(folder, server_file):
+    """An untaught ACT and Diffusion policy for `export`, with what LeRobot's own loop makes of it.
+
+    Diffusion draws noise, so it is compared with the server's here, where both can be seeded.
+    """
+    import torch
+    from lerobot.datasets.lerobot_dataset import LeRobotDataset
+    from lerobot.policies.factory import make_policy, make_policy_config, make_pre_post_processors
+
+    dataset = LeRobotDataset("local/export", root=Path(folder, "export"))
+    small = {
+        "act": {"dim_model": 32, "dim_feedforward": 32, "chunk_size": 6, "n_action_steps": 2},
+        "diffusion": {"down_dims": (16, 32), "num_inference_steps": 2, "n_action_steps": 1},
+    }
+    for kind, options in small.items():
+        config = make_policy_config(kind, device="cpu", pretrained_backbone_weights=None, **options)
+        policy = make_policy(config, ds_meta=dataset.meta).eval()
+        before, after = make_pre_post_processors(config, dataset_stats=dataset.meta.stats)
+        for part in (policy, before, after):
+            part.save_pretrained(Path(folder, kind))
+        steps = [{key: dataset[at][key] for key in config.input_features} for at in range(4)]
+        actions = []
+        for step in steps:
+            torch.manual_seed(0)
+            actions.append(after(policy.select_action(before(step)))[0].numpy())
+        np.save(Path(folder, kind, "actions.npy"), actions)
+    inputs = {key: np.array([step[key].numpy() for step in steps[-2:]]) for key in steps[0]}
+    for key in config.image_features:
+        inputs[key] = np.rint(255 * inputs[key]).astype(np.uint8).transpose(0, 2, 3, 1)
+    served = runpy.run_path(server_file)["Checkpoint"](Path(folder, kind), "cpu")
+    torch.manual_seed(0)
+    chunk = served.infer(inputs)
+    assert len(chunk) == config.horizon - 1
+    np.testing.assert_allclose(chunk[0], actions[-1], atol=1e-4)
+
+
 def write_robomimic(folder):
     """Three Lift episodes from robosuite, through robomimic's own two conversion scripts."""
     import h5py

@@ -58,7 +58,7 @@ class ReplayArguments(Arguments):
 class DeployArguments(Arguments):
     """The arguments of `deploy`."""
 
-    policy: str = Field(description="The policy folder.")
+    policy: str = Field(description="The policy folder: ours, or one with a policy.yaml.")
     out: str = Field("runs/trials", description="The dataset in which each trial is recorded.")
     trials: int = Field(0, ge=0, description="End after this many trials. 0 goes on for ever.")
     timeout_s: float = Field(0.0, ge=0, description="Per trial. 0 is the sim task's limit, or 30.")

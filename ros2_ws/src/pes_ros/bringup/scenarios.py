@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pes_models.config.manifest import read_manifest
+from pes_calibration.restore.foreign_snapshot import foreign_snapshot
 from pes_models.dataset.episode import Setup
 from pes_models.errors import InputError, require_choice
+from pes_models.files.foreign_folders import is_foreign
 from pes_ros.bringup.arguments import (
     AnyArguments,
     Arguments,
@@ -22,7 +23,7 @@ from pes_ros.bringup.network import dds_environment
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.loading import load_rig, rig_path
 from pes_ros.rig.schema import Rig
-from pes_ros.sessions.slots import framed_for, slot_cameras
+from pes_ros.sessions.slots import framed_for, policy_cameras, trained_setup
 
 # Before they end, these may have an episode of several GiB to write.
 _WRITERS = ("recorder", "replay", "policy")
@@ -117,8 +118,11 @@ def plan(scenario: str, values: Mapping[str, object]) -> list[NodeSpec]:
     """Read the arguments and the rig, and give the scenario's nodes."""
     rig, arguments = resolve(scenario, values)
     planned = SCENARIOS[scenario][1](rig, arguments)
-    if isinstance(arguments, DeployArguments) and (trained := _trained_setup(arguments)):
-        slot_cameras(trained, framed_for(arguments.policy, rig))
+    if isinstance(arguments, DeployArguments) and _trained_setup(arguments):
+        policy = Path(arguments.policy).expanduser()
+        policy_cameras(policy, framed_for(policy, rig))
+        if is_foreign(policy) and (arguments.monitor or arguments.blind or arguments.restoration):
+            foreign_snapshot(policy)
     return planned
 
 
@@ -130,7 +134,7 @@ def resolve(scenario: str, values: Mapping[str, object]) -> tuple[Rig, AnyArgume
     if isinstance(arguments, RestoreArguments):
         return load_rig(arguments.rig), arguments
     if isinstance(arguments, SimArguments) and arguments.policy and "rig" not in values:
-        setup = read_manifest(Path(arguments.policy).expanduser()).setup
+        setup = trained_setup(Path(arguments.policy).expanduser())
         arguments = arguments.changed(
             cameras=arguments.cameras or ",".join(setup.camera_names),
             task=arguments.task or setup.task,
@@ -150,7 +154,7 @@ def _trained_setup(arguments: Arguments) -> Setup | None:
     if not isinstance(arguments, DeployArguments) or arguments.machine == "robot":
         return None
     folder = Path(arguments.policy).expanduser()
-    return read_manifest(folder).setup if arguments.policy and folder.is_dir() else None
+    return trained_setup(folder) if arguments.policy and folder.is_dir() else None
 
 
 def _in_place_of(trained: Sequence[str], views: Sequence[str]) -> list[str]:

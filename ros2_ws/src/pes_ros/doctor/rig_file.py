@@ -6,12 +6,13 @@ from pathlib import Path
 from pes_calibration.intrinsics import read_intrinsics
 from pes_models.config.manifest import read_manifest, read_weights
 from pes_models.errors import InputError
+from pes_models.files.foreign_folders import is_foreign
 from pes_ros.doctor.findings import Finding, fault, from_message, or_ok, warning
 from pes_ros.observation.lenses import base_from_camera
 from pes_ros.observation.preprocessor import ImagePreprocessor
 from pes_ros.rig.camera import RigCamera
 from pes_ros.rig.schema import Rig
-from pes_ros.sessions.slots import framed_for, slot_cameras
+from pes_ros.sessions.slots import framed_for, policy_cameras, trained_setup
 
 # Transport and inference come on top of a camera's own latency.
 _ACTION_MARGIN_S = 0.05
@@ -37,10 +38,11 @@ def check_policy(rig: Rig, policy: Path) -> list[Finding]:
 
     A folder that is no policy raises InputError. One that does not fit is a fault.
     """
-    manifest = read_manifest(policy)
-    read_weights(policy, manifest)
+    setup = trained_setup(policy)
+    if not is_foreign(policy):
+        read_weights(policy, read_manifest(policy))
     try:
-        names = slot_cameras(manifest.setup, framed_for(policy, rig))
+        names = policy_cameras(policy, framed_for(policy, rig))
     except InputError as error:
         return [from_message("fault", "policy", error)]
     findings = [
@@ -49,12 +51,10 @@ def check_policy(rig: Rig, policy: Path) -> list[Finding]:
             f"slot {slot} was trained on '{trained}', but gets camera '{live}' in its place",
             "Unless that gives the same view, repair the policy with `pes adapt` or `pes stitch`",
         )
-        for slot, (trained, live) in enumerate(
-            zip(manifest.setup.camera_names, names, strict=True), start=1
-        )
+        for slot, (trained, live) in enumerate(zip(setup.camera_names, names, strict=True), start=1)
         if trained != live
     ]
-    if manifest.setup.render_quality and not rig.simulated:
+    if setup.render_quality and not rig.simulated:
         fix = "Record demonstrations on this rig, and train on those"
         findings.append(warning("policy", "it was trained in simulation", fix))
     return or_ok(findings, "policy", f"it fits, with its slots on {', '.join(names)}")

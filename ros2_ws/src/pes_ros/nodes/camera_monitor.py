@@ -11,8 +11,11 @@ from std_msgs.msg import String
 from pes_calibration.drift.encoders import EncoderLibrary, StoredEncoder, advice, usable
 from pes_calibration.drift.overlay import OVERLAY_SIDE, overlay
 from pes_calibration.drift.watch import LOOK_PERIOD_S, CameraWatch, Fault
-from pes_models.config.manifest import read_manifest, read_views
+from pes_models.config.manifest import Manifest, read_manifest
 from pes_models.errors import InputError
+from pes_models.files.foreign_folders import SNAPSHOT_FOLDER, is_foreign
+from pes_models.files.storage import file_stamp
+from pes_models.foreign.description import read_foreign
 from pes_ros import topics
 from pes_ros.nodes.base.messages import image_message, json_message
 from pes_ros.nodes.base.node import ERROR, OK, WARN, RigNode
@@ -20,8 +23,9 @@ from pes_ros.nodes.base.observation_source import ObservationSource
 from pes_ros.nodes.base.qos import LATCHED, LATEST
 from pes_ros.nodes.base.restoration_link import RestorationLink
 from pes_ros.observation.assembler import SyncedSample
+from pes_ros.sessions.restoring.loading import trained_views
 from pes_ros.sessions.restoring.watch import RestoredWatch
-from pes_ros.sessions.slots import framed_for, slot_cameras
+from pes_ros.sessions.slots import framed_for, policy_cameras
 from pes_ros.timer import PeriodicTimer
 
 _POLL_S = 0.05
@@ -49,6 +53,8 @@ class CameraMonitorNode(RigNode):
         self._looked_s = -math.inf
         self._silent_looks = 0
         self._policy = ""
+        self._manifest: Manifest | None = None
+        self._identity: object = None
         self._watch: CameraWatch | None = None
         self._verdict: topics.CameraVerdict | None = None
         self._fitting: dict[Fault, list[StoredEncoder]] = {}
@@ -100,14 +106,15 @@ class CameraMonitorNode(RigNode):
                 self._verdicts.publish(json_message(self._verdict))
 
     def _was_replaced(self) -> bool:
-        return read_manifest(Path(self._policy)).id != self._manifest.id
+        return _identity(Path(self._policy)) != self._identity
 
     def _load(self, policy: str) -> None:
-        self._manifest = read_manifest(Path(policy))
-        cameras = slot_cameras(self._manifest.setup, self.rig)
+        path = Path(policy)
+        self._manifest = None if is_foreign(path) else read_manifest(path)
+        self._identity, cameras = _identity(path), policy_cameras(path, self.rig)
         mounts = {camera.name: camera.mount for camera in self.rig.cameras}
-        self._watch = watch = RestoredWatch(cameras, read_views(Path(policy)), mounts)
-        self._restoring.begin(Path(policy), watch)
+        self._watch = watch = RestoredWatch(cameras, trained_views(path, cameras, self.rig), mounts)
+        self._restoring.begin(path, watch)
         self._policy, self._verdict, self._fitting = policy, None, {}
 
     def _look(self, watch: CameraWatch, stamp_s: float) -> None:
@@ -133,7 +140,7 @@ class CameraMonitorNode(RigNode):
     def _seek_encoders(self, watch: CameraWatch, sample: SyncedSample) -> None:
         """Again and again, since the camera may still be on its way, and policies get added."""
         astray = [fault for fault in watch.faults if fault.cause in ("moved", "covered", "blocked")]
-        if not (self._library and astray):
+        if not (self._library and self._manifest and astray):
             self._fitting = {}
         elif self._search_timer.due() or self._fitting.keys() != set(astray):
             state = (sample.pose, sample.gripper_width_m)
@@ -143,10 +150,7 @@ class CameraMonitorNode(RigNode):
             }
 
     def _say_faults(self, watch: CameraWatch) -> None:
-        faults = "; ".join(
-            f"{fault}{advice(self._fitting.get(fault, []), self._manifest, fault.slot)}"
-            for fault in watch.faults
-        )
+        faults = "; ".join(map(self._advised, watch.faults))
         repair = self._restoring.flow and self._restoring.flow.status
         if faults and repair and repair.phase not in ("idle", "restored"):
             faults = f"{faults.rstrip('.')}. {repair.message.rstrip('.')}"
@@ -159,8 +163,15 @@ class CameraMonitorNode(RigNode):
         else:
             self.report(OK, f"The cameras fit {self._policy}")
 
+    def _advised(self, fault: Fault) -> str:
+        if self._manifest is None:
+            return fault.without_adapting
+        return f"{fault}{advice(self._fitting.get(fault, []), self._manifest, fault.slot)}"
+
     def _described(self, fault: Fault, watch: CameraWatch) -> topics.CameraFault:
         on_wrist = watch.slots[fault.slot - 1].reference.on_wrist
+        if self._manifest is None:
+            return topics.CameraFault(fault.camera, fault.cause, fault.without_adapting, on_wrist)
         encoders = usable(self._fitting.get(fault, []), self._manifest, fault.slot)
         return topics.CameraFault(fault.camera, fault.cause, str(fault), on_wrist, encoders)
 
@@ -170,7 +181,12 @@ class CameraMonitorNode(RigNode):
         flow = self._restoring.flow
         cameras = tuple(slot.camera for slot in self._watch.slots) if self._watch else ()
         verdict = topics.CameraVerdict(
-            self._policy, fault, flow.in_use if flow else None, cameras, parts
+            self._policy,
+            fault,
+            flow.in_use if flow else None,
+            cameras,
+            parts,
+            self._manifest is None,
         )
         # Repeated, so that the policy node can tell silence from approval.
         if self._repeat_timer.due() or verdict != self._verdict:
@@ -178,6 +194,14 @@ class CameraMonitorNode(RigNode):
             self._verdicts.publish(json_message(verdict))
         if fault:
             self.report(level, fault)
+
+
+def _identity(policy: Path) -> object:
+    """What differs once another policy, or another snapshot for a foreign one, is in its place."""
+    if not is_foreign(policy):
+        return read_manifest(policy).id
+    files = (policy / SNAPSHOT_FOLDER).glob("*/*")
+    return read_foreign(policy).id, {file: file_stamp(file) for file in files}
 
 
 NODE = CameraMonitorNode

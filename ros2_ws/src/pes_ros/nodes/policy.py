@@ -102,6 +102,8 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         if self._trials and self._trials.restoration:
             self.observe().restore(None)
+        if self._trials:
+            self._trials.policy.close()
         self._trials = self._swap = self._restoring = None
         self._wanted.clear()
         return TransitionCallbackReturn.SUCCESS
@@ -132,11 +134,11 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         )
 
     def _announce(self, policy: LoadedPolicy) -> None:
-        for trained, live in zip(policy.runtime.setup.camera_names, policy.cameras, strict=True):
+        for trained, live in zip(policy.trained_on, policy.cameras, strict=True):
             if trained != live:
                 self.get_logger().info(f"The slot trained on '{trained}' gets camera '{live}'.")
         self._active.publish(String(data=policy.path))
-        self.report(OK, f"Using {policy.path} ({policy.runtime.backend})")
+        self.report(OK, f"Using {policy.path} ({policy.backend})")
 
     def _on_verdict(self, verdict: topics.CameraVerdict) -> None:
         self._verdict, self._verdict_at_s = verdict, time.monotonic()
@@ -157,14 +159,20 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         if self._swap is None and self._wanted:
             self._swap = self._loader.submit(self._load, self._wanted.pop(0), trials.policy.path)
         if self._swap and self._swap.done():
+            old = trials.policy
             try:
                 trials.switch_to(self._swap.result())
             except Exception as error:  # Whatever is wrong with the new one, the old one works.
                 self._swap_error = str(error)
                 self.report(ERROR, f"Kept {trials.policy.path}: {error}")
             else:
+                old.close()
                 self._swap_error = ""
                 self._announce(trials.policy)
+                if trials.restoration and trials.policy.framings != old.framings:
+                    # Views are redrawn at the size that the policy needs.
+                    self.observe().restore(None)
+                    trials.restoration = self._restoring = None
             self._swap, trials.swapping = None, bool(self._wanted)
 
     def _swap_restoration(self, trials: Trials) -> None:
@@ -192,7 +200,8 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         return None if self._plan.monitored else self.path_setting("restoration")
 
     def _open(self, path: Path) -> LoadedPolicy:
-        policy, file = load_policy(path, self.rig, **self._options), self._given_restoration()
+        policy = load_policy(path, self.rig, self.lockstep, **self._options)
+        file = self._given_restoration()
         return with_restoration(policy, file, self.rig) if file else policy
 
     def _load(self, wanted: Parameter, base: str) -> LoadedPolicy:

@@ -1,6 +1,6 @@
 """Redraws moved cameras' old views from their live colour and depth."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from pes_calibration.restore.redraw.optics import Size, resized
 from pes_calibration.restore.restoration import Restoration
 from pes_calibration.restore.snapshot import CameraSnapshot
 from pes_models.errors import InputError
+from pes_models.foreign.framing import Framing
 from pes_models.robot.frame import Frame
 from pes_ros.observation.rgbd import Pair, RgbdStream
 from pes_ros.observation.stream import Stream
@@ -52,7 +53,8 @@ def on_rig(restoration: Restoration, rig: Rig) -> Restoration:
 class RestoredCameras:
     """Restores `cameras`, with what `helpers` see too. `restoration` has been through `on_rig`.
 
-    Frames have the least size that fills the policy's image, or with `whole` the old size.
+    Frames have the least size that fills the policy's image, or with `whole` the old size. A
+    foreign policy takes its images by `framings`, which are by camera.
 
     Attributes:
         inputs: The streams to fill, by camera.
@@ -65,7 +67,9 @@ class RestoredCameras:
         cameras: Collection[str],
         helpers: Collection[str],
         whole: bool = False,
+        framings: Mapping[str, Framing] | None = None,
     ) -> None:
+        self._framings = framings or {}
         self._rig, self._new = rig, restoration.new
         self.old: dict[str, CameraSnapshot] = {one: restoration.old.cameras[one] for one in cameras}
         known, self._restorers = {camera.name: camera for camera in rig.cameras}, {}
@@ -75,7 +79,8 @@ class RestoredCameras:
             location = restoration.locations[name]
             others = {one: at for one, at in location.old_from_others.items() if one in helpers}
             locations = restoration.locations | {name: replace(location, old_from_others=others)}
-            size = None if whole else _least_size(known[name], self.old[name].lens)
+            lens, framing = self.old[name].lens, self._framings.get(name)
+            size = None if whole else _least_size(known[name], lens, framing)
             self._restorers[name] = replace(restoration, locations=locations).restorer(name, size)
             for one, working in self._restorers[name].working_sizes.items():
                 rows[one] = max(rows.get(one, 0), working[0])
@@ -124,9 +129,16 @@ class RestoredCameras:
                     "not. Restart its driver"
                 )
         try:
-            return restorer(frames)
+            restored = restorer(frames)
         except ViewLost as lost:
             raise InputError(str(lost).rstrip(".")) from None
+        if name not in self._framings or not self._framings[name].crop:
+            return restored
+        # A crop is given in the camera's own pixels.
+        lens = self.old[name].lens
+        return cv2.resize(
+            restored, (lens.width, lens.height), interpolation=cv2.INTER_NEAREST_EXACT
+        )
 
     def _as_located(self, name: str, frame: Frame, working: Size) -> Frame:
         """The simulator draws a frame at about the size at which it is used."""
@@ -140,5 +152,8 @@ class RestoredCameras:
         return Frame(resized(frame.color, working), depth_mm)
 
 
-def _least_size(camera: RigCamera, lens: Intrinsics) -> Size | None:
-    return None if camera.look_like else camera.input.least_frame(lens.height, lens.width)
+def _least_size(camera: RigCamera, lens: Intrinsics, framing: Framing | None) -> Size | None:
+    if camera.look_like:
+        return None
+    least = camera.input.least_frame(lens.height, lens.width)
+    return max(least, framing.least_frame(lens.height, lens.width)) if framing else least

@@ -1,34 +1,67 @@
 """Makes a stored policy ready to drive a rig."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
+import numpy as np
+
+from pes_calibration.restore.foreign_snapshot import blind_stills
 from pes_models.config.manifest import MOVED_TO, read_manifest
 from pes_models.dataset.episode import TrialLog, TrialSlot
 from pes_models.errors import InputError
+from pes_models.files.foreign_folders import is_foreign
 from pes_models.files.storage import cache_folder
-from pes_models.runtime.inference import Runtime, open_runtime
+from pes_models.foreign.description import read_foreign
+from pes_models.foreign.framing import Framing
+from pes_models.foreign.runtime import ForeignRuntime
+from pes_models.robot.geometry import Pose
+from pes_models.robot.observation import Observation
+from pes_models.runtime.background import BackgroundInference
+from pes_models.runtime.inference import open_runtime
+from pes_ros.observation.assembler import SyncedSample
 from pes_ros.rig.schema import Rig
-from pes_ros.sessions.slots import slot_cameras
+from pes_ros.sessions.slots import policy_cameras, slot_cameras
 from pes_ros.topics import RestorationInUse
+
+
+class Actor(Protocol):
+    """What a trial needs of a policy."""
+
+    def reset(self) -> None:
+        """Forget the past, with every action that is planned or being computed."""
+
+    def act(self, observation: Observation) -> np.ndarray | None:
+        """This step's action, or None if it has none in time."""
 
 
 @dataclass(frozen=True)
 class LoadedPolicy:
     """A policy that is warm, with its absolute path and the rig's camera for each slot.
 
-    `restoration` is the one that it was given, for when no camera monitor chooses.
+    `restoration` is the one that it was given, for when no camera monitor chooses. A foreign
+    policy has `framings`, by camera, and `obstacle` tells why it cannot begin a trial.
     """
 
     path: str
-    runtime: Runtime
+    runtime: Actor
     cameras: list[str]
     id: str = ""
     blind_slot: int | None = None
     restoration: RestorationInUse | None = None
     slots: tuple[TrialSlot, ...] = ()
+    trained_on: tuple[str, ...] = ()
+    backend: str = ""
+    framings: Mapping[str, Framing] = field(default_factory=dict)
+    obstacle: Callable[[], str | None] = lambda: None
+    close: Callable[[], None] = lambda: None
+
+    def observation(self, sample: SyncedSample, target: Pose) -> Observation:
+        """What it sees of a sample. `target` is where the arm was last sent."""
+        seen = replace(sample.observation(self.cameras), target=target)
+        framed = tuple(one.prepare(sample.frames[name]) for name, one in self.framings.items())
+        return replace(seen, images=framed) if framed else seen
 
     def trial_log(self, restored: Collection[str], moved: Mapping[str, str]) -> TrialLog:
         """The record of a trial in which these cameras were restored, or moved to these views."""
@@ -39,8 +72,16 @@ class LoadedPolicy:
         return TrialLog(self.id, Path(self.path).name, self.blind_slot, slots=slots)
 
 
-def load_policy(path: Path, rig: Rig, **runtime_options: Any) -> LoadedPolicy:
-    """Open a policy, check that it fits the rig, and warm it up."""
+def load_policy(
+    path: Path, rig: Rig, lockstep: bool = False, **runtime_options: Any
+) -> LoadedPolicy:
+    """Open a policy, check that it fits the rig, and warm it up.
+
+    In `lockstep`, time stands still while it computes, so each chunk is waited for.
+    """
+    blind_slot = runtime_options.get("blind_slot")
+    if is_foreign(path):
+        return _load_foreign(path, rig, lockstep, blind_slot)
     manifest = read_manifest(path)
     cameras = slot_cameras(manifest.setup, rig)
     runtime = open_runtime(path, **runtime_options)
@@ -49,8 +90,39 @@ def load_policy(path: Path, rig: Rig, **runtime_options: Any) -> LoadedPolicy:
     named = zip(manifest.encoders, manifest.setup.camera_names, strict=True)
     views = (str(encoder.origin.get(MOVED_TO, name)) for encoder, name in named)
     slots = tuple(map(TrialSlot, cameras, views, kinds))
-    blind_slot = runtime_options.get("blind_slot")
-    return LoadedPolicy(str(path.resolve()), runtime, cameras, manifest.id, blind_slot, slots=slots)
+    loaded = LoadedPolicy(
+        str(path.resolve()),
+        runtime,
+        cameras,
+        manifest.id,
+        blind_slot,
+        slots=slots,
+        trained_on=manifest.setup.camera_names,
+        backend=runtime.backend,
+    )
+    if lockstep or not manifest.decoder.chunk:
+        return loaded
+    background = BackgroundInference(rig.actions.spec.period_s)
+    return replace(loaded, runtime=runtime.scheduled(background), close=background.close)
+
+
+def _load_foreign(path: Path, rig: Rig, lockstep: bool, blind_slot: int | None) -> LoadedPolicy:
+    cameras, description = policy_cameras(path, rig), read_foreign(path)
+    stills, trained_on = blind_stills(path, blind_slot), description.setup.camera_names
+    runtime = ForeignRuntime(path, description, rig.actions.spec, 0 if lockstep else None, stills)
+    return LoadedPolicy(
+        str(path.resolve()),
+        runtime,
+        cameras,
+        runtime.id,
+        blind_slot,
+        slots=tuple(map(TrialSlot, cameras, trained_on)),
+        trained_on=trained_on,
+        backend=runtime.backend,
+        framings=dict(zip(cameras, description.cameras, strict=True)),
+        obstacle=runtime.obstacle,
+        close=runtime.close,
+    )
 
 
 def with_encoder(base: Path, encoder: str, rig: Rig) -> Path:

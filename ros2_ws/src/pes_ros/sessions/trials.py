@@ -9,6 +9,7 @@ import numpy as np
 
 from pes_models.dataset.folder import DatasetWriter, episode_paths
 from pes_models.robot.geometry import Pose
+from pes_models.runtime.chunks import PolicyFailure
 from pes_ros.control.commands import SHUTTING_DOWN
 from pes_ros.control.steering import Steering
 from pes_ros.observation.assembler import SyncedSample
@@ -87,7 +88,9 @@ class Trials(DrivingSession):
     def obstacle(self) -> str | None:
         if self.replay_under_way:
             return "a replay is under way"
-        return "a new policy is loading" if self.swapping else self._camera_fault()
+        if self.swapping:
+            return "a new policy is loading"
+        return self.policy.obstacle() or self._camera_fault()
 
     @property
     def wanted_restoration(self) -> RestorationInUse | None:
@@ -179,7 +182,11 @@ class Trials(DrivingSession):
                 return _End(False, "timed out")
             if limit := buffer.limit_reached():
                 return _End(False, f"timed out, as {limit}")
-            action, took_s = self._act(sample)
+            action, took_s = self._act(sample, steering.target)
+            if action is None:
+                # Its actions have run out. The gate holds the arm, and the policy soon gives up.
+                self.late_actions += 1
+                continue
             late = late + 1 if took_s > period_s else 0
             if late:
                 self._drop(late, took_s, period_s)
@@ -190,12 +197,15 @@ class Trials(DrivingSession):
                 buffer.add(sample)
                 steps.append((steering.target, action))
 
-    def _act(self, sample: SyncedSample) -> tuple[np.ndarray, float]:
+    def _act(self, sample: SyncedSample, target: Pose) -> tuple[np.ndarray | None, float]:
         """The policy's action, and the time that it took."""
         started_s = self.io.now().steady_s
-        action = self.policy.runtime.act(sample.observation(self.policy.cameras))
+        try:
+            action = self.policy.runtime.act(self.policy.observation(sample, target))
+        except PolicyFailure as failure:
+            raise Interrupted(str(failure)) from None
         self.ticks += 1
-        if not np.isfinite(action).all():
+        if action is not None and not np.isfinite(action).all():
             raise Interrupted("the policy gave a non-finite action")
         return action, self.io.now().steady_s - started_s
 

@@ -60,7 +60,8 @@ function story({ origin, slots, task }) {
   const seen = `It does ${task}, and sees through ${slots.map((slot) => slot.camera).join(" and ")}.`;
   const trained = origin.dataset && `Trained on ${origin.episodes} episodes of ${origin.dataset}, for ${origin.steps} steps.`;
   const error = typeof origin.action_error === "number" && `Validation error: ${origin.action_error.toFixed(3)}.`;
-  return [trained, seen, error].filter(Boolean);
+  const foreign = origin.runs_at && `It comes from another tool, and runs as ${origin.runs_at}.`;
+  return [trained, foreign, seen, error].filter(Boolean);
 }
 
 function fillDeploy(panel, { name, slots, simulated, task, robot }, signal) {

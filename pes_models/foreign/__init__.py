@@ -1,0 +1,1 @@
+"""Runs other people's policies: a Python object, or a server that speaks openpi's protocol."""

@@ -1,0 +1,1 @@
+"""Servers that run in another tool's environment, and so import nothing of this package."""
