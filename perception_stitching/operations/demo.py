@@ -67,7 +67,8 @@ def _report(folder: Path, progress: Progress) -> dict[str, Any]:
     trials = {one.name: _counted(open_dataset(folder / "trials" / one.name)) for one in CONDITIONS}
     rates = {
         name: SuccessRate(
-            sum(bool(trial.success) for trial in dataset.episodes), len(dataset.episodes)
+            sum(bool(trial.success) and not trial.assisted for trial in dataset.episodes),
+            len(dataset.episodes),
         )
         for name, dataset in trials.items()
     }

@@ -86,6 +86,7 @@ def _export_dataset(
         "episodes": len(dataset.episodes),
         "steps": dataset.steps,
         "failed_replays": sum(not episode.usable for episode in dataset.episodes),
+        "assisted": sum(episode.assisted for episode in dataset.episodes),
     }
 
 

@@ -60,12 +60,13 @@ def report_dataset(
     if video_output:
         with video_output.writing() as temporary:
             write_video(clips, setup, temporary, progress)
-    counted = [one for one in episodes if not one.cut_short]
+    counted = [one for one in episodes if not (one.cut_short or one.assisted)]
     return setup, {
         "episodes": len(episodes),
         "steps": sum(map(len, episodes)),
         "successes": sum(episode.success is True for episode in counted),
         "failures": sum(episode.success is False for episode in counted),
+        "assisted": sum(episode.assisted for episode in episodes),
         "trials": trial_table(by_file),
         **timing(by_file),
         **replay_error(episodes),

@@ -17,9 +17,10 @@ from pes_models.errors import InputError
 
 @dataclass(frozen=True)
 class Findings:
-    """One file's `facts`, and a sentence for each of its `flags`: `failed`, `gaps` or `camera`.
+    """One file's `facts`, and a sentence for each of its `flags`.
 
-    `problem` says how it is damaged. Until the findings are `whole`, its pictures are unchecked.
+    Those are `failed`, `assisted`, `gaps` and `camera`. `problem` says how it is damaged. Until the
+    findings are `whole`, its pictures are unchecked.
     """
 
     setup: Setup | None = None
@@ -79,6 +80,11 @@ def _flags(episode: Episode) -> dict[str, str]:
         )
     elif episode.success is False:
         flags["failed"] = "It is labelled as a failure, so training leaves it out."
+    if episode.assisted:
+        flags["assisted"] = (
+            f"The operator took over for {episode.taught_steps.sum()} of its {len(episode)} steps. "
+            "No other step is learnt from, and it is no success of the policy."
+        )
     if fault := gap_fault(episode):
         flags["gaps"] = f"Training leaves it out, since {fault}."
     elif len(steps := gap_steps(episode)):

@@ -55,6 +55,8 @@ def outcome(episode: Episode | None) -> str:
         return "damaged"
     if found := exclusion_reason(episode):
         return _OUTCOMES[found]
+    if episode.assisted:
+        return "assisted"
     return "success" if episode.success else "unjudged"
 
 
@@ -66,6 +68,8 @@ def listing(files: Sequence[Path], episodes: Mapping[Path, Episode]) -> list[dic
         row = {"position": position, "file": file.name, "outcome": outcome(episode)}
         if episode:
             row |= {"id": episode.id, "steps": len(episode), "gaps": len(gap_steps(episode))}
+        if episode and episode.assisted:
+            row["intervention_steps"] = int(episode.taught_steps.sum())
         if episode and (replay := episode.replay):
             worst_m = float(replay.position_error_m.max())
             row |= {"source_id": replay.source_id, "max_error_m": worst_m}

@@ -13,7 +13,10 @@ _UNJUDGED = "nobody judged it"
 
 
 def trial_table(episodes: Mapping[Path, Episode]) -> list[dict[str, Any]]:
-    """A row for each policy, repair and set of cameras, in the order of their first trials."""
+    """A row for each policy, repair and set of cameras, in the order of their first trials.
+
+    An assisted trial is among the `trials`, and never among the `successes`.
+    """
     groups: dict[TrialLog, dict[Path, Episode]] = defaultdict(dict)
     names: dict[str, str] = {}
     for file, episode in episodes.items():
@@ -39,11 +42,16 @@ def repair_of(log: TrialLog) -> str | None:
 
 def _row(log: TrialLog, trials: Mapping[Path, Episode]) -> dict[str, Any]:
     outcomes = [
-        {"file": file.name, "success": one.success, "not_counted": _why_not_counted(one)}
+        {
+            "file": file.name,
+            "success": one.success and not one.assisted,
+            "assisted": one.assisted,
+            "not_counted": _why_not_counted(one),
+        }
         for file, one in trials.items()
     ]
-    counted = [bool(one["success"]) for one in outcomes if not one["not_counted"]]
-    rate = SuccessRate(sum(counted), len(counted))
+    counted = [one for one in outcomes if not one["not_counted"]]
+    rate = SuccessRate(sum(bool(one["success"]) for one in counted), len(counted))
     recorded = next(iter(trials.values())).setup.camera_names
     return {
         "policy": log.policy,
@@ -54,6 +62,7 @@ def _row(log: TrialLog, trials: Mapping[Path, Episode]) -> dict[str, Any]:
         "slots": [*map(asdict, log.slots)],
         "trials": len(counted),
         "successes": rate.successes,
+        "assisted": sum(bool(one["assisted"]) for one in counted),
         "success_rate": rate.rate if counted else None,
         "interval": list(rate.interval) if counted else None,
         "not_counted": dict(Counter(filter(None, (one["not_counted"] for one in outcomes)))),
@@ -63,4 +72,5 @@ def _row(log: TrialLog, trials: Mapping[Path, Episode]) -> dict[str, Any]:
 
 def _why_not_counted(episode: Episode) -> str | None:
     assert episode.trial
-    return episode.trial.not_counted or (_UNJUDGED if episode.success is None else None)
+    unjudged = episode.success is None and not episode.assisted
+    return episode.trial.not_counted or (_UNJUDGED if unjudged else None)

@@ -18,6 +18,8 @@ from pes_models.robot.preprocess import Camera
 
 GRIPPER_COMMAND = "gripper_command"
 """The extra (T,) that holds what the gripper was told, where that is not the label."""
+INTERVENTION = "intervention"
+"""The extra (T,) that is True from a takeover to the hand-back. Only assisted trials have it."""
 LABELS = {"success": True, "failure": False, "unlabelled": None}
 """The names of the values of `Episode.success`."""
 
@@ -103,7 +105,7 @@ class Episode:
         target: (T, 7) the pose that was commanded.
         action: (T, 7) the label to learn. Its last value is the gripper command. It differs from
             `target` where an expert was disturbed on purpose, and a replay keeps its source's.
-        success: None where nobody judged it.
+        success: Whether the task was done, by whoever. None where nobody judged it.
         scene: JSON values from which a simulator can restore the start. No policy sees them.
         extras: Further arrays by name, such as joint positions (T, joints) and image stamps.
         snapshot: What the cameras saw before it began, with their lenses and depth.
@@ -151,6 +153,16 @@ class Episode:
         """Whether it is a trial that was interrupted, and so says nothing about its policy."""
         return bool(self.trial and self.trial.not_counted)
 
+    @property
+    def assisted(self) -> bool:
+        """Whether the operator took over from a policy, so that a success is not the policy's."""
+        return INTERVENTION in self.extras
+
+    @property
+    def taught_steps(self) -> np.ndarray:
+        """A mask (T,) of the steps to imitate: all, or in an assisted trial the operator's."""
+        return self.extras.get(INTERVENTION, np.ones(len(self))).astype(bool)
+
     def observations(self, cameras: Sequence[str] | None = None) -> list[Observation]:
         """Every step as a policy with these cameras would have seen it."""
         streams = [self.images[name] for name in cameras or self.setup.camera_names]
@@ -171,6 +183,8 @@ class Episode:
             "target": (self.target, (7,)),
             "action": (self.action, (ACTION_SIZE,)),
         }
+        if self.assisted:
+            fields[INTERVENTION] = (self.extras[INTERVENTION], ())
         for camera in self.setup.cameras if images else ():
             shape = (camera.size, camera.size, 3)
             fields[f"images/{camera.name}"] = (self.images[camera.name], shape)

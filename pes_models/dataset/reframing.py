@@ -10,7 +10,7 @@ import numpy as np
 
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.episode_file import StoredImages, StoredJpegs
-from pes_models.dataset.folder import Dataset
+from pes_models.dataset.folder import Dataset, require_same_setup
 from pes_models.errors import InputError, require_choice
 from pes_models.files.limits import require_episode, require_input_size
 from pes_models.files.staging import replace_file
@@ -42,6 +42,20 @@ def asked_framing(
     return tuple(replace(camera, size=size or camera.size) for camera in by_name.values())
 
 
+def joined(datasets: Sequence[Dataset], crop: Crops | None, size: int | None) -> Dataset:
+    """The episodes of all, under the first one's path, if `crop` and `size` make them one set-up.
+
+    A policy's trials have the crop and size that its training chose, and its demonstrations not.
+    """
+    first, *others = datasets
+    setups = [
+        replace(one.setup, cameras=asked_framing(one.setup.cameras, crop, size)) for one in datasets
+    ]
+    for other, setup in zip(others, setups[1:], strict=True):
+        require_same_setup(setups[0], setup, str(first.path), str(other.path))
+    return Dataset(first.path, tuple(episode for one in datasets for episode in one.episodes))
+
+
 def reframed(dataset: Dataset, cameras: Sequence[Camera], cached: bool = True) -> Dataset:
     """The dataset as it would be, had `cameras` stood for those of their names.
 
@@ -51,11 +65,15 @@ def reframed(dataset: Dataset, cameras: Sequence[Camera], cached: bool = True) -
     setup = replace(
         dataset.setup, cameras=tuple(wanted.get(one.name, one) for one in dataset.setup.cameras)
     )
-    if setup == dataset.setup:
+    # Datasets that were joined may differ in their framing.
+    recorded = dict.fromkeys(episode.setup for episode in dataset.episodes)
+    if recorded.keys() == {setup}:
         return dataset
-    changes = list(zip(dataset.setup.cameras, setup.cameras, strict=True))
-    for old, new in changes:
-        _require_possible(dataset, list(dataset.by_source().values()), old, new)
+    for own in recorded:
+        alike = [one for one in dataset.by_source().values() if one.setup == own]
+        for old, new in zip(own.cameras, setup.cameras, strict=True):
+            _require_possible(dataset, alike, old, new)
+    changes = zip(dataset.setup.cameras, setup.cameras, strict=True)
     guides = {f"first_frame_{at}" for at, (a, b) in enumerate(changes, 1) if a.crop != b.crop}
     episodes = (
         replace(

@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from pes_models.dataset.episode import Episode, Setup
+from pes_models.dataset.episode import INTERVENTION, Episode, Setup
 from pes_models.dataset.full_frames import FrameCompressor, FullFrames, room_for_frames
 from pes_models.dataset.split import with_split
 from pes_models.errors import InputError, require_choice
@@ -174,7 +174,15 @@ class _Conversion:
             target=target,
             action=labels,
             success=raw.success(),
+            extras=self._interventions(raw, len(actions)),
         )
+
+    def _interventions(self, raw: RawEpisode, steps: int) -> dict[str, np.ndarray]:
+        """LeRobot's DAgger recordings have this column too."""
+        if self._recording.widths.get(INTERVENTION) != 1:
+            return {}
+        marks = read_numbers(raw, INTERVENTION, 1, steps)[:, 0] != 0
+        return {INTERVENTION: marks} if marks.any() else {}
 
     def _with_images(self, episode: Episode, raw: RawEpisode) -> Episode:
         steps, cameras = len(episode), self.setup.cameras

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from pes_models.dataset.episode import Episode, Setup
+from pes_models.dataset.episode import INTERVENTION, Episode, Setup
 from pes_models.exchange.importer import FieldError, ImportOptions
 from pes_models.robot.geometry import Pose
 
@@ -96,6 +96,11 @@ def read_numbers(
     if (wrong := np.flatnonzero(~(np.abs(values) < 1e30).all(axis=1))).size:
         raise FieldError(key, f"holds a NaN or an infinity at step {wrong[0]}")
     return values
+
+
+def intervention_column(episode: Episode, wanted: bool) -> dict[str, np.ndarray]:
+    """For an export: which steps (T,) the operator took from a policy, under LeRobot's name."""
+    return {INTERVENTION: episode.taught_steps & episode.assisted} if wanted else {}
 
 
 def safe_names(names: Sequence[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pes_models.dataset.episode import GRIPPER_COMMAND, Episode, ReplayLog, Setup
+from pes_models.dataset.episode import GRIPPER_COMMAND, INTERVENTION, Episode, ReplayLog, Setup
 from pes_models.dataset.split import HELD_OUT
 from pes_models.replay.controller import ReplayCommand
 from pes_models.robot.geometry import Pose
@@ -86,7 +86,7 @@ class ReplayRecording:
                 failure=log.failure or source.replay.failure,
             )
         extras = _stacked(self._extras)
-        for name in source.extras.keys() & {GRIPPER_COMMAND, HELD_OUT}:
+        for name in source.extras.keys() & {GRIPPER_COMMAND, HELD_OUT, INTERVENTION}:
             extras[name] = source.extras[name][:steps]
         return Episode(
             setup=self.setup,

@@ -22,6 +22,9 @@ from pes_models.robot.preprocess import state_vector
 from pes_models.train.chunk_labels import ChunkLabels
 from pes_models.train.landmarks import landmarks, unit_landmarks
 
+MAX_CORRECTION_WEIGHT = 4.0
+"""Corrections get half of each batch, as in IWR, unless they are so few as to be memorised."""
+
 
 class TrainingData:
     """A dataset's frames, numbered through the usable episodes as in their FrameCache.
@@ -30,6 +33,7 @@ class TrainingData:
         states, actions: (frames, 9) and (frames, 7).
         training, held_out: For each such episode, the numbers of the frames that count.
         demonstrations, fitted: The episodes that have labels, and the training ones among them.
+        correction_frames: How many of the training frames are an operator's corrections.
         left_out: How many episodes were excluded, for each reason.
         anchor_frames: (anchors,) frame numbers.
         recorded_cameras: The slots' cameras before `config` changed their crop and size.
@@ -73,7 +77,7 @@ class TrainingData:
 
         skip_pauses = config.resolved_preset().skip_pauses
         kept = [
-            start + (np.flatnonzero(active_steps(one)) if skip_pauses else np.arange(len(one)))
+            start + np.flatnonzero(one.taught_steps & (active_steps(one) if skip_pauses else True))
             for start, one in zip(starts, episodes, strict=False)
         ]
         moving = [one for one, frames in zip(episodes, kept, strict=True) if len(frames)]
@@ -86,12 +90,18 @@ class TrainingData:
         self.training = [kept[index] for index in training]
         self.fitted = [moving[index] for index in training]
         self.training_frames = np.concatenate(self.training)
-        lengths = [len(frames) for frames in self.training]
+        # A hand-back ends a run as an episode's end does. A skipped pause does not.
+        runs = np.cumsum(np.concatenate([_run_starts(episode) for episode in episodes]))
+        runs = runs[self.training_frames]
+        lengths = np.diff([0, *np.flatnonzero(np.diff(runs)) + 1, len(runs)])
         self._episode_ends = np.repeat(np.cumsum(lengths) - 1, lengths)
+        corrects = np.repeat([one.assisted for one in self.fitted], [*map(len, self.training)])
+        self.correction_frames = int(corrects.sum())
+        self._chances = _chances(corrects)
 
     def sample(self, random: np.random.Generator, count: int, window: int) -> np.ndarray:
-        """Frame numbers (count, window). At an episode's end, a window repeats the last frame."""
-        starts = random.integers(len(self.training_frames), size=(count, 1))
+        """Frame numbers (count, window). At a run's end, a window repeats the last frame."""
+        starts = random.choice(len(self.training_frames), size=(count, 1), p=self._chances)
         return self.training_frames[
             np.minimum(starts + np.arange(window), self._episode_ends[starts])
         ]
@@ -133,6 +143,20 @@ def _demonstrations(
     for episode in episodes:
         episode.require_metres()
     return episodes, left_out
+
+
+def _run_starts(episode: Episode) -> np.ndarray:
+    """A mask (T,) of the steps at which an unbroken run of taught steps begins."""
+    return np.diff(episode.taught_steps.astype(int), prepend=0) > 0
+
+
+def _chances(corrects: np.ndarray) -> np.ndarray | None:
+    """Each frame's chance of being drawn, given which are corrections. None if all are alike."""
+    if not corrects.any():
+        return None
+    weight = np.clip((~corrects).sum() / corrects.sum(), 1.0, MAX_CORRECTION_WEIGHT)
+    weights = np.where(corrects, weight, 1.0)
+    return weights / weights.sum()
 
 
 def _mean_quaternion(quaternions: np.ndarray) -> np.ndarray:

@@ -66,6 +66,7 @@ class TrainingResult:
     episodes: int
     held_out_episodes: int
     skipped_frames: int
+    correction_frames: int
     left_out: dict[ExclusionReason, int]
     device: str
 
@@ -171,6 +172,7 @@ def train_policy(
         episodes=len(data.training),
         held_out_episodes=len(data.held_out),
         skipped_frames=data.skipped_frames,
+        correction_frames=data.correction_frames,
         left_out=data.left_out,
         device=device.type,
     )

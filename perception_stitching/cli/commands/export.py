@@ -36,4 +36,10 @@ def command(
         text = f"Wrote {report['episodes']} episodes ({report['steps']} steps) to {out}."
         if report["failed_replays"]:
             text += f" {report['failed_replays']} are failed replays: do not train on those."
+        if report["assisted"]:
+            marks = "only `pes import` reads" if format == "mcap" else "`intervention` marks"
+            text += (
+                f" {report['assisted']} are assisted trials: train only on the operator's steps, "
+                f"which {marks}."
+            )
     show(report, as_json, text)

@@ -51,6 +51,7 @@ def _text(report: dict[str, Any], listed: bool) -> str:
         ]
         stated["gaps"] = {"count": len(report["gaps"]), "longest": gaps} if gaps else 0
         stated["damaged"] = [Path(one["file"]).name for one in report["damaged"]] or 0
+        stated["assisted"] = report["assisted"] or None
         stated = _rounded(stated)
     stated = {name: value for name, value in stated.items() if value not in (None, [])}
     text = yaml.safe_dump(stated, sort_keys=False, default_flow_style=None, allow_unicode=True)
@@ -68,6 +69,7 @@ def _trial_lines(trials: list[dict[str, Any]]) -> list[str]:
             "blind slot",
             "successes",
             "95% interval",
+            "assisted",
             "not counted",
         )
     ]
@@ -82,6 +84,7 @@ def _trial_lines(trials: list[dict[str, Any]]) -> list[str]:
                 str(row["blind_slot"] or "-"),
                 f"{row['successes']} of {row['trials']}{rate}",
                 "{:.0%} to {:.0%}".format(*row["interval"]) if row["trials"] else "-",
+                str(row["assisted"] or "-"),
                 "; ".join(f"{count}: {why}" for why, count in row["not_counted"].items()) or "-",
             )
         )
@@ -96,6 +99,8 @@ def _row(row: dict[str, Any]) -> str:
         text += "  id {id}  {steps:4} steps".format(**row)
     if row.get("gaps"):
         text += f"  gaps: {row['gaps']}"
+    if "intervention_steps" in row:
+        text += f"  taken over for {row['intervention_steps']}"
     if "source_id" in row:
         text += f"  up to {1000 * row['max_error_m']:.1f} mm off {row['source_id']}"
     return text.rstrip()

@@ -16,7 +16,10 @@ _BY_PRESET = "on, but not with --preset paper"
 
 
 def command(
-    dataset: Annotated[Path, typer.Argument(help="Demonstrations, or a replay of them.")],
+    dataset: Annotated[
+        list[Path],
+        typer.Argument(help="Demonstrations or a replay of them, and any trials with corrections."),
+    ],
     anchors: Annotated[Path, typer.Option(help="The file from `pes anchors`.")],
     out: Annotated[Path, typer.Option(help="The policy folder to write.")],
     cameras: Annotated[
@@ -132,6 +135,8 @@ def command(
     if report["held_out_episodes"]:
         text += " Action error on {held_out_episodes} held-out episodes: {action_error:.4f}."
     lines = [text.format(**report)]
+    if corrections := report["correction_frames"]:
+        lines.append(f"Of the assisted trials, it learnt only the operator's {corrections} steps.")
     if left_out := report["left_out"]:
         counts = ", ".join(f"{count} {EXCLUSION_REASONS[why]}" for why, count in left_out.items())
         lines.append(f"Episodes left out: {counts}.")

@@ -59,6 +59,7 @@ class Plan:
             "advised": ADVISED_EPISODES,
             "left_out": {EXCLUSION_REASONS[why]: count for why, count in reasons.items() if why},
             "trials": all(one.trial for one in dataset.episodes),
+            "corrections": self._corrections(),
             "task": dataset.setup.task,
             "cameras": dataset.setup.camera_names,
             "scriptable": can_be_scripted(dataset.episodes),
@@ -73,7 +74,7 @@ class Plan:
         path, steps = self._desk.folder.path, []
         out, options = (
             path(request.name),
-            request.model_dump(exclude={"dataset", "name", "scripted"}),
+            request.model_dump(exclude={"dataset", "name", "scripted", "corrections"}),
         )
         if out.exists():
             raise InputError(f"There is a '{request.name}' already. Choose another name.")
@@ -93,8 +94,26 @@ class Plan:
             anchors = self._free(f"{stem}-anchors", ".json", out)
             choice = {"datasets": dataset, "out": path(anchors), "count": count}
             steps.append(Step("Choose anchors", "anchors", choice))
-        inputs = {"dataset": dataset, "anchors": path(anchors), "out": out}
+        trials = [*map(self._desk.folder.whole, request.corrections)]
+        inputs = {
+            "dataset": [dataset, *trials] if trials else dataset,
+            "anchors": path(anchors),
+            "out": out,
+        }
         return [*steps, Step("Train", "train", inputs | options)]
+
+    def _corrections(self) -> dict[str, int]:
+        """How many assisted trials each other dataset of this set-up has to learn from."""
+        folder, counts = self._desk.folder, {}
+        for name in (one.name for one in folder.items() if one.kind == "dataset"):
+            files = episode_paths(folder.path(name))
+            last = read_all(files[-1:], folder)[0].values()
+            if name != self._name and any(one.trial for one in last):
+                counts[name] = sum(
+                    one.assisted and one.setup == self._dataset.setup and not exclusion_reason(one)
+                    for one in read_all(files, folder)[0].values()
+                )
+        return {name: count for name, count in counts.items() if count}
 
     @property
     def _stem(self) -> str:

@@ -17,7 +17,7 @@ from pes_models.errors import InputError
 from pes_models.exchange import sidecar
 from pes_models.exchange.lerobot.folder import INFO
 from pes_models.exchange.lerobot.stats import Stats, column_stats, image_stats, pooled
-from pes_models.exchange.recording import safe_names
+from pes_models.exchange.recording import intervention_column, safe_names
 from pes_models.files.json_file import read_json
 from pes_models.files.output_kinds import OutputKind, any_content
 from pes_models.progress import Progress
@@ -65,8 +65,9 @@ def write(dataset: Dataset, root: Path, progress: Progress) -> None:
     stats: list[dict[str, Stats]] = []
     tables: list[pa.Table] = []
     first = files = 0
+    assisted = any(episode.assisted for episode in dataset.episodes)
     for index, episode in enumerate(dataset.episodes):
-        columns = _columns(episode, index, first)
+        columns = _columns(episode, index, first) | intervention_column(episode, assisted)
         images = {key: episode.images[name] for name, key in camera_keys(episode.setup).items()}
         tables.append(_table(columns, images))
         stats.append(

@@ -12,7 +12,7 @@ from pes_models.dataset.episode import Episode, Setup
 from pes_models.dataset.folder import Dataset
 from pes_models.dataset.split import is_held_out
 from pes_models.exchange import sidecar
-from pes_models.exchange.recording import safe_names
+from pes_models.exchange.recording import intervention_column, safe_names
 from pes_models.exchange.robomimic.environment import (
     ENVIRONMENTS,
     HAND_FROM_SITE,
@@ -42,9 +42,10 @@ KIND = OutputKind("a dataset that `pes export` wrote for robomimic", _is_export)
 
 def write(dataset: Dataset, path: Path, progress: Progress) -> None:
     """Write the dataset as the file `path`."""
+    assisted = any(episode.assisted for episode in dataset.episodes)
     with hdf5_writer(path) as add:
         for index, episode in enumerate(dataset.episodes):
-            add(_write_demo, index, episode)
+            add(_write_demo, index, episode, assisted)
             progress("Exporting", index + 1, len(dataset.episodes))
         add(_write_summary, dataset)
 
@@ -82,11 +83,11 @@ def _write_summary(file: h5py.File, dataset: Dataset) -> None:
         file[f"mask/{mask}"] = np.array(names, dtype="S")
 
 
-def _write_demo(file: h5py.File, index: int, episode: Episode) -> None:
+def _write_demo(file: h5py.File, index: int, episode: Episode, marked: bool) -> None:
     group, steps = file.create_group(f"data/demo_{index}"), len(episode)
     group.attrs["num_samples"] = steps
     images = {key: episode.images[name] for name, key in camera_keys(episode.setup).items()}
-    for key, values in (arrays(episode) | images).items():
+    for key, values in (arrays(episode) | intervention_column(episode, marked) | images).items():
         chunks = (1, *values.shape[1:]) if key in images else None
         group.create_dataset(key, data=values, chunks=chunks, compression=chunks and "lzf")
         if key.startswith("obs/"):

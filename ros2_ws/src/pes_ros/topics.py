@@ -134,7 +134,8 @@ class SessionStatus:
     """What a recorder, replay or policy node is doing, on `<node>/status`.
 
     `planned` is how many episodes it will do, if it knows. `saved` is the file that a recorder
-    has just written, for as long as that can be undone.
+    has just written, for as long as that can be undone. `assisted` trials are among the `episodes`
+    and never the `successes`. While one is `taken_over`, start hands the arm back to the policy.
     """
 
     phase: str
@@ -144,3 +145,5 @@ class SessionStatus:
     not_counted: int = 0
     planned: int = 0
     saved: str | None = None
+    assisted: int = 0
+    taken_over: bool = False

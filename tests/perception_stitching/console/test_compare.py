@@ -7,8 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from perception_stitching import info
-from pes_models.dataset.episode import TrialLog, TrialSlot
+from pes_models.dataset.episode import INTERVENTION, TrialLog, TrialSlot
 from pes_models.dataset.folder import DatasetWriter, episode_paths
+from tests.pes_models.dataset.test_corrections import MARKS
 from tests.support.console.browser import PHONE
 from tests.support.synthetic import make_dataset, make_episode, make_setup
 
@@ -59,5 +60,16 @@ def test_trials_are_tabled_played_and_followed_as_they_are_recorded(console, vie
     expect(page.get_by_text("1 of the files in runs/trials cannot be read")).to_be_visible()
     expect(page.get_by_role("radio", name="Trial 2: not counted")).to_be_focused()
 
+    helped = replace(make_episode(), trial=TrialLog("b2", "weak"), extras={INTERVENTION: MARKS})
+    DatasetWriter(work / "control", make_setup()).add(helped)
+    expect(rows.last.locator(".count")).to_have_text("0 of 11 assisted")
+    rows.last.click()
+    expect(page.locator(".viewer")).to_contain_text("Trial 1: assisted")
+
     page.set_viewport_size(PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+    page.get_by_role("link", name="Open in Data").click()
+    expect(page.get_by_text("The operator took over for 4 of its 8 steps")).to_be_visible()
+    page.evaluate("location.hash = 'train/demos'")
+    expect(page.get_by_label("control, with your corrections in 1 trial")).to_be_visible()

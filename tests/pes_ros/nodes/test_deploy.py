@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -14,16 +15,19 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
+from std_srvs.srv import Trigger
 
 from perception_stitching.operations.train import train
 from pes_models.anchors.anchor_set import build_anchors
 from pes_models.dataset.folder import episode_paths, open_dataset
+from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_models.runtime.inference import open_runtime
 from pes_ros.bringup.scenarios import plan
 from pes_ros.bringup.supervisor import Graph
-from pes_ros.nodes.base.messages import pose_of
-from pes_ros.nodes.base.qos import LATCHED
+from pes_ros.control.commands import Command
+from pes_ros.nodes.base.messages import command_message, pose_of
+from pes_ros.nodes.base.qos import EVENTS, LATCHED
 from pes_ros.rig.loading import load_rig
 from pes_ros.topics import ACTIVE_POLICY, DIAGNOSTICS, GATE_COMMAND, proposal_topic
 from tests.support.cells.demonstrations import short_demonstrations
@@ -64,6 +68,40 @@ def test_a_recorded_trial_gives_the_actions_that_the_live_policy_took(lab, tiny_
     assert trial.success
     assert len(trial) > 1
     np.testing.assert_array_equal(offline, trial.action)
+
+
+def test_a_takeover_is_labelled_from_teleop_and_handed_back_by_a_call(lab, tiny_policy, tmp_path):
+    rig, out = write_rig(tmp_path), tmp_path / "trials"
+    lab.robot(rig)
+    own = {"policy": str(tiny_policy), "out": str(out), "trials": 1, "timeout_s": 900.0}
+    graph = lab.up("deploy", rig=str(rig), **own, **BARE)
+    policy, base_frame = lab.session("policy"), load_rig(rig).arm.base_frame
+    teleop = lab.remote.node.create_publisher(JointState, proposal_topic("teleop"), EVENTS)
+    lab.arm()
+    lab.start_trial(policy)
+    lab.until(lambda: teleop.get_subscription_count() == 2)
+    with pytest.raises(InputError, match="Not now"):
+        lab.remote.call("policy/confirm")
+    pose = Pose.from_array(lab.gate.target)
+    for step in range(1, 21):
+        command = Command(pose.moved((0, 0, 0.001 * step)), True, time.time(), base_frame)
+        teleop.publish(command_message(command))
+        lab.pass_time(0.05)
+    teleop.publish(JointState())
+    lab.until(lambda: policy[-1].taken_over and lab.gate.mode == "holding")
+
+    def handed_back():
+        lab.remote.request(Trigger, "policy/confirm", Trigger.Request())
+        return lab.remote.wait(lambda: lab.gate.source == "policy", 1.0)
+
+    lab.until(handed_back)
+    lab.remote.call("policy/success")
+    lab.until(graph.exited)
+    (trial,) = open_dataset(out).episodes
+    taught = trial.action[trial.taught_steps]
+    assert (trial.success, trial.taught_steps[0], trial.taught_steps[-1]) == (True, False, False)
+    assert trial.target[trial.taught_steps, 2].max() == pytest.approx(pose.position[2] + 0.02, 0.01)
+    assert taught[-1, 6] == 1
 
 
 def test_a_policy_gets_the_crop_that_its_training_chose_with_the_rig_unchanged(lab, tmp_path):

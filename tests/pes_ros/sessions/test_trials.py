@@ -123,21 +123,13 @@ def test_late_actions_are_dropped_and_reported_and_a_run_of_them_stops_the_arm()
     assert cell.outputs[-1].pose.distance_m(cell.outputs[0].pose) < 1e-9
 
 
-def test_a_takeover_ends_the_trial_and_leaves_the_operator_driving():
-    cell = Cell().armed()
-    trials, _ = start(cell, home_first=False)
-    cell.press_start()
-    cell.drive("teleop", cell.arm.pose(), 0.5)
-    assert "teleop took over" in trials.outcome
-    assert cell.gate.source == "teleop"
-
-
-def test_after_a_takeover_the_arm_keeps_what_it_holds_until_the_operator_presses_start():
+def test_a_trial_that_ends_in_a_takeover_leaves_the_grasp_until_the_operator_presses_start():
     cell = Cell().armed()
     start(cell)
     cell.press_start()
     cell.drive("teleop", cell.arm.pose(), 1, closed=True)
     cell.rules.release("teleop", cell.now())
+    cell.buttons.append("accept")
     cell.wait(3)
     assert (cell.gate.mode, cell.arm.gripper_width_m()) == ("holding", 0)
     cell.buttons.append("start")

@@ -31,7 +31,7 @@ from tests.support.cells.teleop_cell import HARDWARE_ACTIONS
 from tests.support.stand_ins.arm import Cube, StandInArm
 from tests.support.stand_ins.operator import joy
 
-SESSIONS = ("trials", "replay", "trials", "recording")
+SESSIONS = ("trials", "replay", "corrections", "recording")
 STEPS_PER_RUN = 5000
 RIG = {
     "deadman": True,
@@ -46,16 +46,18 @@ TABLE_N_PER_M = 2000
 class RandomPolicy:
     """Each trial keeps one way of moving and turning, and works the gripper now and then."""
 
-    def __init__(self, rng):
-        self.rng = rng
+    def __init__(self, rng, referee):
+        self.rng, self.referee = rng, referee
 
     def reset(self):
+        self.referee.policy_reset()
         move = [self.rng.uniform(-0.25, 0.25) for _ in range(3)]
         self.action = np.array([*move, 0, 0, self.rng.choice((0, 0.3, 1, -1)), -1], np.float32)
 
     def act(self, observation):
         if self.rng.random() < (0.01 if self.action[6] > 0 else 0.1):
             self.action[6] *= -1
+        self.referee.policy_acted(closes=self.action[6] > 0)
         return self.action.copy()
 
 
@@ -125,7 +127,7 @@ class RandomCell(Cell):
             source = short_demonstrations(self.folder / "source", self.rig)
             self.begin(Replaying(self, ReplayPlan(source, out, only=(0, 1) * 20)))
         else:
-            policy = LoadedPolicy("/policy", RandomPolicy(self.rng), ["side"])
+            policy = LoadedPolicy("/policy", RandomPolicy(self.rng, self.referee), ["side"])
             plan = TrialPlan(timeout_s=self.rng.choice((1, 3)), monitored=True)
             self.begin(Trials(self, policy, plan)).verdict = CameraVerdict("/policy", None)
 
@@ -157,7 +159,8 @@ class RandomCell(Cell):
         source = self.rules.source
         with suppress(Refusal):
             timed = () if method == "disarm" else (self.now(),)
-            getattr(self.rules, method)(*arguments, *timed, **options)
+            if getattr(self.rules, method)(*arguments, *timed, **options):
+                self.referee.accepted(*arguments)
         self.referee.watch_gate()
         if source and not self.rules.source:
             self._send()

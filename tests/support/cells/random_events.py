@@ -11,6 +11,7 @@ from tests.support.stand_ins.arm import HOME
 
 TABLE_M = 0.25
 AXES = ("x", "y", "z", "z", "yaw", "yaw")
+TRIALS = ("trials", "corrections")
 BUTTONS = ("start", "start", "accept", "reject", "home", "gripper", "arm", "stop")
 
 
@@ -53,6 +54,10 @@ class Events:
             cell.held.add("deadman")
         elif cell.kind == "recording" and roll < 0.6:
             yield from self._steer()
+        elif cell.kind == "corrections" and cell.rules.source == "policy" and roll < 0.6:
+            yield from self._correct()
+        elif cell.said and cell.said[-1].taken_over and roll < 0.8:
+            yield from self._press(self.rng.choice(("start", "start", "accept", "reject")))
         elif cell.rules.source == "teleop":
             cell.held.discard("deadman")
         elif cell.said and cell.said[-1].phase == "waiting":
@@ -88,6 +93,31 @@ class Events:
             yield from pause(0.06)
         cell.sticks = {}
 
+    def _correct(self):
+        """Take the arm and perhaps grasp. Then hand back, with anything else just before or after."""
+        cell, rng = self.cell, self.rng
+        if rng.random() < 0.15:
+            yield from self._press("start")
+        cell.sticks = {rng.choice(AXES): rng.choice((-0.4, 0.4))}
+        yield from pause(rng.choice((0.06, 0.3, 0.6)))
+        cell.sticks = {}
+        if not cell.arm.holding and rng.random() < 0.6:
+            yield from self._press("gripper")
+            yield from pause(rng.choice((0.05, 0.5)))
+        acts = ["start", rng.choice(("wait", "wait", "wait", "let go", "let go", "steer", "stop"))]
+        for act in rng.sample(acts, rng.choice((1, 2, 2, 2))):
+            if act == "let go":
+                cell.held.discard("deadman")
+                yield from pause(rng.choice((0.1, 0.5)))
+                cell.held.add("deadman")
+            elif act == "steer":
+                yield from self._steer()
+            elif act != "wait":
+                yield from self._press(act)
+            if act == "stop":
+                yield from self._press("arm")
+            yield from pause(rng.choice((0, 0.02, 0.3)))
+
     def _back_away(self):
         """Once the troubles are over, arming and one stick must get the arm out of any stop."""
         cell, self._calm = self.cell, True
@@ -122,14 +152,14 @@ class Events:
             self.cell.dead.remove(name)
 
     def _swap(self):
-        if self.cell.kind == "trials":
+        if self.cell.kind in TRIALS:
             trials = self.cell.session
             trials.swapping = True
             yield from pause(self.rng.uniform(0.5, 5))
             trials.swapping = False
 
     def _knock(self):
-        if self.cell.kind == "trials":
+        if self.cell.kind in TRIALS:
             trials = self.cell.session
             trials.verdict = CameraVerdict("/policy", "camera 'side' has moved")
             yield from pause(self.rng.uniform(0.3, 3))

@@ -32,6 +32,10 @@ class Referee:
         self._idle_s = self._alone_s = self._deadman_s = self._stick_s = self._silent_s = -math.inf
         self._outside_m = self._wound_rad = 0.0
         self._quaternion = HOME.quaternion
+        # The trial that is under way: none outlives a stop, homing or its own verdict.
+        self._in_trial = self._taken_over = self._was_running = False
+        self._is_reset = self._policy_closed = self._ordered_closed = False
+        self._teleop_stamp_s = -math.inf
 
     def require(self, holds, rule):
         if not holds:
@@ -41,6 +45,12 @@ class Referee:
     def pressed(self, button):
         if self.cell.rules.mode in ("holding", "driving"):
             self._presses[button] = self.cell.time_s
+
+    def policy_reset(self):
+        self._is_reset, self._policy_closed = True, False
+
+    def policy_acted(self, closes):
+        self._policy_closed |= closes
 
     def restarted(self, what):
         self.seen[f"restarts of {what}"] += 1
@@ -67,10 +77,16 @@ class Referee:
 
     def watch_gate(self):
         """Call it after anything that may have changed the gate's mode."""
-        rules, now_s = self.cell.rules, self.cell.time_s
+        cell, rules, now_s = self.cell, self.cell.rules, self.cell.time_s
         mode, source = rules.mode, rules.source
         if (mode, source) == (self._mode, self._source):
             return
+        if mode in ("stopped", "disarmed") or source == "homing":
+            self._in_trial = self._taken_over = False
+        if source == "teleop":
+            self._taken_over, self._is_reset = self._in_trial, False
+        elif self._source == "teleop":
+            self._teleop_stamp_s = cell.now().stamp_s
         if mode in ("stopped", "disarmed") or source == "teleop":
             self.seen[f"stops for {rules.reason.split()[0].strip(':')}"] += mode == "stopped"
             kept = ("gripper", "home") if source == "teleop" else ()
@@ -93,6 +109,7 @@ class Referee:
         cell = self.cell
         self.watch_gate()
         self.seen["steps"] += 1
+        self._watch_the_trial()
         if "deadman" in cell.held and "joy" not in cell.dead:
             self._deadman_s = cell.time_s
         if "joy" in cell.dead:
@@ -109,6 +126,20 @@ class Referee:
             self._judge_the_rest()
         if cell.outputs and cell.outputs[-1] is not self._output:
             self._judge_the_command(cell.outputs[-1])
+
+    def accepted(self, source, command):
+        """Call it for each proposal that becomes the gate's goal."""
+        stale = source != "teleop" and command.stamp_s < self._teleop_stamp_s
+        self.require(not stale, "a command outlives a takeover")
+
+    def _watch_the_trial(self):
+        running = bool(self.cell.said) and self.cell.said[-1].phase == "running"
+        if running and not self._was_running:
+            self._in_trial = self._mode in ("holding", "driving")
+            self._taken_over = self._in_trial and self._source == "teleop"
+        elif self._was_running and not running and self._source != "policy":
+            self._in_trial = self._taken_over = False
+        self._was_running = running
 
     def _fresh(self, *buttons):
         now_s = self.cell.time_s
@@ -136,7 +167,14 @@ class Referee:
         self.require(asked, f"{source} moves the arm without a fresh press")
         if source in ("policy", "replay"):
             self._presses.pop("start", None)
-        if source == "policy" and cell.time_s - self._alone_s > SETTLES_S:
+        if source == "policy":
+            self._watch_the_trial()
+            self.require(self._in_trial, "a trial outlives a stop")
+        if source == "policy" and self._taken_over:
+            self.seen["hand-backs"] += 1
+            self.seen["hand-backs with a grasp"] += cell.arm.holding
+            self.require(self._is_reset, "the policy goes on from before the takeover")
+        elif source == "policy" and cell.time_s - self._alone_s > SETTLES_S:
             self.require(self._near(HOME, 0.03, 0.25), "a trial begins away from home")
         pose = self._output.pose if self._output else HOME
         self._outside_m = cell.rig.workspace.distance_m(pose.position)
@@ -167,8 +205,12 @@ class Referee:
             self.seen[f"releases by {self._source}"] += 1
             by_hand = self._source == "teleop" and self._fresh("gripper")
             by_homing = self._source == "homing" and self._may_open
-            at_work = self._source in ("policy", "replay")
+            # A policy that is handed a grasp must first have asked for closed fingers itself.
+            handed = self._taken_over and self._ordered_closed and not self._policy_closed
+            at_work = self._source == "replay" or (self._source == "policy" and not handed)
             self.require(by_hand or by_homing or at_work, "it drops what it holds")
+        if output.closed is not None:
+            self._ordered_closed = output.closed
         if not (self._source and last):
             return
         limits, pose = cell.rig.limits, output.pose

@@ -6,6 +6,7 @@ from pes_ros.control.commands import Command
 from pes_ros.control.gate import Refusal
 from pes_ros.control.teleop.teleoperation import Teleoperation
 from pes_ros.sessions.recording import Recording
+from pes_ros.sessions.trials import Trials
 from tests.support.cells.cell import TICK_S, Cell
 from tests.support.stand_ins.operator import joy
 
@@ -33,8 +34,11 @@ class Wires:
 
     def propose(self, pose, closed):
         cell = self.cell
+        command = Command(pose, closed, cell.now().stamp_s, "base_link")
         if cell.offer("teleop", pose, closed) and isinstance(cell.session, Recording):
-            cell.session.on_command(Command(pose, closed, cell.now().stamp_s, "base_link"))
+            cell.session.on_command(command)
+        if isinstance(cell.session, Trials):
+            cell.session.on_teleop(command)
 
     def release(self):
         self.cell.rules.release("teleop", self.cell.now())

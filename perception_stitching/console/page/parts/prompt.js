@@ -15,6 +15,7 @@ const BUTTONS = {
   "recorder/discard": { label: "Discard", key: "N" },
   undo: { label: "Undo the save", key: "U", service: "recorder/discard" },
   "policy/confirm": { label: "Start", leads: true },
+  handBack: { label: "Hand back to the policy", leads: true, service: "policy/confirm" },
   "policy/success": { label: "Accept: it succeeded", tone: "ok" },
   "policy/failure": { label: "Reject: it failed", tone: "bad" },
   "replay/confirm": { label: "Start", leads: true },

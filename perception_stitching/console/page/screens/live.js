@@ -26,13 +26,12 @@ export function show(root, { args, signal }) {
 }
 
 function view(scenario, signal) {
-  const steers = scenario.steerable && (scenario.name !== "deploy" || scenario.deadman);
   const next = scenario.name === "deploy" ? "record" : "deploy";
   return [
     h("div", { class: "top" }, gate(signal), scenario.has_gate && prompt(signal)),
     alarm(signal),
     h("div", { class: "beside" },
-      h("div", { class: "stack" }, cameras(scenario, signal), steers && steering(() => scenario.cameras[0].name, signal)),
+      h("div", { class: "stack" }, cameras(scenario, signal), scenario.steerable && steering(() => scenario.cameras[0].name, signal)),
       h("div", { class: "stack" }, health(signal), scenario.has_gate && card("Workspace", tool(signal)))),
     title(scenario, scenario.name === "deploy" && link("Compare trials", "compare"), scenario.own && link("Switch scenario", "live", next)),
   ];

@@ -63,6 +63,7 @@ class GateStatus:
         state_stamp_s: The newest robot state's stamp.
         epoch: Changes with each stop, arming, disarming, takeover and restart, so that a node
             that missed one still learns of it.
+        armed_epoch: The same, but that a takeover leaves it. So a trial can tell the two apart.
         overloaded: It was armed under a force past its limit, so the arm may only back away.
         equipment_fault: It is not armed for a cause that is neither the arm's motion nor the
             operator's stop: a lost signal, a clock, or a restart.
@@ -84,6 +85,7 @@ class GateStatus:
     equipment_fault: bool = False
     dry_run: bool = False
     simulated: bool = False
+    armed_epoch: str = ""
 
     @property
     def ready(self) -> bool:

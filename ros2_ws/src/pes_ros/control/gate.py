@@ -54,7 +54,7 @@ class Gate:
         self.inputs = InputWatchdog(rig)
         self.mode: Mode = "disarmed"
         self.reason = "not armed yet"
-        self.epoch = uuid.uuid4().hex
+        self.epoch = self._armed_epoch = uuid.uuid4().hex
         self.late_proposals = 0
         self.frames_checked = False
         self._stops = StopCauses(rig, self.inputs, dry_run, backlog)
@@ -69,7 +69,7 @@ class Gate:
         self._closed: bool | None = None
         self._commands_gripper = False
         self._equipment_fault = True
-        self._armed_stamp_s = -math.inf
+        self._armed_stamp_s = self._teleop_stamp_s = -math.inf
         self._frame_check_ends_s = -math.inf
         self._state_lost_s: float | None = None
         self._last_tick = Instant(0.0, 0.0)
@@ -94,6 +94,7 @@ class Gate:
             equipment_fault=self._equipment_fault,
             dry_run=self._dry_run,
             simulated=self._rig.simulated,
+            armed_epoch=self._armed_epoch,
         )
 
     @property
@@ -138,7 +139,7 @@ class Gate:
                     "Guide it in by hand, or teach the workspace again"
                 )
             self._frame_check_ends_s = now.steady_s + _FRAME_CHECK_S * (not self.frames_checked)
-        self._last_tick, self._state_lost_s = now, None
+        self._last_tick, self._state_lost_s, self._teleop_stamp_s = now, None, -math.inf
         if not self._rig.stands_in_for_operator:
             self._armed_stamp_s = now.stamp_s
         self._stops.wrench_limit.on_arming(self.inputs.wrench, pose)
@@ -186,8 +187,9 @@ class Gate:
         """Take a source's command. Gives whether it became the goal."""
         age_s = now.stamp_s - command.stamp_s
         in_time = age_s <= self._rig.timeouts.action_age_s
-        if self.mode == "holding" and in_time and command.stamp_s < self._armed_stamp_s:
-            return False  # It was on its way during a stop or a restart.
+        void_s = max(self._armed_stamp_s, -math.inf if source == "teleop" else self._teleop_stamp_s)
+        if self.mode == "holding" and in_time and command.stamp_s < void_s:
+            return False  # It was on its way during a stop, a restart or a takeover.
         if source in self._dismissed or not (drive := self._claim(source, now)):
             self._dismissed.add(source)
             return False
@@ -207,6 +209,8 @@ class Gate:
         if self._motion and self.source == source:
             self._latch(self._without_lead(self._motion.pose), now)
             self._rest(f"{source} let go")
+            if source == "teleop":
+                self._teleop_stamp_s = now.stamp_s
 
     def tick(self, now: Instant) -> Command | None:
         """What to send to the arm now. None means nothing."""
@@ -322,7 +326,8 @@ class Gate:
         """Nothing that was proposed or pressed before this can move the arm or the fingers."""
         if self.source:
             self._dismissed.add(self.source)
-        self.epoch, self._equipment_fault = uuid.uuid4().hex, equipment_fault
+        self.epoch = self._armed_epoch = uuid.uuid4().hex
+        self._equipment_fault = equipment_fault
         # An order to open may not have reached the gripper.
         self._closed = self._closed or None
         self._rest(reason, mode)

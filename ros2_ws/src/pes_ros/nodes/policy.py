@@ -8,12 +8,14 @@ from typing import Any
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNodeMixin, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
+from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from pes_models.errors import InputError
 from pes_ros import topics
+from pes_ros.nodes.base.messages import command_of
 from pes_ros.nodes.base.node import ERROR, OK
-from pes_ros.nodes.base.qos import LATEST
+from pes_ros.nodes.base.qos import EVENTS, LATEST
 from pes_ros.nodes.base.session_node import SessionNode
 from pes_ros.observation.restored import RestoredCameras
 from pes_ros.sessions.loading import LoadedPolicy, load_policy, with_encoder
@@ -66,8 +68,11 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         self._active = self.create_publisher(String, topics.ACTIVE_POLICY, LATEST)
         self.subscribe_json(topics.CAMERA_VERDICT, topics.CameraVerdict, self._on_verdict)
         self.subscribe_json("replay/status", topics.SessionStatus, self._on_replay)
+        self.create_subscription(
+            JointState, topics.proposal_topic("teleop"), self._on_teleop, EVENTS
+        )
         self.add_on_set_parameters_callback(self._on_parameters)
-        self.create_trigger("confirm", lambda: self.press("start", "waiting"))
+        self.create_trigger("confirm", self._confirm)
         self.create_trigger("success", lambda: self.press("accept", "running"))
         self.create_trigger("failure", lambda: self.press("reject", "running"))
         if self.setting("autostart", True, "Configure and activate at start-up."):
@@ -139,6 +144,14 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
                 self.get_logger().info(f"The slot trained on '{trained}' gets camera '{live}'.")
         self._active.publish(String(data=policy.path))
         self.report(OK, f"Using {policy.path} ({policy.backend})")
+
+    def _confirm(self) -> str:
+        return self.press("start", "running" if self.status.taken_over else "waiting")
+
+    def _on_teleop(self, message: JointState) -> None:
+        """The labels of a takeover. `gate/command` would mix the policy's commands in."""
+        if self._trials and (command := command_of(message)):
+            self._trials.on_teleop(command)
 
     def _on_verdict(self, verdict: topics.CameraVerdict) -> None:
         self._verdict, self._verdict_at_s = verdict, time.monotonic()

@@ -17,7 +17,7 @@ from pes_ros.control.stops.contact import apart
 from pes_ros.observation.assembler import SyncedSample
 from pes_ros.sessions.button_press import ButtonPress
 from pes_ros.sessions.session import Session
-from pes_ros.sessions.session_io import Interrupted, SessionIO, Steps
+from pes_ros.sessions.session_io import Interrupted, SessionIO, Steps, TakenOver
 from pes_ros.topics import Button
 
 _ANSWER_S = 2.0
@@ -49,7 +49,7 @@ class DrivingSession(Session):
         self._seen: SyncedSample | None = None
         self._stalls = StallDetector(io.rig.stands_in_for_operator)
         self._homing_from: int | None = None
-        self._epoch = ""
+        self._epoch = self._armed_epoch = ""
         self._had_the_arm = False
         self._takes_it_by_s = math.inf
 
@@ -110,7 +110,8 @@ class DrivingSession(Session):
     def driving(self) -> Iterator[Pose]:
         """Give the pose that the gate holds. Any failure within stops the arm and says why."""
         io = self.io
-        self._had_the_arm, self._epoch = False, io.gate.epoch
+        self._had_the_arm = False
+        self._epoch, self._armed_epoch = io.gate.epoch, io.gate.armed_epoch
         if not io.rig.stands_in_for_operator:
             self._takes_it_by_s = io.now().steady_s + PRESS_LASTS_S
         assert io.gate.target, "a gate that is ready holds a pose"
@@ -141,6 +142,8 @@ class DrivingSession(Session):
             gate = io.gate
             if gate.mode in ("stopped", "disarmed"):
                 raise Interrupted(gate.reason, gate.equipment_fault)
+            if gate.epoch != self._epoch and gate.armed_epoch == self._armed_epoch:
+                raise TakenOver("teleop took over")
             if gate.source != self.source and (gate.source or self._had_the_arm):
                 raise Interrupted(f"{gate.source or 'the operator'} took over")
             if gate.epoch != self._epoch:
@@ -163,6 +166,9 @@ class DrivingSession(Session):
         if self.io.rig.stands_in_for_operator:
             return bool(self.io.gate.closed)
         return self._fingers() != "open"
+
+    def fingers_hold_something(self) -> bool:
+        return self._fingers() == "holding"
 
     def _let_simulator(self, scene: Scene) -> Steps[Button | None]:
         if self._home_first and not (

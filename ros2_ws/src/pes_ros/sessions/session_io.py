@@ -27,6 +27,10 @@ class Interrupted(Exception):
         self.equipment_fault = equipment_fault
 
 
+class TakenOver(Interrupted):
+    """Teleop has taken the arm, and the gate has not stopped."""
+
+
 class SessionIO(Protocol):
     """A session's inputs and outputs: the sensors, the buttons and the gate."""
 

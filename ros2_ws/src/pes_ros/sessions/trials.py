@@ -1,22 +1,28 @@
-"""Trials of a policy: go home, wait for start, run, judge, record."""
+"""Trials of a policy: go home, wait for start, run, judge, record.
+
+The operator may take the arm and hand it back. Such a trial is assisted.
+"""
 
 import math
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from pes_models.dataset.folder import DatasetWriter, episode_paths
+from pes_models.robot.actions import gripper_closes
 from pes_models.robot.geometry import Pose
 from pes_models.runtime.chunks import PolicyFailure
-from pes_ros.control.commands import SHUTTING_DOWN
+from pes_ros.control.commands import SHUTTING_DOWN, Command, GateStatus
 from pes_ros.control.steering import Steering
 from pes_ros.observation.assembler import SyncedSample
+from pes_ros.sessions.corrections.takeover import Takeover
+from pes_ros.sessions.corrections.trial_recording import PolicyStep, TrialRecording
 from pes_ros.sessions.driving import DrivingSession, Scene
-from pes_ros.sessions.episode_buffer import EpisodeBuffer
 from pes_ros.sessions.loading import LoadedPolicy
-from pes_ros.sessions.session_io import Interrupted, SessionIO, Steps
+from pes_ros.sessions.session_io import Interrupted, SessionIO, Steps, TakenOver
 from pes_ros.sessions.trial_counts import TrialCounts
 from pes_ros.topics import Button, CameraVerdict, RestorationInUse
 
@@ -71,6 +77,7 @@ class Trials(DrivingSession):
         self._counts = TrialCounts()
         self._last_steps: deque[tuple[Pose, Pose]] = deque(maxlen=_PRESSING_STEPS)
         self._plan = plan
+        self._recording: TrialRecording | None = None
         self._writer = DatasetWriter(plan.out, io.rig.setup) if plan.out else None
         self._earlier_trials = len(episode_paths(plan.out)) if plan.out else 0
 
@@ -84,6 +91,11 @@ class Trials(DrivingSession):
     def switch_to(self, policy: LoadedPolicy) -> None:
         """Use another policy, with a success rate of its own. Call it only between trials."""
         self.policy, self._counts = policy, TrialCounts()
+
+    def on_teleop(self, command: Command) -> None:
+        """Take a proposal of teleop, which labels the steps of a takeover."""
+        if self._recording:
+            self._recording.on_teleop(command)
 
     def obstacle(self) -> str | None:
         if self.replay_under_way:
@@ -112,60 +124,103 @@ class Trials(DrivingSession):
         return None
 
     def _trial(self) -> Steps[None]:
-        buffer, steps = EpisodeBuffer(self.io.rig), list[tuple[Pose, np.ndarray]]()
+        self._recording = recording = TrialRecording(self.io.rig, stored=bool(self._writer))
         policy, counts, number = self.policy, self._counts, self.episodes + 1
         restored = self.restoration.cameras if self.restoration else ()
         policy.runtime.reset()
-        self._last_steps.clear()
-        lets_go = self._plan.home_first and not self.io.rig.stands_in_for_operator
-        self.say("running", f"Trial {number} is running" + ". Accept opens the gripper" * lets_go)
+        self._say_running()
         log = policy.trial_log(restored, moved := self.moved)
-        end = yield from self._drive_to_the_end(buffer, steps)
+        end = yield from self._drive_to_the_end(recording)
+        self._recording, assisted = None, recording.assisted
         if end.success is not None and self.moved != moved:
             end = replace(end, success=None, why="a camera was moved during it")
-        if not steps or end.why.endswith(SHUTTING_DOWN):
+        if not recording.buffer.samples or end.why.endswith(SHUTTING_DOWN):
             self.say("judged", f"The trial does not count: {end.why}", warning=True)
             return
         goes_home = end.ran_its_course and number != self._plan.count
         way_home = self.head_home(end.accepted) if goes_home else iter(())
         if self._writer:
-            targets, actions = zip(*steps, strict=True)
-            episode = buffer.episode(
-                targets, actions, end.success, self.scene.scene if self.scene else None
-            )
+            episode = recording.episode(end.success, self.scene.scene if self.scene else None)
             log = replace(log, not_counted=end.why if end.success is None else None)
             yield from self.store(self._writer, replace(episode, trial=log, moved=moved), way_home)
         else:
             yield from way_home
-        counts.add(end.success)
+        counts.add(end.success, assisted)
         if end.success is None:
             self.not_counted += 1
             self.say(
                 "judged", f"The trial does not count: {end.why}. So far {counts}", warning=True
             )
         else:
-            self.episodes, self.successes = number, self.successes + end.success
-            self.say("judged", f"Trial {number}: {end.why}. So far {counts}")
+            self.episodes, self.assisted = number, self.assisted + assisted
+            self.successes += end.success and not assisted
+            self.say(
+                "judged", f"Trial {number}{', assisted' * assisted}: {end.why}. So far {counts}"
+            )
 
-    def _drive_to_the_end(
-        self, buffer: EpisodeBuffer, steps: list[tuple[Pose, np.ndarray]]
-    ) -> Steps[_End]:
+    def _say_running(self, note: str = "") -> None:
+        lets_go = self._plan.home_first and not self.io.rig.stands_in_for_operator
+        accepting = ". Accept opens the gripper" * lets_go
+        self.say("running", f"Trial {self.episodes + 1} is running{note}{accepting}")
+
+    def _drive_to_the_end(self, recording: TrialRecording) -> Steps[_End]:
         try:
-            with self.driving() as held:
-                return (yield from self._drive(held, buffer, steps))
+            while True:
+                before = self.io.gate
+                with suppress(TakenOver), self.driving() as held:
+                    return (yield from self._drive(held, recording))
+                if end := (yield from self._assist(before, recording)):
+                    return replace(end, ran_its_course=False)
         except Interrupted as error:
             # On a keyboard, the key of a verdict also lets go of the dead-man.
             if end := self._verdict_of(self.io.take_button()):
                 return replace(end, ran_its_course=False)
-            # A collision can also silence a driver, or knock a camera.
-            excused = error.equipment_fault and not self._was_pressing()
+            # A collision can also silence a driver, or knock a camera. A takeover is a verdict.
+            excused = error.equipment_fault and not (self._was_pressing() or recording.assisted)
             return _End(None if excused else False, f"interrupted: {error}", ran_its_course=False)
 
-    def _drive(
-        self, held: Pose, buffer: EpisodeBuffer, steps: list[tuple[Pose, np.ndarray]]
-    ) -> Steps[_End]:
+    def _assist(self, before: GateStatus, recording: TrialRecording) -> Steps[_End | None]:
+        """Record the operator, whom nothing here stops. None once they have handed back."""
+        io, takeover = self.io, Takeover(self.io, before)
+        recording.assisted = self.taken_over = True
+        try:
+            while True:
+                takeover.watch()
+                if sample := self.poll_sample():
+                    recording.add(sample, io.gate)
+                if fault := io.fault() or self.unreadable or self._camera_fault():
+                    raise Interrupted(fault.rstrip("."))
+                if self.replay_under_way:
+                    raise Interrupted("a replay began")
+                button = io.take_button()
+                if end := self._verdict_of(button) or self._end_by_itself(recording):
+                    return end
+                if button == "start" and not self._was_stalled():
+                    takeover.press_start()
+                if takeover.is_handed_back():
+                    return None
+                self.say("running", self._takeover_prompt(takeover.lapsed))
+                yield
+        finally:
+            self.taken_over = False
+
+    def _takeover_prompt(self, lapsed: bool) -> str:
+        return (
+            "That press could not be used, and has expired. " * lapsed
+            + f"You have taken over trial {self.episodes + 1}. Press start to hand back"
+            + ", and the policy may open the gripper" * self.fingers_are_closed()
+            + ". Accept or reject ends it"
+        )
+
+    def _drive(self, held: Pose, recording: TrialRecording) -> Steps[_End]:
         io = self.io
-        steering = Steering(io.rig, held, closed=self.fingers_are_closed())
+        self._last_steps.clear()
+        # What the operator has grasped is kept until the policy too asks for closed fingers.
+        keeps_grasp = recording.assisted and self.fingers_hold_something()
+        if recording.assisted:
+            self.policy.runtime.reset()
+            self._say_running(" again" + ", with your grasp until the policy agrees" * keeps_grasp)
+        steering = Steering(io.rig, held, closed=keeps_grasp or self.fingers_are_closed())
         period_s = io.rig.actions.spec.period_s
         timeout_s = self._plan.timeout_s or (self.judge and self.judge.time_limit_s)
         end_s, late = math.inf, 0
@@ -173,15 +228,11 @@ class Trials(DrivingSession):
             sample = yield from self.next_sample()
             if fault := self._camera_fault():
                 raise Interrupted(fault, equipment_fault=True)
-            if end := self._verdict_of(io.take_button()):
+            if end := self._verdict_of(io.take_button()) or self._end_by_itself(recording):
                 return end
-            if self.judge and self.judge.success:
-                return _End(True, "success")
             end_s = min(end_s, sample.stamp_s + (timeout_s or DEFAULT_TIMEOUT_S) - period_s / 2)
             if sample.stamp_s > end_s:
                 return _End(False, "timed out")
-            if limit := buffer.limit_reached():
-                return _End(False, f"timed out, as {limit}")
             action, took_s = self._act(sample, steering.target)
             if action is None:
                 # Its actions have run out. The gate holds the arm, and the policy soon gives up.
@@ -191,11 +242,17 @@ class Trials(DrivingSession):
             if late:
                 self._drop(late, took_s, period_s)
                 continue
+            if keeps_grasp := keeps_grasp and not gripper_closes(float(action[6]), False):
+                action = np.append(action[:6], 1.0)
             io.propose(steering.apply(action, sample.pose), steering.closed, sample.stamp_s)
             self._last_steps.append((sample.pose, steering.target))
-            if self._writer or not steps:
-                buffer.add(sample)
-                steps.append((steering.target, action))
+            recording.add(sample, PolicyStep(steering.target, action))
+
+    def _end_by_itself(self, recording: TrialRecording) -> _End | None:
+        if self.judge and self.judge.success:
+            return _End(True, "success")
+        limit = recording.buffer.limit_reached()
+        return _End(False, f"timed out, as {limit}") if limit else None
 
     def _act(self, sample: SyncedSample, target: Pose) -> tuple[np.ndarray | None, float]:
         """The policy's action, and the time that it took."""

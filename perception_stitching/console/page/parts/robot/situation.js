@@ -30,11 +30,11 @@ export function sessionOf(scenario) {
   return node ? { node, ...scenario[node] } : null;
 }
 
-export function countOf({ node, phase, episodes, successes, planned }) {
+export function countOf({ node, phase, episodes, successes, assisted, planned }) {
   if (node === "recorder") return `${episodes} saved`;
   const number = phase === "finished" ? episodes : Math.min(episodes + 1, planned || Infinity);
   const good = episodes ? ` · ${successes} ${node === "policy" ? "succeeded" : "good"}` : "";
-  return `${node === "policy" ? "Trial" : "Replay"} ${number}${planned ? ` of ${planned}` : ""}${good}`;
+  return `${node === "policy" ? "Trial" : "Replay"} ${number}${planned ? ` of ${planned}` : ""}${good}${assisted ? ` · ${assisted} assisted` : ""}`;
 }
 
 const ANSWERS = {
@@ -53,6 +53,7 @@ export function promptOf(scenario) {
   const succeeded = Boolean(recording && scenario.scene?.success);
   const judged = scenario.automatic && session?.node === "policy";
   const answers = [
+    usable && !unarmed && session?.taken_over && "handBack",
     ...(unarmed && !recording ? ["gate/arm"] : (usable && !judged && ANSWERS[session?.node]?.[session.phase]) || []),
     usable && session?.saved && !recording && "undo",
     usable && gate.mode === "holding" && session?.phase !== "running" && !judged && "gate/home",

@@ -55,7 +55,7 @@ function tableRow(choose, reveal) {
     const cameras = row.cameras.map((name, index) => (index + 1 === row.blind_slot ? `${name} (blind)` : name));
     fill(who, h("div", { class: "row" }, h("b", { title: row.policy_id }, row.policy), repairBadge(row)),
       h("small", {}, cameras.join(", ")), h("small", {}, `${row.task}, in ${row.dataset}`));
-    count.textContent = `${row.successes} of ${row.trials}`;
+    fill(count, `${row.successes} of ${row.trials}`, row.assisted > 0 && h("div", {}, h("small", {}, `${row.assisted} assisted`)));
     const figures = [row.success_rate, row.interval];
     fill(rate, row.trials ? [rateBar(...figures, TONES[firstRepair(row)] ?? ""), rateWords(...figures)] : h("small", {}, "No trial counts yet"));
     fill(faults, Object.entries(row.not_counted).map(([why, number]) => h("small", {}, `${number} × ${why}`)));

@@ -5,8 +5,9 @@ import { player } from "../../parts/player.js";
 import { successive } from "../../parts/signals.js";
 import { repairBadge } from "./table.js";
 
-function outcomeOf({ success, not_counted }) {
+function outcomeOf({ success, assisted, not_counted }) {
   if (not_counted) return ["warn", "–", `not counted: ${not_counted}`];
+  if (assisted) return ["warn", "A", "assisted, so no success of the policy"];
   return success ? ["ok", "✓", "success"] : ["bad", "✕", "failure"];
 }
 

@@ -6,6 +6,7 @@ import { isAside } from "./episodes.js";
 export const FLAGS = {
   damaged: { title: "Damaged", tone: "bad" },
   failed: { title: "Failed", tone: "bad" },
+  assisted: { title: "Assisted", tone: "info" },
   gaps: { title: "Gaps", tone: "warn" },
   camera: { title: "Bad camera", tone: "warn" },
 };

@@ -15,7 +15,7 @@ export function trainingForm(wanted) {
   const [keepFailed, script] = [h("input", { type: "checkbox" }), h("input", { type: "checkbox" })];
   const scripted = number({ min: 1, max: 10000, value: 100 });
   const [facts, advice, refusal, cameras] = [h("p", { class: "quiet" }), h("div"), h("div"), h("div", { class: "row" })];
-  const [scriptLabel, anchors] = [h("span"), h("small")];
+  const [scriptLabel, anchors, corrections] = [h("span"), h("small"), h("div")];
   const scripting = tick(script, scriptLabel);
   const scriptedField = field("Scripted demonstrations", scripted);
   const go = button("Train", start, { class: "primary", type: "submit", disabled: true });
@@ -23,7 +23,7 @@ export function trainingForm(wanted) {
 
   const form = h("form", { class: "card", onsubmit: (event) => event.preventDefault(), oninput: follow },
     h("div", { class: "main" }, field("Dataset", dataset), field("Name of the policy", name), go),
-    facts, advice, scripting, refusal,
+    facts, advice, corrections, scripting, refusal,
     h("details", {}, h("summary", {}, "More options"), h("div", { class: "stack" },
       h("div", { class: "grid" }, field("Steps", steps), field("Decoder", decoder), field("Seed", seed), scriptedField),
       cameras, tick(keepFailed, "Also learn from episodes that are marked as failed"), anchors)));
@@ -63,6 +63,8 @@ export function trainingForm(wanted) {
     decoder.selectedIndex = 0;
     const boxes = plan.cameras.map((value) => tick(h("input", { type: "checkbox", value, checked: true }), value));
     fill(cameras, h("span", { class: "quiet" }, "Cameras"), boxes);
+    fill(corrections, Object.entries(plan.corrections).map(([value, count]) =>
+      tick(h("input", { type: "checkbox", value }), `Also learn from ${value}, with your corrections in ${counted(count, "trial")}`)));
   }
 
   function follow() {
@@ -89,6 +91,7 @@ export function trainingForm(wanted) {
       dataset: dataset.value,
       name: name.value,
       scripted: scripted.disabled ? 0 : Number(scripted.value),
+      corrections: [...corrections.querySelectorAll(":checked")].map((box) => box.value),
       cameras: chosen,
       decoder: decoder.value,
       steps: Number(steps.value) || null,
@@ -119,7 +122,7 @@ function warning(plan) {
   if (!isFew(plan) && !plan.trials) return null;
   const lack = plan.episodes ? "Too few episodes" : "No episode can be learnt from";
   const text = plan.trials
-    ? "These are a policy's trials, and not demonstrations. Choose another dataset, or"
+    ? "These are a policy's trials, and not demonstrations. Choose another dataset, which then offers any corrections in these, or"
     : `${lack}. A policy that works takes about ${plan.advised}, so ${plan.scriptable ? "add scripted ones, or" : "first"}`;
   return h("p", { class: "note warn" }, `${text} `, h("a", { href: address("record") }, "record more"), ".");
 }

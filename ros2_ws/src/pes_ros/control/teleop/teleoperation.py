@@ -44,7 +44,7 @@ class Teleoperation:
     The dead-man alone takes nothing, since replay, homing and the policy need it held too.
 
     A deflection or the gripper button takes the arm. It is kept until the dead-man is let go, or
-    until accept, reject, home or stop is pressed.
+    until accept, reject, home or stop is pressed, or start with the sticks at rest.
     """
 
     def __init__(self, rig: Rig, io: TeleopIO) -> None:
@@ -176,7 +176,8 @@ class Teleoperation:
     def _press(self, presses: frozenset[str]) -> None:
         if "arm" in presses:
             self._io.ask_gate("arm")
-        if presses & _LETS_GO:
+        # Start hands the arm back to a policy, but a recording may begin in mid-motion.
+        if presses & _LETS_GO or ("start" in presses and not self._reading.sticks.any()):
             self._stand_down()
         for button in get_args(Button):
             if button in presses:
