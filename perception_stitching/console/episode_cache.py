@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from perception_stitching.console.folder import WorkFolder
-from pes_models.dataset.episode import Episode
+from pes_models.dataset.episode import INTERVENTION, Episode
 from pes_models.dataset.episode_file import read_episode
 from pes_models.errors import InputError
 from pes_models.files.storage import FileStamp, file_stamp
@@ -25,4 +25,7 @@ def read_all(files: Iterable[Path], folder: WorkFolder) -> tuple[dict[Path, Epis
 
 @lru_cache(maxsize=4096)
 def _read(file: Path, _: FileStamp) -> Episode:
-    return replace(read_episode(file), extras={})
+    episode = read_episode(file)
+    # Other extras hold pictures.
+    marks = {INTERVENTION: episode.taught_steps} if episode.assisted else {}
+    return replace(episode, extras=marks)

@@ -112,7 +112,11 @@ class TrainingData:
 
     @cached_property
     def _chunk_labels(self) -> ChunkLabels:
-        finished = np.ones(len(self.training_frames), bool)
+        # After a hand-back the task goes on, in a way that nobody has shown.
+        last_runs = [
+            ~np.logical_or.accumulate(~one.taught_steps[::-1]) for one in self.demonstrations
+        ]
+        finished = np.concatenate([one[::-1] for one in last_runs])[self.training_frames]
         return ChunkLabels(self.demonstrations, self.training_frames, self._episode_ends, finished)
 
     def landmark_similarities(self, frames: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What is learnt, counted and carried of a trial in which the operator took over."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import h5py
 import numpy as np
@@ -59,6 +60,12 @@ def test_corrections_get_half_of_a_batch_unless_they_are_many_or_few(
     share = weight * corrections / (frames + (weight - 1) * corrections) if weight else 0.5
     drawn = data.sample(np.random.default_rng(0), 20_000, 1)
     assert (drawn < 8 * len(MARKS)).mean() == pytest.approx(share, abs=0.015)
+
+
+def test_a_chunk_is_unknown_past_a_hand_back_and_held_past_the_end(tmp_path):
+    data = training_data(tmp_path, [trial(0, np.array([0, 0, 1, 1, 0, 0, 1, 1], bool))])
+    chunks = data.labels(np.array([2, 6]), SimpleNamespace(steps=4))
+    assert np.isnan(chunks[..., 0]).tolist() == [[False, False, True, True], [False] * 4]
 
 
 def test_data_without_corrections_is_drawn_evenly(tmp_path):

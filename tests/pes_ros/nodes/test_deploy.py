@@ -18,6 +18,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from perception_stitching.operations.train import train
+from perception_stitching.speed.loop import at_rate
 from pes_models.anchors.anchor_set import build_anchors
 from pes_models.dataset.folder import episode_paths, open_dataset
 from pes_models.errors import InputError
@@ -31,6 +32,7 @@ from pes_ros.nodes.base.qos import EVENTS, LATCHED
 from pes_ros.rig.loading import load_rig
 from pes_ros.topics import ACTIVE_POLICY, DIAGNOSTICS, GATE_COMMAND, proposal_topic
 from tests.support.cells.demonstrations import short_demonstrations
+from tests.support.console.scenario import UNHURRIED_HZ, unhurried_rig
 from tests.support.full_views import filmed
 from tests.support.graph.lab import PATIENCE_S
 from tests.support.graph.rigs import write_rig
@@ -71,9 +73,10 @@ def test_a_recorded_trial_gives_the_actions_that_the_live_policy_took(lab, tiny_
 
 
 def test_a_takeover_is_labelled_from_teleop_and_handed_back_by_a_call(lab, tiny_policy, tmp_path):
-    rig, out = write_rig(tmp_path), tmp_path / "trials"
-    lab.robot(rig)
-    own = {"policy": str(tiny_policy), "out": str(out), "trials": 1, "timeout_s": 900.0}
+    rig, out = unhurried_rig(tmp_path), tmp_path / "trials"
+    lab.robot(rig, rate_hz=5.0)
+    slow = at_rate(tiny_policy, UNHURRIED_HZ, tmp_path)
+    own = {"policy": str(slow), "out": str(out), "trials": 1, "timeout_s": 900.0}
     graph = lab.up("deploy", rig=str(rig), **own, **BARE)
     policy, base_frame = lab.session("policy"), load_rig(rig).arm.base_frame
     teleop = lab.remote.node.create_publisher(JointState, proposal_topic("teleop"), EVENTS)
@@ -83,10 +86,10 @@ def test_a_takeover_is_labelled_from_teleop_and_handed_back_by_a_call(lab, tiny_
     with pytest.raises(InputError, match="Not now"):
         lab.remote.call("policy/confirm")
     pose = Pose.from_array(lab.gate.target)
-    for step in range(1, 21):
-        command = Command(pose.moved((0, 0, 0.001 * step)), True, time.time(), base_frame)
-        teleop.publish(command_message(command))
-        lab.pass_time(0.05)
+    raised = pose.moved((0, 0, 0.02))
+    for _ in range(6):
+        teleop.publish(command_message(Command(raised, True, time.time(), base_frame)))
+        lab.let_gate_run(1 / UNHURRIED_HZ)
     teleop.publish(JointState())
     lab.until(lambda: policy[-1].taken_over and lab.gate.mode == "holding")
 
@@ -98,10 +101,10 @@ def test_a_takeover_is_labelled_from_teleop_and_handed_back_by_a_call(lab, tiny_
     lab.remote.call("policy/success")
     lab.until(graph.exited)
     (trial,) = open_dataset(out).episodes
-    taught = trial.action[trial.taught_steps]
-    assert (trial.success, trial.taught_steps[0], trial.taught_steps[-1]) == (True, False, False)
-    assert trial.target[trial.taught_steps, 2].max() == pytest.approx(pose.position[2] + 0.02, 0.01)
-    assert taught[-1, 6] == 1
+    taught = trial.taught_steps
+    assert (trial.success, taught[0], taught[-1]) == (True, False, False)
+    assert np.abs(trial.target[taught, :3] - raised.position).max(axis=1).min() < 1e-6
+    assert trial.action[taught][-1, 6] == 1
 
 
 def test_a_policy_gets_the_crop_that_its_training_chose_with_the_rig_unchanged(lab, tmp_path):

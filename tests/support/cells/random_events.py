@@ -94,7 +94,7 @@ class Events:
         cell.sticks = {}
 
     def _correct(self):
-        """Take the arm and perhaps grasp. Then hand back, with anything else just before or after."""
+        """Take the arm and perhaps grasp. Then hand back, just before or after something else."""
         cell, rng = self.cell, self.rng
         if rng.random() < 0.15:
             yield from self._press("start")
