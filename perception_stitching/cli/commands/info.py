@@ -69,8 +69,8 @@ def _trial_lines(trials: list[dict[str, Any]]) -> list[str]:
             "blind slot",
             "successes",
             "95% interval",
-            "assisted",
             "not counted",
+            "assisted",
         )
     ]
     for row in trials:
@@ -84,8 +84,8 @@ def _trial_lines(trials: list[dict[str, Any]]) -> list[str]:
                 str(row["blind_slot"] or "-"),
                 f"{row['successes']} of {row['trials']}{rate}",
                 "{:.0%} to {:.0%}".format(*row["interval"]) if row["trials"] else "-",
-                str(row["assisted"] or "-"),
                 "; ".join(f"{count}: {why}" for why, count in row["not_counted"].items()) or "-",
+                str(row["assisted"] or "-"),
             )
         )
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
