@@ -49,11 +49,14 @@ async function build(form, scenario, presets, signal) {
     controls[name] = select(names, {}, value);
   }
   const rigs = await get("scenario/rigs");
-  const last = presets.rig ?? (state?.scenario ?? state?.ended)?.arguments.rig ?? "";
+  const previous = (state?.scenario ?? state?.ended)?.arguments;
+  const last = presets.rig ?? previous?.rig ?? "";
   const known = rigs.find((one) => one.name === last || (one.shipped && last.endsWith(`/rigs/${one.name}.yaml`)));
   const rig = select(rigs.map((one) => [one.name, rigLabel(one)]), {}, known?.name);
   const rehearse = h("input", { type: "checkbox", checked: Boolean(presets.sim) });
   const rehearsal = h("label", { class: "row" }, rehearse, "Rehearse it in the simulator, with no robot");
+  const wait = h("input", { type: "checkbox", checked: Boolean(presets.lockstep ?? previous?.lockstep) });
+  const waiting = h("label", { class: "row" }, wait, "Let the simulator wait for the policy, so that a busy machine causes no stop");
   const labelled = (name) => field(FIELDS[name][0], controls[name], FIELDS[name][1]);
   const simulatedFields = SIMULATED.map(labelled);
   const refusal = h("div");
@@ -62,6 +65,7 @@ async function build(form, scenario, presets, signal) {
 
   function follow() {
     rehearsal.hidden = chosen().simulated !== false;
+    waiting.hidden = scenario !== "deploy" || !chosen().simulated;
     for (const one of simulatedFields) one.hidden = !isSimulated();
     fill(refusal, chosen().problem && problem(chosen().problem));
   }
@@ -74,7 +78,7 @@ async function build(form, scenario, presets, signal) {
       const unused = SIMULATED.includes(name) && !isSimulated();
       if (unused || (!values[name] && name !== "out")) delete values[name];
     }
-    Object.assign(values, { rig: rig.value, sim: Boolean(isSimulated()) });
+    Object.assign(values, { rig: rig.value, sim: Boolean(isSimulated()), lockstep: !waiting.hidden && wait.checked });
     fill(refusal);
     await post("scenario/start", { name: scenario, arguments: values, switch: Boolean(state.scenario) }).then(
       () => form.dispatchEvent(new Event("started", { bubbles: true })),
@@ -95,6 +99,7 @@ async function build(form, scenario, presets, signal) {
     form,
     h("div", { class: "grid" }, field("Rig", rig), fields.map(labelled)),
     rehearsal,
+    waiting,
     h("details", {}, h("summary", {}, "More options"), h("div", { class: "grid" }, more.map(labelled), simulatedFields)),
     refusal,
     h("div", { class: "row" }, go, first),
