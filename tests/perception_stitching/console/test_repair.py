@@ -1,6 +1,8 @@
 """The Repair screen, against the nodes of `deploy` and the simulator. The policy is untaught."""
 
+import os
 import shutil
+import signal
 
 import pytest
 from playwright.sync_api import expect
@@ -9,8 +11,8 @@ import perception_stitching as pes
 from perception_stitching.console.repair import plans
 from pes_models.config.manifest import read_manifest
 from pes_models.dataset.folder import open_dataset
-from tests.support.console.browser import PHONE
-from tests.support.console.scenario import patient_sim_rig, press, start, until
+from tests.support.console.browser import LAPTOP, PHONE
+from tests.support.console.scenario import child_with, patient_sim_rig, press, start, until
 
 pytestmark = pytest.mark.slow
 
@@ -66,12 +68,37 @@ def test_each_way_repairs_a_camera_in_one_session(page, console, work, viewers, 
     monkeypatch.setattr(plans, "CHECKED", 1)
     put_back(page, viewers.open(console.url, "repair", PHONE))
     restore(page)
+    watch_a_restored_trial(page)
     adapt(page, console, work)
     use_a_stored_encoder(page)
     undo_a_restoration(page)
     stitch(page, console, work)
     press(page, "Arm and carry on", page.get_by_role("link", name="Go to the trials"))
     until(console, lambda state: state["policy"]["phase"] == "running")
+    page.get_by_role("link", name="Go to the trials").click()
+    expect(page.get_by_text("Deploying 'repairs/lift-2-stitched'")).to_be_visible()
+
+
+def test_a_simulation_that_falls_behind_is_deployed_again_in_lockstep(
+    console, work, trained, viewers
+):
+    shutil.copytree(trained, work, dirs_exist_ok=True)
+    patient_sim_rig(work)
+    start(console, "deploy", policy="lift", monitor=False, teleop=False, timeout_s=900)
+    page = viewers.open(console.url, "live")
+    again = button(page, "Deploy again, and let it wait")
+    expect(page.locator(".gate")).to_contain_text("Disarmed")
+    expect(again).to_be_hidden()
+    # A busy machine is late by itself.
+    press(page, "Arm", page.get_by_text("Policy is driving").or_(again).last)
+    os.kill(simulator := child_with("sim_bridge"), signal.SIGSTOP)
+    try:
+        expect(again).to_be_visible()
+    finally:
+        os.kill(simulator, signal.SIGCONT)
+    again.click()
+    state = until(console, lambda state: state.get("arguments", {}).get("lockstep"))
+    assert (state["arguments"]["policy"], state["arguments"]["timeout_s"]) == ("lift", 900)
 
 
 def put_back(page, other):
@@ -85,12 +112,31 @@ def put_back(page, other):
 
 
 def restore(page):
+    """The camera moves during a trial."""
+    press(page, "Arm and carry on", page.locator("#strip").get_by_text("is running"))
     move(page, "Orbit it 50°")
+    expect(page.locator("#strip")).to_contain_text("Camera 'agentview' has moved")
+    expect(page.locator("body")).not_to_contain_text("`pes ")
     expect(picture(page, "before_and_after")).to_be_visible()
     expect(way(page, "restore").get_by_text("Recommended")).to_be_visible()
+    expect(picture(page, "before_and_after")).to_be_in_viewport(ratio=0.99)
     page.reload()
     press(page, "Accept", all_is_well(page))
     expect(page.get_by_text("The view of agentview is being restored")).to_be_visible()
+
+
+def watch_a_restored_trial(page):
+    page.get_by_role("link", name="Live", exact=True).click()
+    expect(page.locator(".gate")).to_contain_text("The cameras are in order again")
+    expect(page.locator("main")).not_to_contain_text("`pes ")
+    press(page, "Arm", picture(page, "restored/agentview"))
+    page.keyboard.press("Escape")
+    expect(page.locator(".gate")).to_contain_text("The operator stopped it")
+    expect(page.locator(".health")).to_be_in_viewport()
+    page.set_viewport_size(PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    page.set_viewport_size(LAPTOP)
+    page.get_by_role("link", name="Repair", exact=True).click()
 
 
 def adapt(page, console, work):
@@ -111,7 +157,7 @@ def use_a_stored_encoder(page):
     move(page, "Put it back")
     way(page, "encoder").click()
     button(page, "Use its encoder").click()
-    expect(page.get_by_text("The cameras show what lift knows")).to_be_visible()
+    expect(page.get_by_text("The cameras show what 'lift' knows")).to_be_visible()
 
 
 def undo_a_restoration(page):
@@ -122,7 +168,7 @@ def undo_a_restoration(page):
     press(page, "Accept", all_is_well(page))
     way(page, "put_back").click()
     button(page, "Turn agentview back").click()
-    expect(page.get_by_text("The cameras show what lift knows")).to_be_visible()
+    expect(page.get_by_text("The cameras show what 'lift' knows")).to_be_visible()
 
 
 def stitch(page, console, work):
@@ -163,4 +209,4 @@ def replay(page, console, name, count):
 def swap_in(page, name):
     expect(page.get_by_role("heading", name="The check is bad")).to_be_visible()
     button(page, "Swap it in anyway").click()
-    expect(page.get_by_text(f"The cameras show what {name} knows")).to_be_visible()
+    expect(page.get_by_text(f"The cameras show what '{name}' knows")).to_be_visible()

@@ -65,6 +65,7 @@ def test_training_is_watched_across_a_reload_cancelled_and_done(
     expect(page.get_by_label("Name of the policy")).to_have_value("policy")
     train(page, 12)
     expect(page.locator(".job")).to_contain_text("It went on from step 6.")
+    expect(page.locator(".job")).to_contain_text("from 3 episodes, was validated on 1 more")
     card = page.get_by_role("article", name="policy")
     expect(card).to_contain_text("Trained on 3 episodes of <b>demos, for 12 steps.")
     expect(card).to_contain_text(read_manifest(work / "policy").id)
@@ -73,12 +74,14 @@ def test_training_is_watched_across_a_reload_cancelled_and_done(
     assert hidden_in(work) == []
 
     card.get_by_role("button", name="Deploy…").click()
+    expect(card.get_by_role("button", name="Deploy", exact=True)).to_be_in_viewport(ratio=1)
     card.get_by_label("A blind control shows").select_option("2")
+    card.get_by_label("Let the simulator wait").check()
     with page.expect_request("**/scenario/start") as sent:
         page.route("**/scenario/start", lambda route: route.abort())
         card.get_by_role("button", name="Deploy", exact=True).click()
     arguments = json.loads(sent.value.post_data)["arguments"]
-    assert (arguments["policy"], arguments["blind"]) == ("policy", 2)
+    assert (arguments["policy"], arguments["blind"], arguments["lockstep"]) == ("policy", 2, True)
 
 
 @pytest.mark.slow
@@ -87,8 +90,10 @@ def test_scripted_demonstrations_join_a_copy_of_those_of_the_sim_rig(console, vi
     DatasetWriter(work / "demos", mine.setup).add(mine)
     page = viewers.open(console.url, "train/demos")
     expect(page.get_by_label("Add 100 scripted demonstrations first")).to_be_checked()
+    expect(page.get_by_text("Too few episodes")).to_be_hidden()
     page.get_by_text("More options").click()
     page.get_by_label("Scripted demonstrations", exact=True).fill("1")
+    expect(page.get_by_text("Too few episodes")).to_be_visible()
     page.get_by_text("More options").click()
     train(page, 2)
     expect(page.locator(".job[data-status=done], .job[data-status=failed]")).to_contain_text("Done")

@@ -12,6 +12,8 @@ const FORMS = {
   replay: { label: "Start replaying", fields: ["source", "out"], out: "replays" },
   sim: { label: "Start the simulator", fields: [] },
 };
+// A simulator in lockstep puts the arm back with each scene, so going home would only take time.
+export const WAITING = { lockstep: true, home: false };
 const SIMULATED = ["task", "cameras"];
 const FIELDS = {
   policy: ["Policy"],
@@ -55,7 +57,7 @@ async function build(form, scenario, presets, signal) {
   const rig = select(rigs.map((one) => [one.name, rigLabel(one)]), {}, known?.name);
   const rehearse = h("input", { type: "checkbox", checked: Boolean(presets.sim) });
   const rehearsal = h("label", { class: "row" }, rehearse, "Rehearse it in the simulator, with no robot");
-  const wait = h("input", { type: "checkbox", checked: Boolean(presets.lockstep ?? previous?.lockstep) });
+  const wait = h("input", { type: "checkbox", checked: Boolean(previous?.lockstep) });
   const waiting = h("label", { class: "row" }, wait, "Let the simulator wait for the policy, so that a busy machine causes no stop");
   const labelled = (name) => field(FIELDS[name][0], controls[name], FIELDS[name][1]);
   const simulatedFields = SIMULATED.map(labelled);
@@ -78,7 +80,7 @@ async function build(form, scenario, presets, signal) {
       const unused = SIMULATED.includes(name) && !isSimulated();
       if (unused || (!values[name] && name !== "out")) delete values[name];
     }
-    Object.assign(values, { rig: rig.value, sim: Boolean(isSimulated()), lockstep: !waiting.hidden && wait.checked });
+    Object.assign(values, { rig: rig.value, sim: Boolean(isSimulated()) }, !waiting.hidden && wait.checked && WAITING);
     fill(refusal);
     await post("scenario/start", { name: scenario, arguments: values, switch: Boolean(state.scenario) }).then(
       () => form.dispatchEvent(new Event("started", { bubbles: true })),

@@ -9,13 +9,13 @@ const STALE_MS = 1500;
 const RETRY_MS = 500;
 
 // `name` is camera/NAME, preview/NAME, restored/NAME, overlay/NAME, guide or before_and_after.
-// With `crop`, a camera shows what the policy takes from it.
+// With `crop`, a camera shows what the policy takes from it. `idle` is said while no frames come, if that is no fault.
 //
 // The element has data-state: waiting, live or stale. After each frame it gets a "frame" event,
 // whose `detail` has the width, height, crop and stamp_s.
-export function stream(name, signal, { crop = true } = {}) {
+export function stream(name, signal, { crop = true, idle = null } = {}) {
   const canvas = h("canvas", { width: 640, height: 480, role: "img", "aria-label": name });
-  const words = h("span", { class: "words" }, "Waiting for a picture");
+  const words = h("span", { class: "words" }, idle ?? "Waiting for a picture");
   const frame = svg("svg", { "aria-hidden": "true" });
   const element = h("div", { class: "stream", "data-name": name, "data-state": "waiting" }, canvas, frame, words);
   const context = canvas.getContext("bitmaprenderer", { alpha: false });
@@ -24,7 +24,7 @@ export function stream(name, signal, { crop = true } = {}) {
   function doubt(text) {
     if (element.dataset.state === "waiting" && !text) return;
     element.dataset.state = "stale";
-    words.textContent = text ?? "Not live";
+    words.textContent = text ?? idle ?? "Not live";
   }
 
   async function draw(data) {
@@ -73,6 +73,10 @@ export function stream(name, signal, { crop = true } = {}) {
   open();
   return element;
 }
+
+// The policy draws it at each step, and a simulator that waits for the policy takes none while the arm rests.
+export const restoredStream = (camera, { arguments: given }, signal) =>
+  stream(`restored/${camera}`, signal, { idle: given.lockstep ? "Drawn while a trial runs" : null });
 
 function outline(frame, { width, height, crop: [x, y, across, down] }) {
   const inner = `M${x} ${y}h${across}v${down}h${-across}z`;

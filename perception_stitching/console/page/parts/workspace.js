@@ -14,13 +14,13 @@ const VIEWS = [
 // `element.draw({ workspace: { min_m, max_m }, tool, target, home })`. Each may be null.
 export function workspace() {
   const pictures = VIEWS.map(({ title }) => svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": title }));
-  const figures = VIEWS.map(({ title, labels }, at) => h("figure", {}, pictures[at], h("small", {}, `${title} · ${labels.join(" ")}`)));
+  const figures = VIEWS.map(({ title, labels }, at) => h("figure", {}, pictures[at], h("small", {}, title, h("span", { class: "axes" }, labels.join(" ")))));
   const place = h("span", { class: "place" });
   const key = ["tool", "target", "home"].map((name) => h("span", { class: `key ${name}` }, name));
   const element = h("div", { class: "workspace" }, figures, h("small", { class: "row" }, key, place));
   element.draw = (values) => {
     VIEWS.forEach((view, at) => fill(pictures[at], shapes(view, values)));
-    place.textContent = values.tool ? `${values.tool.map((metres) => (metres * 100).toFixed(0)).join(", ")} cm` : "";
+    place.textContent = values.tool ? `${values.tool.map((metres) => Math.round(metres * 100)).join(", ")} cm` : "";
   };
   return element;
 }

@@ -1,16 +1,20 @@
 // Live: the cameras, the gate, what the stack waits for, and its health.
 
-import { address, badge, card, fill, h, stylesheet } from "../parts/dom.js";
+import { post } from "../parts/api.js";
+import { address, badge, button, card, fill, h, stylesheet } from "../parts/dom.js";
 import { prompt } from "../parts/prompt.js";
 import { eachScenario, ending, link, title } from "../parts/robot/frame.js";
-import { gateOf, sentence, troublesOf } from "../parts/robot/situation.js";
+import { gateOf, sentence, troublesOf, withoutAdvice } from "../parts/robot/situation.js";
 import { steering } from "../parts/robot/steering.js";
+import { WAITING } from "../parts/start_form.js";
 import { state, watch } from "../parts/state.js";
 import { workspace } from "../parts/workspace.js";
 import { cameras } from "./live/cameras.js";
 import { choice } from "./live/choice.js";
 
 stylesheet(import.meta.url);
+
+const LATE = /^inference took|went stale|s late\b/;
 
 // With `args`, as in #live/deploy/POLICY, it offers to start that, even while another runs.
 export function show(root, { args, signal }) {
@@ -21,19 +25,23 @@ export function show(root, { args, signal }) {
   }, signal);
   eachScenario(root, (scenario, showing) => {
     if (!scenario) return [ending(), choice("Start a scenario", args, showing)];
-    return args.length ? [choice("Switch to another scenario", args, showing), title(scenario, link("Back", "live"))] : view(scenario, showing);
+    return args.length ? [choice("Switch to another scenario", args, showing), title(scenario, showing, link("Back", "live"))] : view(scenario, showing);
   }, signal);
 }
 
 function view(scenario, signal) {
-  const next = scenario.name === "deploy" ? "record" : "deploy";
+  const deploys = scenario.name === "deploy";
+  const controls = scenario.steerable && steering(() => scenario.cameras[0].name, signal);
+  if (controls && deploys) controls.prepend(h("h2", {}, "Steer to take over from the policy"));
   return [
-    h("div", { class: "top" }, gate(signal), scenario.has_gate && prompt(signal)),
+    h("div", { class: scenario.automatic ? "top automatic" : "top" }, gate(signal), scenario.has_gate && prompt(signal)),
     alarm(signal),
+    scenario.own && scenario.automatic && deploys && !scenario.arguments.lockstep && tooSlow(scenario, signal),
     h("div", { class: "beside" },
-      h("div", { class: "stack" }, cameras(scenario, signal), scenario.steerable && steering(() => scenario.cameras[0].name, signal)),
+      h("div", { class: "stack" }, cameras(scenario, signal), !deploys && controls),
       h("div", { class: "stack" }, health(signal), scenario.has_gate && card("Workspace", tool(signal)))),
-    title(scenario, scenario.name === "deploy" && link("Compare trials", "compare"), scenario.own && link("Switch scenario", "live", next)),
+    title(scenario, signal, deploys && link("Compare trials", "compare"), scenario.own && link("Switch scenario", "live", deploys ? "record" : "deploy")),
+    deploys && controls,
   ];
 }
 
@@ -52,9 +60,16 @@ function alarm(signal) {
   const element = h("div", { class: "note bad row spread alarm", role: "alert" }, words, h("a", { class: "button primary", href: address("repair") }, "Repair"));
   watch(({ scenario }) => scenario?.verdict?.fault, (fault) => {
     element.hidden = !fault;
-    // The rest is advice for a terminal, which Repair gives in its own way.
-    words.textContent = fault && sentence(fault.includes("`pes ") ? `${fault.split(". ")[0]}.` : fault);
+    words.textContent = fault && sentence(withoutAdvice(fault));
   }, signal);
+  return element;
+}
+
+function tooSlow({ arguments: given }, signal) {
+  const again = button("Deploy again, and let it wait", () =>
+    post("scenario/start", { name: "deploy", arguments: { ...given, policy: state.repair?.policy ?? given.policy, ...WAITING }, switch: true }));
+  const element = h("div", { class: "note info row spread" }, h("p", {}, "This machine cannot keep up with real time. The simulator can wait for it."), again);
+  watch(({ scenario }) => scenario?.gate?.mode === "stopped" && LATE.test(scenario.gate.reason), (late) => (element.hidden = !late), signal);
   return element;
 }
 

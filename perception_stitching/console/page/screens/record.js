@@ -32,7 +32,7 @@ function view(scenario, signal) {
     : h("p", { class: "note info" }, scenario.simulated ? "This scenario has no teleop node, so nothing can steer." : "Steer with the rig's own device. A browser can stop a real arm, but never steers one.");
   return h("div", { class: "beside" },
     h("div", { class: "stack" }, prompt(signal), pictures, controls),
-    h("div", { class: "stack" }, lastEpisode(signal), title(scenario)));
+    h("div", { class: "stack" }, lastEpisode(signal), title(scenario, signal)));
 }
 
 function picture(name, isFirst, steerable, signal) {

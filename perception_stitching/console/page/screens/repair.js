@@ -52,10 +52,12 @@ function ways(signal) {
     const label = [h("b", {}, title), badge("Recommended", "info"), h("small", {}, cost)];
     return button(label, () => post("repair/choose", { way }), { class: "way", "data-way": way });
   });
-  const list = h("section", { class: "stack ways", "aria-label": "Ways to repair" }, h("h2", {}, "Ways to repair, cheapest first"), rows);
+  const heading = h("h2");
+  const list = h("section", { class: "stack ways", "aria-label": "Ways to repair" }, heading, rows);
   watch(({ repair }) => repair && [repair.ways, repair.way, repair.recommended, repair.work?.way], (now) => {
     const [offered = [], chosen, recommended, working] = now ?? [];
     list.hidden = !offered.length && !working;
+    heading.textContent = recommended || working ? "Ways to repair, cheapest first" : "Other ways, if you want one";
     for (const row of rows) {
       const { way } = row.dataset;
       row.hidden = !offered.includes(way) && way !== working;

@@ -17,13 +17,17 @@ export function eachScenario(root, view, signal) {
   }, signal);
 }
 
-export function title(scenario, ...links) {
+export function title(scenario, signal, ...links) {
   const { policy, out } = scenario.arguments;
   const rig = scenario.rig.startsWith("/") ? scenario.rig.split("/").pop() : scenario.rig;
-  const what = [DOING[scenario.name], policy || (out && `into ${out}`), `on ${rig}`].filter(Boolean).join(" ");
+  const what = h("span");
+  // A repair swaps the policy while the scenario runs.
+  watch(({ repair }) => repair?.policy ?? policy, (active) => {
+    what.textContent = `${DOING[scenario.name]} ${active ? `'${active}' ` : out ? `into '${out}' ` : ""}with the rig ${rig}`;
+  }, signal);
   const domain = scenario.own && scenario.simulated && h("small", { title: "For pes call and ros2" }, `ROS_DOMAIN_ID=${scenario.domain_id}`);
   return h("div", { class: "row spread" },
-    h("p", { class: "row quiet" }, badge(scenario.simulated ? "Simulated" : "Real robot", scenario.simulated ? "info" : "warn"), h("span", {}, what), domain),
+    h("p", { class: "row quiet" }, badge(scenario.simulated ? "Simulated" : "Real robot", scenario.simulated ? "info" : "warn"), what, domain),
     h("div", { class: "row" }, links, scenario.own && scenario.phase !== "ending" && button("End scenario", endScenario)));
 }
 
@@ -36,7 +40,7 @@ function progress(scenario, signal) {
     bar.value = started.filter(Boolean).length + 0.3;
     fill(nodes, scenario.nodes.map((name, at) => badge(started[at] ? `✓ ${name}` : name, started[at] ? "ok" : "")));
   }, signal);
-  return [card("Starting the scenario", bar, nodes, h("p", { class: "quiet" }, "This takes some seconds. A policy's first start takes longer.")), title(scenario)];
+  return [card("Starting the scenario", bar, nodes, h("p", { class: "quiet" }, "This takes some seconds. A policy's first start takes longer.")), title(scenario, signal)];
 }
 
 // How the last scenario ended, if there is something to tell.

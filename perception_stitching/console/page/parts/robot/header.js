@@ -24,6 +24,6 @@ function summary({ scenario, ended }) {
 watch(summary, (now) => {
   strip.hidden = !now;
   if (!now) return;
-  const troubles = now.troubles?.map(([name, tone]) => badge(`Check ${name}`, tone));
+  const troubles = now.troubles?.map(([name, tone]) => badge(name === "camera_monitor" ? "Check the cameras" : `Check ${name}`, tone));
   fill(strip, badge(now.title, now.tone), h("span", { class: "words" }, now.message), now.count && h("small", {}, now.count), troubles);
 });

@@ -2,8 +2,12 @@
 
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+// A moved camera's alarm comes with advice for a terminal, which Repair gives in its own way.
+export const withoutAdvice = (text) => text.replace(/\. [^.]*`pes adapt`.*?(?=\. So far|$)/, "");
+
+const CAMERA_ALARM = /^camera '.*?' (has moved|is covered|is partly blocked)/;
 const MODES = { disarmed: ["Disarmed", "warn"], holding: ["Armed", "ok"], driving: ["Moving", "info"], stopped: ["Stopped", "bad"] };
-const REASONS = { armed: "Holding still", "teleop let go": "Holding still", disarmed: "Nothing is sent to the arm" };
+const REASONS = { armed: "Holding still", "teleop let go": "Holding still", "homing is driving": "On its way home", disarmed: "Nothing is sent to the arm" };
 
 // { title, reason, tone }
 export function gateOf(scenario) {
@@ -15,7 +19,9 @@ export function gateOf(scenario) {
   if (gate.silent) return { title: "Unknown", reason: "The gate has gone silent", tone: "bad" };
   if (isSettingScene(scenario)) return { title: "Resetting", reason: "The simulator sets the scene", tone: "info" };
   const [title, tone] = MODES[gate.mode];
-  const reason = REASONS[gate.reason] ?? sentence(gate.reason);
+  // The gate keeps the reason of a stop until it is armed.
+  if (CAMERA_ALARM.test(gate.reason) && scenario.verdict && !scenario.verdict.fault) return { title, reason: "The cameras are in order again", tone: "warn" };
+  const reason = REASONS[gate.reason] ?? sentence(withoutAdvice(gate.reason));
   return { title, reason: gate.dry_run ? `${reason}. This is a dry run` : reason, tone };
 }
 
@@ -61,8 +67,8 @@ export function promptOf(scenario) {
   ];
   return {
     message: succeeded ? "The task has succeeded. Save it." : messageOf(scenario, session, unarmed && !recording),
-    outcome: session && !session.message.includes(session.outcome) ? session.outcome : null,
-    count: session && countOf(session),
+    outcome: session && !session.message.includes(session.outcome) ? withoutAdvice(session.outcome ?? "") : null,
+    count: session && scenario.phase === "running" ? countOf(session) : null,
     succeeded,
     answers: answers.filter(Boolean),
   };
@@ -75,7 +81,7 @@ function messageOf(scenario, session, unarmed) {
   if (scenario.phase !== "running") return `${sentence(scenario.phase)} the scenario`;
   const fault = scenario.verdict?.fault;
   if (fault && session?.node === "policy" && session.phase === "blocked") return "The policy waits until its cameras are repaired";
-  if (unarmed && !session?.message.startsWith("Waiting: ")) return "Arm the gate to go on";
+  if (unarmed && !session?.message.startsWith("Waiting: ")) return "Press Arm to let the robot move";
   if (session?.node === "recorder" && session.phase === "waiting" && scenario.automatic && !session.message.includes("Not yet")) {
     return `Press Start, then ${taskOf(scenario)}`;
   }

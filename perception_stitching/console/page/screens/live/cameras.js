@@ -3,16 +3,17 @@
 import { badge, fill, h } from "../../parts/dom.js";
 import { successive } from "../../parts/signals.js";
 import { watch } from "../../parts/state.js";
-import { stream } from "../../parts/stream.js";
+import { restoredStream, stream } from "../../parts/stream.js";
 
 export function cameras(scenario, signal) {
   const names = scenario.cameras.map(({ name }) => name);
-  const element = h("div", { class: "grid cameras" }, names.map((name) => camera(name, signal)));
+  const figures = new Map(names.map((name) => [name, camera(name, signal)]));
+  const element = h("div", { class: "grid cameras" }, [...figures.values()]);
   const nextViews = successive(signal);
   watch((now) => names.filter((name) => now.scenario && isRestored(now.scenario, name)), (restored) => {
     const restoring = nextViews();
     for (const old of element.querySelectorAll(".restored")) old.remove();
-    element.append(...restored.map((name) => restoredView(name, restoring)));
+    for (const name of restored) figures.get(name).after(restoredView(name, scenario, restoring));
   }, signal);
   return element;
 }
@@ -25,12 +26,13 @@ function isRestored({ verdict, measurements, arguments: given }, name) {
 
 function camera(name, signal) {
   const caption = h("figcaption", { class: "row spread" });
-  watch(({ scenario }) => scenario?.views?.views[name], (view) => {
-    fill(caption, h("strong", {}, name), view && view !== name ? badge(`Now at ${view}`, "warn") : h("small", {}, "The policy sees the blue frame"));
+  watch(({ scenario }) => [scenario?.views?.views[name], scenario && isRestored(scenario, name)], ([view, restored]) => {
+    const moved = view && view !== name ? `Moved to ${view}` : restored && "Moved";
+    fill(caption, h("strong", {}, name), moved ? badge(moved, "warn") : h("small", {}, "The policy sees the blue frame"));
   }, signal);
   return h("figure", {}, stream(`camera/${name}`, signal), caption);
 }
 
-const restoredView = (name, signal) =>
-  h("figure", { class: "restored" }, stream(`restored/${name}`, signal),
-    h("figcaption", { class: "row spread" }, h("strong", {}, name), badge("Restored view", "ok")));
+const restoredView = (name, scenario, signal) =>
+  h("figure", { class: "restored" }, restoredStream(name, scenario, signal),
+    h("figcaption", { class: "row spread" }, h("strong", {}, name), badge("Restored view, as the policy sees it", "ok")));

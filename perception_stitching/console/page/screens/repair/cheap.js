@@ -5,16 +5,17 @@ import { button, card, h } from "../../parts/dom.js";
 import { deadmanCaution } from "../../parts/prompt.js";
 import { call } from "../../parts/scenario.js";
 import { state } from "../../parts/state.js";
-import { stream } from "../../parts/stream.js";
+import { restoredStream, stream } from "../../parts/stream.js";
 import { region } from "./region.js";
 
-export const figure = (name, caption, signal) => h("figure", {}, stream(name, signal), h("figcaption", { class: "quiet" }, caption));
+const captioned = (picture, caption) => h("figure", {}, picture, h("figcaption", { class: "quiet" }, caption));
+export const figure = (name, caption, signal) => captioned(stream(name, signal), caption);
 
 export function cameras(signal) {
   const pick = ({ scenario }) => [scenario?.verdict?.cameras ?? [], scenario?.verdict?.restoration?.cameras ?? []];
   return region(pick, ([names, restored], signal) => card("Cameras", h("div", { class: "grid" }, names.map((name) => [
     figure(`camera/${name}`, name, signal),
-    restored.includes(name) && figure(`restored/${name}`, `${name}, restored for the policy`, signal),
+    restored.includes(name) && captioned(restoredStream(name, state.scenario, signal), `${name}, restored for the policy`),
   ]))), signal);
 }
 
@@ -37,8 +38,8 @@ export function restore({ names, signal }) {
     const compared = (phase === "proposed" || picture) && stream("before_and_after", signal);
     if (phase === "proposed") {
       return [
-        h("p", {}, "The old view can be redrawn from the new one. Accept if the restored picture agrees with the first. Objects may differ. This moves nothing."),
-        h("div", { class: "row" },
+        h("div", { class: "row proposal" },
+          h("p", {}, "The old view can be redrawn from the new one. Accept if 'Restored' agrees with 'Before'. Objects may differ. This moves nothing."),
           button("Accept", () => call("camera_monitor/accept"), { class: "primary" }),
           button("Reject", () => call("camera_monitor/reject"))),
         compared,

@@ -3,7 +3,7 @@
 import { get, post } from "../../parts/api.js";
 import { address, button, counted, field, fill, h, problem, select } from "../../parts/dom.js";
 
-const DECODERS = { mlp: "mlp: acts on each moment alone", lstm: "lstm: has a memory", chunk: "chunk: plans several steps at once" };
+const DECODERS = { mlp: "mlp: no memory", lstm: "lstm: with memory", chunk: "chunk: plans ahead" };
 const number = (attributes) => h("input", { type: "number", inputmode: "numeric", ...attributes });
 const tick = (box, ...label) => h("label", { class: "tick" }, box, h("span", {}, label));
 
@@ -72,10 +72,10 @@ export function trainingForm(wanted) {
     const adding = !scripting.hidden && script.checked;
     scriptedField.hidden = scripted.disabled = !adding;
     go.disabled = !plan || !(plan.episodes || adding || keepFailed.checked);
-    fill(advice, plan && warning(plan));
+    fill(advice, plan && warning(plan, adding ? Number(scripted.value) : 0));
     if (!plan) return;
     fill(scriptLabel, `Add ${counted(Number(scripted.value), "scripted demonstration")} first. `,
-      h("span", { class: "quiet" }, `The simulator makes them, and they go with yours into a new dataset, ${plan.scripted_name}.`));
+      h("span", { class: "quiet" }, `A policy that works takes about ${plan.advised} in all. The simulator makes them, and they go with yours into a new dataset, ${plan.scripted_name}.`));
     const partners = plan.stitches_with.length ? `, so it can be stitched with ${plan.stitches_with.join(", ")}` : "";
     anchors.textContent = plan.anchors && !adding
       ? `It will use the anchors in ${plan.anchors}${partners}.`
@@ -111,15 +111,15 @@ export function trainingForm(wanted) {
   return form;
 }
 
-const isFew = (plan) => plan.episodes < plan.advised / 2;
+const isFew = (plan, added = 0) => plan.episodes + added < plan.advised / 2;
 
 function describe({ episodes, task, cameras, left_out }) {
   const others = Object.entries(left_out).map(([why, number]) => `${number} ${why}`).join(", ");
   return `${counted(episodes, "usable episode")} of ${task}, seen by ${cameras.join(" and ")}. ${others && `Left out: ${others}. `}`;
 }
 
-function warning(plan) {
-  if (!isFew(plan) && !plan.trials) return null;
+function warning(plan, added) {
+  if (!isFew(plan, added) && !plan.trials) return null;
   const lack = plan.episodes ? "Too few episodes" : "No episode can be learnt from";
   const text = plan.trials
     ? "These are a policy's trials, and not demonstrations. Choose another dataset, which then offers any corrections in these, or"

@@ -34,10 +34,13 @@ function policyCard(policy, newest, signal) {
   const kinds = [...new Set(policy.slots.map((slot) => slot.kind))].filter((kind) => kind !== "trained");
   const when = new Date(1000 * policy.changed_s).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   const panel = h("div", { class: "stack deploy", hidden: true });
+  // Its form comes in later, and its button would be below the fold.
+  new ResizeObserver(() => !panel.hidden && panel.scrollIntoView({ block: "nearest" })).observe(panel);
   const deploy = button("Deploy…", () => {
     if (!panel.firstChild) fillDeploy(panel, policy, signal);
     deploy.ariaExpanded = !(panel.hidden = !panel.hidden);
-  }, { "aria-expanded": "false" });
+    deploy.classList.toggle("primary", panel.hidden && newest);
+  }, { class: newest && "primary", "aria-expanded": "false" });
   const score = policy.simulated && button("Score in simulation", async () => {
     await post("train/score", { policy: policy.name });
     scrollTo({ top: 0, behavior: "smooth" });

@@ -1,6 +1,6 @@
 // The lower part of a job's card: its curves while it trains, and what came of it.
 
-import { fill, h } from "../../parts/dom.js";
+import { counted, fill, h } from "../../parts/dom.js";
 import { rateBar, rateWords } from "../../parts/rate.js";
 import { curves } from "./curves.js";
 
@@ -15,10 +15,11 @@ export function showResults(element, job) {
   fill(element, kept, job.curve && (element.curves ??= curves()).draw(job.curve));
 }
 
-function outcome(name, { episodes, resumed_at_step, camera_moves }) {
+function outcome(name, { episodes, held_out_episodes, resumed_at_step, camera_moves }) {
   const resumed = resumed_at_step ? ` It went on from step ${resumed_at_step}.` : "";
   const moved = camera_moves.length ? " A camera moved within the dataset, so it has learnt from each view, with fewer episodes of each." : "";
-  return `${name} has learnt from ${episodes} episodes, and is ready to deploy below.${resumed}${moved}`;
+  const tested = held_out_episodes ? `, was validated on ${held_out_episodes} more` : "";
+  return `'${name}' has learnt from ${counted(episodes, "episode")}${tested}, and is ready to deploy below.${resumed}${moved}`;
 }
 
 function score(title, { successes, episodes, success_rate, interval }) {
