@@ -25,35 +25,74 @@ def made(path, make):
     return path
 
 
+class Pipeline:
+    """One seed's datasets and policies, each made when it is first asked for.
+
+    The datasets go in `data`, and the rest in `folder`. `collecting` and `training` are options.
+    """
+
+    def __init__(self, data, folder, task, seed, collecting=None, training=None):
+        self.data, self.folder, self.seed = data, folder, seed
+        self.collecting, self.training = {"task": task, **(collecting or {})}, training or {}
+        second = "closeview" if task in ("door", "can") else "agentview"
+        # Can's arena has no sideview.
+        side = "agentview" if task == "can" else "sideview"
+        self.home, self.other = ["frontview", second], [side, f"{second}+orbit50"]
+        self.moved = [self.home[0], self.other[1]]
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def demos(self):
+        return made(
+            self.data / "demos", lambda out: pes.collect(out, cameras=self.home, **self.collecting)
+        )
+
+    def replays(self):
+        return made(
+            self.data / "replays", lambda out: pes.replay(self.demos(), out, cameras=self.other)
+        )
+
+    def first(self):
+        return made(self.folder / "first", lambda out: self._train(self.demos(), out, 1))
+
+    def stitched(self):
+        donor = made(self.folder / "donor", lambda out: self._train(self.replays(), out, 2))
+        return made(
+            self.folder / "stitched", lambda out: pes.stitch(self.first(), donor, out, slot=2)
+        )
+
+    def adapted(self):
+        def adapt(out):
+            pes.adapt(self.first(), self.demos(), self.replays(), out, slots=[2], seed=self.seed)
+
+        return made(self.folder / "adapted", adapt)
+
+    def roll_out(self, policy, episodes=ROLLOUTS, **condition):
+        seed = PLACEMENT_OFFSET + self.seed
+        return pes.evaluate(policy, episodes=episodes, seed=seed, workers=1, **condition)
+
+    def _train(self, dataset, out, number):
+        anchors = made(
+            self.folder / "anchors.json", lambda to: pes.anchors([self.demos()], to, seed=self.seed)
+        )
+        pes.train(dataset, anchors, out, seed=2 * self.seed + number, **self.training)
+
+
 def measure(work, task, seed):
     """Successes by condition, as they come."""
-    second = "closeview" if task in ("door", "can") else "agentview"
-    home, other = ["frontview", second], ["sideview", f"{second}+orbit50"]
-    moved = [home[0], other[1]]
-    folder = work / task / str(seed)
-    folder.mkdir(parents=True, exist_ok=True)
-    demos = made(folder.parent / "demos", lambda out: pes.collect(out, task=task, cameras=home))
-    replays = made(folder.parent / "replays", lambda out: pes.replay(demos, out, cameras=other))
-    anchors = made(folder / "anchors.json", lambda out: pes.anchors([demos], out, seed=seed))
-    first = made(folder / "first", lambda out: pes.train(demos, anchors, out, seed=2 * seed + 1))
-    donor = made(folder / "donor", lambda out: pes.train(replays, anchors, out, seed=2 * seed + 2))
-    stitched = made(folder / "stitched", lambda out: pes.stitch(first, donor, out, slot=2))
+    run = Pipeline(work / task, work / task / str(seed), task, seed)
 
     def successes(name, policy, **condition):
         def roll_out(out):
-            options = {"episodes": ROLLOUTS, "seed": PLACEMENT_OFFSET + seed, "workers": 1}
-            out.write_text(json.dumps(pes.evaluate(policy, **options, **condition)))
+            out.write_text(json.dumps(run.roll_out(policy, **condition)))
 
-        return name, json.loads(made(folder / f"{name}.json", roll_out).read_text())["successes"]
+        report = json.loads(made(run.folder / f"{name}.json", roll_out).read_text())
+        return name, report["successes"]
 
-    def adapt(out):
-        pes.adapt(first, demos, replays, out, slots=[2], seed=seed)
-
-    yield successes("stitched", stitched)
-    yield successes("adapted", made(folder / "adapted", adapt))
-    yield successes("blind", stitched, blind=2)
-    yield successes("original", first)
-    yield successes("unrepaired", first, cameras=moved)
+    yield successes("stitched", run.stitched())
+    yield successes("adapted", run.adapted())
+    yield successes("blind", run.stitched(), blind=2)
+    yield successes("original", run.first())
+    yield successes("unrepaired", run.first(), cameras=run.moved)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ import typer
 from perception_stitching.cli.options import Force, Json, Seed, comma_list
 from perception_stitching.cli.output import show, working
 from perception_stitching.cli.sim_options import Cameras, RenderQuality, Workers
-from pes_models.robot.preprocess import DEFAULT_IMAGE_SIZE
 
 
 def command(
@@ -16,7 +15,7 @@ def command(
     episodes: Annotated[int, typer.Option(min=1, help="Successful episodes to keep.")] = 150,
     robot: Annotated[str, typer.Option(help="Panda, or UR5e with a Robotiq 2F-85.")] = "Panda",
     render_quality: RenderQuality = "fast",
-    size: Annotated[int, typer.Option(help="The images' side, in pixels.")] = DEFAULT_IMAGE_SIZE,
+    size: Annotated[int, typer.Option(help="The images' side, in pixels.")] = 84,
     human_like: Annotated[
         bool,
         typer.Option(

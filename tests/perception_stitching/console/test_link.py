@@ -27,6 +27,11 @@ def scenario(lab, console, work):
     return start(console, "record", out="demos", teleop=False)
 
 
+def linked_mode(state):
+    """A new link takes a moment to hear the gate."""
+    return state["linked"] and state["gate"] and state["gate"]["mode"]
+
+
 @pytest.mark.parametrize("rig", shipped_rigs())
 @pytest.mark.parametrize("sim", [False, True])
 def test_a_description_carries_the_rig_that_the_nodes_have(rig, sim):
@@ -41,13 +46,13 @@ def test_a_stop_arrives_though_the_link_dies_or_hangs_and_the_rig_is_broken(
     (work / "rig.yaml").write_text("cameras: [")
     for fault in (signal.SIGKILL, signal.SIGSTOP):
         lab.arm()
-        until(console, lambda state: state["linked"] and state["gate"]["mode"] == "holding")
+        until(console, lambda state: linked_mode(state) == "holding")
         os.kill(child_with(LINK), fault)
         with pytest.raises(InputError, match=r"no link|not answered"):
             asyncio.run(scenario.stop())
         lab.until(lambda: lab.gate.mode == "stopped")
         assert lab.gate.reason == "the operator stopped it"
-        until(console, lambda state: state["linked"] and state["gate"]["mode"] == "stopped")
+        until(console, lambda state: linked_mode(state) == "stopped")
 
 
 @pytest.mark.slow
