@@ -5,6 +5,9 @@ from typing import Literal
 
 DecoderName = Literal["mlp", "lstm", "chunk"]
 
+DEFAULT_CHUNK_STEPS = 16
+DEFAULT_EXECUTED_STEPS = 8
+
 
 @dataclass(frozen=True)
 class DecoderKind:

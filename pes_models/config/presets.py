@@ -5,7 +5,12 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, cast
 
 from pes_models.config.backbones import DEFAULT_BACKBONE, BackboneName
-from pes_models.config.decoder_kinds import DECODER_KINDS, DecoderName
+from pes_models.config.decoder_kinds import (
+    DECODER_KINDS,
+    DEFAULT_CHUNK_STEPS,
+    DEFAULT_EXECUTED_STEPS,
+    DecoderName,
+)
 from pes_models.config.manifest import (
     ChunkSpec,
     DecoderSpec,
@@ -78,8 +83,8 @@ class Preset:
     overlays: str | None = None
     skip_pauses: bool = False
     landmark_weight: float = 0.0
-    chunk_steps: int = 16
-    executed_steps: int = 8
+    chunk_steps: int = DEFAULT_CHUNK_STEPS
+    executed_steps: int = DEFAULT_EXECUTED_STEPS
     trunk_rate: float = 0.0
     name: str = "default"
     method: str = "pes"

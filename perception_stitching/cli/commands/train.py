@@ -9,8 +9,11 @@ from perception_stitching.cli.options import Force, Json, Seed, comma_list
 from perception_stitching.cli.output import show, working
 from perception_stitching.cli.trunk_options import Backbone, Overlays, Weights, augmentation_list
 from pes_models.config.backbones import DEFAULT_BACKBONE
-from pes_models.config.decoder_kinds import DECODER_KINDS
-from pes_models.config.presets import Preset
+from pes_models.config.decoder_kinds import (
+    DECODER_KINDS,
+    DEFAULT_CHUNK_STEPS,
+    DEFAULT_EXECUTED_STEPS,
+)
 
 _BY_PRESET = "on, but not with --preset paper"
 
@@ -41,14 +44,14 @@ def command(
     chunk_steps: Annotated[
         int | None,
         typer.Option(
-            help="The steps that the chunk decoder predicts.", show_default=str(Preset.chunk_steps)
+            help="The steps that the chunk decoder predicts.", show_default=str(DEFAULT_CHUNK_STEPS)
         ),
     ] = None,
     executed_steps: Annotated[
         int | None,
         typer.Option(
             help="How many of them it executes before it predicts again.",
-            show_default=str(Preset.executed_steps),
+            show_default=str(DEFAULT_EXECUTED_STEPS),
         ),
     ] = None,
     steps: Annotated[

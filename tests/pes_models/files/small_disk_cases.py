@@ -60,7 +60,7 @@ def make_read_only(disk):
 
 def the_one_error(message):
     *progress, error = message.splitlines()
-    assert all(re.fullmatch(r".*: \d+/\d+", line) for line in progress), message
+    assert all(re.fullmatch(r".*: \d+/\d+|Step \d+: .*", line) for line in progress), message
     assert error.startswith("Error: Cannot write ")
     assert ".partial" not in error
     return error
