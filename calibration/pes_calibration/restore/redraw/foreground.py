@@ -1,6 +1,5 @@
 """The depth, in the old view, of all that the live cameras see in front of the scenery."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 import cv2
@@ -15,11 +14,10 @@ _STANDING_M = 0.09
 """What is lower than this may stand on the table."""
 _SIDE_STEPS = np.linspace(0.1, 0.9, 7, dtype=np.float32)[:, None]
 _SMALL_M, _WELL_HIDDEN_M = 0.15, 0.05
-_LEVEL = 0.006
+_LEVEL, _TRAIL = 0.006, 0.075
 """In disparity, between neighbours."""
 _TOO_NEAR = 0.7
 """In tolerances."""
-_SAME_FACES_DEG = 70
 
 
 def foreground(
@@ -34,25 +32,19 @@ def foreground(
     result = np.zeros(grid.size, np.float32)
     for source, sight in views:
         index, points = _in_front(source, sight, known[source].others(sight), scenery)
-        if source is not lead:
+        low = support.height_m(points) < _SMALL_M if support else np.ones(len(index), bool)
+        if source is lead:
+            points = points.compress(~(low & _trailing(sight, index)), axis=1)
+        else:
             # A second, noisier copy of a small object would only fatten it. The arm gains by it.
-            low = support.height_m(points) < _SMALL_M if support else np.ones(len(index), bool)
             points = _upright(source, sight, index, points, low)
             by_m = np.float32(_WELL_HIDDEN_M) * low
             points = points.compress(_hidden(lead, lead_sight, points, by_m, outside=True), axis=1)
-        # From near the old viewpoint, the lead sees the same faces as the old camera did.
-        if support and (source is not lead or _turned_deg(source, support) > _SAME_FACES_DEG):
+        if support:
             points = np.hstack([points, _sides(source, sight, points, support)])
         np.maximum(result, _splat(grid, points, source), out=result)
     # The median drops stray points, and evens out the noise that a z-buffer favours.
     return cv2.medianBlur(result, 3)
-
-
-def _turned_deg(source: Source, support: Support) -> float:
-    """How far a camera's heading over the table is from the old camera's."""
-    down, axis = support.down, source.to_old.rotation[:, 2]
-    across = down[0] * axis[1] - down[1] * axis[0]
-    return abs(math.degrees(math.atan2(across, axis[2] - down[2] * float(down @ axis))))
 
 
 def _in_front(
@@ -66,6 +58,12 @@ def _in_front(
     landing = Landing(link.end, rays + link.origin * farthest, farthest)
     front = np.flatnonzero(landing.inside & (landing.disparity > landing.read(scenery)))
     return index.take(front), rays.take(front, axis=1) / own.take(front) + link.origin
+
+
+def _trailing(sight: Sight, index: np.ndarray) -> np.ndarray:
+    """Which pixels are smeared far behind an edge. From another side, they would be a trail."""
+    disparity = sight.depth.disparity
+    return cv2.dilate(disparity, square(3)).take(index) - disparity.take(index) > _TRAIL
 
 
 def _upright(
