@@ -228,3 +228,21 @@ def test_a_real_shelf_is_redrawn_and_a_change_on_it_shows():
     marked[140:180, 185:225] = (255, 0, 255)
     box = restorer({"front": Frame(marked, seen.depth_mm)})[115:160, 120:160].astype(int)
     assert (box[..., 0] > box[..., 1] + 100).mean() > 0.3
+
+
+def test_a_can_is_drawn_down_to_its_foot():
+    from pes_sim.world import World
+
+    turned, missing = "closeview+orbit50", []
+    with World(sim_setup("can", ["frontview", "closeview"])) as world:
+        restorer = true_restoration(world, turned).restorer("closeview", SMALL)
+        for placement in range(8):
+            world.reset(placement)
+            drawn = restorer({turned: world.frame_with_depth(turned, FULL)})
+            true = world.picture("closeview", SMALL)
+            lid = (true[..., 0] > 3.0 * true[..., 1] + 40).view(np.uint8)
+            near = cv2.dilate(lid, np.ones((13, 7))) > 0
+            # Its label is partly grey, but all of it is darker than the bin's floor.
+            drawn, true = (near & (one[..., 1] < 125) for one in (drawn, true))
+            missing.append(1 - drawn[true].mean())
+    assert np.mean(missing) < 0.06
