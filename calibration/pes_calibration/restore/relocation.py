@@ -8,7 +8,8 @@ from pes_calibration.restore.restoration import Restoration
 from pes_calibration.restore.snapshot import Snapshot
 from pes_models.progress import Progress, silent
 
-NEXT_REPAIR = "Put the camera back, or replay ten episodes and run `pes adapt`."
+OR_ADAPT = ", or replay ten episodes and run `pes adapt`"
+NEXT_REPAIR = f"Put the camera back{OR_ADAPT}."
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped
+from PIL import Image
 
 from pes_models.dataset.episode_file import read_episode
 from pes_models.dataset.folder import episode_paths, open_dataset
@@ -66,29 +67,36 @@ def test_a_killed_server_stops_the_arm_in_mid_chunk_and_trials_go_on_once_it_is_
     lab.until(lambda: pose_of(targets[-1][1]).distance_m(stopped_at) > 0.002)
 
 
-def test_a_python_policy_is_stopped_for_a_moved_camera_and_then_sees_its_old_view(
+def test_a_python_policy_sees_a_moved_cameras_old_view_and_is_stopped_by_the_next_move(
     lab, pes, tmp_path
 ):
     camera = {"name": "agentview", "key": "image", "width": 128, "height": 96}
     policy = describe(tmp_path / "theirs", python="w.py:Watcher", task="lift", cameras=[camera])
     (policy / "w.py").write_text(WATCHER)
     pes.json("snapshot", "--task", "lift", "--cameras", "agentview", "--out", policy / "snapshot")
-    out, world = tmp_path / "trials", {"cameras": "agentview", "arm": True, "lockstep": True}
+    out, world = tmp_path / "trials", {"cameras": "agentview", "lockstep": True}
     lab.up(
         "deploy", policy=str(policy), out=str(out), home=False, teleop=False, timeout_s=0.5, **world
     )
     trials, repair = lab.session("policy"), lab.remote.history(RESTORATION, RestorationStatus)
-    lab.until(lambda: trials and trials[-1].episodes)
-    before = np.load(policy / "seen.npy").astype(int)
-
+    # Before any trial, so that the camera is always located in the same scene.
+    lab.until(lambda: trials and "Arm the gate" in trials[-1].message)
     lab.remote.set_parameters("sim_bridge", views="agentview+orbit30")
-    lab.until(lambda: trials[-1].phase == "blocked" and "has moved" in trials[-1].message)
-    assert "adapt" not in trials[-1].message.partition("Put it back")[2][:60]
-    lab.until(lambda: repair and repair[-1].phase in ("proposed", "unsure"))
-    done = trials[-1].episodes
+    lab.until(lambda: repair and repair[-1].phase == "proposed")
+    lab.remote.call("camera_monitor/reject")
+    lab.until(lambda: trials[-1].phase == "blocked" and "rejected" in trials[-1].message)
+    assert "adapt" not in trials[-1].message
+
+    lab.remote.call("camera_monitor/relocate")
+    lab.until(lambda: repair[-1].phase == "proposed")
     lab.remote.call("camera_monitor/accept")
-    lab.until(lambda: trials[-1].episodes > done)
-    after = np.load(policy / "seen.npy")
+    lab.until(lambda: "Arm the gate" in trials[-1].message)
+    lab.arm()
+    lab.until(lambda: trials[-1].episodes)
+    seen = np.load(policy / "seen.npy").astype(int)
+    old = Image.open(policy / "snapshot/agentview/color.png").resize((128, 96))
     assert read_episode(episode_paths(out)[-1]).trial.slots[0].restored
-    assert after.shape == (96, 128, 3)
-    assert (np.abs(after - before).max(axis=2) > 40).mean() < 0.1
+    assert (np.abs(seen - np.asarray(old)).max(axis=2) > 40).mean() < 0.1
+
+    lab.remote.set_parameters("sim_bridge", views="agentview+orbit-30")
+    lab.until(lambda: trials[-1].phase == "blocked" and "has moved" in trials[-1].message)

@@ -42,7 +42,8 @@ def until(console, condition):
     """Wait until `condition(state.scenario)` is true, and give that state."""
     deadline_s = time.monotonic() + PATIENCE_S
     while not condition(state := (everything := console.desk.state())["scenario"] or {}):
-        assert state or not everything["ended"], everything["ended"]
+        # Between two scenarios of a switch, the first has ended, and not failed.
+        assert state or not (everything["ended"] or {}).get("failed"), everything["ended"]
         assert time.monotonic() < deadline_s, state
         time.sleep(0.05)
     return state

@@ -11,6 +11,7 @@ from std_msgs.msg import String
 from pes_calibration.drift.encoders import EncoderLibrary, StoredEncoder, advice, usable
 from pes_calibration.drift.overlay import OVERLAY_SIDE, overlay
 from pes_calibration.drift.watch import LOOK_PERIOD_S, CameraWatch, Fault
+from pes_calibration.restore.relocation import OR_ADAPT
 from pes_models.config.manifest import Manifest, read_manifest
 from pes_models.errors import InputError
 from pes_models.files.foreign_folders import SNAPSHOT_FOLDER, is_foreign
@@ -153,7 +154,8 @@ class CameraMonitorNode(RigNode):
         faults = "; ".join(map(self._advised, watch.faults))
         repair = self._restoring.flow and self._restoring.flow.status
         if faults and repair and repair.phase not in ("idle", "restored"):
-            faults = f"{faults.rstrip('.')}. {repair.message.rstrip('.')}"
+            told = repair.message if self._manifest else repair.message.replace(OR_ADAPT, "")
+            faults = f"{faults.rstrip('.')}. {told.rstrip('.')}"
         self._say(faults or None, parts=tuple(self._described(one, watch) for one in watch.faults))
         if faults:
             return
