@@ -79,6 +79,7 @@ def test_a_demonstration_is_recorded_in_the_browser_alone(viewers, console, work
     press(page, "Save", page.locator(".player[data-step]"))
     (episode,) = open_dataset(work / "demos").episodes
     assert episode.success
+    expect(page.get_by_text("marked as failed")).to_be_hidden()
     assert np.ptp(episode.action[:, 6]) == 2
 
     # A phone steers by its buttons, and has the arm to itself while it does.
@@ -100,6 +101,12 @@ def test_a_demonstration_is_recorded_in_the_browser_alone(viewers, console, work
     press(page, "Undo the save", page.get_by_text("None yet"))
     assert not episode_paths(work / "demos")
     press(page, "Start", save)
+    hold(page, console, "r")
+    page.wait_for_timeout(500)
+    page.keyboard.up("r")
+    press(page, "Save", page.get_by_text("marked as failed"))
+    press(page, "Undo the save", page.get_by_text("None yet"))
+    press(page, "Start", save)
 
     # After Stop, the simulator leaves the arming of the next scene to a person.
     scene = until(console, bool)["scene"]["request_id"]
@@ -117,4 +124,4 @@ def test_a_demonstration_is_recorded_in_the_browser_alone(viewers, console, work
     os.kill(child_with("teleop"), signal.SIGKILL)
     expect(page.get_by_role("alert")).to_contain_text("The node 'teleop' was killed")
     expect(page.get_by_text("The episode was not saved. It is kept as")).to_be_visible()
-    assert len(episode_paths(work / "demos" / "removed")) == 2
+    assert len(episode_paths(work / "demos" / "removed")) == 3

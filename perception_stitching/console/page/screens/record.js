@@ -53,9 +53,10 @@ function lastEpisode(signal) {
   return element;
 }
 
-function played({ name, episodes, last }, signal) {
+function played({ name, episodes, last, failed }, signal) {
   if (!last) return empty("None yet", "Each episode that you save plays here.");
   return [
+    failed && h("p", { class: "note warn", role: "status" }, "The task was not done, so this episode is marked as failed. Training leaves it out."),
     player(name, last, signal, { autoplay: true, loop: true }),
     h("p", { class: "quiet" }, `The dataset '${name}' has ${counted(episodes, "episode")}.`),
     h("div", { class: "row" }, link("Browse them", "data", name), link("Train a policy", "train", name)),
