@@ -13,7 +13,8 @@ const LOOK_MS = 1500;
 export async function show(root, { signal }) {
   const viewer = trialViewer(signal);
   const table = trialTable(viewer.show, () => viewer.scrollIntoView({ block: "nearest", behavior: "smooth" }));
-  const help = h("small", {}, "The dot is the success rate, and the bar its 95% interval. Where two bars overlap much, the difference may be chance: run more trials. A trial that a fault cut short, or that nobody judged, is not counted.");
+  const help = h("small", {}, "The dot is the success rate, and the bar its 95% interval. Where two bars overlap much, the difference may be chance: run more trials. "
+    + "A trial that you stopped is a failure. One that a fault cut short, or that nobody judged, is not counted. Trials after a camera was put back are in the row 'as trained'.");
   const results = h("div", { class: "beside", hidden: true }, h("section", { class: "card" }, table, help), viewer);
   const deploy = h("a", { class: "button primary", href: address("train") }, "Choose a policy to deploy");
   const nothing = empty("No trials yet", h("p", {}, "Deploy a policy, and each of its trials appears here, with its video."), deploy);

@@ -39,7 +39,7 @@ export function sessionOf(scenario) {
 export function countOf({ node, phase, episodes, successes, assisted, planned }) {
   if (node === "recorder") return `${episodes} saved`;
   const number = phase === "finished" ? episodes : Math.min(episodes + 1, planned || Infinity);
-  const good = episodes ? ` · ${successes} ${node === "policy" ? "succeeded" : "good"}` : "";
+  const good = episodes ? ` · ${successes} ${node === "policy" ? "succeeded in all" : "good"}` : "";
   return `${node === "policy" ? "Trial" : "Replay"} ${number}${planned ? ` of ${planned}` : ""}${good}${assisted ? ` · ${assisted} assisted` : ""}`;
 }
 
@@ -48,6 +48,8 @@ const ANSWERS = {
   policy: { waiting: ["policy/confirm"], running: ["policy/success", "policy/failure"] },
   replay: { waiting: ["replay/confirm", "replay/point"], running: ["replay/reject"] },
 };
+
+const UNATTENDED = "Once armed, trials follow one another. Stop pauses them, and the one that it cuts short counts as a failure.";
 
 // { message, outcome, count, succeeded, answers }. The first of the `answers` is the expected one.
 export function promptOf(scenario) {
@@ -65,9 +67,10 @@ export function promptOf(scenario) {
     usable && gate.mode === "holding" && session?.phase !== "running" && !judged && "gate/home",
     usable && !scenario.simulated && ["holding", "stopped"].includes(gate.mode) && !recording && "gate/disarm",
   ];
+  const outcome = session && !session.message.includes(session.outcome) ? withoutAdvice(session.outcome ?? "") : null;
   return {
     message: succeeded ? "The task has succeeded. Save it." : messageOf(scenario, session, unarmed && !recording),
-    outcome: session && !session.message.includes(session.outcome) ? withoutAdvice(session.outcome ?? "") : null,
+    outcome: outcome || (judged && !session.episodes ? UNATTENDED : null),
     count: session && scenario.phase === "running" ? countOf(session) : null,
     succeeded,
     answers: answers.filter(Boolean),
