@@ -72,7 +72,7 @@ def test_each_way_repairs_a_camera_in_one_session(page, console, work, viewers, 
     adapt(page, console, work)
     use_a_stored_encoder(page)
     undo_a_restoration(page)
-    stitch(page, console, work)
+    stitch(page, work)
     press(page, "Arm and carry on", page.get_by_role("link", name="Go to the trials"))
     until(console, lambda state: state["policy"]["phase"] == "running")
     page.get_by_role("link", name="Go to the trials").click()
@@ -88,6 +88,7 @@ def test_a_simulation_that_falls_behind_is_deployed_again_in_lockstep(
     page = viewers.open(console.url, "live")
     again = button(page, "Deploy again, and let it wait")
     expect(page.locator(".gate")).to_contain_text("Disarmed")
+    expect(page.locator(".prompt")).to_contain_text("trials follow one another")
     expect(again).to_be_hidden()
     # A busy machine is late by itself.
     press(page, "Arm", page.get_by_text("Policy is driving").or_(again).last)
@@ -122,7 +123,7 @@ def restore(page):
     expect(picture(page, "before_and_after")).to_be_in_viewport(ratio=0.99)
     page.reload()
     press(page, "Accept", all_is_well(page))
-    expect(page.get_by_text("The view of agentview is being restored")).to_be_visible()
+    expect(page.get_by_text("now sees the restored view of agentview")).to_be_visible()
 
 
 def watch_a_restored_trial(page):
@@ -141,7 +142,10 @@ def watch_a_restored_trial(page):
 
 def adapt(page, console, work):
     """While the view is being restored."""
-    replay(page, console, "adapt", 3)
+    replay(page, "adapt", 3)
+    # Or the untaught policy would run trials for the rest of the test.
+    until(console, lambda state: state["verdict"]["fault"] or state["policy"]["phase"] == "running")
+    page.keyboard.press("Escape")
     guide = console.desk.state()["scenario"]["guide"]
     assert (guide["camera"], guide["verdict"]) == ("frontview", "alike")
     button(page, "Adapt, then check").click()
@@ -171,7 +175,7 @@ def undo_a_restoration(page):
     expect(page.get_by_text("The cameras show what 'lift' knows")).to_be_visible()
 
 
-def stitch(page, console, work):
+def stitch(page, work):
     """While a restoration is on its way."""
     move(page, "Orbit it 50°")
     (work / "anchors.json").rename(work / ".anchors.json")
@@ -179,14 +183,16 @@ def stitch(page, console, work):
     expect(page.get_by_role("alert").filter(has_text="anchor file is not in")).to_be_visible()
     (work / ".anchors.json").rename(work / "anchors.json")
     page.reload()
-    replay(page, console, "stitch", EPISODES)
+    replay(page, "stitch", EPISODES)
     button(page, "Train and stitch, then check").click()
+    expect(page.get_by_text("The robot is still armed")).to_be_visible()
+    page.keyboard.press("Escape")
     swap_in(page, "repairs/lift-2-stitched")
     origin = read_manifest(work / "repairs/lift-2-stitched").encoders[1].origin
     assert origin["stitched_from"] == read_manifest(work / "repairs/lift-2-donor").id
 
 
-def replay(page, console, name, count):
+def replay(page, name, count):
     way(page, name).click()
     expect(page.locator("main dl")).to_contain_text("demos")
     button(page, f"Replay {count} episodes").click()
@@ -201,12 +207,11 @@ def replay(page, console, name, count):
     expect(
         page.locator("main").get_by_text(f"{count} of {count} replays are good.")
     ).to_be_visible()
-    # Or the untaught policy would run trials for the rest of the test.
-    until(console, lambda state: state["verdict"]["fault"] or state["policy"]["phase"] == "running")
-    page.keyboard.press("Escape")
 
 
 def swap_in(page, name):
     expect(page.get_by_role("heading", name="The check is bad")).to_be_visible()
+    expect(page.locator("main dl")).to_contain_text("(0 is exact")
+    expect(page.get_by_text("The robot is still armed")).to_be_hidden()
     button(page, "Swap it in anyway").click()
     expect(page.get_by_text(f"The cameras show what '{name}' knows")).to_be_visible()

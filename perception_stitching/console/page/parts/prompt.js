@@ -20,7 +20,7 @@ const BUTTONS = {
   "policy/failure": { label: "Reject: it failed", tone: "bad" },
   "replay/confirm": { label: "Start", leads: true },
   "replay/point": { label: "Point to the grasp" },
-  "replay/reject": { label: "Reject", tone: "bad" },
+  "replay/reject": { label: "Reject this replay", tone: "bad" },
   "gate/home": { label: "Home" },
   "gate/disarm": { label: "Disarm" },
 };

@@ -13,11 +13,11 @@ import { offer, underWay } from "./repair/replays.js";
 stylesheet(import.meta.url);
 
 const WAYS = {
-  put_back: { title: "Put the camera back", cost: "A minute at its mount", panel: putBack },
+  put_back: { title: "Put the camera back", cost: "About a minute, by hand", panel: putBack },
   restore: { title: "Restore the view", cost: "One button, and no replay", panel: restore },
   encoder: { title: "Use a stored encoder", cost: "One button, and no replay", panel: encoder },
-  adapt: { title: "Adapt an encoder", cost: "About 15 scene resets, and a short fit", panel: offer },
-  stitch: { title: "Stitch a second policy", cost: "Every scene again, and a training", panel: offer },
+  adapt: { title: "Adapt an encoder", cost: "About 15 replays, and a short fit", panel: offer },
+  stitch: { title: "Stitch a second policy", cost: "Replay everything, and train again", panel: offer },
 };
 
 export function show(root, { signal }) {

@@ -25,7 +25,7 @@ function build({ silent, alarms, other, restored, policy, unarmed, working }) {
     return alarms.map(([cause, title, remedy]) =>
       note("bad", title, HAVE_WAYS.includes(cause) ? "The policy will not move the arm until this is repaired." : `${remedy}.`));
   }
-  const words = restored ? `The view of ${restored.join(" and ")} is being restored for '${policy}'.` : `The cameras show what '${policy}' knows.`;
+  const words = restored ? `'${policy}' now sees the restored view of ${restored.join(" and ")}.` : `The cameras show what '${policy}' knows.`;
   if (working) return note("info", "A repair is under way", words);
   const next = unarmed ? button("Arm and carry on", () => call("gate/arm"), { class: "primary" })
     : [h("a", { class: "button", href: address("live") }, "Go to the trials"), h("a", { class: "button", href: address("compare") }, "Compare them")];

@@ -13,7 +13,7 @@ export function mover(signal) {
   const hint = h("small");
   watch(({ repair }) => Boolean(repair?.work), (busy) => {
     for (const one of buttons) one.disabled = busy;
-    hint.textContent = busy ? "The cameras must stay put until this repair ends." : "This is a simulation, so you can cause the trouble yourself.";
+    hint.textContent = busy ? "The cameras must stay put until this repair ends." : "Try it in the simulator. Each move starts from the camera's first place.";
   }, signal);
   return card("Move a camera", hint, camera, h("div", { class: "row moves" }, buttons));
 }

@@ -28,7 +28,8 @@ export function offer({ way }) {
       state.scenario?.automatic ? "The simulator sets each scene. " : "Before each, a guide shows you where the objects belong. ",
       way === "adapt" ? "A new encoder is fitted on most of them, and checked on the rest."
         : "A second policy is trained on them, and its encoder is stitched in."),
-    facts({ Policy: policy, Demonstrations: dataset, Episodes: way === "adapt" ? episodes.join(", ") : "All", "New policy": out }),
+    h("p", { class: "quiet" }, "An encoder is the part of a policy that reads one camera. The rest of the policy stays as it is."),
+    facts({ Policy: policy, Demonstrations: dataset, Episodes: way === "adapt" ? episodes.toSorted((a, b) => a - b).join(", ") : "All", "New policy": out }),
     h("div", { class: "row" }, button(`Replay ${episodes.length} episodes`, () => post("repair/begin", { way }), { class: "primary" })),
   ), (error) => fill(details, problem(error.message)));
   return [steps(way, -1), details];
@@ -87,21 +88,30 @@ function replayed({ way, job: id, signal }) {
 // A reason's further sentences name commands, for which there are buttons here.
 const finding = (reason) => reason.replace(/\. .*/, ".");
 
-function checked({ way, check, out }) {
+function checked({ way, check, out, signal }) {
   const [title, tone] = VERDICTS[check.verdict];
   const isOk = check.verdict === "ok";
   return [
     h("div", { class: `note ${tone}` }, h("h3", {}, title),
       isOk ? `${out} acts as the demonstrations did. That is no promise, so watch the first trials.` : check.reasons.map((why) => h("p", {}, finding(why)))),
     facts({
-      "Motion error": check.motion_error?.toFixed(2) ?? "Not finite",
+      "Motion error": Number.isFinite(check.motion_error)
+        ? `${check.motion_error.toFixed(2)} (0 is exact, and 1 is no better than a constant motion)` : "Not finite",
       "Wrong gripper commands": `${Math.round(100 * check.gripper_error)}%`,
       "Episodes held out": String(check.held_out_episodes),
     }),
     h("div", { class: "row" },
       !isOk && way === "adapt" && button("Replay 10 more", () => post("repair/replay", { more: true }), { class: "primary" }),
-      button(isOk ? "Swap it in" : "Swap it in anyway", () => post("repair/swap"), { class: isOk ? "primary" : tone })),
+      button(isOk ? "Swap it in" : "Swap it in anyway", () => post("repair/swap"), { class: isOk ? "primary" : tone }),
+      startsAtOnce(signal)),
   ];
+}
+
+// The replays leave the gate armed, and a simulator waits for nobody's Start.
+function startsAtOnce(signal) {
+  const element = h("small", {}, "The robot is still armed, so the new policy's trials start at once.");
+  watch(({ scenario }) => scenario?.automatic && ["holding", "driving"].includes(scenario.gate?.mode), (applies) => (element.hidden = !applies), signal);
+  return element;
 }
 
 function swapping({ out, signal }) {
