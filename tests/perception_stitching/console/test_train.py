@@ -93,7 +93,7 @@ def test_scripted_demonstrations_join_a_copy_of_those_of_the_sim_rig(console, vi
     expect(page.get_by_text("Too few episodes")).to_be_hidden()
     page.get_by_text("More options").click()
     page.get_by_label("Scripted demonstrations", exact=True).fill("1")
-    expect(page.get_by_text("Too few episodes")).to_be_visible()
+    expect(page.get_by_text("Too few episodes")).to_contain_text("add more scripted ones")
     page.get_by_text("More options").click()
     train(page, 2)
     expect(page.locator(".job[data-status=done], .job[data-status=failed]")).to_contain_text("Done")

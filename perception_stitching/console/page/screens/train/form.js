@@ -79,7 +79,7 @@ export function trainingForm(wanted) {
     const partners = plan.stitches_with.length ? `, so it can be stitched with ${plan.stitches_with.join(", ")}` : "";
     anchors.textContent = plan.anchors && !adding
       ? `It will use the anchors in ${plan.anchors}${partners}.`
-      : "Anchors will be chosen for you, and saved beside the dataset.";
+      : "Anchors, the reference frames that let policies share encoders, will be chosen for you and saved beside the dataset.";
   }
 
   async function start() {
@@ -120,9 +120,10 @@ function describe({ episodes, task, cameras, left_out }) {
 
 function warning(plan, added) {
   if (!isFew(plan, added) && !plan.trials) return null;
-  const lack = plan.episodes ? "Too few episodes" : "No episode can be learnt from";
+  const lack = plan.episodes + added ? "Too few episodes" : "No episode can be learnt from";
+  const remedy = !plan.scriptable ? "first" : `add ${added ? "more " : ""}scripted ones, or`;
   const text = plan.trials
     ? "These are a policy's trials, and not demonstrations. Choose another dataset, which then offers any corrections in these, or"
-    : `${lack}. A policy that works takes about ${plan.advised}, so ${plan.scriptable ? "add scripted ones, or" : "first"}`;
+    : `${lack}. A policy that works takes about ${plan.advised}, so ${remedy}`;
   return h("p", { class: "note warn" }, `${text} `, h("a", { href: address("record") }, "record more"), ".");
 }

@@ -60,7 +60,7 @@ function story({ origin, slots, task }) {
     return slot.kind === "adapted" ? `${slot.adapted_from}, with ${name} fitted anew on ${slot.episodes} replays.` : [];
   });
   if (replaced.length) return replaced.map((text) => `Made of ${text}`);
-  const seen = `It does ${task}, and sees through ${slots.map((slot) => slot.camera).join(" and ")}.`;
+  const seen = `Its task is ${task}, and it sees through ${slots.map((slot) => slot.camera).join(" and ")}.`;
   const trained = origin.dataset && `Trained on ${origin.episodes} episodes of ${origin.dataset}, for ${origin.steps} steps.`;
   const error = typeof origin.action_error === "number" && `Validation error: ${origin.action_error.toFixed(3)}.`;
   const foreign = origin.runs_at && `It comes from another tool, and runs as ${origin.runs_at}.`;
@@ -78,5 +78,5 @@ function fillDeploy(panel, { name, slots, simulated, task, robot }, signal) {
   const holder = h("div", { onstarted: toLive });
   blind.onchange = () => fill(holder, startForm("deploy", { policy: name, blind: Number(blind.value), ...own }, signal));
   blind.onchange();
-  fill(panel, swapping, field("Run", blind, "A blind control shows how often it succeeds without that camera."), holder);
+  fill(panel, swapping, field("Run", blind, "A blind control shows how often the policy succeeds with one camera hidden from it."), holder);
 }
