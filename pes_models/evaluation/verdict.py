@@ -89,8 +89,8 @@ def judge(figures: CheckMetrics, held_out_episodes: int) -> tuple[Verdict, list[
         reasons.append(f"The gripper command is wrong in {figures.gripper_error:.0%} of frames.")
     if held_out_episodes < MIN_EPISODES:
         reasons.append(
-            f"Only {held_out_episodes} episodes are held out from the policy's fitting, and a "
-            f"verdict of ok needs {MIN_EPISODES}. Replay or record some that it did not learn from."
+            f"A verdict of ok needs {MIN_EPISODES} episodes that are held out from the policy's "
+            f"fitting, not {held_out_episodes}. Replay or record some that it did not learn from."
             if held_out_episodes
             else "No episode is held out from the policy's fitting, so the figures flatter it. "
             f"Replay or record at least {MIN_EPISODES} that it did not learn from."

@@ -120,7 +120,7 @@ class SceneGuide:
             why = "The pictures agree. With no depth in the dataset, centimetres are unknown"
             return Advice("alike", why, objects)
         if (pixel_m := max(filter(None, pixels_m))) > _COARSEST_PIXEL_M:
-            why = f"The pictures agree, but one pixel of this camera spans {100 * pixel_m:.1f} cm"
+            why = f"The pictures agree, but a pixel spans {100 * pixel_m:.1f} cm. Check by eye too"
             return Advice("alike", why, objects)
         if any(
             one.lies and one.lies is not one.belongs and one.lies.area < _CLEAR_PX

@@ -9,12 +9,12 @@ from pes_models.errors import InputError, require_choice
 MOVING = (
     *("gate/arm", "gate/home"),
     *(f"replay/{name}" for name in ("confirm", "point", "reject")),
-    *(f"policy/{name}" for name in ("confirm", "success", "failure")),
+    *(f"policy/{name}" for name in ("confirm", "success", "failure", "resume")),
 )
 """Each may move the arm, if only home after an episode. None outlives a change of the gate."""
 SERVICES = (
     *MOVING,
-    *("gate/disarm", "replay/start", "replay/cancel"),
+    *("gate/disarm", "policy/pause", "replay/start", "replay/cancel"),
     *(f"recorder/{name}" for name in ("start", "save", "discard")),
     *(f"camera_monitor/{name}" for name in ("accept", "reject", "relocate")),
 )

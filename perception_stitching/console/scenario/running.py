@@ -102,7 +102,8 @@ class Scenario:
         order = {"do": "call", "service": service, "send_by_s": now_s + _FIND_S}
         if seen or service in allowed.MOVING:
             order["send_by_s"] = min(seen.clock_s if seen else now_s, now_s) + PRESS_LASTS_S
-        if seen and seen.turn and seen.turn != _turn(heard, service):
+        answers = service != "policy/pause"
+        if answers and seen and seen.turn and seen.turn != _turn(heard, service):
             raise InputError("That was answered just as you pressed. Look, and press again.")
         if service in allowed.MOVING:
             self._require_own_gate(heard)

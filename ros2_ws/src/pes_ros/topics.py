@@ -136,6 +136,7 @@ class SessionStatus:
     `planned` is how many episodes it will do, if it knows. `saved` is the file that a recorder
     has just written, for as long as that can be undone. `assisted` trials are among the `episodes`
     and never the `successes`. While one is `taken_over`, start hands the arm back to the policy.
+    While they are `paused`, no new trial begins.
     """
 
     phase: str
@@ -147,3 +148,4 @@ class SessionStatus:
     saved: str | None = None
     assisted: int = 0
     taken_over: bool = False
+    paused: bool = False

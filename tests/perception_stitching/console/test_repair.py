@@ -102,6 +102,23 @@ def test_a_simulation_that_falls_behind_is_deployed_again_in_lockstep(
     assert (state["arguments"]["policy"], state["arguments"]["timeout_s"]) == ("lift", 900)
 
 
+def test_simulated_trials_are_paused_with_none_cut_short(console, work, trained, viewers):
+    shutil.copytree(trained, work, dirs_exist_ok=True)
+    patient_sim_rig(work)
+    quiet = {"monitor": False, "teleop": False, "home": False, "lockstep": True}
+    start(console, "deploy", policy="lift", timeout_s=2, **quiet)
+    page = viewers.open(console.url, "live")
+    press(page, "Arm", button(page, "Pause after this trial"))
+    until(console, lambda state: state["policy"]["episodes"])
+    button(page, "Pause after this trial").click()
+    expect(page.locator(".prompt")).to_contain_text("trials are paused")
+    expect(page.locator(".prompt")).to_contain_text("timed out")
+    expect(page.get_by_text("All is well")).to_be_visible()
+    done = console.desk.state()["scenario"]["policy"]["episodes"]
+    press(page, "Resume the trials", button(page, "Pause after this trial"))
+    until(console, lambda state: state["policy"]["episodes"] > done)
+
+
 def put_back(page, other):
     move(page, "Knock it")
     way(page, "put_back").click()

@@ -259,6 +259,20 @@ def test_start_does_not_begin_a_trial_before_the_simulator_has_set_the_scene():
     assert cell.gate.source is None
 
 
+def test_a_pause_lets_the_trial_run_its_course_and_keeps_no_press_for_later():
+    cell = Cell().armed()
+    trials, _ = start(cell, timeout_s=1, home_first=False)
+    cell.press_start()
+    trials.paused = True
+    cell.until_phase("blocked")
+    assert (trials.outcome[:18], cell.said[-1].paused) == ("Trial 1: timed out", True)
+    cell.buttons.append("start")
+    cell.wait(0.5)
+    trials.paused = False
+    cell.wait(1)
+    assert (cell.said[-1].phase, cell.gate.source) == ("waiting", None)
+
+
 @pytest.mark.parametrize("then", ["room is made", "Ctrl-C"])
 def test_a_trial_survives_a_full_disk(tmp_path, then):
     cell, out = Cell().armed(), tmp_path / "trials"

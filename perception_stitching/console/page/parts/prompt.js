@@ -18,6 +18,8 @@ const BUTTONS = {
   handBack: { label: "Hand back to the policy", leads: true, service: "policy/confirm" },
   "policy/success": { label: "Accept: it succeeded", tone: "ok" },
   "policy/failure": { label: "Reject: it failed", tone: "bad" },
+  "policy/pause": { label: "Pause after this trial" },
+  "policy/resume": { label: "Resume the trials", leads: true },
   "replay/confirm": { label: "Start", leads: true },
   "replay/point": { label: "Point to the grasp" },
   "replay/reject": { label: "Reject this replay", tone: "bad" },

@@ -75,6 +75,8 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         self.create_trigger("confirm", self._confirm)
         self.create_trigger("success", lambda: self.press("accept", "running"))
         self.create_trigger("failure", lambda: self.press("reject", "running"))
+        self.create_trigger("pause", lambda: self._pause(True))
+        self.create_trigger("resume", lambda: self._pause(False))
         if self.setting("autostart", True, "Configure and activate at start-up."):
             if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
                 raise InputError(self._error)
@@ -147,6 +149,14 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
 
     def _confirm(self) -> str:
         return self.press("start", "running" if self.status.taken_over else "waiting")
+
+    def _pause(self, paused: bool) -> str:
+        """A running trial goes on to its end, where a stop would count as its failure."""
+        if self._trials is None:
+            raise InputError("No policy is loaded.")
+        self._trials.paused = paused
+        self._trials.say(self.status.phase, self.status.message, self.status.phase == "blocked")
+        return "no new trial will begin" if paused else "trials go on"
 
     def _on_teleop(self, message: JointState) -> None:
         """The labels of a takeover. `gate/command` would mix the policy's commands in."""

@@ -29,8 +29,8 @@ class Session:
 
     `episodes` and `successes` count what this run has finished. `outcome` tells of the last.
 
-    `not_counted` are the trials that a fault ended, which are in neither number. `assisted`
-    and `taken_over` are as in `SessionStatus`.
+    `not_counted` are the trials that a fault ended, which are in neither number. `assisted`,
+    `taken_over` and `paused` are as in `SessionStatus`.
     """
 
     source: Source
@@ -41,7 +41,7 @@ class Session:
         self.successes = 0
         self.not_counted = 0
         self.assisted = 0
-        self.taken_over = False
+        self.taken_over = self.paused = False
         self.planned = 0
         self.just_saved: Path | None = None
         self.outcome = ""
@@ -56,8 +56,8 @@ class Session:
             self.outcome = message
         counts = (self.episodes, self.successes, self.not_counted, self.planned)
         saved = self.just_saved.name if self.just_saved else None
-        status = SessionStatus(phase, message, *counts, saved, self.assisted, self.taken_over)
-        self.io.say(status, warning)
+        trials = (self.assisted, self.taken_over, self.paused)
+        self.io.say(SessionStatus(phase, message, *counts, saved, *trials), warning)
 
     @property
     def scene(self) -> SceneStatus | None:

@@ -102,7 +102,8 @@ class Trials(DrivingSession):
             return "a replay is under way"
         if self.swapping:
             return "a new policy is loading"
-        return self.policy.obstacle() or self._camera_fault()
+        paused = "trials are paused" if self.paused else None
+        return self.policy.obstacle() or self._camera_fault() or paused
 
     @property
     def wanted_restoration(self) -> RestorationInUse | None:

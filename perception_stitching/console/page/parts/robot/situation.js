@@ -7,7 +7,7 @@ export const withoutAdvice = (text) => text.replace(/\. [^.]*`pes adapt`.*?(?=\.
 
 const CAMERA_ALARM = /^camera '.*?' (has moved|is covered|is partly blocked)/;
 const MODES = { disarmed: ["Disarmed", "warn"], holding: ["Armed", "ok"], driving: ["Moving", "info"], stopped: ["Stopped", "bad"] };
-const REASONS = { armed: "Holding still", "teleop let go": "Holding still", "homing is driving": "On its way home", disarmed: "Nothing is sent to the arm" };
+const REASONS = { armed: "Holding still", "teleop let go": "Holding still", "policy let go": "Holding still", "homing is driving": "On its way home", disarmed: "Nothing is sent to the arm" };
 
 // { title, reason, tone }
 export function gateOf(scenario) {
@@ -49,7 +49,7 @@ const ANSWERS = {
   replay: { waiting: ["replay/confirm", "replay/point"], running: ["replay/reject"] },
 };
 
-const UNATTENDED = "Once armed, trials follow one another. Stop pauses them, and the one that it cuts short counts as a failure.";
+const UNATTENDED = "Once armed, trials follow one another. One that Stop cuts short counts as a failure, so pause them instead.";
 
 // { message, outcome, count, succeeded, answers }. The first of the `answers` is the expected one.
 export function promptOf(scenario) {
@@ -63,6 +63,8 @@ export function promptOf(scenario) {
   const answers = [
     usable && !unarmed && session?.taken_over && "handBack",
     ...(unarmed && !recording ? ["gate/arm"] : (usable && !judged && ANSWERS[session?.node]?.[session.phase]) || []),
+    usable && session?.paused && "policy/resume",
+    usable && judged && !unarmed && !session.paused && "policy/pause",
     usable && session?.saved && !recording && "undo",
     usable && gate.mode === "holding" && session?.phase !== "running" && !judged && "gate/home",
     usable && !scenario.simulated && ["holding", "stopped"].includes(gate.mode) && !recording && "gate/disarm",
@@ -103,7 +105,7 @@ export function troublesOf(scenario) {
       return { name, tone: "bad", text: `It has gone silent. If it does not come back, ${again}.` };
     }
     // The gate's state is shown by itself, and so is the monitor's alarm when others repeat it.
-    const repeated = name === "policy" && [scenario.verdict?.fault, "a replay is under way"].some((why) => why && message.includes(why));
+    const repeated = name === "policy" && [scenario.verdict?.fault, "a replay is under way", "trials are paused"].some((why) => why && message.includes(why));
     return name !== "gate" && !repeated && ["warn", "bad"].includes(level) ? { name, tone: level, text: sentence(message) } : [];
   });
   if (scenario.has_gate && !scenario.tool && !scenario.simulated) {
