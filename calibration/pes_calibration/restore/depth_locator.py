@@ -58,13 +58,19 @@ class DepthLocator:
         still = is_still(found.pose, self._scan(self._before))
         if still and same_lens(self._before.lens, self._after.lens):
             return Location(None)
-        others = {
-            name: found.pose @ link.pose
-            for name, camera in self._others.items()
-            if (link := self._link(self._after, camera))
-            and link.inverse().spread_m() < _MAX_LINK_SPREAD_M
-        }
+        placed = {name: self._placed(camera, found.pose) for name, camera in self._others.items()}
+        others = {name: pose for name, pose in placed.items() if pose is not None}
         return Location("depth", found.pose, old_from_others=others)
+
+    def _placed(self, other: CameraSnapshot, old_from_new: np.ndarray) -> np.ndarray | None:
+        """`old_from_other`: by the new snapshot, or by the old one if that camera has stayed."""
+        if (link := self._link(self._after, other)) and _is_tight(link):
+            return old_from_new @ link.pose
+        for past, present in self._witnesses:
+            if present is other and self._stayed(past, present):
+                link = self._link(self._before, past)
+                return link.pose if link and _is_tight(link) else None
+        return None
 
     def _stayed(self, then: CameraSnapshot, now: CameraSnapshot) -> bool:
         return same_lens(then.lens, now.lens) and plainly_unmoved(self._scan(then), self._scan(now))
@@ -109,6 +115,10 @@ class DepthLocator:
 def _scan(camera: CameraSnapshot) -> Scan:
     assert camera.depth_mm is not None
     return make_scan(camera.color, camera.depth_mm, camera.lens)
+
+
+def _is_tight(link: Estimate) -> bool:
+    return link.inverse().spread_m() < _MAX_LINK_SPREAD_M
 
 
 def _is_fixed_with_depth(camera: CameraSnapshot) -> bool:

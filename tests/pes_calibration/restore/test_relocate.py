@@ -11,6 +11,7 @@ from pes_calibration.restore.pairing import pair_cameras
 from pes_calibration.restore.registration.rigid import apart, from_pose
 from pes_calibration.restore.relocate import locate_camera
 from pes_calibration.restore.snapshot_folder import read_snapshot
+from pes_sim.placements import unseen_placement
 from pes_sim.rendering.cameras import WRIST_CAMERA
 from pes_sim.tasks import sim_setup
 from pes_sim.world import World
@@ -119,6 +120,13 @@ def test_a_second_camera_locates_it_with_the_arm_elsewhere_and_is_located_too(wo
     found = locate(both, with_arm_elsewhere(world, [OTHER, MOVED]))
     assert_near(found.old_from_new, world, MOVED, 0.01, 1)
     assert_near(found.old_from_others[OTHER], world, OTHER, 0.02, 1)
+
+
+def test_a_camera_that_stayed_still_fills_in_though_the_moved_one_cannot_place_it(world):
+    # In this new snapshot, the two views have too little in common.
+    old = sim_snapshot(world, [OTHER, HOME], unseen_placement(2, 864))
+    new = sim_snapshot(world, [OTHER, HOME + "+orbit65"], unseen_placement(2, 934))
+    assert_near(locate(old, new).old_from_others[OTHER], world, OTHER, 0.02, 1)
 
 
 def test_a_refusal_says_when_the_arm_is_elsewhere(world, old):
