@@ -1,0 +1,143 @@
+"""What the chunk decoder, larger images and fine-tuning buy, on hard tasks and imperfect data.
+
+python -m benchmarks.recipes WORK [--studies square,can] [--recipes chunk,mlp] [--seeds 0,1,2]
+
+It resumes, and several can share WORK. Each outcome is added to WORK/recipes.json, or to the file
+that --results names, and what that holds is not measured again, on any machine. `pes check` judges
+each policy on new demonstrations, so that its verdict can be set beside the successes.
+"""
+
+import argparse
+import itertools
+import json
+from pathlib import Path
+
+from filelock import FileLock
+
+import perception_stitching as pes
+from benchmarks.defaults import ROLLOUTS, Pipeline, made
+from pes_models.files.staging import replace_file
+from pes_models.robot.preprocess import DEFAULT_IMAGE_SIZE
+
+STUDIES = {
+    "square": {"task": "square", "episodes": 200},
+    "can": {"task": "can", "episodes": 150},
+    "human_stack": {"task": "stack", "episodes": 150, "human_like": True},
+}
+RECIPES = {
+    "chunk": {"decoder": "chunk"},
+    "mlp": {},
+    "chunk_short": {"decoder": "chunk", "executed_steps": 3},
+    "chunk_128": {"decoder": "chunk", "size": 128},
+    "chunk_tuned": {"decoder": "chunk", "fine_tune": True},
+}
+CONDITIONS = ("home", "blind", "unrepaired", "restored", "stitched", "adapted")
+CHECK_EPISODES, CHECK_SEED = 10, 1
+SIZES = ("demonstrations", "steps", "rollouts")
+
+
+def pipeline(work, study, recipe, seed, demonstrations, steps, **_):
+    size = RECIPES[recipe].get("size", DEFAULT_IMAGE_SIZE)
+    data = work / f"{study}-{demonstrations}-{size}"
+    collecting = STUDIES[study] | {"episodes": demonstrations, "size": size}
+    folder = data / f"{recipe}-{steps or 'default'}" / str(seed)
+    training = RECIPES[recipe] | {"steps": steps}
+    return Pipeline(data, folder, collecting["task"], seed, collecting, training)
+
+
+def outcome(run, condition, rollouts):
+    """The successes under one condition and, where it can judge that, what `pes check` says."""
+    policy = {"stitched": run.stitched, "adapted": run.adapted}.get(condition, run.first)()
+    if condition == "blind":
+        return {"successes": run.roll_out(policy, rollouts, blind=2)["successes"]}
+    if condition == "restored":
+        return restored(run, policy, rollouts)
+    cameras = run.home if condition == "home" else run.moved
+    options = run.collecting | {"episodes": CHECK_EPISODES, "seed": CHECK_SEED}
+    unseen = made(
+        run.data / "unseen",
+        lambda out: pes.collect(out, cameras=[*run.home, run.moved[1]], **options),
+    )
+    checked = pes.check(policy, unseen, cameras=cameras)
+    return {
+        "successes": run.roll_out(policy, rollouts, cameras=cameras)["successes"],
+        "verdict": checked["verdict"],
+        "motion_error": round(checked["motion_error"], 3),
+    }
+
+
+def restored(run, policy, rollouts):
+    """A refusal to relocate counts as no success."""
+    task = run.collecting["task"]
+    new = made(
+        run.folder / "moved.snapshot",
+        lambda out: pes.snapshot(out, task=task, cameras=run.moved, seed=run.seed),
+    )
+    found = pes.relocate(policy, new, run.folder / "moved.restoration", force=True)
+    if found["refusal"]:
+        return {"successes": 0, "refusal": found["refusal"]}
+    report = run.roll_out(policy, rollouts, cameras=run.moved, restore=found["path"])
+    return {"successes": report["successes"]}
+
+
+def read(results):
+    return json.loads(results.read_text()) if results.exists() else []
+
+
+def measure(work, results, cell):
+    """Add the cell's outcome to `results`, unless it is there."""
+    with FileLock(work / f"{'-'.join(map(str, cell.values()))}.lock"):
+        if any(cell.items() <= one.items() for one in read(results)):
+            return
+        found = cell | outcome(pipeline(work, **cell), cell["condition"], cell["rollouts"])
+        with FileLock(work / "results.lock"):
+            lines = ",\n".join(map(json.dumps, [*read(results), found]))
+            replace_file(results, f"[\n{lines}\n]\n".encode())
+        print(json.dumps(found), flush=True)
+
+
+def table(outcomes):
+    """Markdown, with each seed's successes and verdict."""
+    rows = {}
+    for one in outcomes:
+        row = rows.setdefault(
+            tuple(one[key] or "Default" for key in ("study", "recipe", *SIZES)), {}
+        )
+        verdict = f" ({one['verdict']})" if "verdict" in one else ""
+        row.setdefault(one["condition"], {})[one["seed"]] = f"{one['successes']}{verdict}"
+    header = [name.capitalize() for name in ("study", "recipe", *SIZES, *CONDITIONS)]
+    lines = [header, ["---"] * len(header)]
+    for names, row in rows.items():
+        by_seed = (sorted(row.get(name, {}).items()) for name in CONDITIONS)
+        lines.append([*names, *(", ".join(text for _, text in one) for one in by_seed)])
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--results", type=Path)
+    choices = {"seeds": "012", "studies": STUDIES, "recipes": RECIPES, "conditions": CONDITIONS}
+    for name, valid in choices.items():
+        some = {"type": lambda text: text.split(","), "help": f"Some of {','.join(valid)}."}
+        parser.add_argument(f"--{name}", default=list(valid), **some)
+    for name in SIZES:
+        parser.add_argument(f"--{name}", type=int, help="In place of the study's own.")
+    given = parser.parse_args()
+    for name, valid in choices.items():
+        if unknown := set(getattr(given, name)) - set(valid):
+            parser.error(f"--{name} has no {unknown.pop()}. Give some of {','.join(valid)}")
+    given.work.mkdir(parents=True, exist_ok=True)
+    results = given.results or given.work / "recipes.json"
+    for seed, study, recipe, condition in itertools.product(*map(vars(given).get, choices)):
+        cell = {"study": study, "recipe": recipe, "seed": int(seed), "condition": condition}
+        cell["demonstrations"] = given.demonstrations or STUDIES[study]["episodes"]
+        cell |= {"steps": given.steps, "rollouts": given.rollouts or ROLLOUTS}
+        measure(given.work, results, cell)
+    print(table(read(results)))
+
+
+if __name__ == "__main__":
+    main()
