@@ -67,7 +67,8 @@ def _plot(cells):
             axes.fill_between(angles, low, high, color=colour, alpha=0.15, linewidth=0)
             for angle, rate in zip(angles, rates, strict=True):
                 if refused := sum("refusal" in one for one in orbits[angle]):
-                    axes.text(angle, 100 * rate.rate + 4, f"{refused} refused", ha="center", size=7)
+                    words = f"{refused} refused"
+                    axes.text(angle - 9, 100 * rate.rate + 4, words, rotation=90, size=7)
         if blind := cells.get((task, "none", "blind")):
             axes.axhline(100 * _pooled(blind).rate, c="grey", linestyle=":", label="blind slot")
         axes.set(title=task.title(), xlabel="Orbit, degrees", xticks=range(-120, 121, 30))

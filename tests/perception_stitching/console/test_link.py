@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
@@ -48,8 +49,9 @@ def test_a_stop_arrives_though_the_link_dies_or_hangs_and_the_rig_is_broken(
         lab.arm()
         until(console, lambda state: linked_mode(state) == "holding")
         os.kill(child_with(LINK), fault)
-        with pytest.raises(InputError, match=r"no link|not answered"):
-            asyncio.run(scenario.stop())
+        # Playwright may hold this thread's event loop.
+        with ThreadPoolExecutor() as pool, pytest.raises(InputError, match=r"no link|not answered"):
+            pool.submit(asyncio.run, scenario.stop()).result()
         lab.until(lambda: lab.gate.mode == "stopped")
         assert lab.gate.reason == "the operator stopped it"
         until(console, lambda state: linked_mode(state) == "stopped")
