@@ -9,6 +9,7 @@ import yaml
 from pes_models.errors import InputError
 from pes_models.extras import require_extra
 from pes_models.files.foreign_folders import DESCRIPTION_FILE, SNAPSHOT_FOLDER, lerobot_checkpoint
+from pes_models.files.model_folder import MANIFEST_FILE
 from pes_models.files.output import Output
 from pes_models.files.output_kinds import OutputKind, begins
 from pes_models.foreign.framing import OPEN
@@ -36,7 +37,7 @@ def describe(
             f"{checkpoint} is no LeRobot checkpoint: it lacks config.json or model.safetensors. "
             "For another policy, write policy.yaml yourself: docs/own-policy.md."
         )
-    if (Path(out) / "manifest.json").exists():
+    if (Path(out) / MANIFEST_FILE).exists():
         raise InputError(f"{out} holds a policy already. Choose another folder.")
     require_extra("lerobot", "Describing a LeRobot checkpoint", "pyarrow")
     from pes_models.foreign.checkpoint import describe_checkpoint, training_data
