@@ -7,8 +7,8 @@ and more --steps train on from the last checkpoint. The trials run in lockstep, 
 placements: at home, with agentview turned by 50 degrees, with that view restored, and with it held
 at its snapshot. Then `pes eval` compares no delay with 300 ms, as benchmarks.inference_delay does.
 
-To suit a CPU, the images have 84 pixels, the transformer is small, there is no VAE, and training
-is in bfloat16. The trunk starts from torchvision's ImageNet weights, taken from timm's copy.
+To suit a CPU, the images have 84 pixels, the transformer is small, and there is no VAE. The trunk
+starts from torchvision's ImageNet weights, taken from timm's copy.
 """
 
 import argparse
@@ -25,6 +25,7 @@ from benchmarks.defaults import made
 from benchmarks.inference_delay import compare
 from perception_stitching.reports.trial_table import trial_table
 from pes_models.dataset.folder import episode_paths
+from pes_models.system import cpu_info
 from tests.support.graph.pipeline import deploy
 
 HOME, MOVED = ["frontview", "agentview"], ["frontview", "agentview+orbit50"]
@@ -41,13 +42,14 @@ ACT = {
     "optimizer_lr": 2e-4,
     "optimizer_lr_backbone": 3e-5,
 }
-BATCH, SAVED_EVERY = 16, 500
+BATCH, SAVED_EVERY = 16, 250
 
 
 def environment(work: Path) -> dict[str, str]:
     """For LeRobot, which must see none of our packages, and needs no network."""
     own = {"HF_HOME": str(work / "hub"), "TORCH_HOME": str(work / "torch"), "PYTHONPATH": ""}
-    return os.environ | own | {"HF_HUB_OFFLINE": "1", "ACCELERATE_MIXED_PRECISION": "bf16"}
+    precision = "bf16" if "avx512_bf16" in cpu_info("flags") else "no"
+    return os.environ | own | {"HF_HUB_OFFLINE": "1", "ACCELERATE_MIXED_PRECISION": precision}
 
 
 def fetch_trunk(file: Path) -> None:
