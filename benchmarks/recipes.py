@@ -18,20 +18,23 @@ import perception_stitching as pes
 from benchmarks.defaults import ROLLOUTS, Pipeline, made
 from pes_models.files.staging import replace_file
 from pes_models.robot.preprocess import DEFAULT_IMAGE_SIZE
+from pes_sim.tasks import SCENE_CHANGES
 
 STUDIES = {
     "square": {"task": "square", "episodes": 200},
     "can": {"task": "can", "episodes": 150},
+    "lift": {"task": "lift", "episodes": 150},
+    "stack": {"task": "stack", "episodes": 150},
     "human_stack": {"task": "stack", "episodes": 150, "human_like": True},
 }
 RECIPES = {
     "chunk": {"decoder": "chunk"},
-    "mlp": {},
-    "chunk_short": {"decoder": "chunk", "executed_steps": 3},
+    "mlp": {"decoder": "mlp"},
+    "no_scene": {"decoder": "chunk", "augment": ()},
     "chunk_128": {"decoder": "chunk", "size": 128},
     "chunk_tuned": {"decoder": "chunk", "fine_tune": True},
 }
-CONDITIONS = ("home", "blind", "unrepaired", "restored", "stitched", "adapted")
+CONDITIONS = ("home", "changed", "blind", "unrepaired", "restored", "stitched", "adapted")
 CHECK_EPISODES, CHECK_SEED = 10, 1
 SIZES = ("demonstrations", "steps", "rollouts")
 
@@ -50,6 +53,8 @@ def outcome(run, condition, rollouts):
     policy = {"stitched": run.stitched, "adapted": run.adapted}.get(condition, run.first)()
     if condition == "blind":
         return {"successes": run.roll_out(policy, rollouts, blind=2)["successes"]}
+    if condition == "changed":
+        return {"successes": run.roll_out(policy, rollouts, scene=SCENE_CHANGES)["successes"]}
     if condition == "restored":
         return restored(run, policy, rollouts)
     cameras = run.home if condition == "home" else run.moved
@@ -62,7 +67,7 @@ def outcome(run, condition, rollouts):
     return {
         "successes": run.roll_out(policy, rollouts, cameras=cameras)["successes"],
         "verdict": checked["verdict"],
-        "motion_error": round(checked["motion_error"], 3),
+        **{key: round(checked[key], 3) for key in ("motion_error", "gripper_error")},
     }
 
 

@@ -16,6 +16,7 @@ Weights = Annotated[
         show_default="the backbone's usual ones",
     ),
 ]
+Device = Annotated[str, typer.Option(help="cpu, cuda or cuda:N. auto takes a GPU if one works.")]
 Overlays = Annotated[
     Path | None,
     typer.Option(help="A folder of pictures to overlay.", show_default="generated ones"),

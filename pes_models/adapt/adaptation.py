@@ -12,6 +12,8 @@ from torch import Tensor
 from pes_models.adapt.encoder_fit import Examples, fit_encoder
 from pes_models.adapt.plan import AdaptPlan
 from pes_models.adapt.translated_features import TranslatedFeatures
+from pes_models.augment.appearance import SCENE
+from pes_models.augment.scenery import Scenery
 from pes_models.config.curves import Curves
 from pes_models.config.manifest import (
     RECORDED_AS,
@@ -87,6 +89,9 @@ def adapt_policy(
             "seed": seed,
             **{key: manifest.decoder.origin.get(key) for key in ("preset", "method")},
         }
+        scenery = None
+        if SCENE in specs[index].origin.get("augment", ()):
+            scenery, origin["augment"] = Scenery.of(replays, camera.name), [SCENE]
         recorded_as = specs[index].origin.get(RECORDED_AS)
         if recorded_as and framing_of(camera) == framing_of(manifest.setup.cameras[index]):
             origin[RECORDED_AS] = recorded_as
@@ -97,9 +102,8 @@ def adapt_policy(
             weights[encoder_file(index + 1)], frozen, specs[index], camera, seed
         )
         clips = [one.images[camera.name][kept] for one, kept in zip(replays, steps, strict=True)]
-        features = TranslatedFeatures(
-            np.concatenate(clips), encoder.trunk, random, progress, f"Preparing {camera.name}"
-        )
+        images, stage = np.concatenate(clips), f"Preparing {camera.name}"
+        features = TranslatedFeatures(images, encoder.trunk, random, progress, stage, scenery)
         if not frozen:
             encoder.keypoints.standardise(features.sample())
         fit_encoder(encoder, index, old.decoder, features, examples, random, log, progress)
@@ -152,7 +156,7 @@ def _starting_encoder(
             f"Camera '{camera.name}' is too small: {camera.size} pixels leave one cell to find "
             "keypoints in. Use larger images, such as 84 pixels."
         )
-    fresh: tuple[str, ...] = ("interface.embed.", "interface.centre")
+    fresh: tuple[str, ...] = ("interface.embed.", "interface.centre", "keypoints.cell_bias")
     if not frozen:
         fresh += ("trunk.", "keypoints.")
         load_pretrained(encoder.trunk)

@@ -12,7 +12,7 @@ from pes_models.augment.translation import undo_translation
 from pes_models.errors import InputError
 from pes_models.networks.decoders import Decoder
 from pes_models.networks.devices import fast_dtype
-from pes_models.networks.encoders import Encoder
+from pes_models.networks.encoders import KEYPOINT_GAIN, Encoder
 from pes_models.progress import Progress, silent
 from pes_models.train.curve_log import CurveLog
 
@@ -22,8 +22,6 @@ MAX_STEPS = 1500
 MIN_STEPS = 100
 RATE = 1e-2
 ACTION_WEIGHT = 1.0
-KEYPOINT_GAIN = 3.0
-"""Keypoints vary by a fraction of their range. This brings them near unit size while fitting."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +60,8 @@ def fit_encoder(
     with torch.no_grad():
         centre = keypoints(features.sample().float()).mean(dim=0)
         wanted_actions = _expected_actions(decoder, examples.encodings, examples.states)
-    parameters = [keypoints.maps.weight, embed.weight, embed.bias]
+    parameters = [one for one in keypoints.parameters() if one is not keypoints.maps.bias]
+    parameters += [embed.weight, embed.bias]
     optimizer = torch.optim.Adam([value.requires_grad_() for value in parameters], fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimizer, RATE, steps, pct_start=0.1, cycle_momentum=False

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pes_models.augment.scenery import Scenery
 from pes_models.augment.translation import (
     keypoint_translations,
     random_translations,
@@ -20,7 +21,10 @@ _CHUNK_FRAMES = 64
 
 
 class TranslatedFeatures:
-    """Features of translated copies of uint8 frames (N, size, size, 3). Copy 0 is unmoved."""
+    """Features of translated copies of uint8 frames (N, size, size, 3).
+
+    Copy 0 is as it was recorded. `scenery` restyles the others.
+    """
 
     def __init__(
         self,
@@ -29,6 +33,7 @@ class TranslatedFeatures:
         random: np.random.Generator,
         progress: Progress = silent,
         stage: str = "Preparing frames",
+        scenery: Scenery | None = None,
     ) -> None:
         count, size = images.shape[:2]
         side = trunk.side(size)
@@ -41,7 +46,8 @@ class TranslatedFeatures:
         for start in range(0, count, _CHUNK_FRAMES):
             part = slice(start, start + _CHUNK_FRAMES)
             for copy in range(copies):
-                self._maps[copy, part] = extract(translate_images(images[part], pixels[copy, part]))
+                shown = scenery.restyled(images[part], random) if scenery and copy else images[part]
+                self._maps[copy, part] = extract(translate_images(shown, pixels[copy, part]))
             progress(stage, min(part.stop, count), count)
 
     def sample(self) -> Tensor:

@@ -1,6 +1,7 @@
 """Appearance augmentations, which leave everything in place: overlay and random convolution."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +12,8 @@ from pes_models.augment.pictures import OverlayPictures
 from pes_models.errors import InputError, require_choice
 
 AUGMENTATIONS = ("overlay", "conv")
+SCENE = "scene"
+"""The name of the one in scenery.py, which needs to know the camera."""
 
 
 class Augmentation:
@@ -37,13 +40,21 @@ class Augmentation:
         """Augment uint8 clips (B, T, size, size, 3). The T frames of a clip share one sample."""
         return (convolve if self.kind == "conv" else overlay)(clips, samples.to(clips.device))
 
+    def restyled(self, frames: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """uint8 frames (N, size, size, 3), each with a sample of its own."""
+        samples = self.draw(len(frames), frames.shape[1], random)
+        return self.apply(torch.from_numpy(frames)[:, None], samples)[:, 0].numpy()
 
-def augmentations_named(kinds: tuple[str, ...], overlays: str | None) -> list[Augmentation]:
+
+def augmentations_named(
+    kinds: tuple[str, ...], overlays: str | None, also: Sequence[str] = ()
+) -> list[Augmentation]:
+    """The augmentations of these kinds, but for those that the caller `also` knows."""
     for kind in kinds:
-        require_choice("augmentation", kind, AUGMENTATIONS)
+        require_choice("augmentation", kind, [*also, *AUGMENTATIONS])
     if overlays and "overlay" not in kinds:
         raise InputError("--overlays needs `--augment overlay`. Add that, or drop --overlays.")
-    return [Augmentation(kind, overlays) for kind in kinds]
+    return [Augmentation(kind, overlays) for kind in kinds if kind not in also]
 
 
 def overlay(clips: Tensor, pictures: Tensor) -> Tensor:

@@ -54,6 +54,7 @@ class EncoderSpec:
         origin: Where the weights came from, as JSON values.
         fitted_on: A checksum of the images that it learnt from, by their source episodes' ids.
         live_batch_norm: Whether the trunk normalises each frame by that frame's own statistics.
+        keypoint_width: That of a hidden layer before the keypoints' maps, if there is one.
     """
 
     anchor_set: str
@@ -68,6 +69,7 @@ class EncoderSpec:
     fitted_on: dict[str, str] = field(default_factory=dict)
     backbone: BackboneName = DEFAULT_BACKBONE
     live_batch_norm: bool = False
+    keypoint_width: _Width | None = None
 
     @property
     def replaced(self) -> bool:
@@ -236,7 +238,7 @@ def _as_json(manifest: Manifest) -> dict[str, Any]:
     content = _MANIFEST.dump_python(manifest, mode="json")
     # Trials and verdicts name a policy by its id, so these keys stay out at their defaults.
     for encoder in content["encoders"]:
-        for name in ("backbone", "live_batch_norm"):
+        for name in ("backbone", "live_batch_norm", "keypoint_width"):
             if encoder[name] == getattr(EncoderSpec, name):
                 del encoder[name]
     if manifest.decoder.chunk is None:

@@ -44,12 +44,14 @@ class Preset:
             that always starts from zero is lost once an episode outlasts a window.
         weights: A frozen trunk's, as a file or a hub name. By default, the backbone's usual ones.
         live_batch_norm: Whether a frozen trunk normalises each frame by its own statistics.
-        augment: The kinds of pes_models.augment.appearance that share each batch with plain frames.
+        augment: `scene` restyles most frames. Each other kind adds an augmented copy of them all.
         overlays: The folder of pictures to overlay. Without one, they are generated.
         skip_pauses: Whether steps in which nothing moves are left out.
         landmark_weight: The weight of the loss that makes encoders agree on landmarks.
         chunk_steps, executed_steps: The steps that a chunk decoder predicts, and those it executes.
-        trunk_rate: Above zero, a frozen trunk is fine-tuned at this rate, and frozen afterwards.
+        keypoints, keypoint_width: As in `EncoderSpec`.
+        keypoints_first: Whether a frozen trunk's keypoints are learnt in a stage of their own.
+        trunk_rate: Above zero, that stage ends by fine-tuning the trunk at this rate.
         name, method: What a policy records of where these values came from.
     """
 
@@ -85,6 +87,9 @@ class Preset:
     landmark_weight: float = 0.0
     chunk_steps: int = DEFAULT_CHUNK_STEPS
     executed_steps: int = DEFAULT_EXECUTED_STEPS
+    keypoints: int = 32
+    keypoint_width: int | None = None
+    keypoints_first: bool = False
     trunk_rate: float = 0.0
     name: str = "default"
     method: str = "pes"
@@ -127,6 +132,8 @@ class Preset:
             self.trunk,
             self.interface,
             self.centred,
+            keypoints=self.keypoints,
+            keypoint_width=self.keypoint_width,
             embedding=self.embedding,
             backbone=self.backbone,
             live_batch_norm=self.live_batch_norm,
@@ -152,8 +159,8 @@ PRESETS = {
         embedding=64,
         mlp_width=256,
         lstm_width=256,
-        sigma_floor=0.1,
-        batch=64,
+        sigma_floor=0.05,
+        batch=128,
         lstm_batch=16,
         passes=30,
         min_steps=1500,
@@ -169,6 +176,10 @@ PRESETS = {
         solo_weight=1.0,
         skip_pauses=True,
         landmark_weight=30.0,
+        augment=("scene",),
+        keypoints=16,
+        keypoint_width=32,
+        keypoints_first=True,
     ),
     "paper": Preset(
         trunk="trained",

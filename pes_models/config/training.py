@@ -23,6 +23,7 @@ class TrainingConfig:
         preset: A preset, or its name.
         steps: By default, as many as the preset gives a dataset of this size.
         keep_failed: Whether episodes that are marked as failed are learnt from too.
+        device: `cpu`, `cuda` or `cuda:N`. `auto` takes a GPU that PyTorch can use.
         method, and all below it: Changes to the preset. None keeps the preset's own value.
         shift, solo: Whether to use random translations, and the loss on each slot alone.
         fine_tune: Whether the pretrained trunk learns too.
@@ -36,6 +37,7 @@ class TrainingConfig:
     steps: int | None = None
     seed: int = 0
     keep_failed: bool = False
+    device: str = "auto"
     method: str | None = None
     skip_pauses: bool | None = None
     shift: bool | None = None

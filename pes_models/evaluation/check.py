@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cosine_similarity
 
+from pes_models.dataset.action_errors import mean_errors, motion_error
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.pairing import frame_weights
+from pes_models.dataset.pauses import active_steps
 from pes_models.evaluation.encodings import actions_for, encode
 from pes_models.evaluation.verdict import CheckMetrics
 from pes_models.networks.policy import Policy
@@ -29,20 +31,19 @@ def measure_policy(
         progress("Checking", len(actions), len(episodes))
     labels = np.concatenate([episode.action for episode in episodes])
     weights = np.concatenate([frame_weights(episode) for episode in episodes])
-
-    def errors(chosen: np.ndarray) -> np.ndarray:
-        return np.average(np.abs(chosen - labels), axis=0, weights=weights)
-
-    # The best constant action sets the scale, whatever the rig's units and the operator's pace.
-    scale = max(float(errors(np.median(labels, axis=0))[:3].mean()), 1e-6)
-    seeing, *blind = map(errors, np.concatenate(actions, axis=1))
+    if policy.manifest.decoder.origin.get("skip_pauses"):
+        # It was taught not to pause.
+        active = weights * np.concatenate([active_steps(episode) for episode in episodes])
+        weights = active if active.any() else weights
+    seeing, *blind = np.concatenate(actions, axis=1)
+    errors = mean_errors(seeing, labels, weights)
     agreement = float(np.average(np.concatenate(agreements), weights=weights))
     return CheckMetrics(
-        action_error=float(seeing.mean()),
-        motion_error=float(seeing[:3].mean()) / scale,
-        gripper_error=float(seeing[-1]) / 2,
+        action_error=float(errors.mean()),
+        motion_error=motion_error(seeing, labels, weights),
+        gripper_error=float(errors[-1]) / 2,
         agreement=agreement if len(cameras) > 1 else None,
-        blind_motion_errors=tuple(float(one[:3].mean()) / scale for one in blind),
+        blind_motion_errors=tuple(motion_error(one, labels, weights) for one in blind),
     )
 
 

@@ -7,19 +7,28 @@ from pes_models.config.manifest import EncoderSpec
 from pes_models.networks.representations import REPRESENTATIONS
 from pes_models.networks.trunk import Trunk
 
+KEYPOINT_GAIN = 3.0
+"""Keypoints vary by a fraction of their range. This brings them near unit size for a fit."""
+_CELL_BIAS_GAIN = 3.0
+"""A cell's bias learns so much faster than a weight, of which many add up."""
+
 
 class SpatialSoftmax(nn.Module):
     """A 1x1 convolution and a spatial softmax: (B, cells, channels) to (B, 2 * count) in [-1, 1].
 
-    `feature_scale` brings a frozen trunk's channels to unit variance.
+    `feature_scale` brings a frozen trunk's channels to unit variance. A `hidden` layer lets a map
+    ignore the colours around a thing. With it comes a bias for each cell, by which a map ignores
+    the parts of the picture where its thing never is.
     """
 
     feature_scale: Tensor
     grid: Tensor
 
-    def __init__(self, channels: int, side: int, count: int) -> None:
+    def __init__(self, channels: int, side: int, count: int, hidden: int | None = None) -> None:
         super().__init__()
-        self.maps = nn.Linear(channels, count)
+        self.hidden = nn.Linear(channels, hidden) if hidden else None
+        self.cell_bias = nn.Parameter(torch.zeros(count, 1, side * side)) if hidden else None
+        self.maps = nn.Linear(hidden or channels, count)
         # A softmax cancels the bias. It is stored because the paper's parameter count has it.
         self.maps.bias.requires_grad_(False)
         self.register_buffer("feature_scale", torch.ones(channels))
@@ -31,13 +40,17 @@ class SpatialSoftmax(nn.Module):
         self.feature_scale = 1 / std.clamp(min=0.1 * float(std.mean()) + 1e-6)
 
     def forward(self, features: Tensor) -> Tensor:
+        count, cells = self.maps.out_features, features.shape[1]
         # Scaling the few weights spares a pass over the many features.
-        weight = self.maps.weight * self.feature_scale
+        weight = (self.hidden or self.maps).weight * self.feature_scale
         # With the cells last and one product for the whole batch, a CPU takes half the time.
-        logits = (weight @ features.flatten(0, 1).T).view(-1, features.shape[1])
+        logits = weight @ features.flatten(0, 1).T
+        if self.hidden is not None and self.cell_bias is not None:
+            logits = self.maps.weight @ logits.add_(self.hidden.bias[:, None]).relu_()
+            logits = logits.view(count, -1, cells) + _CELL_BIAS_GAIN * self.cell_bias
         with torch.autocast(features.device.type, enabled=False):
-            points = self.grid.T @ logits.float().softmax(dim=1).T
-        return points.view(2, len(weight), -1).permute(2, 1, 0).flatten(1)
+            points = self.grid.T @ logits.view(-1, cells).float().softmax(dim=1).T
+        return points.view(2, count, -1).permute(2, 1, 0).flatten(1)
 
 
 class Encoder(nn.Module):
@@ -57,7 +70,7 @@ class Encoder(nn.Module):
         self.trunk = Trunk(spec.trunk == "frozen", spec.backbone)
         self.trunk.normalise_by("frame" if spec.live_batch_norm else "stored")
         self.keypoints = SpatialSoftmax(
-            self.trunk.channels, self.trunk.side(image_size), spec.keypoints
+            self.trunk.channels, self.trunk.side(image_size), spec.keypoints, spec.keypoint_width
         )
         # The stored format calls the representation `interface`.
         self.interface = REPRESENTATIONS[spec.interface](spec)
@@ -68,9 +81,11 @@ class Encoder(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         return self.represent(self.keypoints(self.trunk(images)))
 
-    def find_keypoints(self, cached: Tensor) -> Tensor:
-        """Keypoints from the frame cache's content: a frozen trunk's features, or else images."""
-        return self.keypoints(cached if self.trunk.frozen else self.trunk(cached))
+    def find_keypoints(self, frames: Tensor) -> Tensor:
+        """The rest of the way from images (4 axes), features (3) or the keypoints themselves."""
+        if frames.ndim == 4:
+            frames = self.trunk(frames)
+        return self.keypoints(frames) if frames.ndim == 3 else frames
 
     def represent(self, keypoints: Tensor) -> Tensor:
         return self.alignment(self.interface(keypoints))

@@ -71,6 +71,11 @@ class ChunkPlayer:
         self._asking = False
         self._since_asked = self._delay = self._chunk_steps = self._stalls = 0
 
+    @property
+    def may_ask(self) -> bool:
+        """Whether the next step may ask for a chunk. If not, nothing looks at its observation."""
+        return self._asking or self._is_due()
+
     def next_action(self, predict: Predict) -> np.ndarray | None:
         """This step's action. None before the first chunk, and in a step for which none is left.
 

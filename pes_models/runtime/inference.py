@@ -56,6 +56,11 @@ class Runtime:
         if self._scheduled:
             self._scheduled.reset()
 
+    @property
+    def needs_images(self) -> bool:
+        """Whether the next step's images may be looked at. Within a chunk, they are not."""
+        return self._scheduled is None or self._scheduled.needs_images
+
     def act(self, observation: Observation) -> np.ndarray:
         """The action, float32 (7,) in [-1, 1]. Call it once for each step, with any decoder."""
         inputs = self._inputs(observation)
@@ -139,6 +144,6 @@ def _has_gpu() -> bool:
     """Spares machines without a GPU driver the import of torch."""
     if not any(path.exists() for path in _GPU_DEVICE_FILES):
         return False
-    import torch
+    from pes_models.networks.devices import training_device
 
-    return torch.cuda.is_available()
+    return training_device().type == "cuda"

@@ -42,6 +42,11 @@ class ScheduledPolicy:
         self.player.reset()
         self._seen.clear()
 
+    @property
+    def needs_images(self) -> bool:
+        """Whether the next step's images may be looked at."""
+        return self._history > 1 or self.player.may_ask
+
     def act(self, observation: Observation) -> np.ndarray | None:
         """The action (7,). Until the first chunk comes it holds still. None if none is left."""
         measured = observation.pose

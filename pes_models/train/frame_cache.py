@@ -7,6 +7,7 @@ the trunk's weights, so it can never be stale, and any dataset that holds the ep
 import hashlib
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ import torch
 from torch import Tensor
 
 from pes_models.augment.appearance import Augmentation
+from pes_models.augment.scenery import Scenery
 from pes_models.augment.translation import (
     keypoint_translations,
     random_translations,
@@ -52,23 +54,33 @@ class FeatureExtractor:
         return torch.cat([self.trunk(part.to(self.device)).bfloat16().cpu() for part in batches])
 
 
-class FrameCache:
-    """One camera's features, or images without an `extractor`, numbered through all episodes.
+@dataclass(frozen=True)
+class Preparation:
+    """What is done to the frames before they are cached.
 
-    With `translated`, each frame is moved by a few pixels of its own before the extractor sees it.
-    With an `augmentation`, each is also augmented on its own.
+    Attributes:
+        extractor: Without one, images are cached.
+        translated: Whether each frame is moved by a few pixels of its own.
+        augmentation: It gives each frame a look of its own.
     """
+
+    extractor: FeatureExtractor | None = None
+    translated: bool = False
+    augmentation: Augmentation | Scenery | None = None
+
+
+class FrameCache:
+    """One camera's prepared frames, numbered through all episodes."""
 
     def __init__(
         self,
         episodes: Sequence[Episode],
         camera: Camera,
-        extractor: FeatureExtractor | None,
+        preparation: Preparation,
         progress: Progress = silent,
         mapped_bytes: int = MAPPED_BYTES,
-        translated: bool = False,
-        augmentation: Augmentation | None = None,
     ) -> None:
+        extractor, augmentation = preparation.extractor, preparation.augmentation
         self.shape: tuple[int, ...] = (camera.size, camera.size, 3)
         self.dtype = torch.uint8
         if extractor:
@@ -82,16 +94,14 @@ class FrameCache:
         stage = f"Preparing {camera.name}" + (f" ({augmentation.kind})" if augmentation else "")
         for done, episode in enumerate(episodes, start=1):
             size = len(episode) * self._frame_bytes
-            path, moved = _cached_file(
-                episode, camera.name, extractor, size, translated, augmentation
-            )
+            path, moved = _cached_file(episode, camera.name, preparation, size)
             pixels.append(moved)
             self.paths.append(path)
             mapped_bytes -= size
             self._maps.append(self._map(path, size) if mapped_bytes >= 0 else None)
             progress(stage, done, len(episodes))
         self._translations: Tensor | None = None
-        if extractor and translated:
+        if extractor and preparation.translated:
             side = extractor.trunk.side(camera.size)
             self._translations = keypoint_translations(np.concatenate(pixels), side)
 
@@ -120,31 +130,27 @@ class FrameCache:
 
 
 def _cached_file(
-    episode: Episode,
-    camera: str,
-    extractor: FeatureExtractor | None,
-    size: int,
-    translated: bool,
-    augmentation: Augmentation | None,
+    episode: Episode, camera: str, preparation: Preparation, size: int
 ) -> tuple[Path, np.ndarray]:
-    """The file, and the pixels (T, 2) by which its frames are moved if `translated`."""
+    """The file, and the pixels (T, 2) by which the episode's frames are moved if they are."""
+    extractor, augmentation = preparation.extractor, preparation.augmentation
     # Reading verifies the images, so that a damaged episode is refused whatever the cache holds.
     frames = episode.images[camera]
     content = images_checksum(episode, camera)
     key = f"{LAYOUT_VERSION} {content} {extractor.key if extractor else 'images'}"
     random = np.random.default_rng(int(content[:16], 16))
     pixels = random_translations(random, len(frames))
-    if translated:
+    if preparation.translated:
         key += f" {array_checksum(pixels)}"
     if augmentation:
         key += f" {augmentation.key}"
     path = cache_folder("frames") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.raw"
     if not path.is_file() or path.stat().st_size != size:
         if augmentation:
-            samples = augmentation.draw(len(frames), frames.shape[1], random)
-            frames = augmentation.apply(torch.from_numpy(frames)[:, None], samples)[:, 0].numpy()
+            frames = augmentation.restyled(frames, random)
+        if preparation.translated:
+            frames = translate_images(frames, pixels)
         if extractor:
-            frames = translate_images(frames, pixels) if translated else frames
             frames = extractor(frames).contiguous().view(torch.uint8).numpy()
         replace_file(path, np.ascontiguousarray(frames).data)
     return path, pixels

@@ -3,37 +3,53 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pes_models.augment.appearance import augmentations_named
+from pes_models.augment.appearance import SCENE, augmentations_named
+from pes_models.augment.scenery import Scenery
 from pes_models.augment.translation import (
     keypoint_translations,
     random_translations,
     translate_images,
+    undo_translation,
 )
 from pes_models.config.presets import Preset
 from pes_models.dataset.episode import Episode
 from pes_models.errors import InputError
+from pes_models.networks.encoders import Encoder
 from pes_models.networks.policy import Policy
-from pes_models.networks.pretrained import load_pretrained
 from pes_models.progress import Progress
 from pes_models.train.data import TrainingData
-from pes_models.train.frame_cache import MAPPED_BYTES, FeatureExtractor, FrameCache
+from pes_models.train.frame_cache import MAPPED_BYTES, FeatureExtractor, FrameCache, Preparation
+
+CHUNK_FRAMES = 64
+
+
+class Slot(Protocol):
+    """One slot's frames by their numbers, in any form that `Encoder.find_keypoints` takes."""
+
+    def draw(
+        self, windows: np.ndarray, random: np.random.Generator
+    ) -> tuple[Tensor, Tensor | None]:
+        """A batch (B * T, ...) for numbers (B, T), and its translations in keypoint units."""
+
+    def as_recorded(self, frames: np.ndarray) -> Tensor:
+        """Frames (N, ...) for numbers (N,), as a running policy sees them."""
 
 
 @dataclass(frozen=True)
 class SlotFrames:
-    """One slot's cached frames. All copies of a frame have the same random translation.
+    """A `Slot` from the cache. Each of the `copies` gives an equal share of a batch.
 
-    `extractor` is set where they are translated. A trunk that is fine-tuned has images cached
-    instead, which are translated anew for each batch if `live_side`, its side in cells, is set.
+    All copies of a frame have the same random translation. A trunk that learns has images cached,
+    which are translated anew for each batch if `live_side`, its side in cells, is set.
     """
 
-    plain: FrameCache
-    augmented: Sequence[FrameCache]
+    copies: Sequence[FrameCache]
     episodes: Sequence[Episode]
     camera: str
     extractor: FeatureExtractor | None
@@ -41,45 +57,65 @@ class SlotFrames:
 
     @property
     def paths(self) -> list[Path]:
-        return [path for cache in (self.plain, *self.augmented) for path in cache.paths]
-
-    def batch(self, windows: np.ndarray) -> Tensor:
-        """A batch (B * T, ...) for frame numbers (B, T). Each copy gives an equal share of it."""
-        if not self.augmented:
-            return self.plain[windows.ravel()]
-        copies = (self.plain, *self.augmented)
-        shares = zip(copies, np.array_split(windows, len(copies)), strict=True)
-        return torch.cat([copy[share.ravel()] for copy, share in shares if share.size])
+        return [path for cache in self.copies for path in cache.paths]
 
     def draw(
         self, windows: np.ndarray, random: np.random.Generator
     ) -> tuple[Tensor, Tensor | None]:
-        """That batch, and its translations (B * T, 2) in keypoint units if it has any."""
+        batch = _shared_out(self.copies, windows)
         if self.live_side is None:
-            return self.batch(windows), self.plain.translations(windows.ravel())
+            return batch, self.copies[0].translations(windows.ravel())
         pixels = random_translations(random, windows.size)
-        images = translate_images(self.batch(windows).numpy(), pixels)
+        images = translate_images(batch.numpy(), pixels)
         return torch.from_numpy(images), keypoint_translations(pixels, self.live_side)
 
     def as_recorded(self, frames: np.ndarray) -> Tensor:
-        """Frames (N, ...) by their numbers (N,), untranslated, as a running policy sees them."""
-        if self.extractor is None:
-            return self.plain[frames]
         starts = np.cumsum([0, *map(len, self.episodes)])
         numbers = np.searchsorted(starts, frames, side="right") - 1
-        features = torch.empty((len(frames), *self.plain.shape), dtype=self.plain.dtype)
+        found = torch.empty((len(frames), *self.copies[0].shape), dtype=self.copies[0].dtype)
         for number in np.unique(numbers):
             rows = np.flatnonzero(numbers == number)
-            images = self.episodes[number].images[self.camera]
-            features[rows] = self.extractor(images[frames[rows] - starts[number]])
-        return features
+            images = self.episodes[number].images[self.camera][frames[rows] - starts[number]]
+            found[rows] = (self.extractor or torch.from_numpy)(images)
+        return found
+
+
+class FixedKeypoints:
+    """A `Slot` whose encoder has learnt its keypoints. It holds those of all its frames."""
+
+    def __init__(self, encoder: Encoder, slot: SlotFrames) -> None:
+        self._encoder, self._slot = encoder, slot
+        frames = np.arange(sum(map(len, slot.episodes)))
+        chunks = np.split(frames, range(CHUNK_FRAMES, len(frames), CHUNK_FRAMES))
+        self._copies = [
+            undo_translation(
+                torch.cat([keypoints_of(encoder, cache[chunk]) for chunk in chunks]),
+                cache.translations(frames),
+            )
+            for cache in slot.copies
+        ]
+
+    def draw(self, windows: np.ndarray, random: np.random.Generator) -> tuple[Tensor, None]:
+        return _shared_out(self._copies, windows), None
+
+    def as_recorded(self, frames: np.ndarray) -> Tensor:
+        return keypoints_of(self._encoder, self._slot.as_recorded(frames))
+
+
+@torch.no_grad()
+def keypoints_of(encoder: Encoder, frames: Tensor) -> Tensor:
+    """The keypoints of a slot's frames, in float32, as at inference."""
+    parts = (part.to(encoder.mean_output.device) for part in frames.split(CHUNK_FRAMES))
+    return torch.cat(
+        [encoder.find_keypoints(one.float() if one.is_floating_point() else one) for one in parts]
+    )
 
 
 def open_frames(
-    policy: Policy, data: TrainingData, preset: Preset, device: torch.device, progress: Progress
+    policy: Policy, data: TrainingData, preset: Preset, progress: Progress
 ) -> list[SlotFrames]:
-    """Cache every slot's frames, after giving frozen trunks their pretrained weights."""
-    augmentations = [None, *augmentations_named(preset.augment, preset.overlays)]
+    """Cache every slot's frames, or their features if its trunk is frozen."""
+    augmentations = [None, *augmentations_named(preset.augment, preset.overlays, also=[SCENE])]
     budget = MAPPED_BYTES // (len(policy.encoders) * len(augmentations))
     slots = []
     for encoder, camera in zip(policy.encoders, data.setup.cameras, strict=True):
@@ -88,20 +124,21 @@ def open_frames(
                 f"Camera '{camera.name}' is too small for this preset: {camera.size} pixels leave "
                 "one cell to find keypoints in. Use larger images, such as 84 pixels."
             )
-        extractor = live_side = None
-        if encoder.trunk.frozen:
-            load_pretrained(encoder.trunk, preset.weights)
-            if preset.trunk_rate:
-                encoder.trunk.thaw()
-                live_side = side if preset.shifted else None
-            else:
-                extractor = FeatureExtractor(encoder.trunk, device)
-        plain, *augmented = (
-            FrameCache(data.episodes, camera, extractor, progress, budget, preset.shifted, one)
+        frozen = encoder.trunk.frozen
+        extractor = FeatureExtractor(encoder.trunk, encoder.mean_output.device) if frozen else None
+        scenery = Scenery.of(data.episodes, camera.name) if SCENE in preset.augment else None
+        ways = (
+            Preparation(extractor, frozen and preset.shifted, one or scenery)
             for one in augmentations
         )
-        translating = extractor if preset.shifted else None
-        slots.append(
-            SlotFrames(plain, augmented, data.episodes, camera.name, translating, live_side)
-        )
+        copies = [FrameCache(data.episodes, camera, way, progress, budget) for way in ways]
+        live_side = side if preset.shifted and not frozen else None
+        slots.append(SlotFrames(copies, data.episodes, camera.name, extractor, live_side))
     return slots
+
+
+def _shared_out(copies: Sequence[FrameCache | Tensor], windows: np.ndarray) -> Tensor:
+    if len(copies) == 1:
+        return copies[0][windows.ravel()]
+    shares = zip(copies, np.array_split(windows, len(copies)), strict=True)
+    return torch.cat([copy[share.ravel()] for copy, share in shares if share.size])

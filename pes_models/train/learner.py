@@ -24,9 +24,8 @@ class Learner:
     """The losses and the optimizer that train a policy, which is already on its device.
 
     Args:
-        anchors: For each slot, the anchors as a FrameCache gives them.
+        anchors: For each slot, the anchors as `Slot.as_recorded` gives them.
         dtype: The precision of trunk and keypoint maps. By default, the device's fastest.
-        anchor_translations: For each slot, the anchors' `FrameCache.translations`.
     """
 
     def __init__(
@@ -36,7 +35,6 @@ class Learner:
         anchors: Sequence[Tensor],
         steps: int,
         dtype: torch.dtype | None = None,
-        anchor_translations: Sequence[Tensor | None] | None = None,
     ) -> None:
         self.policy = policy
         self.preset = preset
@@ -47,19 +45,10 @@ class Learner:
         self.noise = torch.Generator(self.device)
         self.anchors = [self._ready(frames) for frames in anchors]
         self._anchor_keypoints = [torch.empty(0)] * len(anchors)
-        self._anchor_translations = anchor_translations or [None] * len(anchors)
         self._memory: Tensor | None = None
         self._rates = [preset.encoder_rate, preset.decoder_rate]
         self._solo = nn.ModuleList([_solo_decoder(policy)] if preset.solo_weight else [])
-        trunks = [encoder.trunk for encoder in policy.encoders if preset.trunk_rate]
-        layers = [one for encoder in policy.encoders for one in encoder.children()]
-        by_rate: list[Sequence[nn.Module]] = [
-            [one for one in layers if one not in trunks],
-            [policy.decoder, self._solo],
-        ]
-        if trunks:
-            by_rate.append(trunks)
-            self._rates.append(preset.trunk_rate)
+        by_rate: list[Sequence[nn.Module]] = [policy.encoders, [policy.decoder, self._solo]]
         groups = [
             [value for part in parts for value in part.parameters() if value.requires_grad]
             for parts in by_rate
@@ -85,10 +74,8 @@ class Learner:
         encodings, penalties = [], []
         for index, encoder in enumerate(self.policy.encoders):
             keypoints, anchors = self._keypoints(index, frames[index])
-            represented = encoder.interface.with_live_anchors(
-                undo_translation(keypoints, translations[index] if translations else None),
-                undo_translation(anchors, self._anchor_translations[index]),
-            )
+            keypoints = undo_translation(keypoints, translations[index] if translations else None)
+            represented = encoder.interface.with_live_anchors(keypoints, anchors)
             similarities = represented.output
             if preset.landmark_weight and landmarks is not None:
                 error = similarities - landmarks.to(self.device)
@@ -119,7 +106,7 @@ class Learner:
         if preset.max_gradient_norm:
             torch.nn.utils.clip_grad_norm_(self._parameters, preset.max_gradient_norm, foreach=True)
         for group, rate in zip(self.optimizer.param_groups, self._rates, strict=True):
-            group["lr"] = rate * self._schedule()
+            group["lr"] = rate * (one_cycle(self.done, self.steps) if preset.one_cycle else 1)
         self.optimizer.step()
         self.done += 1
         return loss.detach()
@@ -152,7 +139,7 @@ class Learner:
         with torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16):
             if self.done % self.preset.anchor_period:
                 return encoder.find_keypoints(frames), self._anchor_keypoints[index]
-            if encoder.trunk.frozen:
+            if frames.is_floating_point():
                 batch, anchors = encoder.find_keypoints(frames), encoder.find_keypoints(anchors)
             else:
                 # One pass, so that BatchNorm treats both alike.
@@ -163,15 +150,16 @@ class Learner:
 
     def _ready(self, frames: Tensor) -> Tensor:
         frames = frames.to(self.device)
-        return frames.to(self.dtype) if frames.is_floating_point() else frames
+        are_features = frames.ndim == 3
+        return frames.to(self.dtype) if are_features else frames
 
-    def _schedule(self) -> float:
-        if not self.preset.one_cycle:
-            return 1.0
-        share = (self.done + 0.5) / self.steps
-        if share < WARM_UP_SHARE:
-            return share / WARM_UP_SHARE
-        return (1 + math.cos(math.pi * (share - WARM_UP_SHARE) / (1 - WARM_UP_SHARE))) / 2
+
+def one_cycle(done: int, steps: int) -> float:
+    """The share of the learning rate: it rises, and then falls to nothing."""
+    share = (done + 0.5) / steps
+    if share < WARM_UP_SHARE:
+        return share / WARM_UP_SHARE
+    return (1 + math.cos(math.pi * (share - WARM_UP_SHARE) / (1 - WARM_UP_SHARE))) / 2
 
 
 def _solo_decoder(policy: Policy) -> Decoder:

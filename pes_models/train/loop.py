@@ -3,7 +3,6 @@
 import hashlib
 import math
 import statistics
-import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,27 +22,25 @@ from pes_models.dataset.episode_file import view_ids
 from pes_models.dataset.exclusion import ExclusionReason
 from pes_models.dataset.folder import Dataset
 from pes_models.dataset.views import SlotSnapshot, summarise_view
-from pes_models.errors import InputError
 from pes_models.files.output import Output
 from pes_models.files.output_kinds import POLICY
 from pes_models.files.storage import cache_folder
-from pes_models.networks.checkpoint_file import drop_checkpoint, read_checkpoint, write_checkpoint
+from pes_models.networks.checkpoint_file import drop_checkpoint
 from pes_models.networks.devices import seeded, training_device
 from pes_models.networks.policy import Policy, save_policy
+from pes_models.networks.pretrained import load_pretrained
 from pes_models.progress import Progress, silent
 from pes_models.system import keep_freed_memory
 from pes_models.train.curve_log import CurveLog, OnCurve
 from pes_models.train.data import TrainingData
 from pes_models.train.finalize import store_anchors
-from pes_models.train.frame_cache import FeatureExtractor, FrameCache
-from pes_models.train.frames import SlotFrames, open_frames
+from pes_models.train.frames import Slot, SlotFrames, open_frames
+from pes_models.train.keypoint_stage import KeypointStage
 from pes_models.train.landmarks import has_two_places
 from pes_models.train.learner import Learner
+from pes_models.train.steps import resume, take_steps
 from pes_models.train.validation import Validation
 
-CHECKPOINT_PERIOD_S = 20.0
-LOSS_CHECK_STEPS = 10
-"""Reading a loss makes a GPU wait, so not every one is read."""
 STATISTICS_FRAMES = 1024
 # Position, quaternion, fingers. What barely varied in the data must not be amplified.
 MIN_STATE_STD = (0.02,) * 3 + (0.1,) * 4 + (0.01,) * 2
@@ -94,33 +91,32 @@ def train_policy(
     steps = config.steps or preset.steps_for(len(data.training_frames))
     x, y, z, w = map(float, data.reference_quaternion)
     manifest = preset.manifest(data.setup, anchors.id, len(anchors), config.decoder, (x, y, z, w))
-    device = training_device()
+    device = training_device(config.device)
     keep_freed_memory()
     with seeded(seed):
         policy = Policy(manifest)
-    slots = open_frames(policy, data, preset, device, progress)
-    caches = [slot.plain for slot in slots]
+    if preset.trunk == "frozen":
+        for encoder in policy.encoders:
+            load_pretrained(encoder.trunk, preset.weights)
+    policy.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    cached = open_frames(policy, data, preset, progress)
     random = np.random.default_rng(seed)
     sample = np.sort(random.permutation(data.training_frames)[:STATISTICS_FRAMES])
     if preset.standardise:
-        _standardise(policy, data, caches, sample)
-    policy.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    learner = Learner(
-        policy,
-        preset,
-        [cache[data.anchor_frames] for cache in caches],
-        steps,
-        anchor_translations=[cache.translations(data.anchor_frames) for cache in caches],
-    )
-    run = (manifest, preset, steps, seed, data.checksum(), [slot.paths for slot in slots])
+        _standardise(policy, data, cached, sample)
+    run = (manifest, preset, steps, seed, data.checksum(), [slot.paths for slot in cached])
     name = hashlib.sha256(repr(run).encode()).hexdigest()[:32]
     checkpoint = cache_folder("checkpoints") / f"{name}.safetensors"
-    validation, log = Validation(policy, data, slots), CurveLog(steps, on_curve)
+    stage = KeypointStage(policy, data, preset, seed, checkpoint, progress)
+    slots: Sequence[Slot] = stage.run(cached, steps) if preset.keypoints_first else cached
+    shown = [slot.as_recorded(data.anchor_frames) for slot in slots]
+    learner = Learner(policy, preset, shown, steps)
+    validation, log = Validation(policy, data, slots, shown), CurveLog(steps, on_curve)
     resumed_at_step, loss = _learn(
         learner, data, slots, seed, checkpoint, validation, log, progress
     )
-    store_anchors(policy.eval(), data, slots, sample)
-    action_error = validation.final()
+    store_anchors(policy.eval(), slots, shown, sample)
+    action_error, motion_error = validation.final()
     origin = {
         "made_by": "train",
         "dataset": dataset.path.resolve().name,
@@ -140,6 +136,7 @@ def train_policy(
         "augment": list(preset.augment),
         "overlays": overlays_label(preset.augment, preset.overlays),
         "action_error": action_error,
+        "motion_error": motion_error,
     } | ({"fine_tuned": True} if preset.trunk_rate else {})
     slot_specs = zip(manifest.encoders, data.setup.cameras, data.recorded_cameras, strict=True)
     policy.manifest = replace(
@@ -161,7 +158,8 @@ def train_policy(
     snapshots = [snapshot_of(data.demonstrations, name) for name in cameras] if snapshot_of else []
     with output.writing() as temporary:
         manifest = save_policy(policy, temporary, views=views, snapshots=snapshots)
-    drop_checkpoint(checkpoint)
+    for file in (*stage.checkpoints, checkpoint):
+        drop_checkpoint(file)
     return TrainingResult(
         manifest=manifest,
         curves=log.curves,
@@ -179,25 +177,21 @@ def train_policy(
 
 
 def _standardise(
-    policy: Policy, data: TrainingData, caches: Sequence[FrameCache], sample: np.ndarray
+    policy: Policy, data: TrainingData, slots: Sequence[SlotFrames], sample: np.ndarray
 ) -> None:
-    states = torch.from_numpy(data.states[data.training_frames])
-    policy.decoder.state_mean = states.mean(dim=0)
-    policy.decoder.state_scale = 1 / states.std(0, correction=0).maximum(
-        torch.tensor(MIN_STATE_STD)
-    )
-    for encoder, spec, cache in zip(policy.encoders, policy.manifest.encoders, caches, strict=True):
+    device, states = policy.decoder.state_mean.device, data.states[data.training_frames]
+    policy.decoder.state_mean = torch.from_numpy(states.mean(axis=0)).to(device)
+    spreads = np.maximum(states.std(axis=0), np.float32(MIN_STATE_STD))
+    policy.decoder.state_scale = torch.from_numpy(1 / spreads).to(device)
+    for encoder, slot in zip(policy.encoders, slots, strict=True):
         if encoder.trunk.frozen:
-            encoder.keypoints.standardise(cache[sample[::4]])
-        elif spec.trunk == "frozen":
-            extract = FeatureExtractor(encoder.trunk, torch.device("cpu"))
-            encoder.keypoints.standardise(extract(cache[sample[::4]].numpy()).clone())
+            encoder.keypoints.standardise(slot.copies[0][sample[::4]].to(device))
 
 
 def _learn(
     learner: Learner,
     data: TrainingData,
-    slots: Sequence[SlotFrames],
+    slots: Sequence[Slot],
     seed: int,
     checkpoint: Path,
     validation: Validation,
@@ -205,40 +199,31 @@ def _learn(
     progress: Progress,
 ) -> tuple[int, float]:
     """Returns the step that it started from, and the mean of the last losses."""
-    if state := read_checkpoint(checkpoint):
-        learner.restore(state)
+    if state := resume(learner, checkpoint):
         log.restore(state, learner.done, learner.device)
     first = learner.done
     decoder = learner.policy.manifest.decoder
     shape = learner.preset.batch_shape(decoder.kind)
     due = validation.due_steps(learner.steps, math.prod(shape))
     losses: deque[Tensor] = deque(maxlen=50)
-    saved_s = time.monotonic()
-    for step in range(first, learner.steps):
-        if time.monotonic() - saved_s >= CHECKPOINT_PERIOD_S and step > first:
-            write_checkpoint(learner.state() | log.state(), checkpoint)
-            saved_s = time.monotonic()
-        # Each step's randomness depends on nothing before it, so a resumed run is the same run.
-        random = np.random.default_rng([seed, step])
+
+    def step(random: np.random.Generator) -> Tensor:
         learner.noise.manual_seed(int(random.integers(2**31)))
         frames = data.sample(random, *shape)
         batches, translations = zip(*(slot.draw(frames, random) for slot in slots), strict=True)
-        loss = learner.step(
+        marked = learner.preset.landmark_weight
+        return learner.step(
             batches,
             torch.from_numpy(data.states[frames]),
             torch.from_numpy(data.labels(frames, decoder.chunk)),
             translations,
-            torch.from_numpy(data.landmark_similarities(frames.ravel())),
+            torch.from_numpy(data.landmark_similarities(frames.ravel())) if marked else None,
         )
+
+    for loss in take_steps(learner, step, seed, checkpoint, log.state):
         losses.append(loss)
-        if (step % LOSS_CHECK_STEPS == 0 or step + 1 == learner.steps) and not loss.isfinite():
-            drop_checkpoint(checkpoint)
-            raise InputError(
-                f"Training diverged: the loss is not finite at step {step + 1}. "
-                "Check the data's units."
-            )
         log.add(loss, validation.so_far() if learner.done in due else None)
-        progress("Training", step + 1, learner.steps)
+        progress("Training", learner.done, learner.steps)
     return first, float(torch.stack(list(losses)).mean())
 
 

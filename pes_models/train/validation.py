@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pes_models.dataset.action_errors import mean_errors, motion_error
 from pes_models.networks.policy import Policy
 from pes_models.train.data import TrainingData
-from pes_models.train.finalize import keypoints_as_trained, keypoints_of
-from pes_models.train.frames import SlotFrames
+from pes_models.train.frames import Slot, keypoints_of
 
 POINTS = 20
 WATCHED_FRAMES = 2048
@@ -26,8 +26,10 @@ _Clip = tuple[np.ndarray, list[Tensor]]
 class Validation:
     """Measures a policy. That changes nothing in it, and draws no random number."""
 
-    def __init__(self, policy: Policy, data: TrainingData, slots: Sequence[SlotFrames]) -> None:
-        self._policy, self._data, self._slots = policy, data, slots
+    def __init__(
+        self, policy: Policy, data: TrainingData, slots: Sequence[Slot], anchors: Sequence[Tensor]
+    ) -> None:
+        self._policy, self._data, self._slots, self._anchors = policy, data, slots, anchors
         lengths = np.cumsum([*map(len, data.held_out)])
         whole = int(np.searchsorted(lengths, WATCHED_FRAMES, side="right"))
         self._whole = [*map(self._clip, data.held_out[:whole])]
@@ -47,31 +49,32 @@ class Validation:
         if not self._watched:
             return None
         encoders = self._policy.eval().encoders
-        anchors = [
-            keypoints_as_trained(encoder, slot.plain, self._data.anchor_frames)
-            for encoder, slot in zip(encoders, self._slots, strict=True)
-        ]
-        error = self._error(
+        anchors = [*map(keypoints_of, encoders, self._anchors)]
+        acted = self._acted(
             self._watched,
             lambda at, found: encoders[at].interface.with_live_anchors(found, anchors[at]).output,
         )
         self._policy.train()
-        return error
+        return float(mean_errors(*acted).mean())
 
     @torch.no_grad()
-    def final(self) -> float | None:
-        """The finished policy's error on all held-out episodes, if there are any."""
+    def final(self) -> tuple[float, float] | tuple[None, None]:
+        """The finished policy's error and `motion_error` on all held-out episodes, if any are."""
+        if not self._data.held_out:
+            return None, None
         others = map(self._clip, self._data.held_out[len(self._whole) :])
         encoders = self._policy.encoders
-        return self._error(chain(self._whole, others), lambda at, one: encoders[at].represent(one))
+        acted = self._acted(chain(self._whole, others), lambda at, one: encoders[at].represent(one))
+        return float(mean_errors(*acted).mean()), motion_error(*acted)
 
     def _clip(self, frames: np.ndarray) -> _Clip:
         return frames, [slot.as_recorded(frames) for slot in self._slots]
 
-    def _error(
+    def _acted(
         self, clips: Iterable[_Clip], represent: Callable[[int, Tensor], Tensor]
-    ) -> float | None:
-        policy, data, errors = self._policy, self._data, []
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The policy's actions in these clips, and their labels."""
+        policy, data, actions, labels = self._policy, self._data, [], []
         for frames, by_slot in clips:
             encodings = [
                 represent(index, keypoints_of(encoder, by_slot[index])).unsqueeze(0)
@@ -79,6 +82,6 @@ class Validation:
             ]
             states = torch.from_numpy(data.states[frames]).to(encodings[0].device)
             hidden, _ = policy.decoder(encodings, states.unsqueeze(0))
-            actions = policy.decoder.head(hidden)[0].cpu().numpy()
-            errors.append(np.abs(actions - data.actions[frames]))
-        return float(np.concatenate(errors).mean()) if errors else None
+            actions.append(policy.decoder.head(hidden)[0].cpu().numpy())
+            labels.append(data.actions[frames])
+        return np.concatenate(actions), np.concatenate(labels)

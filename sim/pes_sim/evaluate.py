@@ -24,7 +24,7 @@ PICTURE_SIDE = 256
 
 
 class Policy(Protocol):
-    """What a rollout needs of a policy."""
+    """What a rollout needs of a policy. While its `needs_images` is false, nothing is drawn."""
 
     def reset(self) -> None: ...
 
@@ -68,17 +68,21 @@ def rollout(
     policy.reset()
     target, closed, steps, success = world.pose(), False, 0, False
     pictures, stalls, stopped = [], 0, None
+    drawn: tuple[np.ndarray, ...] = ()
     skip = None if blind_slot is None else blind_slot - 1
     while (images := restored_images(world, restored or {})) is not None:
         if video:
             pictures.append(_side_by_side(world, images))
         if success or steps == world.horizon:
             break
+        if not getattr(policy, "needs_images", True):
+            images = dict(enumerate(drawn))
         for index, framing in enumerate(framings):
             if index not in (skip, *images):
                 frame = world.picture(world.setup.camera_names[index], framing.simulated_frame)
                 images[index] = framing.prepare(frame)
         seen = replace(world.observe(skip, images), target=target)
+        drawn = seen.images
         try:
             action = policy.act(seen)
         except PolicyFailure as failure:

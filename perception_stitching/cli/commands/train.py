@@ -7,7 +7,13 @@ import typer
 from perception_stitching.cli.dataset_options import Crop, Size, crops
 from perception_stitching.cli.options import Force, Json, Seed, comma_list
 from perception_stitching.cli.output import show, working
-from perception_stitching.cli.trunk_options import Backbone, Overlays, Weights, augmentation_list
+from perception_stitching.cli.trunk_options import (
+    Backbone,
+    Device,
+    Overlays,
+    Weights,
+    augmentation_list,
+)
 from pes_models.config.backbones import DEFAULT_BACKBONE
 from pes_models.config.decoder_kinds import (
     DECODER_KINDS,
@@ -83,15 +89,20 @@ def command(
     backbone: Backbone = DEFAULT_BACKBONE,
     weights: Weights = None,
     fine_tune: Annotated[
-        bool, typer.Option("--fine-tune", help="Train the pretrained trunk too. It wants a GPU.")
+        bool, typer.Option("--fine-tune", help="End the keypoints' training by tuning the trunk.")
     ] = False,
     augment: Annotated[
-        str, typer.Option(help="Appearance augmentations: overlay, conv, both (A,B) or none.")
-    ] = "none",
+        str | None,
+        typer.Option(
+            help="Appearance augmentations: any of scene,overlay,conv, or none.",
+            show_default="scene, but not with --preset paper",
+        ),
+    ] = None,
     overlays: Overlays = None,
     live_batch_norm: Annotated[
         bool, typer.Option(help="Normalise each frame by its own statistics, on the robot too.")
     ] = False,
+    device: Device = "auto",
     seed: Seed = 0,
     force: Force = False,
     as_json: Json = False,
@@ -125,9 +136,10 @@ def command(
         backbone=backbone,
         weights=weights,
         fine_tune=fine_tune,
-        augment=augmentation_list(augment),
+        augment=None if augment is None else augmentation_list(augment),
         overlays=overlays,
         live_batch_norm=live_batch_norm,
+        device=device,
         seed=seed,
     )
     with working() as progress:

@@ -138,9 +138,9 @@ def _check_augmentations(preset: Preset) -> None:
         raise InputError("The recipe's overlays need `augment: overlay`. Add that, or drop them.")
     if preset.augment:
         # Imported here, so that other grids are checked without the wait for torch.
-        from pes_models.augment.appearance import augmentations_named
+        from pes_models.augment.appearance import SCENE, augmentations_named
 
-        augmentations_named(preset.augment, preset.overlays)
+        augmentations_named(preset.augment, preset.overlays, also=[SCENE])
 
 
 def _typed(values: dict[str, Any]) -> Preset:

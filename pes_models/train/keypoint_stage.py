@@ -1,0 +1,76 @@
+"""Trains every slot's keypoints, and fixes them, so that the decoder learns from a small table."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pes_models.config.presets import Preset
+from pes_models.networks.checkpoint_file import write_checkpoint
+from pes_models.networks.devices import seeded
+from pes_models.networks.policy import Policy
+from pes_models.progress import Progress
+from pes_models.train.data import TrainingData
+from pes_models.train.frames import FixedKeypoints, SlotFrames, open_frames
+from pes_models.train.keyframes import keyframes
+from pes_models.train.keypoint_learner import BATCH, KeypointLearner, Probes
+from pes_models.train.steps import resume, take_steps
+
+TUNING_SHARE = 1 / 8
+"""A trunk is tuned for this share of the steps. Each costs a hundred times a frozen trunk's."""
+
+
+@dataclass(frozen=True, eq=False)
+class KeypointStage:
+    """The stage, for a policy on its device. It keeps its `checkpoints` until they are dropped."""
+
+    policy: Policy
+    data: TrainingData
+    preset: Preset
+    seed: int
+    checkpoint: Path
+    progress: Progress
+
+    @property
+    def checkpoints(self) -> list[Path]:
+        return [self.checkpoint.with_stem(f"{self.checkpoint.stem}-{part}") for part in "ab"]
+
+    def run(self, slots: Sequence[SlotFrames], steps: int) -> list[FixedKeypoints]:
+        policy, (first, second) = self.policy, self.checkpoints
+        with seeded(self.seed):
+            probes = nn.ModuleList(Probes(spec.keypoints) for spec in policy.manifest.encoders)
+        learner = KeypointLearner(policy, probes, self.preset, steps)
+        self._learn(learner, slots, first, "Finding keypoints")
+        if self.preset.trunk_rate:
+            # Only now, as the gradients of untaught maps would spoil the pretrained features.
+            for encoder in policy.encoders:
+                encoder.trunk.thaw()
+            slots = open_frames(policy, self.data, self.preset, self.progress)
+            learner = KeypointLearner(policy, probes, self.preset, math.ceil(TUNING_SHARE * steps))
+            self._learn(learner, slots, second, "Fine-tuning")
+        fixed = []
+        for encoder, slot in zip(policy.encoders, slots, strict=True):
+            encoder.trunk.requires_grad_(False)
+            encoder.keypoints.requires_grad_(False)
+            fixed.append(FixedKeypoints(encoder, slot))
+        return fixed
+
+    def _learn(
+        self, learner: KeypointLearner, slots: Sequence[SlotFrames], checkpoint: Path, stage: str
+    ) -> None:
+        data = self.data
+        labels = data.states, data.actions, keyframes(data.demonstrations, data.reference_quaternion)
+
+        def step(random: np.random.Generator) -> Tensor:
+            frames = data.sample(random, BATCH, 1)
+            drawn = [slot.draw(frames, random) for slot in slots]
+            return learner.step(drawn, *(torch.from_numpy(one[frames[:, 0]]) for one in labels))
+
+        resume(learner, checkpoint)
+        for _ in take_steps(learner, step, self.seed, checkpoint):
+            self.progress(stage, learner.done, learner.steps)
+        write_checkpoint(learner.state(), checkpoint)
