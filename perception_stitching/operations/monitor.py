@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pes_calibration.drift.any_look import survives_any_look
 from pes_calibration.drift.recording import EpisodeReport, watch_episode
 from pes_calibration.drift.reference import Reference
 from pes_models.config.manifest import read_manifest, read_views
@@ -37,14 +38,18 @@ def monitor(
     all that ride on the arm, where the pictures are not to decide.
     """
     recorded = open_dataset(Path(dataset))
+    any_look = []
     if (Path(reference) / MANIFEST_FILE).exists():
-        framed = read_manifest(Path(reference)).framed(recorded.setup.cameras, cameras)
-        recorded = reframed(recorded, framed)
+        manifest = read_manifest(Path(reference))
+        recorded = reframed(recorded, manifest.framed(recorded.setup.cameras, cameras))
+        any_look = [survives_any_look(spec) for spec in manifest.encoders]
     views, left_out = _views(Path(reference), recorded, cameras)
     for name in wrist or ():
         require_choice("camera", name, views)
+    survives = dict(zip(views, any_look, strict=False))
     references = {
-        name: Reference(view, _mount(name, view, recorded, wrist)) for name, view in views.items()
+        name: Reference(view, _mount(name, view, recorded, wrist), survives.get(name, False))
+        for name, view in views.items()
     }
     reports = []
     for episode in recorded.episodes:

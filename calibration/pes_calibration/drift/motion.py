@@ -5,6 +5,7 @@ them all in one way. So two explanations compete: that the camera at most sways,
 """
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -15,6 +16,9 @@ from pes_models.dataset.views import SIDE
 
 SWAY_PX = 1.25
 """How far the whole picture may slide without the camera having moved."""
+
+Misfit = Callable[[int], np.ndarray]
+"""For a reach in pixels, (offsets, N): how unlike each edge a picture is. Under 1 is a match."""
 
 _SWAY_REACH_PX = 2
 _PARALLAX_PX = 5
@@ -59,12 +63,11 @@ class MotionFit:
         self._sways = self._cells(_disc(SWAY_PX, 0.25) @ self._along[:2], _SWAY_REACH_PX)
         self._slides = _disc(REACH_PX, 1.5)
 
-    def __call__(self, picture: np.ndarray, gain: np.ndarray) -> Motion:
-        """Of a smoothed picture that is lit by `gain` (3,)."""
-        points, held = self._edges.points, self.held(picture, gain)
+    def __call__(self, misfit_within: Misfit) -> Motion:
+        points, held = self._edges.points, self.held(misfit_within)
         if self.share(held) > _PLAINLY_HELD:
             return Motion(self.share(held))
-        misfit = self._edges.misfit(picture, gain, REACH_PX)
+        misfit = misfit_within(REACH_PX)
         moves = self._refined(self._seeds(misfit), misfit)
         best, found = self._best(self._cells(moves @ self._along), misfit)
         shifts_px = np.linalg.norm(moves[best] @ self._flow, axis=0)
@@ -77,9 +80,9 @@ class MotionFit:
             shift_px=float(np.median(shifts_px[found])) if found.any() else 0.0,
         )
 
-    def held(self, picture: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    def held(self, misfit_within: Misfit) -> np.ndarray:
         """(N,) which edges are in place, but for sway."""
-        return self._best(self._sways, self._edges.misfit(picture, gain, _SWAY_REACH_PX))[1]
+        return self._best(self._sways, misfit_within(_SWAY_REACH_PX))[1]
 
     def share(self, chosen: np.ndarray) -> float:
         return float(self._edges.weights @ chosen)

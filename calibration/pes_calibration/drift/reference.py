@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pes_calibration.drift.any_look import AnyLookViewpoint
+from pes_calibration.drift.exposure import DARKEST, highlight
 from pes_calibration.drift.history import moves_between
 from pes_calibration.drift.viewpoint import ViewCheck, Viewpoint
 from pes_models.dataset.mount import Mount
@@ -24,17 +26,21 @@ class Reference:
     A fixed camera that was moved during training is right in each place that it often had.
 
     Attributes:
+        any_look: Whether its encoder was trained to survive other light, tables and backgrounds.
         table: How the table lies, for a camera that was relocated with depth.
     """
 
-    def __init__(self, summary: ViewSummary, mount: Mount | None = None) -> None:
-        self.summary = summary
+    def __init__(
+        self, summary: ViewSummary, mount: Mount | None = None, any_look: bool = False
+    ) -> None:
+        self.summary, self.any_look = summary, any_look
         self.table: TableDepth | None = None
         self.on_wrist = mount == "wrist" if mount else summary.on_wrist
+        kind = AnyLookViewpoint if any_look else Viewpoint
         self._viewpoints = (
-            [Viewpoint(summary.home_background, summary.home_steadiness)]
+            [kind(summary.home_background, summary.home_steadiness)]
             if self.on_wrist
-            else _fixed_viewpoints(summary)
+            else _fixed_viewpoints(summary, kind)
         )
 
     @property
@@ -56,6 +62,10 @@ class Reference:
 
     def _judge_picture(self, image: np.ndarray, at_home: bool) -> ViewCheck:
         share = edge_strength(image) / max(self.summary.least_detail, 1e-9)
+        if self.any_look:
+            # Detail fades with the light.
+            light = highlight(image) / highlight(self.viewpoint.background)
+            share /= float(np.clip(light, DARKEST, 1))
         if self.summary.least_detail and share < 0.2:
             return ViewCheck("bright" if image.mean() > 245 else "covered")
         if self.on_wrist and not at_home:
@@ -89,13 +99,13 @@ class Reference:
         return comparable and any(viewpoint.fits(image) for viewpoint in self._viewpoints)
 
 
-def _fixed_viewpoints(summary: ViewSummary) -> list[Viewpoint]:
+def _fixed_viewpoints(summary: ViewSummary, kind: type[Viewpoint]) -> list[Viewpoint]:
     backgrounds, steadiness = summary.episode_backgrounds, summary.episode_steadiness
     starts = [after for after, _ in moves_between(zip(backgrounds, steadiness, strict=True))]
     if not starts:
         many = summary.episodes >= _MANY_EPISODES
         samples = [summary.home_background, *backgrounds] if many else []
-        return [Viewpoint(summary.background, summary.steadiness, samples)]
+        return [kind(summary.background, summary.steadiness, samples)]
     stays = np.split(np.arange(len(backgrounds)), starts)
     stays.sort(key=lambda stay: (len(stay), stay[0]), reverse=True)
     viewpoints = []
@@ -104,5 +114,5 @@ def _fixed_viewpoints(summary: ViewSummary) -> list[Viewpoint]:
     for stay in [one for one in stays if len(one) >= least][:_MOST_VIEWPOINTS]:
         background, agreement = median_background(backgrounds[stay])
         steady = np.minimum(agreement, steadiness[stay].mean(axis=0).astype(np.uint8))
-        viewpoints.append(Viewpoint(background, steady))
+        viewpoints.append(kind(background, steady))
     return viewpoints

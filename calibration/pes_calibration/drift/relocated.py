@@ -38,9 +38,14 @@ def relocated_reference(
     """For the old camera `name`. `prepare` makes the image that is watched, framed by `camera`."""
     old, new = restoration.old.cameras[name], restoration.new.cameras[restoration.pairs[name]]
     image, homography = prepare(new.color), restoration.locations[name].homography
+    any_look = bool(trained and trained.any_look)
+
+    def watched(steadiness: np.ndarray) -> Reference:
+        return Reference(_summary(image, steadiness, trained), any_look=any_look)
+
     if new.depth_mm is not None:
         plate = _plate(new)
-        reference = Reference(_summary(image, camera.prepare(_scenery(plate, new)), trained))
+        reference = watched(camera.prepare(_scenery(plate, new)))
         reference.viewpoint.rigid = bool(trained and trained.viewpoint.rigid)
         if table := plate.support:
             reference.table = TableDepth(new.lens, new.depth_mm, table.plane, table.bare)
@@ -55,8 +60,10 @@ def relocated_reference(
         cv2.remap(cv2.resize(one, image.shape[1::-1]), *maps, cv2.INTER_LINEAR)
         for one in (usual, steadiness)
     )
-    steadiness[grown(ColorRange(usual, levels=_SAME_COLOR).excludes(image), 1)] = 0
-    return Reference(_summary(image, steadiness, trained))
+    changed = grown(ColorRange(usual, levels=_SAME_COLOR).excludes(image), 1)
+    reference = watched(np.where(changed, np.uint8(0), steadiness))
+    # In other looks than training's, colour cannot tell the scenery from what stands before it.
+    return watched(steadiness) if any_look and not reference.has_edges else reference
 
 
 def snapshot_view(

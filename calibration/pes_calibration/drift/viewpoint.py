@@ -1,6 +1,7 @@
 """What a camera saw from one place, and what a new picture says beside that."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Literal, NamedTuple
 
 import cv2
@@ -13,6 +14,10 @@ from pes_models.dataset.views import SIDE
 Finding = Literal[
     "right", "unknown", "moved", "covered", "blocked", "dark", "bright", "frozen", "swapped"
 ]
+
+AS_IN_TRAINING = (0.7, 1.4)
+"""The gains of a light that is near enough to that of training."""
+MOST_HIDDEN = 0.3
 
 _GAINS = 1.06 ** np.array(sorted(range(-36, 31), key=abs), dtype=np.float32)
 _SAMPLES = 400
@@ -44,13 +49,12 @@ class Viewpoint:
         self.background, self.steadiness = background, steadiness
         smooth = smoothed(background)
         share = cv2.resize(steadiness / 255, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
-        edges = Edges(smooth, share)
-        self._fit = MotionFit(edges) if len(edges) >= _LEAST_EDGES else None
-        steady = np.flatnonzero(share >= min(0.9, np.quantile(share, 0.8)))
-        self._pixels = np.random.default_rng(0).choice(steady, _SAMPLES)
+        self._edges = Edges(smooth, share)
+        self._fit = MotionFit(self._edges) if len(self._edges) >= _LEAST_EDGES else None
+        self._steady = share >= min(0.9, np.quantile(share, 0.8))
+        self._pixels = np.random.default_rng(0).choice(np.flatnonzero(self._steady), _SAMPLES)
         self._colours = smooth.reshape(-1, 3)[self._pixels]
-        places = np.array(np.divmod(self._pixels, SIDE))
-        self._on_rim = np.minimum(places, SIDE - 1 - places).min(axis=0) < _RIM_PX
+        self._on_rim = on_rim(self._pixels)
         strays = [self._motion(picture).displaced for picture in map(smoothed, samples)]
         self.rigid = bool(strays) and max(strays) < _MOST_STRAY_IF_RIGID
 
@@ -64,17 +68,21 @@ class Viewpoint:
         if self._fit is None:
             return False
         picture = smoothed(image)
-        held = self._fit.held(picture, self._light(picture, _GAINS[_usual(_GAINS)])[0])
+        held = self._fit.held(partial(self._edges.misfit, picture, self._usual_gain(picture)))
         return self._fit.share(held) > _RECOGNISED and self.judge(image).finding == "right"
 
     def judge(self, image: np.ndarray) -> ViewCheck:
         """Compare a picture. `blocked` means that too much is hidden to tell, as by a hand."""
-        picture = smoothed(image)
-        gain, changed = self._light(picture, _GAINS[_usual(_GAINS)])
-        if changed > 0.1 or not _usual(gain.mean()):
-            other_gain, still_changed = self._light(picture, _GAINS[~_usual(_GAINS)])
-            most_changed = min(0.4 * changed, 0.25) if _usual(gain.mean()) else 0.15
-            if still_changed < most_changed and not _usual(other_gain.mean()):
+        return self._by_colour(smoothed(image), AS_IN_TRAINING)
+
+    def _by_colour(self, picture: np.ndarray, light: tuple[float, float]) -> ViewCheck:
+        """`light` is the least and the most gain that is no fault."""
+        usual = partial(_within, bounds=light)
+        gain, changed = self._light(picture, _GAINS[usual(_GAINS)])
+        if changed > 0.1 or not usual(gain.mean()):
+            other_gain, still_changed = self._light(picture, _GAINS[~usual(_GAINS)])
+            most_changed = min(0.4 * changed, 0.25) if usual(gain.mean()) else 0.15
+            if still_changed < most_changed and not usual(other_gain.mean()):
                 return ViewCheck("dark" if other_gain.mean() < 1 else "bright")
         motion = self._motion(picture, gain)
         # The evidence for a move is weighed against the edges that are still in place.
@@ -88,24 +96,21 @@ class Viewpoint:
         displaced = motion.displaced > max(displaced_per_held * motion.held, 1.5 * least)
         if displaced or motion.held < 0.1:
             return ViewCheck("moved")
-        clear = recognised and self._hidden(picture, gain) < 0.3
+        clear = recognised and self._hidden(picture, gain) < MOST_HIDDEN
         return ViewCheck("right" if clear else "blocked")
 
     def _hidden(self, picture: np.ndarray, gain: np.ndarray) -> float:
-        """The share of the steady pixels that differ by more than a shadow, or of those on the rim.
+        colours = picture.reshape(-1, 3)[self._pixels]
+        return hidden_share(colours, np.minimum(self._colours * gain, 255), self._on_rim)
 
-        What stands before a lens reaches in from the rim. What lies on the table does not.
-        """
-        colours = picture.reshape(-1, 3)[self._pixels].T
-        expected = np.minimum(self._colours * gain, 255).T
-        shade = (colours.sum(axis=0) / (expected.sum(axis=0) + 1e-3)).clip(1 / _SHADOW, _SHADOW)
-        changed = colour_gap(colours, shade * expected) > _SAME_COLOUR
-        return min(changed.mean(), changed[self._on_rim].sum() / max(self._on_rim.sum(), 1))
+    def _usual_gain(self, picture: np.ndarray) -> np.ndarray:
+        return self._light(picture, _GAINS[_within(_GAINS, AS_IN_TRAINING)])[0]
 
     def _motion(self, picture: np.ndarray, gain: np.ndarray | None = None) -> Motion:
         if self._fit is None:
             return Motion(held=1.0)
-        return self._fit(picture, self._light(picture, _GAINS)[0] if gain is None else gain)
+        gain = self._light(picture, _GAINS)[0] if gain is None else gain
+        return self._fit(partial(self._edges.misfit, picture, gain))
 
     def _light(self, picture: np.ndarray, gains: np.ndarray) -> tuple[np.ndarray, float]:
         """The gain (3,) that explains most of the sampled colours, and the share that it leaves."""
@@ -122,6 +127,21 @@ class Viewpoint:
         return gain, float((gaps > _SAME_COLOUR * min(gain.mean(), 1)).mean())
 
 
-def _usual(gain: float | np.ndarray) -> np.ndarray:
-    """Whether the light is near enough to that of training."""
-    return np.logical_and(gain > 0.7, gain < 1.4)
+def on_rim(pixels: np.ndarray) -> np.ndarray:
+    """Which of these places in a flattened picture lie near its border."""
+    places = np.array(np.divmod(pixels, SIDE))
+    return np.minimum(places, SIDE - 1 - places).min(axis=0) < _RIM_PX
+
+
+def hidden_share(colours: np.ndarray, expected: np.ndarray, rim: np.ndarray) -> float:
+    """The share of the colours (M, 3) that differ by more than a shadow, or of those on the rim.
+
+    What stands before a lens reaches in from the rim. What lies on the table does not.
+    """
+    shade = (colours.sum(axis=1) / (expected.sum(axis=1) + 1e-3)).clip(1 / _SHADOW, _SHADOW)
+    changed = colour_gap(colours.T, shade * expected.T) > _SAME_COLOUR
+    return min(changed.mean(), changed[rim].sum() / max(rim.sum(), 1))
+
+
+def _within(gain: float | np.ndarray, bounds: tuple[float, float]) -> np.ndarray:
+    return np.logical_and(gain > bounds[0], gain < bounds[1])

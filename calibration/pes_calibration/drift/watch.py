@@ -56,18 +56,22 @@ class Fault:
 
 
 class CameraWatch:
-    """Watches `cameras` against `views`, in slot order. `mounts` overrule what the views tell."""
+    """Watches `cameras` against `views`, in slot order. `mounts` overrule what the views tell.
+
+    `any_look` says for each slot whether it survives other light, tables and backgrounds.
+    """
 
     def __init__(
         self,
         cameras: Sequence[str],
         views: Sequence[ViewSummary],
         mounts: Mapping[str, Mount | None] | None = None,
+        any_look: Sequence[bool] | None = None,
     ) -> None:
-        pairs = enumerate(zip(cameras, views, strict=True), start=1)
+        slots = zip(cameras, views, any_look or [False] * len(cameras), strict=True)
         self.slots = [
-            SlotWatch(slot, camera, Reference(view, (mounts or {}).get(camera)))
-            for slot, (camera, view) in pairs
+            SlotWatch(slot, camera, Reference(view, (mounts or {}).get(camera), survives))
+            for slot, (camera, view, survives) in enumerate(slots, start=1)
         ]
 
     @property

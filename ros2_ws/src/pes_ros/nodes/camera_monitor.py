@@ -24,8 +24,7 @@ from pes_ros.nodes.base.observation_source import ObservationSource
 from pes_ros.nodes.base.qos import LATCHED, LATEST
 from pes_ros.nodes.base.restoration_link import RestorationLink
 from pes_ros.observation.assembler import SyncedSample
-from pes_ros.sessions.restoring.loading import trained_views
-from pes_ros.sessions.restoring.watch import RestoredWatch
+from pes_ros.sessions.restoring.loading import policy_watch
 from pes_ros.sessions.slots import framed_for, policy_cameras
 from pes_ros.timer import PeriodicTimer
 
@@ -113,8 +112,7 @@ class CameraMonitorNode(RigNode):
         path = Path(policy)
         self._manifest = None if is_foreign(path) else read_manifest(path)
         self._identity, cameras = _identity(path), policy_cameras(path, self.rig)
-        mounts = {camera.name: camera.mount for camera in self.rig.cameras}
-        self._watch = watch = RestoredWatch(cameras, trained_views(path, cameras, self.rig), mounts)
+        self._watch = watch = policy_watch(path, cameras, self.rig)
         self._restoring.begin(path, watch)
         self._policy, self._verdict, self._fitting = policy, None, {}
 

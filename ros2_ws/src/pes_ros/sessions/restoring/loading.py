@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from pes_calibration.drift.reference import Reference
+from pes_calibration.drift.any_look import survives_any_look
 from pes_calibration.drift.relocated import snapshot_view
 from pes_calibration.restore.foreign_snapshot import foreign_snapshot
 from pes_calibration.restore.restoration_file import read_restoration
-from pes_models.config.manifest import read_views
+from pes_models.config.manifest import read_manifest, read_views
 from pes_models.dataset.views import ViewSummary
 from pes_models.files.foreign_folders import is_foreign
 from pes_ros.observation.preprocessor import ImagePreprocessor
@@ -18,10 +18,19 @@ from pes_ros.observation.restored import RestoredCameras, on_rig
 from pes_ros.rig.schema import Rig
 from pes_ros.sessions.loading import LoadedPolicy
 from pes_ros.sessions.restoring.fit import fit_file
+from pes_ros.sessions.restoring.watch import RestoredWatch
 from pes_ros.topics import RestorationInUse
 
 
-def trained_views(policy: Path, cameras: Sequence[str], rig: Rig) -> list[ViewSummary]:
+def policy_watch(policy: Path, cameras: Sequence[str], rig: Rig) -> RestoredWatch:
+    """A watch of the rig's `cameras`, one for each slot, which holds each to its own encoder."""
+    mounts = {camera.name: camera.mount for camera in rig.cameras}
+    encoders = () if is_foreign(policy) else read_manifest(policy).encoders
+    any_look = [survives_any_look(spec) for spec in encoders]
+    return RestoredWatch(cameras, _trained_views(policy, cameras, rig), mounts, any_look)
+
+
+def _trained_views(policy: Path, cameras: Sequence[str], rig: Rig) -> list[ViewSummary]:
     """What each slot saw in training. For a foreign policy, its snapshot as the rig frames it."""
     if not is_foreign(policy):
         return read_views(policy)
@@ -39,9 +48,7 @@ def trained_views(policy: Path, cameras: Sequence[str], rig: Rig) -> list[ViewSu
 
 def with_restoration(policy: LoadedPolicy, file: Path, rig: Rig) -> LoadedPolicy:
     """Its `restoration` stays None unless the file restores a view that it was trained on."""
-    mounts = {camera.name: camera.mount for camera in rig.cameras}
-    views = zip(policy.cameras, trained_views(Path(policy.path), policy.cameras, rig), strict=True)
-    trained = {name: Reference(view, mounts[name]) for name, view in views}
+    trained = policy_watch(Path(policy.path), policy.cameras, rig).trained
     fit = fit_file(file, rig, trained, chosen=True)
     return replace(policy, restoration=fit.in_use(file) if fit else None)
 

@@ -24,8 +24,9 @@ class RestoredWatch(CameraWatch):
         cameras: Sequence[str],
         views: Sequence[ViewSummary],
         mounts: Mapping[str, Mount | None] | None = None,
+        any_look: Sequence[bool] | None = None,
     ) -> None:
-        super().__init__(cameras, views, mounts)
+        super().__init__(cameras, views, mounts, any_look)
         self.plain = {slot.camera: slot for slot in self.slots}
         self.trained = {slot.camera: slot.reference for slot in self.slots}
 
