@@ -103,6 +103,13 @@ def with_hand(images, rng):
     return shown
 
 
+def with_blocker(image, rng):
+    """Something in the colour of a hand or a sleeve hides 45% of the view, from a random side."""
+    hidden, colours = image.copy(), SKINS + SLEEVES
+    np.rot90(hidden, rng.integers(4))[:, :38] = colours[rng.integers(len(colours))]
+    return hidden
+
+
 def blotches(rng):
     """A smooth random field (84, 84, 1) in about [0, 1]."""
     return cv2.resize(rng.random((3, 3)), (84, 84), interpolation=cv2.INTER_CUBIC)[..., None]

@@ -66,7 +66,7 @@ class AnyLookViewpoint(Viewpoint):
         return ViewCheck("moved" if motion.held < _BY_CHANCE else "blocked")
 
     def _move(self, motion: Motion) -> ViewCheck | None:
-        """A pattern has outlines everywhere, so a move needs more of them than of coloured edges."""
+        """A pattern has outlines everywhere, so a move needs more evidence than by colour."""
         gain_per_held, displaced_per_held = (0.25, 0.6) if self.rigid else (0.35, 1.0)
         if motion.displaced > 0.15 and motion.gained > max(gain_per_held * motion.held, 0.15):
             return ViewCheck("moved", motion.shift_px)

@@ -40,7 +40,7 @@ class Outlines:
         return within
 
     def _to_ridge_px(self, picture: np.ndarray) -> np.ndarray:
-        """(offsets, N): the way on to a ridge that runs as the edge does, or inf if none is near."""
+        """(offsets, N): the way to a ridge that runs as the edge does, or inf if none is near."""
         tensor = cv2.remap(_structure(picture), *self._lines, cv2.INTER_CUBIC)
         energy, cosine, sine = np.ascontiguousarray(tensor.transpose(2, 0, 1))
         aligned = cosine * self._direction[0] + sine * self._direction[1]

@@ -12,6 +12,7 @@ _MOST_SLOPE = 14
 _LEAST_SAMPLES = 4
 _PATTERN_PX = 10
 _BESIDE_PX = 5
+_MOST_PAINTS = 6
 _LEAST_HELD_BESIDE = 0.5
 # Added to both colours, so that the noise on a black surface is not taken for its gain.
 _BLACK = 10
@@ -31,7 +32,8 @@ class Surfaces:
         large = np.bincount(labels.ravel()) >= _LEAST_SAMPLES
         self._pixels = np.flatnonzero((labels > 0) & large[labels])
         own = labels.take(self._pixels)
-        self._surfaces = [np.flatnonzero(own == label) for label in np.unique(own)]
+        surfaces = (np.flatnonzero(own == label) for label in np.unique(own))
+        self._surfaces = sorted(surfaces, key=len, reverse=True)
         places = np.stack(np.divmod(self._pixels, SIDE)[::-1], axis=1)
         self._beside = (cdist(places, points) < _BESIDE_PX).astype(np.float32)
         self._on_rim = on_rim(self._pixels)
@@ -57,10 +59,15 @@ class Surfaces:
         colours = self._read(picture)
         gains = (colours + _BLACK) / (self._colours + _BLACK)
         outlined = self._beside @ held > _LEAST_HELD_BESIDE * self._beside.sum(axis=1)
-        paint = np.ones_like(gains) * (np.median(gains[outlined], axis=0) if outlined.any() else 1)
+        paints = [np.median(gains[outlined], axis=0) if outlined.any() else np.ones(3)]
+        paint = np.tile(paints[0], (len(gains), 1))
         for surface in self._surfaces:
             if len(known := surface[outlined[surface]]):
-                paint[surface] = np.median(gains[known], axis=0)
+                own = np.median(gains[known], axis=0)
+                # If every tile has a colour of its own, the camera has gone on by a whole tile.
+                if len(paints) <= _MOST_PAINTS:
+                    paints.append(own)
+                paint[surface] = paints[np.abs(np.log(own / paints)).max(axis=1).argmin()]
         expected = (paint * (self._colours + _BLACK) - _BLACK).clip(0, 255)
         return hidden_share(colours, expected, self._on_rim)
 

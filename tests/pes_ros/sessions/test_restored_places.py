@@ -72,6 +72,20 @@ def restored_after(trained, relocated, now):
     return watch.restored, bool(watch.faults)
 
 
+@pytest.mark.parametrize(("any_look", "causes"), [(False, ["dark"]), (True, [])])
+def test_a_restored_camera_may_change_its_look_as_far_as_its_slot_survives(any_look, causes):
+    watch = RestoredWatch(["a"], [view(wall(0)).summary], any_look=[any_look])
+    watch.expect({"a": view_at_relocation(restoration(), A, watch.trained["a"])})
+
+    def after(color):
+        for _ in range(6):
+            watch.look({"a": A.input.prepare(color // 2)}, Pose(), 0.0)
+        return [fault.cause for fault in watch.faults]
+
+    assert after(wall(40)) == causes
+    assert after(wall(47))
+
+
 def test_a_camera_that_is_put_back_from_a_place_without_edges_is_no_longer_restored():
     assert restored_after(wall(0), bare(120), now=bare(120)) == (("a",), False)
     assert restored_after(wall(0), bare(120), now=wall(0)) == ((), False)
