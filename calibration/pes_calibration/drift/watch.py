@@ -23,9 +23,8 @@ _LOOKS_BLOCKED = 25
 _LOOKS_TO_CLEAR = 3
 _VISIBLE_TRAVEL_M = 0.01
 _REACH_MARGIN_M = 0.01
-_OR_ADAPT = ", or replay a few episodes and run `pes adapt`"
 _MESSAGES = {
-    "moved": "has moved. Put it back" + _OR_ADAPT,
+    "moved": "has moved. Put it back",
     "covered": "is covered, or points somewhere else. Clear its lens, or put it back",
     "blocked": "is partly blocked, or the scene has changed. Clear its view",
     "dark": "is much darker than in training. Restore the light or its exposure",
@@ -50,9 +49,9 @@ class Fault:
         return message + (", then send the arm home" if self.until_home else "")
 
     @property
-    def without_adapting(self) -> str:
-        """The message for a foreign policy, which has no encoder to adapt."""
-        return str(self).replace(_OR_ADAPT, "")
+    def advice(self) -> str:
+        """Another way out, if there is one, for a policy that has an encoder to adapt."""
+        return "Or replay a few episodes and run `pes adapt`" if self.cause == "moved" else ""
 
 
 class CameraWatch:

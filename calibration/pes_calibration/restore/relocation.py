@@ -8,8 +8,8 @@ from pes_calibration.restore.restoration import Restoration
 from pes_calibration.restore.snapshot import Snapshot
 from pes_models.progress import Progress, silent
 
-OR_ADAPT = ", or replay ten episodes and run `pes adapt`"
-NEXT_REPAIR = f"Put the camera back{OR_ADAPT}."
+PUT_BACK = "Put the camera back"
+ADAPT = "replay ten episodes and run `pes adapt`"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +34,14 @@ class Relocation:
         return Restoration(self.old, self.new, pairs, self.locations)
 
     @property
+    def in_doubt(self) -> str:
+        """A sentence for each camera that was not located."""
+        return " ".join(f"Cannot locate camera '{one}': {why}." for one, why in self.doubts.items())
+
+    @property
     def refusal(self) -> str | None:
-        """What is in doubt, and the next repair."""
-        told = [f"Cannot locate camera '{name}': {doubt}." for name, doubt in self.doubts.items()]
-        return " ".join([*told, NEXT_REPAIR]) if told else None
+        """What is in doubt, and the next repairs."""
+        return f"{self.in_doubt} {PUT_BACK}, or {ADAPT}." if self.doubts else None
 
 
 def relocate_cameras(

@@ -83,23 +83,35 @@ class RestorationInUse:
 
 @dataclass(frozen=True)
 class RestorationStatus:
-    """How far the repair of a moved camera is. `picture` and `file` are paths."""
+    """How far the repair of a moved camera is. `picture` and `file` are paths.
+
+    `advice` names the command to turn to, if the view cannot be restored.
+    """
 
     phase: str = "idle"
     message: str = ""
     picture: str | None = None
     file: str | None = None
+    advice: str = ""
+
+    @property
+    def with_advice(self) -> str:
+        return f"{self.message} {self.advice}".strip()
 
 
 @dataclass(frozen=True)
 class CameraFault:
-    """What is wrong with one camera. `encoders` are policies whose encoder fits its view."""
+    """What is wrong with one camera. `encoders` are policies whose encoder fits its view.
+
+    `advice` names the command that repairs it, if one does.
+    """
 
     camera: str
     cause: str
     message: str
     on_wrist: bool = False
     encoders: tuple[str, ...] = ()
+    advice: str = ""
 
 
 @dataclass(frozen=True)
@@ -108,6 +120,7 @@ class CameraVerdict:
 
     With a `restoration`, they do so only through that. `cameras` are in slot order. `faults` are
     those parts of the `fault` that lie in a camera's picture. A `foreign` policy has no encoders.
+    `alarm` is their messages alone, where the `fault` goes on to advice and the repair's progress.
     """
 
     policy: str
@@ -116,6 +129,7 @@ class CameraVerdict:
     cameras: tuple[str, ...] = ()
     faults: tuple[CameraFault, ...] = ()
     foreign: bool = False
+    alarm: str | None = None
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,11 @@ ASK = """async ([service, age_s, moment]) => {
   return post("scenario/call", { service, seen }).catch((error) => error.message);
 }"""
 MOMENT = "async () => (await import('./parts/state.js')).state.scenario.moment"
+REPAIRED = """async () => {
+  const { gateOf } = await import("./parts/robot/situation.js");
+  const gate = { mode: "stopped", reason: "camera 'side' has moved. Put it back", dry_run: true };
+  return gateOf({ gate, has_gate: true, linked: true, verdict: { fault: null } }).reason;
+}"""
 STEER = """async () => {
   const socket = (await import("./parts/api.js")).openSocket("scenario/steer", { viewer: "me" });
   return new Promise((resolve) => (socket.onclose = ({ reason }) => resolve(reason)));
@@ -54,6 +59,8 @@ def test_trials_are_run_and_stopped_from_the_page(lab, viewers, work, tiny_polic
         expect(page.locator(".workspace circle.tool")).to_have_count(2)
         expect(page.get_by_text("All is well")).to_be_visible()
         expect(page.get_by_text("This rig has no dead-man")).to_be_visible()
+
+        assert page.evaluate(REPAIRED) == "The cameras are in order again. This is a dry run"
 
         # Nothing steers this arm: not the page, nor its socket, nor the topic behind that.
         expect(page.locator(".steering")).to_have_count(0)

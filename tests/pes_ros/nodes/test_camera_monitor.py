@@ -9,6 +9,7 @@ from std_msgs.msg import String
 
 from perception_stitching.operations.check import check
 from perception_stitching.operations.collect import collect
+from perception_stitching.operations.monitor import monitor as monitor_offline
 from perception_stitching.operations.train import train
 from pes_calibration.drift.encoders import EncoderLibrary, advice
 from pes_calibration.drift.history import camera_moves
@@ -17,13 +18,17 @@ from pes_models.config.manifest import read_manifest, read_weights, write_policy
 from pes_models.dataset.folder import open_dataset
 from pes_models.errors import InputError
 from pes_models.evaluation.check_record import CHECK_FILE, record_verdict
+from pes_models.robot.geometry import Pose
 from pes_models.stitch import stitch_policies
 from pes_ros import topics
 from pes_ros.bringup.scenarios import plan
 from pes_ros.bringup.supervisor import Graph
 from pes_ros.nodes.base.qos import LATCHED
 from pes_ros.observation.frames import decode_frame
+from pes_ros.rig.loading import load_rig
+from pes_ros.sessions.restoring.loading import policy_watch
 from tests.support.graph.lab import PATIENCE_S
+from tests.support.synthetic import write_dataset
 
 pytestmark = pytest.mark.slow
 
@@ -134,6 +139,9 @@ def test_verdicts_follow_the_cameras_and_the_policy_while_time_stands_still(lab,
     assert "fits this view" in late[0].fault
     (fault,) = late[0].faults
     assert (fault.camera, fault.cause) == ("agentview", "moved")
+    assert late[0].alarm == fault.message == "camera 'agentview' has moved. Put it back"
+    assert "pes adapt" in fault.advice
+    assert fault.advice in late[0].fault
     assert fault.encoders == (str(shelf / "donor"),)
 
     overlays = lab.listen(Image, "cameras/agentview/overlay")
@@ -144,3 +152,23 @@ def test_verdicts_follow_the_cameras_and_the_policy_while_time_stands_still(lab,
     until_verdict(str(tmp_path), "not a policy folder")
     active.publish(String(data=str(repaired)))
     until_verdict(str(repaired))
+
+
+def test_each_slot_is_held_to_what_its_own_encoder_survives(shelf, tmp_path):
+    manifest = read_manifest(shelf / "base")
+    weights, (first, second) = read_weights(shelf / "base", manifest), manifest.encoders
+    encoders = tuple(
+        replace(spec, origin=spec.origin | {"augment": names})
+        for spec, names in ((first, []), (second, ["scene"]))
+    )
+    write_policy_folder(tmp_path / "mixed", replace(manifest, encoders=encoders), weights)
+    episode = open_dataset(shelf / "dataset").episodes[0]
+    dim = {name: images[:] // 2 for name, images in episode.images.items()}
+    dusk = write_dataset(tmp_path / "dusk", [replace(episode, images=dim, snapshot=None)])
+    offline = monitor_offline(tmp_path / "mixed", dusk)["cameras"]
+    assert [camera["fault"] for camera in offline] == ["dark", None]
+
+    watch = policy_watch(tmp_path / "mixed", ["frontview", "agentview"], load_rig("sim"))
+    for step in range(5):
+        watch.look({name: images[step] for name, images in dim.items()}, Pose(), 0.08)
+    assert [(fault.camera, fault.cause) for fault in watch.faults] == [("frontview", "dark")]

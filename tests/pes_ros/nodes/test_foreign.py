@@ -100,3 +100,4 @@ def test_a_python_policy_sees_a_moved_cameras_old_view_and_is_stopped_by_the_nex
 
     lab.remote.set_parameters("sim_bridge", views="agentview+orbit-30")
     lab.until(lambda: trials[-1].phase == "blocked" and "has moved" in trials[-1].message)
+    assert "pes adapt" not in trials[-1].message

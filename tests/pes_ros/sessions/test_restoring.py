@@ -208,7 +208,9 @@ def test_when_unsure_it_names_the_next_repair_and_tries_again_once_the_arm_is_ho
     follow_expert(cell.world, 20)
     cell.view = f"{TURNED}+rgb"
     cell.until("unsure")
-    assert all(words in cell.flow.status.message for words in ("pes adapt", "go home"))
+    status = cell.flow.status
+    assert "go home" in status.message
+    assert ("pes adapt" in status.message, "pes adapt" in status.advice) == (False, True)
     cell.look(10)
     assert cell.attempts == 1
     cell.world.home()

@@ -199,11 +199,14 @@ def test_a_camera_fault_stops_the_policy_and_keeps_it_from_starting():
     assert "has not judged" in cell.said[-1].message
     trials.verdict = CameraVerdict("/policy", None)
     cell.press_start()
-    trials.verdict = CameraVerdict("/policy", "camera 'side' has moved")
-    cell.until(lambda: cell.gate.reason == "camera 'side' has moved", timeout_s=0.1)
+    alarm = "camera 'side' has moved"
+    trials.verdict = CameraVerdict("/policy", f"{alarm}. Run `pes adapt`", alarm=alarm)
+    cell.until(lambda: cell.gate.reason == alarm, timeout_s=0.1)
     cell.armed().buttons.append("start")
     cell.wait(1)
     assert cell.gate.ready
+    assert "pes adapt" in cell.said[-1].message
+    assert "pes adapt" not in trials.outcome
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import { post } from "../parts/api.js";
 import { address, badge, button, card, fill, h, stylesheet } from "../parts/dom.js";
 import { prompt } from "../parts/prompt.js";
 import { eachScenario, ending, link, title } from "../parts/robot/frame.js";
-import { gateOf, sentence, troublesOf, withoutAdvice } from "../parts/robot/situation.js";
+import { gateOf, sentence, troublesOf } from "../parts/robot/situation.js";
 import { steering } from "../parts/robot/steering.js";
 import { WAITING } from "../parts/start_form.js";
 import { state, watch } from "../parts/state.js";
@@ -58,9 +58,10 @@ function gate(signal) {
 function alarm(signal) {
   const words = h("p");
   const element = h("div", { class: "note bad row spread alarm", role: "alert" }, words, h("a", { class: "button primary", href: address("repair") }, "Repair"));
-  watch(({ scenario }) => scenario?.verdict?.fault, (fault) => {
+  // The rest of a camera's fault is advice for a terminal, which Repair gives in its own way.
+  watch(({ scenario }) => scenario?.verdict?.alarm ?? scenario?.verdict?.fault, (fault) => {
     element.hidden = !fault;
-    words.textContent = fault && sentence(withoutAdvice(fault));
+    words.textContent = fault && sentence(fault);
   }, signal);
   return element;
 }

@@ -11,7 +11,6 @@ from std_msgs.msg import String
 from pes_calibration.drift.encoders import EncoderLibrary, StoredEncoder, advice, usable
 from pes_calibration.drift.overlay import OVERLAY_SIDE, overlay
 from pes_calibration.drift.watch import LOOK_PERIOD_S, CameraWatch, Fault
-from pes_calibration.restore.relocation import OR_ADAPT
 from pes_models.config.manifest import Manifest, read_manifest
 from pes_models.errors import InputError
 from pes_models.files.foreign_folders import SNAPSHOT_FOLDER, is_foreign
@@ -152,8 +151,7 @@ class CameraMonitorNode(RigNode):
         faults = "; ".join(map(self._advised, watch.faults))
         repair = self._restoring.flow and self._restoring.flow.status
         if faults and repair and repair.phase not in ("idle", "restored"):
-            told = repair.message if self._manifest else repair.message.replace(OR_ADAPT, "")
-            faults = f"{faults.rstrip('.')}. {told.rstrip('.')}"
+            faults = f"{faults.rstrip('.')}. {repair.with_advice.rstrip('.')}"
         self._say(faults or None, parts=tuple(self._described(one, watch) for one in watch.faults))
         if faults:
             return
@@ -165,15 +163,17 @@ class CameraMonitorNode(RigNode):
 
     def _advised(self, fault: Fault) -> str:
         if self._manifest is None:
-            return fault.without_adapting
-        return f"{fault}{advice(self._fitting.get(fault, []), self._manifest, fault.slot)}"
+            return str(fault)
+        stored = advice(self._fitting.get(fault, []), self._manifest, fault.slot)
+        return ". ".join(filter(None, (str(fault), fault.advice))) + stored
 
     def _described(self, fault: Fault, watch: CameraWatch) -> topics.CameraFault:
         on_wrist = watch.slots[fault.slot - 1].reference.on_wrist
+        described = topics.CameraFault(fault.camera, fault.cause, str(fault), on_wrist)
         if self._manifest is None:
-            return topics.CameraFault(fault.camera, fault.cause, fault.without_adapting, on_wrist)
+            return described
         encoders = usable(self._fitting.get(fault, []), self._manifest, fault.slot)
-        return topics.CameraFault(fault.camera, fault.cause, str(fault), on_wrist, encoders)
+        return replace(described, encoders=encoders, advice=fault.advice)
 
     def _say(
         self, fault: str | None, level: bytes = ERROR, parts: tuple[topics.CameraFault, ...] = ()
@@ -186,7 +186,8 @@ class CameraMonitorNode(RigNode):
             flow.in_use if flow else None,
             cameras,
             parts,
-            self._manifest is None,
+            foreign=self._manifest is None,
+            alarm="; ".join(part.message for part in parts) or None,
         )
         # Repeated, so that the policy node can tell silence from approval.
         if self._repeat_timer.due() or verdict != self._verdict:

@@ -103,7 +103,7 @@ class Trials(DrivingSession):
         if self.swapping:
             return "a new policy is loading"
         paused = "trials are paused" if self.paused else None
-        return self.policy.obstacle() or self._camera_fault() or paused
+        return self.policy.obstacle() or self._camera_fault(advised=True) or paused
 
     @property
     def wanted_restoration(self) -> RestorationInUse | None:
@@ -115,11 +115,12 @@ class Trials(DrivingSession):
     def _is_judged(self) -> bool:
         return self.verdict is not None and self.verdict.policy == self.policy.path
 
-    def _camera_fault(self) -> str | None:
+    def _camera_fault(self, advised: bool = False) -> str | None:
+        """The reason for a stop is kept and shown long after, when advice would be stale."""
         if self._plan.monitored and not self._is_judged():
             return "the camera monitor has not judged the cameras, or has fallen silent"
         if self._plan.monitored and self.verdict and self.verdict.fault:
-            return self.verdict.fault
+            return self.verdict.fault if advised else self.verdict.alarm or self.verdict.fault
         if self.wanted_restoration != self.restoration:
             return self.restoration_error or "the restoration of the cameras' views is changing"
         return None

@@ -2,9 +2,6 @@
 
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-// A moved camera's alarm comes with advice for a terminal, which Repair gives in its own way.
-export const withoutAdvice = (text) => text.replace(/\. [^.]*`pes adapt`.*?(?=\. So far|$)/, "");
-
 const CAMERA_ALARM = /^camera '.*?' (has moved|is covered|is partly blocked)/;
 const MODES = { disarmed: ["Disarmed", "warn"], holding: ["Armed", "ok"], driving: ["Moving", "info"], stopped: ["Stopped", "bad"] };
 const REASONS = { armed: "Holding still", "teleop let go": "Holding still", "policy let go": "Holding still", "homing is driving": "On its way home", disarmed: "Nothing is sent to the arm" };
@@ -20,9 +17,9 @@ export function gateOf(scenario) {
   if (isSettingScene(scenario)) return { title: "Resetting", reason: "The simulator sets the scene", tone: "info" };
   const [title, tone] = MODES[gate.mode];
   // The gate keeps the reason of a stop until it is armed.
-  if (CAMERA_ALARM.test(gate.reason) && scenario.verdict && !scenario.verdict.fault) return { title, reason: "The cameras are in order again", tone: "warn" };
-  const reason = REASONS[gate.reason] ?? sentence(withoutAdvice(gate.reason));
-  return { title, reason: gate.dry_run ? `${reason}. This is a dry run` : reason, tone };
+  const repaired = CAMERA_ALARM.test(gate.reason) && scenario.verdict && !scenario.verdict.fault;
+  const reason = repaired ? "The cameras are in order again" : REASONS[gate.reason] ?? sentence(gate.reason);
+  return { title, reason: gate.dry_run ? `${reason}. This is a dry run` : reason, tone: repaired ? "warn" : tone };
 }
 
 // The simulator disarms the gate for that moment, and nobody needs to answer.
@@ -69,7 +66,7 @@ export function promptOf(scenario) {
     usable && gate.mode === "holding" && session?.phase !== "running" && !judged && "gate/home",
     usable && !scenario.simulated && ["holding", "stopped"].includes(gate.mode) && !recording && "gate/disarm",
   ];
-  const outcome = session && !session.message.includes(session.outcome) ? withoutAdvice(session.outcome ?? "") : null;
+  const outcome = session && !session.message.includes(session.outcome) ? session.outcome : null;
   return {
     message: succeeded ? "The task has succeeded. Save it." : messageOf(scenario, session, unarmed && !recording),
     outcome: outcome || (judged && !session.episodes ? UNATTENDED : null),

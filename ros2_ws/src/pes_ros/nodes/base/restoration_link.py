@@ -12,6 +12,7 @@ from std_msgs.msg import String
 from pes_calibration.restore.snapshot import Snapshot
 from pes_calibration.restore.snapshot_folder import read_snapshot
 from pes_models.errors import InputError
+from pes_models.files.foreign_folders import is_foreign
 from pes_ros import topics
 from pes_ros.control.stops.backlog import Backlog
 from pes_ros.nodes.base.messages import image_message, json_message
@@ -59,7 +60,8 @@ class RestorationLink:
     def begin(self, policy: Path, watch: RestoredWatch) -> None:
         """With the given restoration, which must suit the first policy, or a stored one."""
         self.end()
-        flow = RestorationFlow(self, self._node.rig, watch, self._store, self._old or policy)
+        source, adaptable = self._old or policy, not is_foreign(policy)
+        flow = RestorationFlow(self, self._node.rig, watch, self._store, source, adaptable)
         if not (self._given and flow.use_file(self._given)):
             if self._given and self._is_first:
                 raise misfit(self._given, str(policy))

@@ -17,7 +17,7 @@ from pes_ros.sessions.restoring.fit import Fit, Trained, fit_to_policy
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
-    """Either a `fit`, or a `refusal` that names the next repair.
+    """Either a `fit`, or a `refusal` that says why there is none.
 
     `old_pose` is where the arm was in the old snapshot.
     """
@@ -47,5 +47,5 @@ def attempt(
             if name in unmoved
             else f"{source} does not hold the view that the policy was trained on"
         )
-    refusal = replace(found, doubts=doubts).refusal
-    return Attempt(None if refusal else fit, refusal or "", picture, old.tool_pose)
+    refusal = replace(found, doubts=doubts).in_doubt
+    return Attempt(None if refusal else fit, refusal, picture, old.tool_pose)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pes_calibration.drift.watch import LOOK_PERIOD_S
+from pes_calibration.restore.relocation import ADAPT
 from pes_models.errors import InputError
 from pes_ros.control.commands import PRESS_LASTS_S
 from pes_ros.observation.assembler import SyncedSample
@@ -25,23 +26,34 @@ _SEEN_AFTER_S = 0.5
 class RestorationFlow:
     """For one policy. `source` is that policy, or a snapshot of its views.
 
+    A policy that is not `adaptable` has no encoders, and is not advised to adapt them.
+
     Attributes:
         in_use: The restoration that the policy must see its cameras through.
     """
 
     def __init__(
-        self, io: FlowIO, rig: Rig, watch: RestoredWatch, store: RestorationStore, source: Path
+        self,
+        io: FlowIO,
+        rig: Rig,
+        watch: RestoredWatch,
+        store: RestorationStore,
+        source: Path,
+        adaptable: bool = True,
     ) -> None:
         self.watch = watch
         self.in_use: RestorationInUse | None = None
         self._io, self._rig, self._store, self._source = io, rig, store, source
+        self._advice = f"Or {ADAPT}." if adaptable else ""
         self._repair: Repair | None = None
         self._at_rest = RestorationStatus()
 
     @property
     def status(self) -> RestorationStatus:
         """What it does, or what it asks of the operator."""
-        return self._repair.status if self._repair else self._at_rest
+        status = self._repair.status if self._repair else self._at_rest
+        has_failed = status.phase in ("unsure", "rejected")
+        return replace(status, advice=self._advice) if has_failed else status
 
     def use_file(self, file: Path, chosen: bool = True) -> bool:
         """Whether it suits the policy. It is vouched for only once the cameras are seen to fit."""
@@ -90,7 +102,7 @@ class RestorationFlow:
     def reject(self) -> str:
         repair, _ = self._asked()
         repair.decline("The restoration was rejected")
-        return self.status.message
+        return self.status.with_advice
 
     def try_again(self) -> str:
         if self._repair is None:
@@ -109,7 +121,9 @@ class RestorationFlow:
 
     def _asked(self) -> tuple[Repair, Fit]:
         if self._repair is None or self._repair.proposal is None:
-            raise InputError(f"No restoration waits for an answer. {self.status.message}".strip())
+            raise InputError(
+                f"No restoration waits for an answer. {self.status.with_advice}".strip()
+            )
         if is_busy(self._io):
             raise InputError("Not while a trial or a replay is under way.")
         return self._repair, self._repair.proposal

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from pes_calibration.drift.watch import SlotWatch
-from pes_calibration.restore.relocation import NEXT_REPAIR
+from pes_calibration.restore.relocation import PUT_BACK
 from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_ros.control.stops.contact import apart
@@ -56,7 +56,7 @@ class Repair:
     def decline(self, why: str) -> None:
         """Propose nothing more until the camera shows something else."""
         self.restart(after_a_change=True)
-        self.status = RestorationStatus("rejected", f"{why}. {NEXT_REPAIR}", self.status.picture)
+        self.status = RestorationStatus("rejected", f"{why}. {PUT_BACK}.", self.status.picture)
 
     def _attempts(self, after_a_change: bool = False) -> Steps[None]:
         if after_a_change:
@@ -72,7 +72,7 @@ class Repair:
             try:
                 result = yield from self._locate(pose)
             except (InputError, OSError) as error:
-                result = Attempt(None, f"{str(error).rstrip('.')}. {NEXT_REPAIR}")
+                result = Attempt(None, f"{str(error).rstrip('.')}.")
             if result is None:
                 continue
             picture = self._show(result)
@@ -81,7 +81,9 @@ class Repair:
                 continue
             home = self._home_that_may_help(pose, result.old_pose)
             hint = " Or arm the gate and go home first: it then tries again." if home else ""
-            self.status = RestorationStatus("unsure", result.refusal + hint, picture)
+            self.status = RestorationStatus(
+                "unsure", f"{result.refusal} {PUT_BACK}.{hint}", picture
+            )
             while not (changed() or (home and _is_at(self._sample.pose, home))):
                 yield
 
