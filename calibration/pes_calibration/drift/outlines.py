@@ -41,7 +41,8 @@ class Outlines:
 
     def _to_ridge_px(self, picture: np.ndarray) -> np.ndarray:
         """(offsets, N): the way to a ridge that runs as the edge does, or inf if none is near."""
-        tensor = cv2.remap(_structure(picture), *self._lines, cv2.INTER_CUBIC)
+        x, y = self._lines
+        tensor = cv2.remap(_structure(picture), x, y, cv2.INTER_CUBIC)
         energy, cosine, sine = np.ascontiguousarray(tensor.transpose(2, 0, 1))
         aligned = cosine * self._direction[0] + sine * self._direction[1]
         slope = np.sqrt(np.maximum(energy + aligned, 0) / 2)
