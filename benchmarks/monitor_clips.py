@@ -1,6 +1,7 @@
 """Measures `pes monitor` on real clips of a robot: `python -m benchmarks.monitor_clips`.
 
-Every dataset comes from `pes import`, and every reference is one episode, or half of one.
+Every dataset comes from `pes import`, and every reference is one episode, or half of one. With
+`--any-look`, it is judged as that of an encoder that was trained with the `scene` augmentation.
 """
 
 import argparse
@@ -9,10 +10,25 @@ from collections import defaultdict
 from pathlib import Path
 
 import perception_stitching as pes
+from pes_calibration.drift.recording import watch_episode
+from pes_calibration.drift.reference import Reference
+from pes_models.dataset.folder import open_dataset
+from pes_models.dataset.views import summarise_view
 from tests.support.robot_clips import FIXED, import_clips, labels, within_a_clip
 
 
-def between_clips(folder, **options):
+def monitor_any_look(reference, dataset):
+    """`pes monitor` does this only for a policy, and so few episodes train none."""
+    report, taught = pes.monitor(reference, dataset), open_dataset(reference).episodes
+    for camera in report["cameras"]:
+        name = camera["name"]
+        references = {name: Reference(summarise_view(taught, name), camera["mount"], any_look=True)}
+        (episode,) = open_dataset(dataset).episodes
+        camera["fault"] = watch_episode(references, episode)[name].fault
+    return report
+
+
+def between_clips(folder, monitor, **options):
     """The same for each labelled pair, both ways."""
     rows = {"moved": "Real move is caught", "unmoved": "No alarm between unmoved episodes"}
     for label, row in rows.items():
@@ -23,7 +39,7 @@ def between_clips(folder, **options):
                 if not path.exists():
                     import_clips(path, [name], cameras=[camera], **options)
             for reference, dataset in (paths, paths[::-1]):
-                (found,) = pes.monitor(reference, dataset)["cameras"]
+                (found,) = monitor(reference, dataset)["cameras"]
                 right = found["fault"] == ("moved" if label == "moved" else None)
                 yield row, f"{reference.name} {dataset.name}", right
 
@@ -31,7 +47,9 @@ def between_clips(folder, **options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=84)
+    parser.add_argument("--any-look", action="store_true")
     options = vars(parser.parse_args())
+    options["monitor"] = monitor_any_look if options.pop("any_look") else pes.monitor
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         clips = labels()["episodes"]

@@ -76,18 +76,18 @@ def import_clips(out, names, steps=WHOLE, degrees=0, **options):
 FIXED = [camera for camera, mount in MOUNTS.items() if mount == "fixed"]
 
 
-def within_a_clip(folder, name, pans=(3, -3), **options):
+def within_a_clip(folder, name, pans=(3, -3), monitor=pes.monitor, **options):
     """(row, case, whether it is right), with the clip's first half as the reference."""
     first, second = halves(name)
     reference = import_clips(folder / f"{name}_first", [name], first, **options)
     later = import_clips(folder / f"{name}_second", [name], second, **options)
-    for camera in pes.monitor(reference, later)["cameras"]:
+    for camera in monitor(reference, later)["cameras"]:
         case = f"{name} {camera['name']}"
         yield "Mount is right", case, camera["mount"] == MOUNTS[camera["name"]]
         yield "No alarm in a clip's second half", case, camera["fault"] is None
     for degrees in pans:
         panned = folder / f"{name}_{degrees}"
         import_clips(panned, [name], second, degrees, cameras=FIXED, **options)
-        for camera in pes.monitor(reference, panned)["cameras"]:
+        for camera in monitor(reference, panned)["cameras"]:
             case = f"{name} {camera['name']} {degrees}"
             yield "Pan of 3 degrees is caught", case, camera["fault"] == "moved"
