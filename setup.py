@@ -25,7 +25,7 @@ setup(
     version="0.1.0",
     description="Change a camera, keep the policy: Perception Stitching for ROS 2",
     license="Apache-2.0",
-    python_requires=">=3.11",
+    python_requires=">=3.10",
     packages=[
         package
         for name, parent in PACKAGE_PARENTS.items()
@@ -69,6 +69,7 @@ setup(
         "torch>=2.4",
         "torchvision>=0.19",
         "typer>=0.12",
+        "typing_extensions>=4.6",
         "uvicorn>=0.29",
         "websockets>=12",
     ],
@@ -86,7 +87,11 @@ setup(
         # pyarrow 26 fails to import with NumPy 1, which robosuite and Jazzy need.
         "lerobot": ["pyarrow>=14,<26", "av>=12"],
         "openpi": ["openpi-client>=0.1.2,<0.2", "msgpack>=1.0.5", "websockets>=15"],
-        "bench": [*SIMULATOR, "ray>=2.61,<3"],
+        "bench": [
+            *SIMULATOR,
+            "ray>=2.61,<3; python_version>='3.11'",
+            "ray>=2.60.1,<3; python_version<'3.11'",
+        ],
         # Each dm_control is built for one MuJoCo, and metaworld 3.1 pins an older one.
         "rl": ["dm_control==1.0.34", "mujoco>=3.3.6,<3.4", "metaworld>=3,<3.1", "gymnasium>=1.1"],
         "test": [

@@ -7,8 +7,8 @@ set -eu
 # which robosuite depends on.
 packages="libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libglib2.0-0 libusb-1.0-0 gcc libc6-dev $*"
 python=${PYTHON:-python3}
-"$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || {
-    echo "Python 3.11 or newer is needed. Name it, as in: make setup PYTHON=python3.12" >&2
+"$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' || {
+    echo "Python 3.10 or newer is needed. Name it, as in: make setup PYTHON=python3.12" >&2
     exit 1
 }
 "$python" -c 'import ensurepip' 2>/dev/null || packages="$packages python3-venv"

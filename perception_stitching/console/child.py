@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pes_models.errors import InputError
+from pes_models.system import OWN_GROUP, module_command
 from pes_ros.console_pipe import Message, packed, unpacked
 
 Receiver = Callable[[Message, bytes], None]
@@ -36,13 +37,13 @@ class Child:
             reader.start()
         try:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", module, json.dumps(job), *map(str, its)],
+                module_command(module, json.dumps(job), *map(str, its)),
                 cwd=folder,
                 env=os.environ | _ONE_THREAD,
                 stdin=subprocess.PIPE,
                 stdout=sys.__stderr__,
                 pass_fds=its,
-                process_group=0,
+                **OWN_GROUP,
             )
         finally:
             for end in its:

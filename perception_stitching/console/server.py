@@ -4,9 +4,9 @@ import secrets
 import socket
 import threading
 from contextlib import suppress
-from typing import Self
 
 import uvicorn
+from typing_extensions import Self
 
 from perception_stitching.console.access import Guard, link
 from perception_stitching.console.app import build_app

@@ -79,7 +79,7 @@ class Suite:
 
     def peer(self, python: Path) -> dict[str, Any]:
         script = Path(__file__).with_name("robomimic_step.py")
-        command = [str(python), "-P", str(script), str(self._threads)]
+        command = [str(python), str(script), str(self._threads)]
         result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode:
             cause = "".join(result.stderr.splitlines()[-1:])

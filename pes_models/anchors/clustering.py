@@ -75,7 +75,8 @@ def _cluster(
     from sklearn.exceptions import ConvergenceWarning
 
     fitted = points[random.permutation(len(points))[: KMEANS_FRAMES_PER_CENTRE * count]]
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
         kmeans = KMeans(count, n_init=1, max_iter=KMEANS_ITERATIONS, random_state=seed).fit(fitted)
     labels = kmeans.predict(points)
     return labels, np.linalg.norm(points - kmeans.cluster_centers_[labels], axis=1)

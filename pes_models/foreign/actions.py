@@ -1,10 +1,11 @@
 """What a foreign policy's actions mean, and whether an answer can mean that."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
+from typing_extensions import Self
 
 from pes_models.errors import InputError, suggestion
 from pes_models.exchange.importer import FieldError

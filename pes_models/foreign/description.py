@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
+from typing_extensions import Self
 
 from pes_models.dataset.episode import Setup
 from pes_models.errors import InputError

@@ -19,7 +19,8 @@ def onnx_graph(policy: Policy, blind_index: int | None = None) -> bytes:
     inputs = blank_inputs(manifest, blind_index)
     content = io.BytesIO()
     # The tracing exporter needs a fraction of the time of its successor, and every shape is fixed.
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")
         torch.onnx.export(
             ControlStep(policy, blind_index),
             tuple(map(torch.from_numpy, inputs.values())),

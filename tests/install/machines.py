@@ -60,7 +60,7 @@ class Machine:
     def __init__(self, folder, wheel, *extras):
         venv.create(folder, symlinks=True)
         self.folder, self.python = folder, folder / "bin" / "python"
-        self.packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
+        self.packages = Path(sysconfig.get_path("purelib", "posix_prefix", {"base": folder}))
         # pip would take a copy on PYTHONPATH for this environment's own.
         options = ("--ignore-installed", "--no-deps", "--no-index", "--no-compile")
         pip("--python", self.python, "install", *options, wheel)

@@ -1,6 +1,5 @@
 """The built wheel, outside the checkout, on each kind of machine. Run by `make test-wheel`."""
 
-import contextlib
 import importlib.metadata
 import re
 import shutil
@@ -84,7 +83,8 @@ def results(server):
     setup = make_setup(("frontview", "agentview"), task="lift", reference="target")
     source = make_dataset(server.folder / "d1", setup)
     make_replay(server.folder / "d2", source, ("frontview", "sideview"))
-    with contextlib.chdir(server.folder):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(server.folder)
         return server.pes(*WITH_NO_EXTRA, *EXTRA_OF)
 
 

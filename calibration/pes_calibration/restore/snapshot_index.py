@@ -1,10 +1,11 @@
 """What is stored of a snapshot besides its pictures, in a folder or in a restoration file."""
 
 from collections.abc import Sequence
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict
+from typing_extensions import Self
 
 from pes_calibration.intrinsics import Intrinsics
 from pes_calibration.restore.snapshot import CameraSnapshot, Snapshot

@@ -45,7 +45,8 @@ def command(
     from perception_stitching.operations.evaluate import evaluate
     from pes_models.files.video import VideoNotWritten
 
-    with working() as progress, warnings.catch_warnings(action="ignore", category=VideoNotWritten):
+    with working() as progress, warnings.catch_warnings():
+        warnings.simplefilter("ignore", VideoNotWritten)
         report = evaluate(
             policy,
             episodes=episodes,

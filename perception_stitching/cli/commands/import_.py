@@ -81,7 +81,8 @@ def command(
     """
     from perception_stitching.operations.import_dataset import SkippedEpisodes, import_dataset
 
-    with working() as progress, warnings.catch_warnings(action="ignore", category=SkippedEpisodes):
+    with working() as progress, warnings.catch_warnings():
+        warnings.simplefilter("ignore", SkippedEpisodes)
         report = import_dataset(
             file,
             out,

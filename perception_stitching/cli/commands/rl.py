@@ -103,7 +103,8 @@ def evaluate(
     from perception_stitching.operations.rl_evaluate import rl_evaluate
     from pes_models.files.video import VideoNotWritten
 
-    with working() as progress, warnings.catch_warnings(action="ignore", category=VideoNotWritten):
+    with working() as progress, warnings.catch_warnings():
+        warnings.simplefilter("ignore", VideoNotWritten)
         report = rl_evaluate(
             agent,
             mode=mode,

@@ -2,10 +2,11 @@
 
 import os
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+
+from pes_models.system import OWN_GROUP, module_command
 
 PRIORITY_VARIABLE = "PES_JOB_PRIORITY"
 """Set to `normal`, it lets jobs compete with other programs, on a machine with no robot."""
@@ -19,13 +20,13 @@ def start_worker(beside_robot: bool) -> subprocess.Popen[bytes]:
     threads = min(max(cores // 2, 1) if beside_robot else cores, _MOST_THREADS)
     idle = os.environ.get(PRIORITY_VARIABLE) != "normal"
     process = subprocess.Popen(
-        [*(_IDLE if idle else []), sys.executable, "-P", "-m", f"{__package__}.worker"],
+        [*(_IDLE if idle else []), *module_command(f"{__package__}.worker")],
         # Threads that spin while they wait for a starved one would waste what little there is.
         env=os.environ | {"OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": "PASSIVE"},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         start_new_session=idle,
-        process_group=None if idle else 0,
+        **({} if idle else OWN_GROUP),
     )
     if idle:
         _lower_session(process.pid)

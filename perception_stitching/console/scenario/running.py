@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping
-from concurrent.futures import Future
+from concurrent import futures
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -126,13 +126,13 @@ class Scenario:
         self._stops += 1
         try:
             answer = await asyncio.wait_for(asyncio.wrap_future(self.link.stop()), _STOP_S)
-        except TimeoutError:
+        except asyncio.TimeoutError:
             why = "The gate has not answered." if self.link.is_up else NO_LINK
             answer = {"success": False, "message": why}
         if not answer["success"]:
             raise InputError(answer["message"])
 
-    def next_frame(self, stream: str, seen: Frame | None = None) -> Future[Frame]:
+    def next_frame(self, stream: str, seen: Frame | None = None) -> futures.Future[Frame]:
         """A stream's next frame: camera/NAME, preview/NAME, restored/NAME, overlay/NAME, guide or
         before_and_after. Cancel it to stop waiting.
         """
@@ -160,7 +160,7 @@ class Scenario:
         asked = self.link.ask(order | {"answer_by_s": time.monotonic() + ANSWER_S})
         try:
             answer = asked.result(ANSWER_S)
-        except TimeoutError:
+        except futures.TimeoutError:
             asked.cancel()
             raise InputError(f"{name} did not answer within {ANSWER_S:g} s.") from None
         if not answer["success"]:

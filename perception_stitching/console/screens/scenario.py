@@ -100,6 +100,6 @@ async def stream(socket: WebSocket, desk: TheDesk, name: str) -> None:
 
 async def _next_frame(scenario: Scenario | None, name: str, seen: Frame | None) -> Frame | None:
     answer = asyncio.wrap_future(scenario.next_frame(name, seen)) if scenario else asyncio.Future()
-    with suppress(TimeoutError):
+    with suppress(asyncio.TimeoutError):
         return await asyncio.wait_for(answer, _NO_FRAME_S)
     return None

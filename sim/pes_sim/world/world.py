@@ -3,11 +3,12 @@
 import math
 import zlib
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
+from typing_extensions import Self
 
 from pes_models.dataset.episode import Setup
 from pes_models.errors import InputError

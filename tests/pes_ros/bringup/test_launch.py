@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from pes_models.system import OWN_GROUP
 from pes_ros.bringup.scenarios import SCENARIOS
 from pes_ros.bringup.share import PACKAGE
 from tests.support.graph.lab import PATIENCE_S
@@ -48,7 +49,7 @@ def launch(lab, tmp_path):
         command = ["ros2", "launch", PACKAGE, f"{scenario}.launch.py", *arguments]
         with log.open("w") as file:
             process = subprocess.Popen(
-                command, env=environment, cwd=tmp_path, stdout=file, stderr=file, process_group=0
+                command, env=environment, cwd=tmp_path, stdout=file, stderr=file, **OWN_GROUP
             )
         lab.callback(process.wait)
         lab.callback(process.kill)

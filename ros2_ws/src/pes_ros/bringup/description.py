@@ -1,10 +1,10 @@
 """A scenario as JSON values, for its console, and the command that serves that."""
 
 import json
-import sys
 from collections.abc import Mapping
 from typing import Any
 
+from pes_models.system import module_command
 from pes_ros.bringup.network import dds_environment
 from pes_ros.bringup.scenarios import plan, resolve
 from pes_ros.rig.loading import load_rig
@@ -57,4 +57,4 @@ def console_command(scenario: str, values: Mapping[str, object]) -> list[str] | 
     description = describe(scenario, values)
     if not description["arguments"]["console"]:
         return None
-    return [sys.executable, "-P", "-m", "perception_stitching.console", json.dumps(description)]
+    return module_command("perception_stitching.console", json.dumps(description))

@@ -9,10 +9,13 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Self
+from typing import IO
+
+from typing_extensions import Self
 
 from pes_models.errors import InputError
 from pes_models.extras import install_command
+from pes_models.system import OWN_GROUP, module_command
 from pes_ros.bringup.scenarios import NodeSpec
 
 _CONSOLE_GRACE_S = 30.0
@@ -36,8 +39,7 @@ def command_line(node: NodeSpec) -> list[str]:
         arguments += ["-r", f"{name}:={target}"]
     for name, value in node.parameters.items():
         arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
-    # Without -P, a Python file in the working folder could take a library's place.
-    return [sys.executable, "-P", "-m", "pes_ros.nodes", node.executable, *arguments]
+    return module_command("pes_ros.nodes", node.executable, *arguments)
 
 
 class Graph:
@@ -64,7 +66,7 @@ class Graph:
                     stdout=own_log or sys.__stderr__,
                     stderr=own_log,
                     # Its own group keeps Ctrl-C from reaching it out of order.
-                    process_group=0,
+                    **OWN_GROUP,
                 )
         except BaseException:
             self.stop()
@@ -111,7 +113,7 @@ def beside(command: Sequence[str] | None) -> Iterator[None]:
         command,
         env={**os.environ, "PES_SUPERVISOR_PID": str(os.getpid())},
         stdin=subprocess.DEVNULL,
-        process_group=0,
+        **OWN_GROUP,
     )
     try:
         yield

@@ -2,9 +2,10 @@
 
 import math
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import model_validator
+from typing_extensions import Self
 
 from pes_models.files.limits import MAX_OPENING_M, MAX_REACH_M
 from pes_models.robot.bounds import Bounds

@@ -4,9 +4,10 @@ import re
 import unicodedata
 import zlib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from typing_extensions import Self
 
 from pes_models.errors import suggestion
 from pes_models.files.limits import MAX_FRAME_SIDE, MAX_INPUT_SIDE

@@ -1,9 +1,10 @@
 """The rig as a whole, with its limits."""
 
 from ipaddress import IPv4Address
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
+from typing_extensions import Self
 
 from pes_models.dataset.episode import Setup
 from pes_models.files.limits import MAX_CAMERAS

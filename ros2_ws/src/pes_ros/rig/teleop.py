@@ -1,8 +1,9 @@
 """The rig's section for the teleop device, and each device's usual layout."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import model_validator
+from typing_extensions import Self
 
 from pes_models.robot.bounds import Bounds
 from pes_ros.rig.values import AnyCase, RosName, Section

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Mapping
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import rclpy
 from rcl_interfaces.srv import SetParametersAtomically
@@ -11,6 +11,7 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
+from typing_extensions import Self
 
 from pes_models.errors import InputError
 from pes_models.system import variables_set
