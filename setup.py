@@ -75,8 +75,8 @@ setup(
     ],
     extras_require={
         "sim": SIMULATOR,
-        # Community builds of Jazzy, for machines where no ROS 2 is sourced.
-        "ros": ["ros-rclpy[fastrtps]>=7.1.6,<7.2", "ros-common-interfaces>=5.3.6,<5.4"],
+        # Community builds of Jazzy (rclpy 7) or Kilted (9), for machines where no ROS 2 is sourced.
+        "ros": ["ros-rclpy[fastrtps]>=7.1.6,<9.2", "ros-common-interfaces>=5.3.6,<5.6"],
         "realsense": ["pyrealsense2>=2.56"],
         "bags": [
             "rosbags>=0.11",

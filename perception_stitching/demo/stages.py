@@ -180,6 +180,7 @@ def _anchor_builder(dataset: Path, out: Path, seed: int, log: IO[bytes]) -> Iter
         builder = NodeSpec("anchor_builder", "anchor_builder", parameters, (), environment)
         with Graph([builder], log) as graph, Remote(environment) as remote:
             # On a busy machine, the node takes longer to start than a call waits for it.
-            remote.wait(lambda: graph.exited() or remote.node.count_services(_BUILD), _BUILD_S)
+            services = remote.node.get_service_names_and_types
+            remote.wait(lambda: graph.exited() or _BUILD in dict(services()), _BUILD_S)
             remote.call(_BUILD, _BUILD_S)
     yield lambda: 0

@@ -2,9 +2,11 @@ import pytest
 
 from pes_models.config.manifest import read_manifest
 from pes_models.errors import InputError
+from pes_ros.bringup.network import dds_environment
 from pes_ros.bringup.scenarios import plan
 from pes_ros.bringup.share import launch_folder
 from pes_ros.rig.loading import load_rig
+from pes_ros.rig.schema import Network
 from pes_ros.sessions.slots import slot_cameras
 from tests.support.graph.rigs import CAMERA, write_rig
 
@@ -99,3 +101,28 @@ def test_old_and_new_releases_of_fast_dds_both_get_the_loopback_profile():
     environment = plan("sim", {})[0].environment
     for name in ("FASTRTPS", "FASTDDS"):
         assert environment[f"{name}_DEFAULT_PROFILES_FILE"].endswith("loopback.xml")
+
+
+@pytest.mark.parametrize(
+    ("discovery", "middleware", "profile", "localhost_only"),
+    [
+        ("loopback", "rmw_cyclonedds_cpp", "loopback.xml", "0"),
+        ("localhost", "", "loopback.xml", "0"),
+        ("localhost", "rmw_cyclonedds_cpp", "loopback.xml", "1"),
+        ("subnet", "rmw_cyclonedds_cpp", "large_images.xml", "0"),
+    ],
+)
+def test_humble_searches_the_subnet_only_when_the_rig_says_so(
+    monkeypatch, discovery, middleware, profile, localhost_only
+):
+    monkeypatch.setenv("ROS_DISTRO", "humble")
+    monkeypatch.setenv("RMW_IMPLEMENTATION", middleware)
+    environment = dds_environment(Network(discovery=discovery))
+    assert environment["FASTRTPS_DEFAULT_PROFILES_FILE"].endswith(profile)
+    assert environment["ROS_LOCALHOST_ONLY"] == localhost_only
+
+
+def test_humble_refuses_peers_that_it_would_not_look_for(monkeypatch):
+    monkeypatch.setenv("ROS_DISTRO", "humble")
+    with pytest.raises(InputError, match="discovery to subnet"):
+        dds_environment(Network(peers=["127.0.0.2"]))

@@ -117,9 +117,15 @@ class Fingers:
         return lab.gate
 
 
-def test_a_missing_driver_package_is_named_with_its_remedy():
-    with pytest.raises(InputError, match=r"Install ros-jazzy-absent-msgs.*sim:=true"):
+def test_a_missing_driver_package_is_named_with_its_remedy(monkeypatch):
+    monkeypatch.setenv("ROS_DISTRO", "kilted")
+    with pytest.raises(InputError, match=r"Install ros-kilted-absent-msgs.*sim:=true"):
         driver_types("absent_msgs.action", "gripper")
+
+
+def test_a_type_that_an_old_release_lacks_is_named():
+    with pytest.raises(InputError, match="needs ServoStatus, which this release of std_msgs lacks"):
+        driver_types("std_msgs.msg", "arm.controller", "String", "ServoStatus")
 
 
 def test_the_gate_loads_no_drivers_types_until_a_rig_names_them():

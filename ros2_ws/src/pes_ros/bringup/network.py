@@ -1,5 +1,6 @@
 """Who can find the graph, and how images travel: the environment that each node starts with."""
 
+import os
 import random
 import tempfile
 from collections.abc import Iterator
@@ -20,7 +21,12 @@ _PRIVATE_DOMAINS = range(60, 100)
 def dds_environment(network: Network) -> dict[str, str]:
     """The environment variables that put a process on that network."""
     loopback = network.discovery == "loopback"
-    profile = launch_folder() / "dds" / ("loopback.xml" if loopback else "large_images.xml")
+    # Humble has no discovery range, and would search the whole subnet.
+    humble = os.environ.get("ROS_DISTRO") == "humble"
+    confined = loopback or (humble and network.discovery == "localhost")
+    if confined and network.peers:
+        raise InputError("ROS 2 Humble cannot look for peers. Set network.discovery to subnet.")
+    profile = launch_folder() / "dds" / ("loopback.xml" if confined else "large_images.xml")
     environment = {
         # Fast DDS 2, as in Jazzy, reads the first. Fast DDS 3 reads the second.
         "FASTRTPS_DEFAULT_PROFILES_FILE": str(profile),
@@ -33,6 +39,11 @@ def dds_environment(network: Network) -> dict[str, str]:
     if loopback:
         # Another middleware, or a discovery server, would ignore the profile's confinement.
         environment |= {"RMW_IMPLEMENTATION": "rmw_fastrtps_cpp", "ROS_DISCOVERY_SERVER": ""}
+    if humble:
+        # Fast DDS is confined by the profile, to whose transports this would only add.
+        middleware = environment.get("RMW_IMPLEMENTATION") or os.environ.get("RMW_IMPLEMENTATION")
+        other = "fastrtps" not in (middleware or "fastrtps")
+        environment["ROS_LOCALHOST_ONLY"] = "1" if confined and other else "0"
     if network.domain_id is not None:
         environment["ROS_DOMAIN_ID"] = str(network.domain_id)
     return environment

@@ -26,7 +26,7 @@ def require_ros() -> None:
     """Raise InputError if rclpy is missing."""
     if importlib.util.find_spec("rclpy") is None:
         raise InputError(
-            f"ROS 2 was not found. Source a Jazzy installation, or run `{install_command('ros')}`."
+            f"ROS 2 was not found. Source an installation, or run `{install_command('ros')}`."
         )
 
 

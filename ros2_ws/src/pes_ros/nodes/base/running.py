@@ -7,21 +7,22 @@ import sys
 from collections.abc import Callable
 
 import rclpy
-from rclpy.executors import Executor, SingleThreadedExecutor
+from rclpy.executors import Executor
 from rclpy.signals import SignalHandlerOptions
 
 from pes_models.errors import InputError
 from pes_ros.nodes.base.node import StackNode
+from pes_ros.nodes.base.round_robin import RoundRobinExecutor
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def make_executor(context: rclpy.Context | None = None) -> Executor:
-    """The events executor, which costs far less per message, unless an early Jazzy lacks it."""
+    """The events executor, which costs far less per message, unless this release lacks it."""
     try:
         from rclpy.experimental import EventsExecutor
     except ImportError:
-        return SingleThreadedExecutor(context=context)
+        return RoundRobinExecutor(context=context)
     return EventsExecutor(context=context)
 
 

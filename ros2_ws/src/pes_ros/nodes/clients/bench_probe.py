@@ -1,11 +1,9 @@
 """Starts the benchmark's trial, and writes down what the gate, policy and cameras then report."""
 
 from functools import partial
-from typing import Any
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import CameraInfo, JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
@@ -37,24 +35,19 @@ class BenchProbe:
             self.trace.frames_s[camera.name], self.trace.received[camera.name] = [], []
             receive = partial(self._on_frame, camera.name)
             node.create_subscription(CameraInfo, camera.info_topic, receive, EVENTS)
-        # Only the plain executor tells when a message was sent, so that topic has its own node.
+        # Not every executor tells when a message was sent, so none spins this topic's node.
         self._listener = rclpy.create_node("bench_probe", context=node.context)
-        with_info: Any = self._on_command
-        self._listener.create_subscription(
-            JointState, topics.GATE_COMMAND, with_info, _OUTPUTS_QUEUED
+        self._commands = self._listener.create_subscription(
+            JointState, topics.GATE_COMMAND, lambda _: None, _OUTPUTS_QUEUED
         )
-        self._executor = SingleThreadedExecutor(context=node.context)
-        self._executor.add_node(self._listener)
 
     def listen(self, seconds: float) -> None:
         self._remote.wait(lambda: False, seconds)
-        taken = -1
-        while taken < len(self.trace.outputs):
-            taken = len(self.trace.outputs)
-            self._executor.spin_once(timeout_sec=0.001)
+        while taken := self._commands.handle.take_message(JointState, False):
+            message, info = taken
+            self.trace.outputs.append((info["source_timestamp"] / 1e9, stamp_of(message)))
 
     def close(self) -> None:
-        self._executor.shutdown()
         self._listener.destroy_node()
 
     @property
@@ -72,9 +65,6 @@ class BenchProbe:
 
     def _on_gate(self, message: String) -> None:
         self.gate = json_of(message, GateStatus)
-
-    def _on_command(self, message: JointState, info: Any) -> None:
-        self.trace.outputs.append((info["source_timestamp"] / 1e9, stamp_of(message)))
 
     def _on_frame(self, camera: str, message: CameraInfo) -> None:
         self.trace.frames_s[camera].append(stamp_of(message))

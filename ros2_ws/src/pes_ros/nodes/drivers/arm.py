@@ -90,7 +90,7 @@ class MoveItServo(Controller):
 
     def __init__(self, node: RigNode, gate: Gate, halt: Callable[[str], None]) -> None:
         setting, servo = "arm.controller: moveit_servo", node.rig.arm.servo_node
-        status = driver_types("moveit_msgs.msg", setting).ServoStatus
+        status = driver_types("moveit_msgs.msg", setting, "ServoStatus").ServoStatus
         self._service = driver_types("moveit_msgs.srv", setting).ServoCommandType
         super().__init__(node, gate)
         self._halt = halt

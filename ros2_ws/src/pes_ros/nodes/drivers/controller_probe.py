@@ -65,7 +65,7 @@ class ControllerProbe:
         spaces = [*sorted({one.node_namespace for one in listeners}), node.get_namespace()]
         if self._manager is None and arm.controller_manager:
             service = f"{arm.controller_manager}/list_controllers"
-            if found := _first_in(spaces, service, node.count_services):
+            if found := _first_in(spaces, service, dict(node.get_service_names_and_types()).get):
                 self._connect(found)
         if self._program is None and arm.program_topic:
             topic = _first_in(spaces, arm.program_topic, node.count_publishers)
@@ -136,6 +136,6 @@ def ask_about_controller(remote: Remote, rig: Rig) -> tuple[ControllerReport, Po
     return probe.report, probe.link_pose()
 
 
-def _first_in(namespaces: list[str], name: str, count: Callable[[str], int]) -> str | None:
+def _first_in(namespaces: list[str], name: str, exists: Callable[[str], object]) -> str | None:
     """The name in the first namespace where the graph has it. An absolute one stays as it is."""
-    return next(filter(count, (posixpath.join(space, name) for space in namespaces)), None)
+    return next(filter(exists, (posixpath.join(space, name) for space in namespaces)), None)

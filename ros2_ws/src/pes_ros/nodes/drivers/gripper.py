@@ -47,8 +47,9 @@ class GripperAction:
         self._halt = halt
         self._goals = GripperGoals(gripper, gate.on_gripper_order_dropped)
         self._parallel = gripper.interface == "parallel_gripper_command"
-        actions = driver_types("control_msgs.action", f"gripper.interface: {gripper.interface}")
-        self._action = actions.ParallelGripperCommand if self._parallel else actions.GripperCommand
+        name = "ParallelGripperCommand" if self._parallel else "GripperCommand"
+        setting = f"gripper.interface: {gripper.interface}"
+        self._action = getattr(driver_types("control_msgs.action", setting, name), name)
         self._client = ActionClient(node, self._action, gripper.command)
         qos = sensor_qos(node.lockstep)
         node.create_subscription(JointState, gripper.joint_states_topic, self._on_joints, qos)
