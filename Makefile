@@ -1,24 +1,35 @@
 # Every target does the set-up that it needs. PYTHON chooses the interpreter for a new .venv.
 PYTHON ?= python3
+# Where the demo looks for PyTorch's CPU build. Empty, it takes the usual one.
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install -c constraints.txt
+# The demo imports few of the installed modules, so Python compiles them as it goes, if it may.
+UNCOMPILED := $(if $(PYTHONDONTWRITEBYTECODE),,--no-compile)
 
-EXTRAS := sim,realsense,bags,lerobot,openpi,bench,rl,test,lint
 # With a sourced ROS 2, its rclpy is used, and that needs the system's Python packages.
 ifdef ROS_DISTRO
 VENV_FLAGS := --system-site-packages
+DEMO_EXTRAS := sim
 else
-EXTRAS := $(EXTRAS),ros
+DEMO_EXTRAS := sim,ros
 endif
+EXTRAS := $(DEMO_EXTRAS),realsense,bags,lerobot,openpi,bench,rl,test,lint
 READY := .venv/.ready-$(or $(ROS_DISTRO),wheels)
+DEMO_READY := $(READY)-demo
 
-.PHONY: setup demo console test test-quick test-wheel check-install lint system-libraries browser
+.NOTPARALLEL:
+.PHONY: setup setup-demo demo console test test-quick test-wheel check-install lint
+.PHONY: system-libraries browser
 
 setup: $(READY) system-libraries
 
-demo: setup
+setup-demo: $(DEMO_READY) system-libraries
+
+demo: setup-demo
 	$(BIN)/pes demo $(ARGS)
 
-console: setup
+console: setup-demo
 	$(BIN)/pes console runs --sim $(ARGS)
 
 test: setup browser
@@ -48,9 +59,21 @@ browser:
 	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || \
 		PYTHON=$(PYTHON) sh tools/system_libraries.sh chromium
 
-$(READY): setup.py constraints.txt | system-libraries
-	$(PYTHON) -m venv $(VENV_FLAGS) .venv
-	touch .venv/COLCON_IGNORE
-	$(BIN)/python -m pip install -c constraints.txt -e '.[$(EXTRAS)]'
-	rm -f .venv/.ready-*
+# Ubuntu 22.04's pip would build with the system's setuptools, which is too old.
+define make_venv
+$(PYTHON) -m venv $(VENV_FLAGS) .venv
+touch .venv/COLCON_IGNORE
+rm -f .venv/.ready-*
+$(INSTALL) --quiet 'pip>=23'
+endef
+
+$(DEMO_READY): setup.py constraints.txt | system-libraries
+	$(make_venv)
+	@sh tools/cpu_torch.sh '$(TORCH_INDEX)' $(INSTALL) $(UNCOMPILED)
+	$(INSTALL) $(UNCOMPILED) -e '.[$(DEMO_EXTRAS)]'
 	touch $@
+
+$(READY): setup.py constraints.txt | system-libraries
+	$(make_venv)
+	$(INSTALL) -e '.[$(EXTRAS)]'
+	touch $@ $(DEMO_READY)
