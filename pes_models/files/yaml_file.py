@@ -67,13 +67,14 @@ def _plain(node: yaml.Node, at: Location, lines: dict[Location, int], path: Path
     mapping = {}
     for key_node, value in node.value:
         key, line = str(key_node.value), key_node.start_mark.line + 1
+        inside = (*at, key)
         if key in mapping:
             raise InputError(
                 f"{path}, line {line}: duplicate key '{key}', first set on line "
-                f"{lines[(*at, key)]}. Keep one."
+                f"{lines[inside]}. Keep one."
             )
-        lines[(*at, key)] = line
-        mapping[key] = _plain(value, (*at, key), lines, path)
+        lines[inside] = line
+        mapping[key] = _plain(value, inside, lines, path)
     return mapping
 
 

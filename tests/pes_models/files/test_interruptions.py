@@ -6,7 +6,6 @@ import os
 import re
 import subprocess
 import sys
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -59,13 +58,16 @@ def fail_renames(monkeypatch, error, numbers):
     """Those with these numbers fail, counted from 0."""
     counter = itertools.count()
 
-    def rename(real, source, destination):
-        if next(counter) in numbers:
-            raise error
-        real(source, destination)
+    def failing(real):
+        def rename(source, destination):
+            if next(counter) in numbers:
+                raise error
+            return real(source, destination)
 
-    monkeypatch.setattr(os, "rename", partial(rename, os.rename))
-    monkeypatch.setattr(os, "replace", partial(rename, os.replace))
+        return rename
+
+    monkeypatch.setattr(Path, "rename", failing(Path.rename))
+    monkeypatch.setattr(Path, "replace", failing(Path.replace))
 
 
 @pytest.mark.parametrize("lasting", [False, True])

@@ -11,7 +11,7 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 
-from pes_ros.bags.storage.records import MAX_RECORD_BYTES, StoredMessage
+from pes_ros.bags.storage.records import StoredMessage
 
 _LOGS = ("-wal", "-journal")
 _PAGES = struct.Struct(">16xH10xI")
@@ -34,8 +34,8 @@ class SqliteFile:
                 shutil.copyfile(f"{path}{suffix}", f"{scratch}{suffix}")
             os.truncate(scratch, size - torn_bytes)
             uri = scratch.as_uri()
+        # SQLite itself refuses a value of over 1 GB.
         self._database = sqlite3.connect(uri, uri=True)
-        self._database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_RECORD_BYTES)
 
     def entries(self) -> Iterator[StoredMessage]:
         try:
