@@ -17,6 +17,8 @@ trap 'exit 130' INT TERM
 
 # A sourced ROS 2 or colcon workspace would lend its own copies.
 unset PYTHONPATH LD_LIBRARY_PATH AMENT_PREFIX_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE
+# Nothing is compiled at install, so each process would compile torch anew.
+unset PYTHONDONTWRITEBYTECODE
 "$python" -m venv "$work/venv"
 cd "$work"
 if [ "$origin" = wheel ]; then
