@@ -67,4 +67,6 @@ def test_a_start_or_accept_that_waited_too_long_is_ignored_but_a_reject_is_not(l
         node.press("start", "waiting")
 
     node.poll()
+    caught_up = node.executor.create_task(lambda: None)
+    lab.until(lambda: node.executor.spin_once(timeout_sec=0.01) or caught_up.done())
     assert presses_taken() == ["start", "accept", "reject"]
