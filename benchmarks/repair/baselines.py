@@ -11,7 +11,7 @@ from pes_models.dataset.episode_file import view_ids
 from pes_models.dataset.folder import open_dataset
 from pes_models.evaluation.encodings import states_of
 from pes_models.networks.policy import load_policy, save_policy
-from pes_models.train.frame_cache import FeatureExtractor, FrameCache
+from pes_models.train.frame_cache import FeatureExtractor, FrameCache, Preparation
 
 FINE_TUNING_STEPS = 500
 FINE_TUNING_RATE = 1e-3
@@ -30,8 +30,8 @@ def fine_tune(original, replays, out, seed):
     """Go on training all but the trunks, with the usual loss and the anchors' embeddings fixed."""
     policy, dataset = load_policy(original), open_dataset(replays)
     episodes = list(dataset.by_source().values())
-    extractor = FeatureExtractor(policy.encoders[0].trunk, torch.device("cpu"))
-    caches = [FrameCache(episodes, camera, extractor) for camera in dataset.setup.cameras]
+    features = Preparation(FeatureExtractor(policy.encoders[0].trunk, torch.device("cpu")))
+    caches = [FrameCache(episodes, camera, features) for camera in dataset.setup.cameras]
     states = torch.cat([states_of(policy, episode) for episode in episodes])
     actions = torch.from_numpy(np.concatenate([episode.action for episode in episodes]))
     parameters = [value for value in policy.parameters() if value.requires_grad]

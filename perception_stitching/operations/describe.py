@@ -6,14 +6,17 @@ from typing import Any
 
 import yaml
 
+from pes_models.dataset.episode import Setup
 from pes_models.errors import InputError
 from pes_models.extras import require_extra
-from pes_models.files.foreign_folders import DESCRIPTION_FILE, SNAPSHOT_FOLDER, lerobot_checkpoint
+from pes_models.files.foreign_folders import DESCRIPTION_FILE, lerobot_checkpoint
 from pes_models.files.model_folder import MANIFEST_FILE
 from pes_models.files.output import Output
 from pes_models.files.output_kinds import OutputKind, begins
+from pes_models.foreign.description import snapshot_command
 from pes_models.foreign.framing import OPEN
 from pes_models.foreign.servers import lerobot_server
+from pes_models.robot.preprocess import Camera
 
 _HEADER = "# Written by `pes describe`. docs/own-policy.md explains the keys.\n"
 _DESCRIPTION = OutputKind("a description from `pes describe`", begins(_HEADER.encode()))
@@ -48,18 +51,14 @@ def describe(
     values |= describe_checkpoint(folder, data)
     text = yaml.safe_dump(values, sort_keys=False, default_flow_style=None, allow_unicode=True)
     output.write(_HEADER + text)
-    seen = ["--rig", "RIG"]
-    if values.get("robot"):
-        cameras = ",".join(camera["name"] for camera in values["cameras"])
-        seen = ["--task", values["task"], "--cameras", cameras, "--robot", values["robot"]]
-        seen += ["--render-quality", values["render_quality"] or "fast"]
+    cameras = tuple(Camera(camera["name"]) for camera in values["cameras"])
+    simulated = {key: values.get(key) for key in ("robot", "render_quality")}
+    setup = Setup(values.get("task", ""), cameras, **simulated)
     server = [lerobot_server.__file__, str(folder.absolute()), "--port", str(port)]
     return {
         "path": str(out),
         "dataset": str(data) if data else None,
         "complete": OPEN not in text,
         "serve": shlex.join(["python", *server]),
-        "snapshot": shlex.join(
-            ["pes", "snapshot", *seen, "--out", str(Path(out, SNAPSHOT_FOLDER))]
-        ),
+        "snapshot": snapshot_command(setup, Path(out)),
     }

@@ -14,7 +14,7 @@ import numpy as np
 from perception_stitching.operations.restored_slots import present_cameras, restored_slots
 from pes_calibration.restore.foreign_snapshot import blind_stills
 from pes_calibration.restore.restoration_file import read_restoration
-from pes_models.config.manifest import read_manifest
+from pes_models.config.manifest import Manifest, read_manifest
 from pes_models.errors import InputError, require_choice
 from pes_models.evaluation.success_rate import SuccessRate
 from pes_models.files.foreign_folders import is_foreign
@@ -23,7 +23,7 @@ from pes_models.foreign.description import read_foreign
 from pes_models.foreign.runtime import ForeignRuntime
 from pes_models.progress import Progress, silent
 from pes_models.runtime.chunks import DelayedInference
-from pes_models.runtime.inference import open_runtime
+from pes_models.runtime.inference import BACKENDS, open_runtime
 from pes_sim.tasks import SCENE_CHANGES, require_simulated, with_cameras
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ def evaluate(
     video: str | Path | None = None,
     seed: int = 0,
     workers: int | None = None,
+    backend: str = "onnx",
     force: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:
@@ -63,12 +64,16 @@ def evaluate(
     With `delay_s`, each chunk comes that much later, rounded up to whole steps. `stalls` counts the
     steps without an action, and `stopped` the rollouts that the policy could not go on with.
 
+    `backend` is as in `open_runtime`. Any but `onnx` gets one worker, unless `workers` is given,
+    since each would open the GPU anew.
+
     `policy` may be a foreign policy's folder, whose blind slot shows its snapshot. `model` is then
     an object with `reset` and `act`, which is run in place of the one that its description names.
     """
     policy = Path(policy)
     foreign = read_foreign(policy) if is_foreign(policy) else None
-    setup = foreign.setup if foreign else read_manifest(policy).setup
+    described = foreign or read_manifest(policy)
+    setup = described.setup
     framings = foreign.cameras if foreign else ()
     if model is not None and not foreign:
         raise InputError(f"{policy} has its own weights. A `model` goes with a policy.yaml.")
@@ -78,7 +83,9 @@ def evaluate(
         )
     if not 0 <= delay_s <= _LONGEST_DELAY_S:
         raise InputError(f"The delay is in seconds, from 0 to {_LONGEST_DELAY_S:g}, as in 0.3.")
-    if delay_s and not (foreign or read_manifest(policy).decoder.chunk):
+    if require_choice("backend", backend, BACKENDS) != "onnx":
+        workers = workers or 1
+    if delay_s and isinstance(described, Manifest) and not described.decoder.chunk:
         raise InputError(
             f"{policy} predicts one step at a time, so it cannot bridge a delay. Train one with "
             "`--decoder chunk`."
@@ -112,7 +119,7 @@ def evaluate(
     writer = best_effort_video(Path(video), rate_hz, force, inputs, failures) if video else None
     with ExitStack() as held:
         add_frame = held.enter_context(writer) if writer else None
-        open_policy: Callable[[], Policy] = partial(_open_ours, policy, blind, delay_steps)
+        open_policy: Callable[[], Policy] = partial(_open_ours, policy, backend, blind, delay_steps)
         if foreign:
             stills = blind_stills(policy, blind)
             runtime = ForeignRuntime(policy, foreign, setup.actions, delay_steps, stills, model)
@@ -155,8 +162,8 @@ def evaluate(
     }
 
 
-def _open_ours(policy: Path, blind: int | None, delay_steps: int) -> "Policy":
-    runtime = open_runtime(policy, threads=1, blind_slot=blind)
+def _open_ours(policy: Path, backend: str, blind: int | None, delay_steps: int) -> "Policy":
+    runtime = open_runtime(policy, backend, threads=1, blind_slot=blind)
     return runtime.scheduled(DelayedInference(delay_steps)) if delay_steps else runtime
 
 

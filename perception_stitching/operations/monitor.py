@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from pes_calibration.drift.any_look import survives_any_look
 from pes_calibration.drift.recording import EpisodeReport, watch_episode
 from pes_calibration.drift.reference import Reference
 from pes_models.config.manifest import read_manifest, read_views
@@ -42,7 +41,7 @@ def monitor(
     if (Path(reference) / MANIFEST_FILE).exists():
         manifest = read_manifest(Path(reference))
         recorded = reframed(recorded, manifest.framed(recorded.setup.cameras, cameras))
-        any_look = [survives_any_look(spec) for spec in manifest.encoders]
+        any_look = [spec.survives_any_look for spec in manifest.encoders]
     views, left_out = _views(Path(reference), recorded, cameras)
     for name in wrist or ():
         require_choice("camera", name, views)

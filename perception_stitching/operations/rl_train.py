@@ -29,6 +29,7 @@ def rl_train(
     finetune: bool = False,
     augment: Sequence[str] | None = None,
     overlays: str | Path | None = None,
+    device: str = "auto",
     seed: int = 0,
     force: bool = False,
     progress: Progress = silent,
@@ -56,7 +57,7 @@ def rl_train(
 
         run = RunConfig(scene, network, recipe, seed)
         manifest, resumed_at_step = train_agent(
-            environment, run, steps or chosen.steps, Path(out), force, progress
+            environment, run, steps or chosen.steps, Path(out), force, progress, device
         )
     curve = str(Path(out) / CURVE_FILE)
     return {

@@ -2,23 +2,27 @@
 
 import statistics
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
 from perception_stitching.speed.inference import random_policy
 from perception_stitching.speed.timing import seconds
 from pes_models.anchors.anchor_set import DEFAULT_COUNT
+from pes_models.augment.scenery import Scenery
 from pes_models.config.presets import PRESETS
 from pes_models.dataset.episode import Episode
 from pes_models.robot.actions import ACTION_SIZE
 from pes_models.robot.preprocess import STATE_SIZE
-from pes_models.train.frame_cache import FeatureExtractor, FrameCache
+from pes_models.train.frame_cache import FeatureExtractor, FrameCache, Preparation
+from pes_models.train.keyframes import KEYFRAME_SIZE
+from pes_models.train.keypoint_learner import BATCH, KeypointLearner, Probes
 from pes_models.train.learner import Learner
 
 _CPU = torch.device("cpu")
+_STEPS = 32
 
 
 def paper_step(device: torch.device, plain: bool) -> Callable[[], float]:
@@ -35,30 +39,37 @@ def paper_step(device: torch.device, plain: bool) -> Callable[[], float]:
 
 
 def measure_training(episodes: Sequence[Episode], rounds: int) -> dict[str, Any]:
-    """Time training per sample. Features count once a frame, shared by the fewest passes."""
+    """Time training per sample, in both stages. A frame's features are shared by its passes."""
     preset, policy = PRESETS["default"], random_policy("default")
     frames, random = sum(map(len, episodes)), np.random.default_rng(0)
     caches: list[FrameCache] = []
 
     def extract() -> None:
         for encoder, camera in zip(policy.encoders, episodes[0].setup.cameras, strict=True):
-            caches.append(FrameCache(episodes, camera, FeatureExtractor(encoder.trunk, _CPU)))
+            scenery = Scenery.of(episodes, camera.name)
+            preparation = Preparation(FeatureExtractor(encoder.trunk, _CPU), True, scenery)
+            caches.append(FrameCache(episodes, camera, preparation))
 
-    def steps(learner: Learner, count: int) -> None:
-        for _ in range(count):
-            batch = random.integers(frames, size=preset.batch)
-            learner.step([cache[batch] for cache in caches], *_labels(preset.batch))
-
-    features_s = seconds(extract) / frames
-    anchors = [cache[random.integers(frames, size=DEFAULT_COUNT)] for cache in caches]
-    count = 2 * preset.anchor_period
-    ours, baseline = (
-        partial(steps, Learner(policy, preset, anchors, 1000), count),
-        paper_step(_CPU, True),
+    probes = nn.ModuleList(Probes(preset.keypoints) for _ in policy.encoders)
+    first = KeypointLearner(policy, probes, preset, 1000)
+    anchors, keypoints = (
+        list(torch.rand(len(probes), count, 2 * preset.keypoints))
+        for count in (DEFAULT_COUNT, preset.batch)
     )
+    second = Learner(policy, preset, anchors, 1000)
+
+    def ours() -> None:
+        for _ in range(_STEPS):
+            batch = random.integers(frames, size=BATCH)
+            states, actions = (one[:, 0] for one in _labels(BATCH))
+            drawn = [(cache[batch], cache.translations(batch)) for cache in caches]
+            first.step(drawn, states, actions, torch.rand(BATCH, KEYFRAME_SIZE))
+            second.step(keypoints, *_labels(preset.batch))
+
+    features_s, baseline = seconds(extract) / frames, paper_step(_CPU, True)
     ours()
     baseline()
-    turns_s = [(seconds(ours) / count, seconds(baseline)) for _ in range(rounds)]
+    turns_s = [(seconds(ours) / _STEPS, seconds(baseline)) for _ in range(rounds)]
     step_s, paper_s = map(statistics.median, zip(*turns_s, strict=True))
     sample_s = step_s / preset.batch + features_s / preset.passes
     paper_sample_s = paper_s / PRESETS["paper"].batch

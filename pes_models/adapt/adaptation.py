@@ -12,8 +12,7 @@ from torch import Tensor
 from pes_models.adapt.encoder_fit import Examples, fit_encoder
 from pes_models.adapt.plan import AdaptPlan
 from pes_models.adapt.translated_features import TranslatedFeatures
-from pes_models.augment.appearance import SCENE
-from pes_models.augment.scenery import Scenery
+from pes_models.augment.scenery import SCENE, Scenery
 from pes_models.config.curves import Curves
 from pes_models.config.manifest import (
     RECORDED_AS,
@@ -90,7 +89,7 @@ def adapt_policy(
             **{key: manifest.decoder.origin.get(key) for key in ("preset", "method")},
         }
         scenery = None
-        if SCENE in specs[index].origin.get("augment", ()):
+        if specs[index].survives_any_look:
             scenery, origin["augment"] = Scenery.of(replays, camera.name), [SCENE]
         recorded_as = specs[index].origin.get(RECORDED_AS)
         if recorded_as and framing_of(camera) == framing_of(manifest.setup.cameras[index]):

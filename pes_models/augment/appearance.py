@@ -12,8 +12,6 @@ from pes_models.augment.pictures import OverlayPictures
 from pes_models.errors import InputError, require_choice
 
 AUGMENTATIONS = ("overlay", "conv")
-SCENE = "scene"
-"""The name of the one in scenery.py, which needs to know the camera."""
 
 
 class Augmentation:

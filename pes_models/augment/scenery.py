@@ -11,11 +11,11 @@ from functools import cache
 import cv2
 import numpy as np
 
-from pes_models.augment.appearance import SCENE
 from pes_models.augment.pictures import dead_leaves
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.mount import difference
 
+SCENE = "scene"
 VERSION = 1
 """Raise it when the same seed would give other frames, as they are cached."""
 PLAIN_SHARE = 1 / 3

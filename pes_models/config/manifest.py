@@ -77,6 +77,11 @@ class EncoderSpec:
         return self.kind != "trained"
 
     @property
+    def survives_any_look(self) -> bool:
+        """Whether it has learnt from restyled scenes, and so copes with other light and scenery."""
+        return "scene" in self.origin.get("augment", ())
+
+    @property
     def kind(self) -> EncoderKind:
         """How it came to its decoder."""
         if "stitched_from" in self.origin:

@@ -100,6 +100,10 @@ class Preset:
                 f"Cannot execute {self.executed_steps} of a chunk's {self.chunk_steps} steps. Give "
                 f"a chunk at most {MAX_CHUNK_STEPS} steps, and execute from 1 to all of them."
             )
+        if self.keypoints_first and self.trunk != "frozen":
+            raise InputError("`keypoints_first` needs a frozen trunk. Drop one.")
+        if self.trunk_rate and not self.keypoints_first:
+            raise InputError("A trunk is fine-tuned only with `keypoints_first`. Add that.")
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -52,8 +52,7 @@ class TrainingConfig:
     executed_steps: int | None = None
 
     def __post_init__(self) -> None:
-        preset = self.resolved_preset()
-        require_choice("backbone", preset.backbone, BACKBONES)
+        preset = self._named_preset()
         require_choice("decoder", self.decoder, DECODER_KINDS)
         if self.steps is not None and self.steps < 1:
             raise InputError(f"Training needs at least 1 step, not {self.steps}. Raise --steps.")
@@ -66,10 +65,14 @@ class TrainingConfig:
                     f"--{name.replace('_', '-')} needs a frozen trunk, which --preset "
                     f"{preset.name} lacks. Drop one."
                 )
+        require_choice("backbone", self.resolved_preset().backbone, BACKBONES)
+
+    def _named_preset(self) -> Preset:
+        return find_preset(self.preset) if isinstance(self.preset, str) else self.preset
 
     def resolved_preset(self) -> Preset:
         """The preset, with the changes that these options make to it."""
-        preset = find_preset(self.preset) if isinstance(self.preset, str) else self.preset
+        preset = self._named_preset()
         if self.method is not None:
             preset = with_method(preset, self.method)
         changes: dict[str, Any] = {

@@ -1,5 +1,6 @@
 """A foreign policy's description, policy.yaml: where it runs, what it sees, and how it acts."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +12,7 @@ from typing_extensions import Self
 from pes_models.dataset.episode import Setup
 from pes_models.errors import InputError
 from pes_models.extras import require_extra
-from pes_models.files.foreign_folders import DESCRIPTION_FILE
+from pes_models.files.foreign_folders import DESCRIPTION_FILE, SNAPSHOT_FOLDER
 from pes_models.files.limits import MAX_CAMERAS
 from pes_models.files.model_folder import digest
 from pes_models.files.yaml_file import read_model
@@ -113,3 +114,12 @@ def read_foreign(folder: Path) -> Description:
     if description.server or any(camera.fit == "pad" for camera in description.cameras):
         require_extra("openpi", f"The policy {folder}", "openpi_client")
     return description
+
+
+def snapshot_command(setup: Setup, folder: Path) -> str:
+    """The command that stores what its cameras see in a foreign policy's folder."""
+    seen = ["--rig", "RIG"]
+    if setup.robot:
+        seen = ["--task", setup.task, "--cameras", ",".join(setup.camera_names)]
+        seen += ["--robot", setup.robot, "--render-quality", setup.render_quality or "fast"]
+    return shlex.join(["pes", "snapshot", *seen, "--out", str(folder / SNAPSHOT_FOLDER)])

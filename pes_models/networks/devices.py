@@ -13,22 +13,22 @@ from pes_models.system import cpu_info
 def training_device(name: str = "auto") -> torch.device:
     """The device `cpu`, `cuda` or `cuda:N`. `auto` is the first GPU that works, or else the CPU."""
     if name == "auto":
-        gpus = (torch.device("cuda", index) for index in range(torch.cuda.device_count()))
-        return next((gpu for gpu in gpus if not gpu_obstacle(gpu)), torch.device("cpu"))
+        working = (one for one in range(torch.cuda.device_count()) if not gpu_obstacle(one))
+        return torch.device(next((f"cuda:{one}" for one in working), "cpu"))
     if not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", name):
         raise InputError(f"There is no device '{name}'. Valid choices: auto, cpu, cuda, cuda:N.")
     device = torch.device(name)
-    if device.type == "cuda" and (obstacle := gpu_obstacle(device)):
-        raise InputError(f"Cannot use {name}: {obstacle}. Use --device cpu.")
+    if device.type == "cuda" and (obstacle := gpu_obstacle(device.index or 0)):
+        raise InputError(f"--device {name} needs that GPU, and {obstacle}. Use --device cpu.")
     return device
 
 
-def gpu_obstacle(gpu: torch.device) -> str | None:
-    """Why PyTorch cannot compute there. It also finds GPUs that it was not built for."""
-    if (gpu.index or 0) >= (count := torch.cuda.device_count()):
-        return f"PyTorch finds {f'only {count}' if count else 'no'} GPU{'s' * (count > 1)}"
+def gpu_obstacle(index: int = 0) -> str | None:
+    """Why PyTorch cannot compute on that GPU. It also lists GPUs that it has no kernels for."""
+    if index >= (count := torch.cuda.device_count()):
+        return f"PyTorch finds {f'only {count}' if count else 'none'}"
     try:
-        torch.ones(1, device=gpu).add_(1).item()
+        torch.ones(1, device=f"cuda:{index}").add_(1).item()
     except RuntimeError as error:
         return f"PyTorch cannot compute on it ({str(error).splitlines()[0]})"
     return None

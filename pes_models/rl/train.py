@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from pes_models.errors import InputError
 from pes_models.files.model_folder import MANIFEST_FILE
@@ -38,11 +39,13 @@ def train_agent(
     out: Path,
     force: bool = False,
     progress: Progress = silent,
+    device: str = "auto",
 ) -> tuple[AgentManifest, int]:
     """Train until the agent has taken `steps`. Also returns the step that it went on from.
 
     `out` holds a whole agent from the first checkpoint on. `force` starts again.
     """
+    chosen = training_device(device)
     # A link stays a link, and the checkpoint lies beside what it points to.
     out = resolve_links(out)
     checkpoint, inputs = Checkpoint(out), (run.recipe.weights, run.recipe.overlays)
@@ -51,7 +54,7 @@ def train_agent(
         earlier = None if force else _to_resume(checkpoint, run, steps, out)
         fresh = AgentManifest(run, environment.action_space.shape[0], steps)
         manifest = replace(earlier or fresh, planned_steps=steps)
-        training = _Training(manifest, resumed=bool(earlier))
+        training = _Training(manifest, chosen, resumed=bool(earlier))
         if earlier:
             checkpoint.restore(training.learner, training.buffer)
         due_s = time.monotonic() + CHECKPOINT_PERIOD_S
@@ -104,13 +107,13 @@ def _flat(run: RunConfig) -> dict[str, object]:
 class _Training:
     """An agent in training, with its learner and its replay buffer."""
 
-    def __init__(self, manifest: AgentManifest, resumed: bool) -> None:
+    def __init__(self, manifest: AgentManifest, device: torch.device, resumed: bool) -> None:
         self.manifest, run = manifest, manifest.run
         keep_freed_memory()
         self.agent = new_agent(manifest)
         if isinstance(self.agent.encoder, ResNetEncoder) and not resumed:
             load_pretrained(self.agent.encoder.trunk, run.recipe.weights)
-        self.agent.to(training_device())
+        self.agent.to(device)
         self.learner = Learner(self.agent, run.recipe)
         # An episode has one more frame than steps.
         capacity = min(run.recipe.capacity, 2 * max(manifest.planned_steps, manifest.steps))

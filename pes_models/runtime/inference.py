@@ -111,7 +111,7 @@ class Runtime:
 def open_runtime(
     policy_path: str | Path, backend: str = "auto", threads: int = 1, blind_slot: int | None = None
 ) -> Runtime:
-    """Verify and load a policy. `auto` is `cuda` where there is a GPU, and `onnx` elsewhere.
+    """Verify and load a policy. `auto` is `cuda` where a GPU works, and `onnx` elsewhere.
 
     `blind_slot`, numbered from 1, ignores its image and gives its mean over the training data.
     """
@@ -144,6 +144,6 @@ def _has_gpu() -> bool:
     """Spares machines without a GPU driver the import of torch."""
     if not any(path.exists() for path in _GPU_DEVICE_FILES):
         return False
-    from pes_models.networks.devices import training_device
+    from pes_models.networks.devices import gpu_obstacle
 
-    return training_device().type == "cuda"
+    return gpu_obstacle() is None

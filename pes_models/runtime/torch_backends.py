@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from pes_models.errors import InputError
+from pes_models.networks.devices import gpu_obstacle
 from pes_models.networks.policy import ControlStep, Policy
 from pes_models.runtime.step_inputs import blank_inputs, prediction_shape
 
@@ -33,8 +34,8 @@ class CudaBackend:
     """Replays one CUDA graph, with its inputs and its action passing through pinned memory."""
 
     def __init__(self, policy: Policy, blind_index: int | None) -> None:
-        if not torch.cuda.is_available():
-            raise InputError("The cuda backend needs a GPU, and PyTorch finds none. Use onnx.")
+        if obstacle := gpu_obstacle():
+            raise InputError(f"The cuda backend needs a GPU, and {obstacle}. Use onnx.")
         for encoder in policy.encoders:
             encoder.trunk = encoder.trunk.folded(torch.float32)
         # The graph holds only addresses, so whatever it touches must be kept alive here.

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pes_models.augment.appearance import SCENE, augmentations_named
-from pes_models.augment.scenery import Scenery
+from pes_models.augment.appearance import augmentations_named
+from pes_models.augment.scenery import SCENE, Scenery
 from pes_models.augment.translation import (
     keypoint_translations,
     random_translations,

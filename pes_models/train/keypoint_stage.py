@@ -63,7 +63,11 @@ class KeypointStage:
         self, learner: KeypointLearner, slots: Sequence[SlotFrames], checkpoint: Path, stage: str
     ) -> None:
         data = self.data
-        labels = data.states, data.actions, keyframes(data.demonstrations, data.reference_quaternion)
+        labels = (
+            data.states,
+            data.actions,
+            keyframes(data.demonstrations, data.reference_quaternion),
+        )
 
         def step(random: np.random.Generator) -> Tensor:
             frames = data.sample(random, BATCH, 1)

@@ -84,6 +84,7 @@ def train_policy(
     `anchor_data` holds the anchors' frames, where those are not from the demonstrations.
     """
     output = Output(out, POLICY, False, [dataset.path])
+    device = training_device(config.device)
     data = TrainingData(dataset, anchors, config, anchor_data)
     preset, seed = config.resolved_preset(), config.seed
     if not has_two_places(data.demonstrations):
@@ -91,7 +92,6 @@ def train_policy(
     steps = config.steps or preset.steps_for(len(data.training_frames))
     x, y, z, w = map(float, data.reference_quaternion)
     manifest = preset.manifest(data.setup, anchors.id, len(anchors), config.decoder, (x, y, z, w))
-    device = training_device(config.device)
     keep_freed_memory()
     with seeded(seed):
         policy = Policy(manifest)

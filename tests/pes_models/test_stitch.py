@@ -12,7 +12,7 @@ from pes_models.dataset.folder import open_dataset
 from pes_models.networks.devices import training_device
 from pes_models.networks.policy import load_policy
 from pes_models.runtime.inference import open_runtime
-from pes_models.train.frame_cache import FeatureExtractor, FrameCache
+from pes_models.train.frame_cache import FeatureExtractor
 from tests.support.synthetic import make_episode, make_policy, make_setup
 
 pytestmark = pytest.mark.slow
@@ -65,11 +65,10 @@ def test_a_stitched_encoder_can_be_donated_again_to_an_lstm(trained, tmp_path):
     frames = read_anchors(trained.anchors).frames
     images = np.stack([episodes[name].images["moved"][step] for name, step in frames])
     # Training saw the trunk's features in bfloat16, whose rounding depends on the processor.
-    encoder, camera = policy.encoders[1], policy.manifest.setup.cameras[1]
+    encoder = policy.encoders[1]
     extractor = FeatureExtractor(encoder.trunk, training_device())
-    cached = [FrameCache([episodes[one]], camera, extractor)[np.array([at])] for one, at in frames]
     with torch.no_grad():
-        as_trained = encoder.represent(encoder.find_keypoints(torch.cat(cached).float()))
+        as_trained = encoder.represent(encoder.find_keypoints(extractor(images).float()))
         outputs = encoder(torch.from_numpy(images))
     torch.testing.assert_close(as_trained, encoder.anchor_outputs, atol=1e-3, rtol=0)
     wanted = policy.decoder.anchor_inputs[1]

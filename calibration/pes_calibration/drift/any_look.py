@@ -10,17 +10,11 @@ from pes_calibration.drift.motion import Motion
 from pes_calibration.drift.outlines import Outlines
 from pes_calibration.drift.surfaces import Surfaces
 from pes_calibration.drift.viewpoint import AS_IN_TRAINING, MOST_HIDDEN, ViewCheck, Viewpoint
-from pes_models.config.manifest import EncoderSpec
 
 _MOST_REPAINTED = 0.03
 _BY_CHANCE = 0.25
 _RECOGNISED = 0.45
 _LEAST_PINNED = 0.3
-
-
-def survives_any_look(spec: EncoderSpec) -> bool:
-    """Whether the encoder was trained with the `scene` augmentation."""
-    return "scene" in spec.origin.get("augment", ())
 
 
 class AnyLookViewpoint(Viewpoint):

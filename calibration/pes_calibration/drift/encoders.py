@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from pes_calibration.drift.any_look import survives_any_look
 from pes_calibration.drift.reference import Reference
 from pes_models.config.manifest import Manifest, read_manifest, read_views
 from pes_models.errors import InputError
@@ -120,7 +119,7 @@ def _read_encoders(policy: Path) -> list[StoredEncoder]:
             policy,
             slot,
             spec.anchor_set,
-            Reference(view, any_look=survives_any_look(spec)),
+            Reference(view, any_look=spec.survives_any_look),
             holders=(manifest.id, str(spec.origin.get("stitched_from", manifest.id))),
             judged=slot in judged_slots(manifest),
         )

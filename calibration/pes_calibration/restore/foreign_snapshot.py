@@ -1,6 +1,5 @@
 """What a foreign policy's cameras saw in training, which only a snapshot in its folder tells."""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from pes_calibration.restore.snapshot import Snapshot
 from pes_calibration.restore.snapshot_folder import read_snapshot
 from pes_models.errors import InputError
 from pes_models.files.foreign_folders import SNAPSHOT_FOLDER
-from pes_models.foreign.description import read_foreign
+from pes_models.foreign.description import read_foreign, snapshot_command
 
 
 def foreign_snapshot(policy: Path) -> Snapshot:
@@ -19,10 +18,7 @@ def foreign_snapshot(policy: Path) -> Snapshot:
     description, folder = read_foreign(policy), policy / SNAPSHOT_FOLDER
     names = description.setup.camera_names
     if not folder.exists():
-        seen = ["--rig", "RIG"]
-        if description.robot:
-            seen = ["--task", description.task, "--cameras", ",".join(names)]
-        command = shlex.join(["pes", "snapshot", *seen, "--out", str(folder)])
+        command = snapshot_command(description.setup, policy)
         raise InputError(
             f"{policy} has no snapshot, which the camera monitor, restoration and a blind control "
             f"need. With the cameras as they were in training, run `{command}`."

@@ -35,6 +35,9 @@ def command(
     video: Annotated[Path | None, typer.Option(help="Film the first ten rollouts (.mp4).")] = None,
     seed: Seed = 0,
     workers: Workers = None,
+    backend: Annotated[
+        str, typer.Option(help="onnx, or with one worker by default: eager, cuda or auto.")
+    ] = "onnx",
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -58,6 +61,7 @@ def command(
             video=video,
             seed=seed,
             workers=workers,
+            backend=backend,
             force=force,
             progress=progress,
         )

@@ -6,7 +6,13 @@ import typer
 
 from perception_stitching.cli.options import Force, Json, Seed
 from perception_stitching.cli.output import show, working
-from perception_stitching.cli.trunk_options import Backbone, Overlays, Weights, augmentation_list
+from perception_stitching.cli.trunk_options import (
+    Backbone,
+    Device,
+    Overlays,
+    Weights,
+    augmentation_list,
+)
 from pes_models.config.backbones import DEFAULT_BACKBONE
 from pes_models.errors import InputError
 
@@ -41,6 +47,7 @@ def train(
         typer.Option(help="overlay, conv, both (A,B) or none.", show_default="the preset's"),
     ] = None,
     overlays: Overlays = None,
+    device: Device = "auto",
     seed: Seed = 0,
     force: Force = False,
     as_json: Json = False,
@@ -67,6 +74,7 @@ def train(
             finetune=finetune,
             augment=None if augment is None else augmentation_list(augment),
             overlays=overlays,
+            device=device,
             seed=seed,
             force=force,
             progress=progress,

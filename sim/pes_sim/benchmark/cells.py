@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from pes_models.augment.scenery import SCENE
 from pes_models.config.methods import with_method
 from pes_models.config.presets import Preset, find_preset
 from pes_models.errors import InputError, require_choice
@@ -136,9 +137,9 @@ def _preset(experiment: Experiment, row: dict[str, Any]) -> Preset:
 def _check_augmentations(preset: Preset) -> None:
     if preset.overlays and "overlay" not in preset.augment:
         raise InputError("The recipe's overlays need `augment: overlay`. Add that, or drop them.")
-    if preset.augment:
+    if set(preset.augment) - {SCENE}:
         # Imported here, so that other grids are checked without the wait for torch.
-        from pes_models.augment.appearance import SCENE, augmentations_named
+        from pes_models.augment.appearance import augmentations_named
 
         augmentations_named(preset.augment, preset.overlays, also=[SCENE])
 

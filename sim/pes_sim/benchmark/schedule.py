@@ -1,5 +1,6 @@
 """Runs a plan's steps as Ray tasks, always starting the earliest one whose inputs are there."""
 
+import math
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from ray.exceptions import RayError, RayTaskError
 
 from pes_models.progress import Progress
 from pes_sim.benchmark.folder import RunFolder
-from pes_sim.benchmark.jobs import Evaluate
+from pes_sim.benchmark.jobs import Evaluate, Train
 from pes_sim.benchmark.plan import Step
 from pes_sim.benchmark.view_repair import ViewRepair
 
@@ -34,11 +35,14 @@ def run_steps(
     while waiting or running:
         progress("Jobs", len(steps) - len(waiting) - len(running), len(steps))
         # Ray would not keep the grid's order, so it is given only what it can start at once.
-        room = (workers or max(1, int(ray.cluster_resources().get("CPU", 0)))) - len(running)
+        resources = ray.cluster_resources()
+        at_once = workers or max(1, int(resources.get("CPU", 0)))
+        room = at_once - len(running)
         ready = [step for step in waiting if run.stored.issuperset(step.inputs.values())]
         for step in ready[: max(room, 0)]:
             waiting.remove(step)
-            running[task.remote(step, run.path, repair)] = step
+            gpus = gpu_share(resources.get("GPU", 0), at_once) if isinstance(step.job, Train) else 0
+            running[task.options(num_gpus=gpus).remote(step, run.path, repair)] = step
         for finished in ray.wait(list(running), timeout=_LOOK_FOR_NODES_S)[0]:
             job = running.pop(finished).job
             try:
@@ -59,6 +63,11 @@ def run_steps(
                 run.save()
     progress("Jobs", len(steps), len(steps))
     return errors
+
+
+def gpu_share(gpus: float, at_once: int) -> float:
+    """What a training claims, so that those that run `at_once` spread over all the GPUs."""
+    return 1 / math.ceil(at_once / gpus) if gpus else 0
 
 
 def run_job(step: Step, run: Path, repair: ViewRepair) -> dict[str, Any]:

@@ -177,7 +177,8 @@ def _rollouts(
 ) -> tuple[World, list[Rollout]]:
     path = paths[job.policy.key]
     setup = read_manifest(path).setup
-    world, policy = _world(setup.task, job.cameras), open_runtime(path, blind_slot=job.blind_slot)
+    world = _world(setup.task, job.cameras)
+    policy = open_runtime(path, "onnx", blind_slot=job.blind_slot)
     restores = isinstance(job.policy, jobs.Restore)
     views = repair.open(path / _RESTORATION, setup.cameras) if restores else {}
     placements = (unseen_placement(job.placement_seed, index) for index in range(job.rollouts))

@@ -13,7 +13,6 @@ from perception_stitching.console.training.request import Request
 from pes_models.config.manifest import read_manifest
 from pes_models.dataset.folder import DatasetWriter, episode_paths, open_dataset
 from pes_models.errors import InputError
-from pes_models.train import loop
 from pes_ros.rig.loading import load_rig
 from tests.support.file_trees import hidden_in
 from tests.support.synthetic import make_dataset, make_episode, make_replay
@@ -58,7 +57,7 @@ def test_training_is_watched_across_a_reload_cancelled_and_done(
         if (stage, done) == ("Training", 7):
             raise SystemExit
 
-    monkeypatch.setattr(loop, "CHECKPOINT_PERIOD_S", 0.0)
+    monkeypatch.setattr("pes_models.train.steps.CHECKPOINT_PERIOD_S", 0.0)
     inputs = work / "<b>demos", work / "<b>demos-anchors.json"
     with pytest.raises(SystemExit):
         pes.train(*inputs, work / "policy", steps=12, progress=interrupt)

@@ -10,7 +10,7 @@ from pes_models.config.manifest import read_manifest
 from pes_models.dataset.folder import open_dataset
 from pes_models.errors import InputError
 from pes_models.runtime.inference import open_runtime
-from pes_models.train.frame_cache import FrameCache
+from pes_models.train.frame_cache import FrameCache, Preparation
 from pes_models.train.frames import SlotFrames
 from tests.support.synthetic import make_episode, make_policy, make_replay
 
@@ -46,15 +46,19 @@ def test_a_random_convolution_is_a_sigmoid_of_each_clips_own_kernel():
 def test_a_batch_is_shared_between_plain_and_augmented_copies_of_its_frames(tmp_path):
     episode = make_episode()
     camera, overlay = episode.setup.cameras[0], Augmentation("overlay", blue_folder(tmp_path))
-    plain, mixed = (FrameCache([episode], camera, None, augmentation=it) for it in (None, overlay))
+    plain, mixed = (
+        FrameCache([episode], camera, Preparation(augmentation=it)) for it in (None, overlay)
+    )
     frames = episode.images[camera.name].astype(int)
-    slot = SlotFrames(plain, [mixed], [episode], camera.name, None)
-    batch = slot.batch(np.array([[5, 6], [1, 2]]))
+    slot = SlotFrames([plain, mixed], [episode], camera.name, None)
+    batch, _ = slot.draw(np.array([[5, 6], [1, 2]]), np.random.default_rng(0))
     np.testing.assert_array_equal(batch[:2], frames[5:7])
     np.testing.assert_allclose(batch[2:], (frames[1:3] + np.array([0, 0, 200])) / 2, atol=0.5)
 
     cv2.imwrite(str(tmp_path / "more.png"), np.zeros((4, 4, 3), np.uint8))
-    again = FrameCache([episode], camera, None, augmentation=Augmentation("overlay", str(tmp_path)))
+    again = FrameCache(
+        [episode], camera, Preparation(augmentation=Augmentation("overlay", str(tmp_path)))
+    )
     assert again.paths != mixed.paths
 
 
@@ -77,9 +81,15 @@ def test_such_a_policy_runs_stitches_and_adapts(pes, tiny_policy, tmp_path, monk
 
 
 @pytest.mark.parametrize(
-    ("options", "kinds"), [("", ()), ("--augment none", ()), ("--augment conv", ("conv",))]
+    ("options", "kinds"),
+    [
+        ("", ("scene",)),
+        ("--preset paper", ()),
+        ("--augment none", ()),
+        ("--augment conv", ("conv",)),
+    ],
 )
-def test_a_policy_is_augmented_only_on_request(
+def test_the_named_augmentations_take_the_place_of_the_presets(
     pes, tiny_policy, tmp_path, monkeypatch, options, kinds
 ):
     def stop(demonstrations, anchors, out, config, **_):
@@ -108,7 +118,7 @@ def test_live_batch_norm_gives_training_the_features_that_the_robot_will_see(tmp
     ("options", "message"),
     [
         ("--backbone resnet-50", "Did you mean 'resnet50'?"),
-        ("--augment convolution", "Valid choices: overlay, conv."),
+        ("--augment convolution", "Valid choices: scene, overlay, conv."),
         ("--augment conv --overlays .", "needs `--augment overlay`"),
         ("--preset paper --live-batch-norm", "needs a frozen trunk"),
         ("--weights timm/resnet50.a1_in1k", "Pass --backbone resnet50"),

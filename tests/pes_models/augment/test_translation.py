@@ -9,7 +9,7 @@ from pes_models.augment.translation import (
 )
 from pes_models.networks.encoders import SpatialSoftmax
 from pes_models.networks.trunk import Trunk
-from pes_models.train.frame_cache import FeatureExtractor, FrameCache
+from pes_models.train.frame_cache import FeatureExtractor, FrameCache, Preparation
 from tests.support.synthetic import make_episode
 
 
@@ -31,7 +31,9 @@ def test_the_cache_says_by_how_much_it_moved_each_frame():
     episodes = [make_episode(seed=seed, steps=3) for seed in (0, 1)]
     extract = FeatureExtractor(Trunk(frozen=True), torch.device("cpu"))
     camera, frames = episodes[0].setup.cameras[0], np.arange(3, 6)
-    plain, cache = (FrameCache(episodes, camera, extract, translated=one) for one in (False, True))
+    plain, cache = (
+        FrameCache(episodes, camera, Preparation(extract, one)) for one in (False, True)
+    )
     pixels = (
         (cache.translations(frames) / keypoint_translations(np.ones(2), 4)).round().int().numpy()
     )

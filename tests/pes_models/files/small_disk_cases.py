@@ -202,7 +202,7 @@ def test_a_cache_that_cannot_be_written_is_named(pes, disk, tmp_path, monkeypatc
 @pytest.mark.parametrize("spoil", [fill, make_read_only])
 def test_training_needs_no_checkpoint(pes, disk, tmp_path, monkeypatch, caplog, spoil):
     monkeypatch.setenv("PES_CACHE", str(disk / str(spoil.__name__)))
-    monkeypatch.setattr("pes_models.train.loop.CHECKPOINT_PERIOD_S", 0)
+    monkeypatch.setattr("pes_models.train.steps.CHECKPOINT_PERIOD_S", 0)
     with_room = pes.json(*TRAIN, "--steps", 3, "--out", tmp_path / "first")
     spoil(disk)
     assert pes.json(*TRAIN, "--steps", 3, "--out", tmp_path / "second")["id"] == with_room["id"]

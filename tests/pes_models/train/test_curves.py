@@ -11,7 +11,7 @@ from perception_stitching import adapt, info, stitch, train
 from pes_models.config.curves import CURVES_FILE, CURVES_PICTURE, read_curves
 from pes_models.config.manifest import read_manifest
 from pes_models.errors import InputError
-from pes_models.train import curve_log, loop, validation
+from pes_models.train import curve_log, steps, validation
 from pes_models.train.learner import Learner
 from tests.support.synthetic import make_policy, make_replay, make_setup
 
@@ -75,7 +75,7 @@ def test_a_resumed_run_has_the_whole_curves(tiny, tmp_path, monkeypatch):
 
     monkeypatch.setattr(curve_log, "LOSS_POINTS", 3)
     train(*tiny, tmp_path / "whole", steps=12)
-    monkeypatch.setattr(loop, "CHECKPOINT_PERIOD_S", 0.0)
+    monkeypatch.setattr(steps, "CHECKPOINT_PERIOD_S", 0.0)
     with pytest.raises(SystemExit):
         train(*tiny, tmp_path / "resumed", steps=12, progress=die)
     assert train(*tiny, tmp_path / "resumed", steps=12)["resumed_at_step"] == 6

@@ -6,7 +6,7 @@ import torch
 
 from pes_models.dataset.folder import open_dataset
 from pes_models.networks.trunk import Trunk
-from pes_models.train.frame_cache import FeatureExtractor, FrameCache
+from pes_models.train.frame_cache import FeatureExtractor, FrameCache, Preparation
 from tests.support.synthetic import make_dataset, make_episode, make_setup
 
 CAMERA = make_setup().cameras[0]
@@ -23,7 +23,8 @@ def empty_cache(tmp_path, monkeypatch):
 def test_frames_are_the_same_whether_mapped_or_read(tmp_path, mapped_episodes):
     episodes = open_dataset(make_dataset(tmp_path / "data", episodes=3)).episodes
     images = np.concatenate([episode.images["front"] for episode in episodes])
-    cache = FrameCache(episodes, CAMERA, None, mapped_bytes=mapped_episodes * images.nbytes // 3)
+    mapped_bytes = mapped_episodes * images.nbytes // 3
+    cache = FrameCache(episodes, CAMERA, Preparation(), mapped_bytes=mapped_bytes)
     order = np.random.default_rng(0).permutation(24)
     np.testing.assert_array_equal(cache[order].numpy(), images[order])
 
@@ -34,13 +35,14 @@ def test_other_images_or_other_weights_never_get_stale_features():
     edited = replace(first, images=make_episode(seed=1).images)
     trunk, other_trunk = Trunk(frozen=True), Trunk(frozen=True)
     for episode, network in ((first, trunk), (edited, trunk), (first, other_trunk)):
-        cached = FrameCache([episode], CAMERA, FeatureExtractor(network, CPU))[np.arange(8)]
+        features = Preparation(FeatureExtractor(network, CPU))
+        cached = FrameCache([episode], CAMERA, features)[np.arange(8)]
         exact = network(torch.from_numpy(episode.images["front"]))
         assert (cached - exact).norm() < 0.02 * exact.norm()
 
 
 def test_features_are_computed_once_unless_their_file_is_cut_short():
-    episodes, extractor = [make_episode()], FeatureExtractor(Trunk(frozen=True), CPU)
+    episodes, extractor = [make_episode()], Preparation(FeatureExtractor(Trunk(frozen=True), CPU))
     cache = FrameCache(episodes, CAMERA, extractor)
     expected, path = cache[np.arange(8)], cache.paths[0]
     written = path.stat().st_mtime_ns

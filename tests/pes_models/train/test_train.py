@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import torch
 
-import pes_models.train.loop
 from perception_stitching.operations.train import train
 from pes_models.anchors.anchor_set import AnchorSet, build_anchors, read_anchors, write_anchors
 from pes_models.config.manifest import read_manifest
@@ -83,7 +82,7 @@ def test_an_interrupted_run_resumes_and_gives_the_same_policy(tiny, tmp_path, mo
 
     options = {"steps": 7, "seed": 3, **recipe}
     whole = train(*tiny, tmp_path / "whole", **options)
-    monkeypatch.setattr(pes_models.train.loop, "CHECKPOINT_PERIOD_S", 0.0)
+    monkeypatch.setattr("pes_models.train.steps.CHECKPOINT_PERIOD_S", 0.0)
     with pytest.raises(SystemExit):
         train(*tiny, tmp_path / "resumed", progress=die, **options)
     assert not (tmp_path / "resumed").exists()
@@ -93,6 +92,24 @@ def test_an_interrupted_run_resumes_and_gives_the_same_policy(tiny, tmp_path, mo
     assert resumed["id"] == whole["id"]
     first, second = read_manifest(tmp_path / "whole"), read_manifest(tmp_path / "other")
     assert all(first.checksums[name] != second.checksums[name] for name in first.files)
+
+
+@pytest.mark.parametrize("stage", ["Finding keypoints", "Fine-tuning"])
+def test_a_run_that_is_killed_before_the_decoder_learns_repeats_no_step(
+    tiny, tmp_path, monkeypatch, stage
+):
+    def die(*at):
+        if at[:2] == (stage, 3):
+            raise SystemExit
+
+    options, heard = {"steps": 25, "fine_tune": True}, []
+    whole = train(*tiny, tmp_path / "whole", **options)
+    monkeypatch.setattr("pes_models.train.steps.CHECKPOINT_PERIOD_S", 0.0)
+    with pytest.raises(SystemExit):
+        train(*tiny, tmp_path / "resumed", progress=die, **options)
+    resumed = train(*tiny, tmp_path / "resumed", progress=lambda *at: heard.append(at), **options)
+    assert next(at[:2] for at in heard if not at[0].startswith("Preparing")) == (stage, 3)
+    assert resumed["id"] == whole["id"]
 
 
 def test_the_paper_preset_trains_its_trunk_through_the_anchors():
@@ -194,6 +211,8 @@ def test_a_loss_that_is_not_finite_ends_training_at_once(tiny, tmp_path, monkeyp
         (("--preset", "paper"), "too small for this preset"),
         (("--decoder", "gru"), "mlp, lstm"),
         (("--steps", 0), "at least 1 step"),
+        (("--device", "gpu"), "auto, cpu, cuda, cuda:N"),
+        (("--device", "cuda:99"), "needs that GPU, and PyTorch finds"),
     ],
 )
 def test_bad_options_are_refused(trained, tmp_path, pes, options, cause):

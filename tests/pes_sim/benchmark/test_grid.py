@@ -159,3 +159,12 @@ def test_mistaken_arguments_are_refused(pes, tmp_path):
     assert "not a benchmark's folder" in refused("quick", out=tmp_path)
     with open_run(tmp_path / "run", grid_of({}), []):
         assert "Another benchmark is running" in refused("quick")
+
+
+@pytest.mark.parametrize(
+    ("gpus", "at_once", "share"), [(0, 8, 0), (4, 8, 0.5), (2, 5, 1 / 3), (4, 2, 1)]
+)
+def test_trainings_claim_so_much_of_a_gpu_that_they_fill_them_all(gpus, at_once, share):
+    from pes_sim.benchmark.schedule import gpu_share
+
+    assert gpu_share(gpus, at_once) == share

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from pes_calibration.drift.any_look import survives_any_look
 from pes_calibration.drift.relocated import snapshot_view
 from pes_calibration.restore.foreign_snapshot import foreign_snapshot
 from pes_calibration.restore.restoration_file import read_restoration
@@ -26,7 +25,7 @@ def policy_watch(policy: Path, cameras: Sequence[str], rig: Rig) -> RestoredWatc
     """A watch of the rig's `cameras`, one for each slot, which holds each to its own encoder."""
     mounts = {camera.name: camera.mount for camera in rig.cameras}
     encoders = () if is_foreign(policy) else read_manifest(policy).encoders
-    any_look = [survives_any_look(spec) for spec in encoders]
+    any_look = [spec.survives_any_look for spec in encoders]
     return RestoredWatch(cameras, _trained_views(policy, cameras, rig), mounts, any_look)
 
 
