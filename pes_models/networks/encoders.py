@@ -81,11 +81,9 @@ class Encoder(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         return self.represent(self.keypoints(self.trunk(images)))
 
-    def find_keypoints(self, frames: Tensor) -> Tensor:
-        """The rest of the way from images (4 axes), features (3) or the keypoints themselves."""
-        if frames.ndim == 4:
-            frames = self.trunk(frames)
-        return self.keypoints(frames) if frames.ndim == 3 else frames
+    def find_keypoints(self, cached: Tensor) -> Tensor:
+        """Keypoints from the frame cache's content: a frozen trunk's features, or else images."""
+        return self.keypoints(cached if self.trunk.frozen else self.trunk(cached))
 
     def represent(self, keypoints: Tensor) -> Tensor:
         return self.alignment(self.interface(keypoints))

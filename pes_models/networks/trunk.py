@@ -82,10 +82,10 @@ class Trunk(nn.Module):
     def train(self, mode: bool = True) -> "Trunk":
         return super().train(mode and not self._pretrained)
 
-    def thaw(self) -> None:
-        """Let a frozen trunk learn. Its BatchNorm statistics stay, so it is stored as it was."""
-        self.frozen = False
-        self.requires_grad_(True)
+    def freeze(self, frozen: bool) -> None:
+        """Let a pretrained trunk learn, or stop it. Its BatchNorm statistics stay either way."""
+        self.frozen = frozen
+        self.requires_grad_(not frozen)
 
     def normalise_by(self, statistics: Statistics) -> None:
         for module in self.modules():

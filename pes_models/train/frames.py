@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 import torch
@@ -15,7 +14,6 @@ from pes_models.augment.translation import (
     keypoint_translations,
     random_translations,
     translate_images,
-    undo_translation,
 )
 from pes_models.config.presets import Preset
 from pes_models.dataset.episode import Episode
@@ -29,21 +27,9 @@ from pes_models.train.frame_cache import MAPPED_BYTES, FeatureExtractor, FrameCa
 CHUNK_FRAMES = 64
 
 
-class Slot(Protocol):
-    """One slot's frames by their numbers, in any form that `Encoder.find_keypoints` takes."""
-
-    def draw(
-        self, windows: np.ndarray, random: np.random.Generator
-    ) -> tuple[Tensor, Tensor | None]:
-        """A batch (B * T, ...) for numbers (B, T), and its translations in keypoint units."""
-
-    def as_recorded(self, frames: np.ndarray) -> Tensor:
-        """Frames (N, ...) for numbers (N,), as a running policy sees them."""
-
-
 @dataclass(frozen=True)
 class SlotFrames:
-    """A `Slot` from the cache. Each of the `copies` gives an equal share of a batch.
+    """One slot's cached frames, by their numbers. Each of the `copies` gives an equal share of a batch.
 
     All copies of a frame have the same random translation. A trunk that learns has images cached,
     which are translated anew for each batch if `live_side`, its side in cells, is set.
@@ -62,7 +48,10 @@ class SlotFrames:
     def draw(
         self, windows: np.ndarray, random: np.random.Generator
     ) -> tuple[Tensor, Tensor | None]:
-        batch = _shared_out(self.copies, windows)
+        """A batch (B * T, ...) for numbers (B, T), and its translations in keypoint units."""
+        shares = zip(self.copies, np.array_split(windows, len(self.copies)), strict=True)
+        parts = [copy[share.ravel()] for copy, share in shares if share.size]
+        batch = torch.cat(parts) if parts[1:] else parts[0]
         if self.live_side is None:
             return batch, self.copies[0].translations(windows.ravel())
         pixels = random_translations(random, windows.size)
@@ -70,6 +59,7 @@ class SlotFrames:
         return torch.from_numpy(images), keypoint_translations(pixels, self.live_side)
 
     def as_recorded(self, frames: np.ndarray) -> Tensor:
+        """Frames (N, ...) for numbers (N,), as a running policy sees them."""
         starts = np.cumsum([0, *map(len, self.episodes)])
         numbers = np.searchsorted(starts, frames, side="right") - 1
         found = torch.empty((len(frames), *self.copies[0].shape), dtype=self.copies[0].dtype)
@@ -78,28 +68,6 @@ class SlotFrames:
             images = self.episodes[number].images[self.camera][frames[rows] - starts[number]]
             found[rows] = (self.extractor or torch.from_numpy)(images)
         return found
-
-
-class FixedKeypoints:
-    """A `Slot` whose encoder has learnt its keypoints. It holds those of all its frames."""
-
-    def __init__(self, encoder: Encoder, slot: SlotFrames) -> None:
-        self._encoder, self._slot = encoder, slot
-        frames = np.arange(sum(map(len, slot.episodes)))
-        chunks = np.split(frames, range(CHUNK_FRAMES, len(frames), CHUNK_FRAMES))
-        self._copies = [
-            undo_translation(
-                torch.cat([keypoints_of(encoder, cache[chunk]) for chunk in chunks]),
-                cache.translations(frames),
-            )
-            for cache in slot.copies
-        ]
-
-    def draw(self, windows: np.ndarray, random: np.random.Generator) -> tuple[Tensor, None]:
-        return _shared_out(self._copies, windows), None
-
-    def as_recorded(self, frames: np.ndarray) -> Tensor:
-        return keypoints_of(self._encoder, self._slot.as_recorded(frames))
 
 
 @torch.no_grad()
@@ -135,10 +103,3 @@ def open_frames(
         live_side = side if preset.shifted and not frozen else None
         slots.append(SlotFrames(copies, data.episodes, camera.name, extractor, live_side))
     return slots
-
-
-def _shared_out(copies: Sequence[FrameCache | Tensor], windows: np.ndarray) -> Tensor:
-    if len(copies) == 1:
-        return copies[0][windows.ravel()]
-    shares = zip(copies, np.array_split(windows, len(copies)), strict=True)
-    return torch.cat([copy[share.ravel()] for copy, share in shares if share.size])

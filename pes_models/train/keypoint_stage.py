@@ -1,4 +1,4 @@
-"""Trains every slot's keypoints, and fixes them, so that the decoder learns from a small table."""
+"""Trains every slot's keypoints before the decoder, and fine-tunes its trunk if that is asked."""
 
 import math
 from collections.abc import Sequence
@@ -15,12 +15,12 @@ from pes_models.networks.devices import seeded
 from pes_models.networks.policy import Policy
 from pes_models.progress import Progress
 from pes_models.train.data import TrainingData
-from pes_models.train.frames import FixedKeypoints, SlotFrames, open_frames
+from pes_models.train.frames import SlotFrames, open_frames
 from pes_models.train.keyframes import keyframes
 from pes_models.train.keypoint_learner import BATCH, KeypointLearner, Probes
 from pes_models.train.steps import resume, take_steps
 
-TUNING_SHARE = 1 / 8
+TUNING_SHARE = 1 / 12
 """A trunk is tuned for this share of the steps. Each costs a hundred times a frozen trunk's."""
 
 
@@ -39,25 +39,25 @@ class KeypointStage:
     def checkpoints(self) -> list[Path]:
         return [self.checkpoint.with_stem(f"{self.checkpoint.stem}-{part}") for part in "ab"]
 
-    def run(self, slots: Sequence[SlotFrames], steps: int) -> list[FixedKeypoints]:
+    def run(self, slots: Sequence[SlotFrames], steps: int) -> Sequence[SlotFrames]:
+        """Returns the frames to go on with, which are new ones if the trunks have changed."""
         policy, (first, second) = self.policy, self.checkpoints
         with seeded(self.seed):
             probes = nn.ModuleList(Probes(spec.keypoints) for spec in policy.manifest.encoders)
         learner = KeypointLearner(policy, probes, self.preset, steps)
         self._learn(learner, slots, first, "Finding keypoints")
-        if self.preset.trunk_rate:
-            # Only now, as the gradients of untaught maps would spoil the pretrained features.
-            for encoder in policy.encoders:
-                encoder.trunk.thaw()
-            slots = open_frames(policy, self.data, self.preset, self.progress)
-            learner = KeypointLearner(policy, probes, self.preset, math.ceil(TUNING_SHARE * steps))
-            self._learn(learner, slots, second, "Fine-tuning")
-        fixed = []
-        for encoder, slot in zip(policy.encoders, slots, strict=True):
-            encoder.trunk.requires_grad_(False)
-            encoder.keypoints.requires_grad_(False)
-            fixed.append(FixedKeypoints(encoder, slot))
-        return fixed
+        if not self.preset.trunk_rate:
+            return slots
+        # Only now, as the gradients of untaught maps would spoil the pretrained features.
+        learner_steps, images = math.ceil(TUNING_SHARE * steps), self._frames(frozen=False)
+        learner = KeypointLearner(policy, probes, self.preset, learner_steps)
+        self._learn(learner, images, second, "Fine-tuning")
+        return self._frames(frozen=True)
+
+    def _frames(self, frozen: bool) -> list[SlotFrames]:
+        for encoder in self.policy.encoders:
+            encoder.trunk.freeze(frozen)
+        return open_frames(self.policy, self.data, self.preset, self.progress)
 
     def _learn(
         self, learner: KeypointLearner, slots: Sequence[SlotFrames], checkpoint: Path, stage: str

@@ -24,7 +24,7 @@ class Learner:
     """The losses and the optimizer that train a policy, which is already on its device.
 
     Args:
-        anchors: For each slot, the anchors as `Slot.as_recorded` gives them.
+        anchors: For each slot, the anchors as `SlotFrames.as_recorded` gives them.
         dtype: The precision of trunk and keypoint maps. By default, the device's fastest.
     """
 
@@ -139,7 +139,7 @@ class Learner:
         with torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16):
             if self.done % self.preset.anchor_period:
                 return encoder.find_keypoints(frames), self._anchor_keypoints[index]
-            if frames.is_floating_point():
+            if encoder.trunk.frozen:
                 batch, anchors = encoder.find_keypoints(frames), encoder.find_keypoints(anchors)
             else:
                 # One pass, so that BatchNorm treats both alike.
@@ -150,8 +150,7 @@ class Learner:
 
     def _ready(self, frames: Tensor) -> Tensor:
         frames = frames.to(self.device)
-        are_features = frames.ndim == 3
-        return frames.to(self.dtype) if are_features else frames
+        return frames.to(self.dtype) if frames.is_floating_point() else frames
 
 
 def one_cycle(done: int, steps: int) -> float:

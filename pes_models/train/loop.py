@@ -33,8 +33,8 @@ from pes_models.progress import Progress, silent
 from pes_models.system import keep_freed_memory
 from pes_models.train.curve_log import CurveLog, OnCurve
 from pes_models.train.data import TrainingData
-from pes_models.train.finalize import store_anchors
-from pes_models.train.frames import Slot, SlotFrames, open_frames
+from pes_models.train.finalize import finalize
+from pes_models.train.frames import SlotFrames, open_frames
 from pes_models.train.keypoint_stage import KeypointStage
 from pes_models.train.landmarks import has_two_places
 from pes_models.train.learner import Learner
@@ -108,14 +108,14 @@ def train_policy(
     name = hashlib.sha256(repr(run).encode()).hexdigest()[:32]
     checkpoint = cache_folder("checkpoints") / f"{name}.safetensors"
     stage = KeypointStage(policy, data, preset, seed, checkpoint, progress)
-    slots: Sequence[Slot] = stage.run(cached, steps) if preset.keypoints_first else cached
+    slots = stage.run(cached, steps) if preset.keypoints_first else cached
     shown = [slot.as_recorded(data.anchor_frames) for slot in slots]
     learner = Learner(policy, preset, shown, steps)
     validation, log = Validation(policy, data, slots, shown), CurveLog(steps, on_curve)
     resumed_at_step, loss = _learn(
         learner, data, slots, seed, checkpoint, validation, log, progress
     )
-    store_anchors(policy.eval(), slots, shown, sample)
+    fitted_motion_error = finalize(policy.eval(), data, slots, shown, sample)
     action_error, motion_error = validation.final()
     origin = {
         "made_by": "train",
@@ -137,6 +137,7 @@ def train_policy(
         "overlays": overlays_label(preset.augment, preset.overlays),
         "action_error": action_error,
         "motion_error": motion_error,
+        "fitted_motion_error": fitted_motion_error,
     } | ({"fine_tuned": True} if preset.trunk_rate else {})
     slot_specs = zip(manifest.encoders, data.setup.cameras, data.recorded_cameras, strict=True)
     policy.manifest = replace(
@@ -191,7 +192,7 @@ def _standardise(
 def _learn(
     learner: Learner,
     data: TrainingData,
-    slots: Sequence[Slot],
+    slots: Sequence[SlotFrames],
     seed: int,
     checkpoint: Path,
     validation: Validation,

@@ -11,7 +11,7 @@ from torch import Tensor
 from pes_models.dataset.action_errors import mean_errors, motion_error
 from pes_models.networks.policy import Policy
 from pes_models.train.data import TrainingData
-from pes_models.train.frames import Slot, keypoints_of
+from pes_models.train.frames import SlotFrames, keypoints_of
 
 POINTS = 20
 WATCHED_FRAMES = 2048
@@ -27,7 +27,7 @@ class Validation:
     """Measures a policy. That changes nothing in it, and draws no random number."""
 
     def __init__(
-        self, policy: Policy, data: TrainingData, slots: Sequence[Slot], anchors: Sequence[Tensor]
+        self, policy: Policy, data: TrainingData, slots: Sequence[SlotFrames], anchors: Sequence[Tensor]
     ) -> None:
         self._policy, self._data, self._slots, self._anchors = policy, data, slots, anchors
         lengths = np.cumsum([*map(len, data.held_out)])
