@@ -88,9 +88,8 @@ def adapt_policy(
             "seed": seed,
             **{key: manifest.decoder.origin.get(key) for key in ("preset", "method")},
         }
-        scenery = None
-        if specs[index].survives_any_look:
-            scenery, origin["augment"] = Scenery.of(replays, camera.name), [SCENE]
+        if restyles := specs[index].survives_any_look:
+            origin["augment"] = [SCENE]
         recorded_as = specs[index].origin.get(RECORDED_AS)
         if recorded_as and framing_of(camera) == framing_of(manifest.setup.cameras[index]):
             origin[RECORDED_AS] = recorded_as
@@ -102,6 +101,7 @@ def adapt_policy(
         )
         clips = [one.images[camera.name][kept] for one, kept in zip(replays, steps, strict=True)]
         images, stage = np.concatenate(clips), f"Preparing {camera.name}"
+        scenery = Scenery(images) if restyles else None
         features = TranslatedFeatures(images, encoder.trunk, random, progress, stage, scenery)
         if not frozen:
             encoder.keypoints.standardise(features.sample())

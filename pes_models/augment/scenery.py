@@ -39,6 +39,7 @@ class Scenery:
     kind = SCENE
 
     def __init__(self, samples: np.ndarray) -> None:
+        samples = samples[:: -(-len(samples) // _SAMPLES)]
         self.key = hashlib.sha256(samples.tobytes() + bytes([VERSION])).hexdigest()
         self._plate, self._ambiguous = _commonest(samples)
         self._grey = cv2.cvtColor(self._plate, cv2.COLOR_RGB2GRAY)

@@ -27,7 +27,11 @@ class Validation:
     """Measures a policy. That changes nothing in it, and draws no random number."""
 
     def __init__(
-        self, policy: Policy, data: TrainingData, slots: Sequence[SlotFrames], anchors: Sequence[Tensor]
+        self,
+        policy: Policy,
+        data: TrainingData,
+        slots: Sequence[SlotFrames],
+        anchors: Sequence[Tensor],
     ) -> None:
         self._policy, self._data, self._slots, self._anchors = policy, data, slots, anchors
         lengths = np.cumsum([*map(len, data.held_out)])

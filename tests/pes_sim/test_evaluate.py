@@ -7,6 +7,8 @@ import pytest
 from perception_stitching.operations.evaluate import evaluate
 from pes_models.errors import InputError
 from pes_models.files.video import video_writer
+from pes_models.robot.preprocess import Camera
+from pes_models.runtime.inference import open_runtime
 from pes_sim.evaluate import rollout
 from pes_sim.experts import expert_command
 from pes_sim.tasks import TASKS
@@ -147,3 +149,34 @@ def test_a_foreign_policy_is_run_at_its_own_rate_and_size_and_late(pes, tmp_path
     report = evaluate(tmp_path, episodes=1, delay_s=0.8, model=model)
     assert report["stalls"]
     assert "ran out" in next(iter(report["stopped"]))
+
+
+def test_steps_within_a_chunk_are_not_drawn_and_the_arm_moves_as_if_they_were(
+    world, tmp_path, monkeypatch
+):
+    runtime = open_runtime(make_policy(tmp_path, world.setup, decoder="chunk"))
+    monkeypatch.setattr(world, "horizon", 20)
+    prepare, drawn = Camera.prepare, []
+    monkeypatch.setattr(Camera, "prepare", lambda *args: drawn.append(1) or prepare(*args))
+    rollout(world, runtime, 1)
+    end, lazily = world.pose().as_array(), len(drawn)
+    runtime.reset()
+    rollout(world, ScriptedPolicy(runtime.act), 1)
+    np.testing.assert_array_equal(world.pose().as_array(), end)
+    assert (lazily, len(drawn) - lazily) == (2 * 3, 2 * 20)
+
+
+@pytest.mark.usefixtures("short_rollouts")
+def test_the_backend_is_onnx_whatever_the_machine_unless_another_is_named(pes, policy, monkeypatch):
+    opened = []
+
+    def watched(*args, **options):
+        opened.append((runtime := open_runtime(*args, **options)).backend)
+        return runtime
+
+    monkeypatch.setattr("perception_stitching.operations.evaluate.open_runtime", watched)
+    monkeypatch.setattr("pes_models.runtime.inference._has_gpu", lambda: True)
+    pes.json("eval", policy, "--episodes", 1)
+    pes.json("eval", policy, "--episodes", 16, "--backend", "eager")
+    assert opened == ["onnx", "eager"]
+    assert "onnx, eager, cuda" in pes.refused("eval", policy, "--backend", "gpu")

@@ -71,7 +71,7 @@ def test_an_encoder_is_at_no_distance_from_itself_and_a_missing_sheet_is_told(
 @pytest.mark.parametrize("interface", REPRESENTATIONS)
 def test_a_keypoint_is_placed_on_its_cell_and_counts_only_if_it_moves(trained, interface):
     encoder = Encoder(replace(read_manifest(trained.base).encoders[0], interface=interface), 84)
-    cells = torch.zeros(2, 32, dtype=torch.long)
+    cells = torch.zeros(2, encoder.keypoints.maps.out_features, dtype=torch.long)
     cells[1, 5] = 3 * 11 + 10
     found = probe(encoder, [encoder.keypoints.grid[cells].flatten(1)], 84)
     np.testing.assert_allclose(found.pixels[0][1, 5], (80, 24), atol=1e-4)
