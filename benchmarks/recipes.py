@@ -67,7 +67,7 @@ def outcome(run, condition, rollouts):
     return {
         "successes": run.roll_out(policy, rollouts, cameras=cameras)["successes"],
         "verdict": checked["verdict"],
-        **{key: round(checked[key], 3) for key in ("motion_error", "gripper_error")},
+        **{key: round(checked[key], 3) for key in ("motion_error", "ok_motion_error")},
     }
 
 

@@ -9,7 +9,7 @@ from pes_models.dataset.folder import open_dataset
 from pes_models.dataset.reframing import reframed
 from pes_models.errors import InputError
 from pes_models.evaluation.check_record import record_verdict
-from pes_models.evaluation.verdict import judge, judging_episodes
+from pes_models.evaluation.verdict import judge, judging_episodes, motion_limits
 from pes_models.progress import Progress, silent
 from pes_models.robot.slots import assign_cameras
 
@@ -38,7 +38,8 @@ def check(
     loaded = offline_policy(manifest, read_weights(Path(policy), manifest))
     figures = measure_policy(loaded, episodes, cameras, progress)
     held_out_episodes = len(episodes) if held_out else 0
-    verdict, reasons = judge(figures, held_out_episodes)
+    limits = motion_limits(manifest)
+    verdict, reasons = judge(figures, held_out_episodes, limits)
     not_kept = None
     try:
         record_verdict(Path(policy), manifest, verdict, Path(dataset))
@@ -50,6 +51,8 @@ def check(
         "reasons": reasons,
         "action_error": figures.action_error,
         "motion_error": figures.motion_error,
+        "ok_motion_error": limits[0],
+        "bad_motion_error": limits[1],
         "gripper_error": figures.gripper_error,
         "agreement": figures.agreement,
         "slots": [

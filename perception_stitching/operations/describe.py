@@ -52,8 +52,8 @@ def describe(
     text = yaml.safe_dump(values, sort_keys=False, default_flow_style=None, allow_unicode=True)
     output.write(_HEADER + text)
     cameras = tuple(Camera(camera["name"]) for camera in values["cameras"])
-    simulated = {key: values.get(key) for key in ("robot", "render_quality")}
-    setup = Setup(values.get("task", ""), cameras, **simulated)
+    robot, quality = values.get("robot"), values.get("render_quality")
+    setup = Setup(values["task"], cameras, robot=robot, render_quality=quality)
     server = [lerobot_server.__file__, str(folder.absolute()), "--port", str(port)]
     return {
         "path": str(out),

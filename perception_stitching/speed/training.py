@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
 from perception_stitching.speed.inference import random_policy
 from perception_stitching.speed.timing import seconds
@@ -18,11 +17,11 @@ from pes_models.robot.actions import ACTION_SIZE
 from pes_models.robot.preprocess import STATE_SIZE
 from pes_models.train.frame_cache import FeatureExtractor, FrameCache, Preparation
 from pes_models.train.keyframes import KEYFRAME_SIZE
-from pes_models.train.keypoint_learner import BATCH, KeypointLearner, Probes
+from pes_models.train.keypoint_learner import BATCH, KeypointLearner
 from pes_models.train.learner import Learner
+from pes_models.train.probes import ProbeLabels, Probes
 
 _CPU = torch.device("cpu")
-_STEPS = 32
 
 
 def paper_step(device: torch.device, plain: bool) -> Callable[[], float]:
@@ -50,26 +49,25 @@ def measure_training(episodes: Sequence[Episode], rounds: int) -> dict[str, Any]
             preparation = Preparation(FeatureExtractor(encoder.trunk, _CPU), True, scenery)
             caches.append(FrameCache(episodes, camera, preparation))
 
-    probes = nn.ModuleList(Probes(preset.keypoints) for _ in policy.encoders)
-    first = KeypointLearner(policy, probes, preset, 1000)
-    anchors, keypoints = (
-        list(torch.rand(len(probes), count, 2 * preset.keypoints))
-        for count in (DEFAULT_COUNT, preset.batch)
-    )
-    second = Learner(policy, preset, anchors, 1000)
+    def batch(count: int) -> tuple[list[torch.Tensor], ProbeLabels]:
+        chosen, (states, actions) = random.integers(frames, size=count), _labels(count)
+        labels = ProbeLabels(states[:, 0], actions[:, 0], torch.rand(count, KEYFRAME_SIZE))
+        return [cache[chosen] for cache in caches], labels
 
     def ours() -> None:
-        for _ in range(_STEPS):
-            batch = random.integers(frames, size=BATCH)
-            states, actions = (one[:, 0] for one in _labels(BATCH))
-            drawn = [(cache[batch], cache.translations(batch)) for cache in caches]
-            first.step(drawn, states, actions, torch.rand(BATCH, KEYFRAME_SIZE))
-            second.step(keypoints, *_labels(preset.batch))
+        for _ in range(count):
+            features, labels = batch(BATCH)
+            first.step([(one, None) for one in features], labels)
+            features, labels = batch(preset.batch)
+            second.step(features, *_labels(preset.batch), probed=labels)
 
-    features_s, baseline = seconds(extract) / frames, paper_step(_CPU, True)
+    features_s, probes = seconds(extract) / frames, Probes(policy)
+    first = KeypointLearner(policy, probes, preset, 1000)
+    second = Learner(policy, preset, batch(DEFAULT_COUNT)[0], 1000, probes=probes)
+    count, baseline = 2 * preset.anchor_period, paper_step(_CPU, True)
     ours()
     baseline()
-    turns_s = [(seconds(ours) / _STEPS, seconds(baseline)) for _ in range(rounds)]
+    turns_s = [(seconds(ours) / count, seconds(baseline)) for _ in range(rounds)]
     step_s, paper_s = map(statistics.median, zip(*turns_s, strict=True))
     sample_s = step_s / preset.batch + features_s / preset.passes
     paper_sample_s = paper_s / PRESETS["paper"].batch

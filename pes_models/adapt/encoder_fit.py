@@ -60,8 +60,8 @@ def fit_encoder(
     with torch.no_grad():
         centre = keypoints(features.sample().float()).mean(dim=0)
         wanted_actions = _expected_actions(decoder, examples.encodings, examples.states)
-    parameters = [one for one in keypoints.parameters() if one is not keypoints.maps.bias]
-    parameters += [embed.weight, embed.bias]
+    every = [*keypoints.parameters(), *embed.parameters()]
+    parameters = [one for one in every if one is not keypoints.maps.bias]
     optimizer = torch.optim.Adam([value.requires_grad_() for value in parameters], fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimizer, RATE, steps, pct_start=0.1, cycle_momentum=False

@@ -33,6 +33,8 @@ RECORDED_AS = "recorded_as"
 """In an encoder's `origin`, its data's own `size` and `crop`, if training chose others."""
 MOVED_TO = "moved_to"
 """In an encoder's `origin`, the view to which a running simulator had moved its camera."""
+OWN_ERROR = "fitted_motion_error"
+"""In a decoder's `origin`, the motion error that training left in its own demonstrations."""
 
 RepresentationName = Literal["cosine", "absolute", "linear_sum", "non_linear_sum"]
 _Width = Annotated[int, Field(gt=0, le=MAX_LAYER_WIDTH)]

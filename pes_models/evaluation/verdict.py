@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from pes_models.config.manifest import Manifest
+from pes_models.config.manifest import OWN_ERROR, Manifest
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.exclusion import EXCLUSION_REASONS, exclusion_reason
 from pes_models.dataset.folder import Dataset
@@ -18,6 +18,9 @@ MIN_EPISODES = 3
 OK_MOTION_ERROR = 0.33
 BAD_MOTION_ERROR = 0.4
 OK_GRIPPER_ERROR = 0.15
+OK_LOSS, BAD_LOSS = 0.2, 0.3
+"""Of the way from the original policy's own error to 1, which is that of a constant action."""
+MAX_OWN_ERROR = 0.7
 
 
 @dataclass(frozen=True)
@@ -75,14 +78,30 @@ def judging_episodes(manifest: Manifest, dataset: Dataset) -> tuple[list[Episode
     return (held_out or usable)[:MAX_EPISODES], bool(held_out)
 
 
-def judge(figures: CheckMetrics, held_out_episodes: int) -> tuple[Verdict, list[str]]:
-    """The verdict, and every reason why it is not `ok`."""
+def motion_limits(manifest: Manifest) -> tuple[float, float]:
+    """The motion errors up to which a policy is ok, and beyond which it is bad.
+
+    No policy predicts a person's tremor, so they rise with the error that its decoder's training
+    left. That is measured on the training frames: a policy that lacks data does well on those, and
+    so gets no allowance.
+    """
+    own = min(manifest.decoder.origin.get(OWN_ERROR) or 0.0, MAX_OWN_ERROR)
+    return (
+        max(OK_MOTION_ERROR, own + OK_LOSS * (1 - own)),
+        max(BAD_MOTION_ERROR, own + BAD_LOSS * (1 - own)),
+    )
+
+
+def judge(
+    figures: CheckMetrics, held_out_episodes: int, limits: tuple[float, float]
+) -> tuple[Verdict, list[str]]:
+    """The verdict, and every reason why it is not `ok`. `limits` are from `motion_limits`."""
     if not math.isfinite(figures.motion_error + figures.gripper_error):
         return "bad", ["The policy's actions are not finite. Train it again."]
-    reasons = []
-    if figures.motion_error > OK_MOTION_ERROR:
+    reasons, (ok_error, bad_error) = [], limits
+    if figures.motion_error > ok_error:
         reasons.append(
-            f"The motion error is {figures.motion_error:.2f}, over {OK_MOTION_ERROR}. If a camera "
+            f"The motion error is {figures.motion_error:.2f}, over {ok_error:.2f}. If a camera "
             "changed, run `pes adapt`, with more replays if you already have."
         )
     if figures.gripper_error > OK_GRIPPER_ERROR:
@@ -95,6 +114,6 @@ def judge(figures: CheckMetrics, held_out_episodes: int) -> tuple[Verdict, list[
             else "No episode is held out from the policy's fitting, so the figures flatter it. "
             f"Replay or record at least {MIN_EPISODES} that it did not learn from."
         )
-    if figures.motion_error > BAD_MOTION_ERROR:
+    if figures.motion_error > bad_error:
         return "bad", reasons
     return ("doubtful" if reasons else "ok"), reasons

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+import torch
 
 from pes_models.anchors.anchor_set import AnchorSet, check_anchors
 from pes_models.config.manifest import ChunkSpec
@@ -20,7 +21,9 @@ from pes_models.dataset.split import split_episodes
 from pes_models.errors import InputError, require_choice
 from pes_models.robot.preprocess import state_vector
 from pes_models.train.chunk_labels import ChunkLabels
+from pes_models.train.keyframes import keyframes
 from pes_models.train.landmarks import landmarks, unit_landmarks
+from pes_models.train.probes import ProbeLabels
 
 MAX_CORRECTION_WEIGHT = 4.0
 """Corrections get half of each batch, as in IWR, unless they are so few as to be memorised."""
@@ -118,6 +121,15 @@ class TrainingData:
         ]
         finished = np.concatenate([one[::-1] for one in last_runs])[self.training_frames]
         return ChunkLabels(self.demonstrations, self.training_frames, self._episode_ends, finished)
+
+    def probe_labels(self, frames: np.ndarray) -> ProbeLabels:
+        """What the probes learn at frame numbers (N,)."""
+        labels = self.states, self.actions, self._keyframes
+        return ProbeLabels(*(torch.from_numpy(one[frames]) for one in labels))
+
+    @cached_property
+    def _keyframes(self) -> np.ndarray:
+        return keyframes(self.demonstrations, self.reference_quaternion)
 
     def landmark_similarities(self, frames: np.ndarray) -> np.ndarray:
         """The landmarks' similarities (N, anchors) for frame numbers (N,). See landmarks.py."""

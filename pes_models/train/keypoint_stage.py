@@ -6,18 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from pes_models.config.presets import Preset
 from pes_models.networks.checkpoint_file import write_checkpoint
-from pes_models.networks.devices import seeded
 from pes_models.networks.policy import Policy
 from pes_models.progress import Progress
 from pes_models.train.data import TrainingData
 from pes_models.train.frames import SlotFrames, open_frames
-from pes_models.train.keyframes import keyframes
-from pes_models.train.keypoint_learner import BATCH, KeypointLearner, Probes
+from pes_models.train.keypoint_learner import BATCH, KeypointLearner
+from pes_models.train.probes import Probes
 from pes_models.train.steps import resume, take_steps
 
 TUNING_SHARE = 1 / 12
@@ -39,11 +37,9 @@ class KeypointStage:
     def checkpoints(self) -> list[Path]:
         return [self.checkpoint.with_stem(f"{self.checkpoint.stem}-{part}") for part in "ab"]
 
-    def run(self, slots: Sequence[SlotFrames], steps: int) -> Sequence[SlotFrames]:
+    def run(self, slots: Sequence[SlotFrames], probes: Probes, steps: int) -> Sequence[SlotFrames]:
         """Returns the frames to go on with, which are new ones if the trunks have changed."""
         policy, (first, second) = self.policy, self.checkpoints
-        with seeded(self.seed):
-            probes = nn.ModuleList(Probes(spec.keypoints) for spec in policy.manifest.encoders)
         learner = KeypointLearner(policy, probes, self.preset, steps)
         self._learn(learner, slots, first, "Finding keypoints")
         if not self.preset.trunk_rate:
@@ -62,17 +58,10 @@ class KeypointStage:
     def _learn(
         self, learner: KeypointLearner, slots: Sequence[SlotFrames], checkpoint: Path, stage: str
     ) -> None:
-        data = self.data
-        labels = (
-            data.states,
-            data.actions,
-            keyframes(data.demonstrations, data.reference_quaternion),
-        )
-
         def step(random: np.random.Generator) -> Tensor:
-            frames = data.sample(random, BATCH, 1)
+            frames = self.data.sample(random, BATCH, 1)
             drawn = [slot.draw(frames, random) for slot in slots]
-            return learner.step(drawn, *(torch.from_numpy(one[frames[:, 0]]) for one in labels))
+            return learner.step(drawn, self.data.probe_labels(frames.ravel()))
 
         resume(learner, checkpoint)
         for _ in take_steps(learner, step, self.seed, checkpoint):

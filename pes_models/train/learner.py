@@ -14,6 +14,7 @@ from pes_models.networks.devices import fast_dtype, seeded
 from pes_models.networks.encoders import disentanglement_loss
 from pes_models.networks.policy import Policy
 from pes_models.networks.state import adam_state, module_state, restore_adam, restore_module
+from pes_models.train.probes import ProbeLabels, Probes
 
 WARM_UP_SHARE = 0.1
 FRESH_WINDOW_PERIOD = 4
@@ -26,6 +27,7 @@ class Learner:
     Args:
         anchors: For each slot, the anchors as `SlotFrames.as_recorded` gives them.
         dtype: The precision of trunk and keypoint maps. By default, the device's fastest.
+        probes: Those that the keypoints were first learnt with. Their loss goes on.
     """
 
     def __init__(
@@ -35,6 +37,7 @@ class Learner:
         anchors: Sequence[Tensor],
         steps: int,
         dtype: torch.dtype | None = None,
+        probes: Probes | None = None,
     ) -> None:
         self.policy = policy
         self.preset = preset
@@ -48,7 +51,9 @@ class Learner:
         self._memory: Tensor | None = None
         self._rates = [preset.encoder_rate, preset.decoder_rate]
         self._solo = nn.ModuleList([_solo_decoder(policy)] if preset.solo_weight else [])
-        by_rate: list[Sequence[nn.Module]] = [policy.encoders, [policy.decoder, self._solo]]
+        self._probes = probes
+        self._aids = nn.ModuleList([self._solo, *filter(None, [probes])])
+        by_rate: list[Sequence[nn.Module]] = [policy.encoders, [policy.decoder, self._aids]]
         groups = [
             [value for part in parts for value in part.parameters() if value.requires_grad]
             for parts in by_rate
@@ -63,6 +68,7 @@ class Learner:
         actions: Tensor,
         translations: Sequence[Tensor | None] | None = None,
         landmarks: Tensor | None = None,
+        probed: ProbeLabels | None = None,
     ) -> Tensor:
         """Learn from each slot's frames (B * T, ...), states (B, T, 9), actions (B, T, 7).
 
@@ -75,6 +81,8 @@ class Learner:
         for index, encoder in enumerate(self.policy.encoders):
             keypoints, anchors = self._keypoints(index, frames[index])
             keypoints = undo_translation(keypoints, translations[index] if translations else None)
+            if self._probes and probed:
+                penalties.append(self._probes.loss(index, keypoints, probed))
             represented = encoder.interface.with_live_anchors(keypoints, anchors)
             similarities = represented.output
             if preset.landmark_weight and landmarks is not None:
@@ -112,7 +120,7 @@ class Learner:
         return loss.detach()
 
     def state(self) -> dict[str, Tensor]:
-        state = module_state(self.policy, "policy/") | module_state(self._solo, "solo/")
+        state = module_state(self.policy, "policy/") | module_state(self._aids, "aids/")
         state |= adam_state(self.optimizer, "adam")
         for index, keypoints in enumerate(self._anchor_keypoints):
             state[f"anchors/{index}"] = keypoints.cpu().contiguous()
@@ -122,7 +130,7 @@ class Learner:
 
     def restore(self, state: dict[str, Tensor]) -> None:
         restore_module(self.policy, "policy/", state)
-        restore_module(self._solo, "solo/", state)
+        restore_module(self._aids, "aids/", state)
         restore_adam(self.optimizer, "adam", state)
         self._anchor_keypoints = [
             state[f"anchors/{index}"].to(self.device, copy=True)

@@ -15,7 +15,7 @@ from torch import Tensor
 from pes_models.anchors.anchor_set import AnchorSet
 from pes_models.augment.pictures import overlays_label
 from pes_models.config.curves import Curves
-from pes_models.config.manifest import MOVED_TO, RECORDED_AS, Manifest, framing_of
+from pes_models.config.manifest import MOVED_TO, OWN_ERROR, RECORDED_AS, Manifest, framing_of
 from pes_models.config.training import TrainingConfig
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.episode_file import view_ids
@@ -38,6 +38,7 @@ from pes_models.train.frames import SlotFrames, open_frames
 from pes_models.train.keypoint_stage import KeypointStage
 from pes_models.train.landmarks import has_two_places
 from pes_models.train.learner import Learner
+from pes_models.train.probes import Probes
 from pes_models.train.steps import resume, take_steps
 from pes_models.train.validation import Validation
 
@@ -89,7 +90,8 @@ def train_policy(
     preset, seed = config.resolved_preset(), config.seed
     if not has_two_places(data.demonstrations):
         preset = replace(preset, landmark_weight=0.0)
-    steps = config.steps or preset.steps_for(len(data.training_frames))
+    usual_steps = preset.steps_for(len(data.training_frames))
+    steps = config.steps or usual_steps
     x, y, z, w = map(float, data.reference_quaternion)
     manifest = preset.manifest(data.setup, anchors.id, len(anchors), config.decoder, (x, y, z, w))
     keep_freed_memory()
@@ -108,15 +110,17 @@ def train_policy(
     name = hashlib.sha256(repr(run).encode()).hexdigest()[:32]
     checkpoint = cache_folder("checkpoints") / f"{name}.safetensors"
     stage = KeypointStage(policy, data, preset, seed, checkpoint, progress)
-    slots = stage.run(cached, steps) if preset.keypoints_first else cached
+    with seeded(seed):
+        probes = Probes(policy) if preset.keypoints_first else None
+    slots = stage.run(cached, probes, steps) if probes else cached
     shown = [slot.as_recorded(data.anchor_frames) for slot in slots]
-    learner = Learner(policy, preset, shown, steps)
+    learner = Learner(policy, preset, shown, steps, probes=probes)
     validation, log = Validation(policy, data, slots, shown), CurveLog(steps, on_curve)
     resumed_at_step, loss = _learn(
         learner, data, slots, seed, checkpoint, validation, log, progress
     )
-    fitted_motion_error = finalize(policy.eval(), data, slots, shown, sample)
-    action_error, motion_error = validation.final()
+    own_error = finalize(policy.eval(), data, slots, shown, sample)
+    action_error = validation.final()
     origin = {
         "made_by": "train",
         "dataset": dataset.path.resolve().name,
@@ -136,8 +140,8 @@ def train_policy(
         "augment": list(preset.augment),
         "overlays": overlays_label(preset.augment, preset.overlays),
         "action_error": action_error,
-        "motion_error": motion_error,
-        "fitted_motion_error": fitted_motion_error,
+        # After a short run, that would be the policy's fault, and not the data's.
+        OWN_ERROR: own_error if steps >= usual_steps else None,
     } | ({"fine_tuned": True} if preset.trunk_rate else {})
     slot_specs = zip(manifest.encoders, data.setup.cameras, data.recorded_cameras, strict=True)
     policy.manifest = replace(
@@ -182,7 +186,7 @@ def _standardise(
 ) -> None:
     device, states = policy.decoder.state_mean.device, data.states[data.training_frames]
     policy.decoder.state_mean = torch.from_numpy(states.mean(axis=0)).to(device)
-    spreads = np.maximum(states.std(axis=0), np.float32(MIN_STATE_STD))
+    spreads = np.maximum(states.std(axis=0), np.array(MIN_STATE_STD, np.float32))
     policy.decoder.state_scale = torch.from_numpy(1 / spreads).to(device)
     for encoder, slot in zip(policy.encoders, slots, strict=True):
         if encoder.trunk.frozen:
@@ -219,6 +223,7 @@ def _learn(
             torch.from_numpy(data.labels(frames, decoder.chunk)),
             translations,
             torch.from_numpy(data.landmark_similarities(frames.ravel())) if marked else None,
+            data.probe_labels(frames.ravel()),
         )
 
     for loss in take_steps(learner, step, seed, checkpoint, log.state):

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pes_models.dataset.action_errors import mean_errors, motion_error
 from pes_models.networks.policy import Policy
 from pes_models.train.data import TrainingData
 from pes_models.train.frames import SlotFrames, keypoints_of
@@ -54,31 +53,27 @@ class Validation:
             return None
         encoders = self._policy.eval().encoders
         anchors = [*map(keypoints_of, encoders, self._anchors)]
-        acted = self._acted(
+        error = self._error(
             self._watched,
             lambda at, found: encoders[at].interface.with_live_anchors(found, anchors[at]).output,
         )
         self._policy.train()
-        return float(mean_errors(*acted).mean())
+        return error
 
     @torch.no_grad()
-    def final(self) -> tuple[float, float] | tuple[None, None]:
-        """The finished policy's error and `motion_error` on all held-out episodes, if any are."""
-        if not self._data.held_out:
-            return None, None
+    def final(self) -> float | None:
+        """The finished policy's error on all held-out episodes, if there are any."""
         others = map(self._clip, self._data.held_out[len(self._whole) :])
         encoders = self._policy.encoders
-        acted = self._acted(chain(self._whole, others), lambda at, one: encoders[at].represent(one))
-        return float(mean_errors(*acted).mean()), motion_error(*acted)
+        return self._error(chain(self._whole, others), lambda at, one: encoders[at].represent(one))
 
     def _clip(self, frames: np.ndarray) -> _Clip:
         return frames, [slot.as_recorded(frames) for slot in self._slots]
 
-    def _acted(
+    def _error(
         self, clips: Iterable[_Clip], represent: Callable[[int, Tensor], Tensor]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The policy's actions in these clips, and their labels."""
-        policy, data, actions, labels = self._policy, self._data, [], []
+    ) -> float | None:
+        policy, data, errors = self._policy, self._data, []
         for frames, by_slot in clips:
             encodings = [
                 represent(index, keypoints_of(encoder, by_slot[index])).unsqueeze(0)
@@ -86,6 +81,6 @@ class Validation:
             ]
             states = torch.from_numpy(data.states[frames]).to(encodings[0].device)
             hidden, _ = policy.decoder(encodings, states.unsqueeze(0))
-            actions.append(policy.decoder.head(hidden)[0].cpu().numpy())
-            labels.append(data.actions[frames])
-        return np.concatenate(actions), np.concatenate(labels)
+            actions = policy.decoder.head(hidden)[0].cpu().numpy()
+            errors.append(np.abs(actions - data.actions[frames]))
+        return float(np.concatenate(errors).mean()) if errors else None

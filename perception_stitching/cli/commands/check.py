@@ -30,7 +30,8 @@ def command(
         report = check(policy, dataset, cameras=names, progress=progress)
     figures = (
         "On {episodes} episodes, {held_out_episodes} of them held out: action error "
-        "{action_error:.4f}, motion error {motion_error:.2f}, gripper error {gripper_error:.1%}."
+        "{action_error:.4f}, motion error {motion_error:.2f} (ok up to {ok_motion_error:.2f}), "
+        "gripper error {gripper_error:.1%}."
     )
     lines = [f"Verdict: {report['verdict']}.", *report["reasons"], figures.format(**report)]
     if report["agreement"] is not None:

@@ -1,9 +1,14 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from perception_stitching.operations.check import check
-from pes_models.evaluation.verdict import CheckMetrics, judge
+from perception_stitching.operations.train import train
+from pes_models.anchors.anchor_set import build_anchors
+from pes_models.config.manifest import OWN_ERROR, read_manifest
+from pes_models.config.presets import PRESETS
+from pes_models.evaluation.verdict import CheckMetrics, judge, motion_limits
 from pes_models.runtime.inference import open_runtime
 from tests.support.synthetic import (
     make_dataset,
@@ -48,10 +53,43 @@ def test_episodes_that_a_policy_learnt_from_never_make_it_ok(trained, adapted, t
 
 def test_a_wrong_gripper_or_too_few_episodes_spoil_a_good_motion():
     good = CheckMetrics(0.05, 0.1, 0.01, None, (1.0,))
-    assert judge(good, 5) == ("ok", [])
-    assert judge(good, 2)[0] == judge(good, 0)[0] == "doubtful"
-    assert judge(replace(good, gripper_error=0.3), 5)[0] == "doubtful"
-    assert judge(replace(good, motion_error=float("nan")), 5)[0] == "bad"
+    limits = (0.33, 0.4)
+    assert judge(good, 5, limits) == ("ok", [])
+    assert judge(good, 2, limits)[0] == judge(good, 0, limits)[0] == "doubtful"
+    assert judge(replace(good, gripper_error=0.3), 5, limits)[0] == "doubtful"
+    assert judge(replace(good, motion_error=float("nan")), 5, limits)[0] == "bad"
+
+
+@pytest.mark.parametrize(
+    ("own", "error", "verdict"),
+    [
+        (0.62, 0.63, "ok"),
+        (0.62, 0.71, "doubtful"),
+        (0.62, 0.75, "bad"),
+        (0.05, 0.3, "ok"),
+        (0.05, 0.63, "bad"),
+        (None, 0.63, "bad"),
+        (0.95, 0.95, "bad"),
+    ],
+)
+def test_an_error_is_judged_against_what_training_left(trained, own, error, verdict):
+    manifest = read_manifest(trained.base)
+    manifest = replace(manifest, decoder=replace(manifest.decoder, origin={OWN_ERROR: own}))
+    figures = CheckMetrics(0.05, error, 0.01, None, (1.0,))
+    assert judge(figures, 5, motion_limits(manifest))[0] == verdict
+
+
+def test_shaky_labels_raise_the_limits_but_a_short_run_does_not(tmp_path, monkeypatch):
+    monkeypatch.setitem(PRESETS, "default", replace(PRESETS["default"], min_steps=60, passes=1))
+    episodes, random = [make_episode(seed=seed) for seed in range(20)], np.random.default_rng(0)
+    for episode in episodes:
+        episode.action[:, :3] += random.normal(0, 0.1, (8, 3))
+    shaky, anchors = write_dataset(tmp_path / "shaky", episodes), tmp_path / "anchors.json"
+    build_anchors([shaky], anchors, count=16)
+    train(shaky, anchors, tmp_path / "whole")
+    train(shaky, anchors, tmp_path / "short", steps=5)
+    assert check(tmp_path / "whole", shaky)["ok_motion_error"] > 0.5
+    assert check(tmp_path / "short", shaky)["ok_motion_error"] == 0.33
 
 
 def test_data_that_cannot_judge_the_policy_is_refused(trained, tmp_path, pes):
