@@ -29,7 +29,7 @@ CHUNK_FRAMES = 64
 
 @dataclass(frozen=True)
 class SlotFrames:
-    """One slot's cached frames, by their numbers. Each of the `copies` gives an equal share of a batch.
+    """One slot's cached frames, by number. Each of the `copies` gives an equal share of a batch.
 
     All copies of a frame have the same random translation. A trunk that learns has images cached,
     which are translated anew for each batch if `live_side`, its side in cells, is set.
