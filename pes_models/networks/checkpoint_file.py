@@ -24,7 +24,8 @@ def write_checkpoint(state: dict[str, Tensor], path: Path) -> None:
     try:
         replace_file(path, safetensors.torch.save(state))
     except WriteError as error:
-        warn_unsaved(str(error))
+        # A run has several files, and one warning serves for all.
+        warn_unsaved(str(error).replace(str(path), f"in {path.parent}"))
 
 
 def drop_checkpoint(path: Path) -> None:

@@ -62,11 +62,13 @@ class Preparation:
         extractor: Without one, images are cached.
         translated: Whether each frame is moved by a few pixels of its own.
         augmentation: It gives each frame a look of its own.
+        copy: Another number gives other looks and translations.
     """
 
     extractor: FeatureExtractor | None = None
     translated: bool = False
     augmentation: Augmentation | Scenery | None = None
+    copy: int = 0
 
 
 class FrameCache:
@@ -138,12 +140,14 @@ def _cached_file(
     frames = episode.images[camera]
     content = images_checksum(episode, camera)
     key = f"{LAYOUT_VERSION} {content} {extractor.key if extractor else 'images'}"
-    random = np.random.default_rng(int(content[:16], 16))
+    random = np.random.default_rng(int(content[:16], 16) + preparation.copy)
     pixels = random_translations(random, len(frames))
     if preparation.translated:
         key += f" {array_checksum(pixels)}"
     if augmentation:
         key += f" {augmentation.key}"
+    if preparation.copy:
+        key += f" copy {preparation.copy}"
     path = cache_folder("frames") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.raw"
     if not path.is_file() or path.stat().st_size != size:
         if augmentation:

@@ -1,7 +1,7 @@
 """Each slot's frames for behaviour cloning: as they were recorded, and augmented."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -25,13 +25,15 @@ from pes_models.train.data import TrainingData
 from pes_models.train.frame_cache import MAPPED_BYTES, FeatureExtractor, FrameCache, Preparation
 
 CHUNK_FRAMES = 64
+ENOUGH_LOOKS, MAX_RESTYLED_COPIES = 5000, 4
+"""A small dataset is restyled several times, or its few looks would be learnt by heart."""
 
 
 @dataclass(frozen=True)
 class SlotFrames:
     """One slot's cached frames, by number. Each of the `copies` gives an equal share of a batch.
 
-    All copies of a frame have the same random translation. A trunk that learns has images cached,
+    A trunk that learns has images cached,
     which are translated anew for each batch if `live_side`, its side in cells, is set.
     """
 
@@ -49,11 +51,13 @@ class SlotFrames:
         self, windows: np.ndarray, random: np.random.Generator
     ) -> tuple[Tensor, Tensor | None]:
         """A batch (B * T, ...) for numbers (B, T), and its translations in keypoint units."""
-        shares = zip(self.copies, np.array_split(windows, len(self.copies)), strict=True)
-        parts = [copy[share.ravel()] for copy, share in shares if share.size]
-        batch = torch.cat(parts) if parts[1:] else parts[0]
+        split = zip(self.copies, np.array_split(windows, len(self.copies)), strict=True)
+        shares = [(copy, share.ravel()) for copy, share in split if share.size]
+        batch = _joined([copy[frames] for copy, frames in shares])
         if self.live_side is None:
-            return batch, self.copies[0].translations(windows.ravel())
+            moves = [copy.translations(frames) for copy, frames in shares]
+            known = [one for one in moves if one is not None]
+            return batch, _joined(known) if known else None
         pixels = random_translations(random, windows.size)
         images = translate_images(batch.numpy(), pixels)
         return torch.from_numpy(images), keypoint_translations(pixels, self.live_side)
@@ -83,8 +87,10 @@ def open_frames(
     policy: Policy, data: TrainingData, preset: Preset, progress: Progress
 ) -> list[SlotFrames]:
     """Cache every slot's frames, or their features if its trunk is frozen."""
-    augmentations = [None, *augmentations_named(preset.augment, preset.overlays, also=[SCENE])]
-    budget = MAPPED_BYTES // (len(policy.encoders) * len(augmentations))
+    others = augmentations_named(preset.augment, preset.overlays, also=[SCENE])
+    wanted = ENOUGH_LOOKS // len(data.states) if SCENE in preset.augment else 1
+    count = int(np.clip(wanted, 1, MAX_RESTYLED_COPIES))
+    budget = MAPPED_BYTES // (len(policy.encoders) * (count + len(others)))
     slots = []
     for encoder, camera in zip(policy.encoders, data.setup.cameras, strict=True):
         if (side := encoder.trunk.side(camera.size)) < 2:
@@ -95,11 +101,14 @@ def open_frames(
         frozen = encoder.trunk.frozen
         extractor = FeatureExtractor(encoder.trunk, encoder.mean_output.device) if frozen else None
         scenery = Scenery.of(data.episodes, camera.name) if SCENE in preset.augment else None
-        ways = (
-            Preparation(extractor, frozen and preset.shifted, one or scenery)
-            for one in augmentations
-        )
+        usual = Preparation(extractor, frozen and preset.shifted, scenery)
+        ways = [replace(usual, copy=number) for number in range(count)]
+        ways += [replace(usual, augmentation=one) for one in others]
         copies = [FrameCache(data.episodes, camera, way, progress, budget) for way in ways]
         live_side = side if preset.shifted and not frozen else None
         slots.append(SlotFrames(copies, data.episodes, camera.name, extractor, live_side))
     return slots
+
+
+def _joined(parts: list[Tensor]) -> Tensor:
+    return torch.cat(parts) if len(parts) > 1 else parts[0]

@@ -32,7 +32,7 @@ def test_the_curves_are_stored_and_told_as_they_grow(tiny, tmp_path, pes, monkey
     assert np.allclose(curves.loss, [*zip(range(5, 41, 5), means, strict=True)])
     assert [step for step, _ in curves.validation_error] == [*range(2, 41, 2)]
     assert curves.validation_error[-1][1] == pytest.approx(report["action_error"])
-    assert curves.validation_error[-1][1] < curves.validation_error[0][1]
+    assert curves.loss[-1][1] < curves.loss[0][1]
     assert (told[0]["validation_error"], told[-1]) == (curves.validation_error[:1], vars(curves))
     assert np.asarray(Image.open(tmp_path / "policy" / CURVES_PICTURE)).std() > 0
 

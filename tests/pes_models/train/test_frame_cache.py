@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 import torch
 
+from pes_models.augment.translation import keypoint_translations, translate_images
 from pes_models.dataset.folder import open_dataset
 from pes_models.networks.trunk import Trunk
 from pes_models.train.frame_cache import FeatureExtractor, FrameCache, Preparation
+from pes_models.train.frames import SlotFrames
 from tests.support.synthetic import make_dataset, make_episode, make_setup
 
 CAMERA = make_setup().cameras[0]
@@ -50,3 +52,13 @@ def test_features_are_computed_once_unless_their_file_is_cut_short():
     assert FrameCache(episodes, CAMERA, extractor).paths[0].stat().st_mtime_ns == written
     path.write_bytes(b"cut")
     assert torch.equal(FrameCache(episodes, CAMERA, extractor)[np.arange(8)], expected)
+
+
+def test_each_copy_of_a_frame_comes_with_its_own_translation():
+    episode, extractor = make_episode(), FeatureExtractor(Trunk(frozen=True), CPU)
+    copies = [FrameCache([episode], CAMERA, Preparation(extractor, True, copy=n)) for n in (0, 1)]
+    slot, frames = SlotFrames(copies, [episode], "front", extractor), np.tile(np.arange(8), 2)
+    batch, moves = slot.draw(frames[:, None], np.random.default_rng(0))
+    pixels = (moves / keypoint_translations(np.ones(2), 4)).round().int().numpy()
+    assert torch.equal(batch, extractor(translate_images(episode.images["front"][frames], pixels)))
+    assert not torch.equal(batch[:8], batch[8:])
