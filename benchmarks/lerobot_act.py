@@ -21,8 +21,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import perception_stitching as pes
-from benchmarks.defaults import made
 from benchmarks.inference_delay import compare
+from benchmarks.study import made
 from perception_stitching.reports.trial_table import trial_table
 from pes_models.dataset.folder import episode_paths
 from pes_models.system import cpu_info

@@ -1,4 +1,4 @@
-"""What the chunk decoder, larger images and fine-tuning buy, on hard tasks and imperfect data.
+"""Success at home, in a changed scene and after each repair, by task, teacher and recipe.
 
 python -m benchmarks.recipes WORK [--studies square,can] [--recipes chunk,mlp] [--seeds 0,1,2]
 
@@ -15,7 +15,7 @@ from pathlib import Path
 from filelock import FileLock
 
 import perception_stitching as pes
-from benchmarks.defaults import ROLLOUTS, Pipeline, made
+from benchmarks.study import ROLLOUTS, Pipeline, made
 from pes_models.files.staging import replace_file
 from pes_models.robot.preprocess import DEFAULT_IMAGE_SIZE
 from pes_sim.tasks import SCENE_CHANGES

@@ -2,8 +2,8 @@
 
 python -m benchmarks.restoration WORK [--tasks lift,stack] [--parts moves,knocks] [--seeds 0,1,2]
 
-It resumes, and several can share WORK. It uses the policy WORK/TASK/SEED/first, as
-benchmarks.defaults leaves it, or else WORK/TASK/policy, and trains the first if there is neither.
+It resumes, and several can share WORK. It uses the policy WORK/TASK/SEED/first, or else
+WORK/TASK/policy, and trains the first if there is neither.
 Each seed has its own snapshots and placements. At the end, or at once with --report, it writes
 restoration.md, .json and .png in WORK, from all that is finished. --go-on-from takes such a JSON
 file, and measures only what that lacks.
@@ -17,8 +17,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 import perception_stitching as pes
-from benchmarks.defaults import PLACEMENT_OFFSET, ROLLOUTS, made
 from benchmarks.restoration_report import write_report
+from benchmarks.study import PLACEMENT_OFFSET, ROLLOUTS, made
 
 TASKS = ("lift", "stack", "push", "door", "can", "lift_cluttered")
 TWO = ("lift", "stack")

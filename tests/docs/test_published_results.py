@@ -3,6 +3,7 @@
 import json
 
 from benchmarks.looks import table as looks_table
+from benchmarks.recipes import read as read_recipes
 from pes_sim.benchmark.grid import read_grid
 from pes_sim.benchmark.report.markdown_report import markdown_report
 from pes_sim.benchmark.results import read_results
@@ -27,3 +28,24 @@ def test_the_published_outcomes_are_those_of_the_paper_grid_as_it_stands():
 def test_the_published_table_of_looks_is_that_of_its_outcomes():
     outcomes = json.loads((RESULTS / "looks.json").read_text())
     assert looks_table(outcomes) in (RESULTS / "looks.md").read_text()
+
+
+def test_the_rates_with_default_settings_are_those_of_the_stored_outcomes():
+    studies = {"Lift": "lift", "Stack": "stack", "Stack, human-like": "human_stack"}
+    studies["Square"] = "square"
+    columns = ("home", "changed", "blind", "restored", "stitched", "adapted")
+    page = (RESULTS.parents[1] / "docs/results.md").read_text().replace("*", "").replace("`", "")
+    table = page.partition("## With default settings")[2].partition("\n## ")[0]
+    rows = [line.split("|")[1:-1] for line in table.splitlines() if line.startswith("| ")][1:]
+    published = {
+        (studies[task.strip()], recipe.strip(), condition): [*map(int, cell.split(","))]
+        for task, recipe, *cells in rows
+        for condition, cell in zip(columns, cells, strict=True)
+        if cell.strip()
+    }
+    stored = {}
+    for one in sorted(read_recipes(RESULTS / "recipes.json"), key=lambda one: one["seed"]):
+        if one["condition"] in columns:
+            key = one["study"], one["recipe"], one["condition"]
+            stored.setdefault(key, []).append(one["successes"])
+    assert published == stored

@@ -1,13 +1,4 @@
-"""The README's table: success after a camera is turned, from commands with no tuning flag.
-
-python -m benchmarks.defaults WORK TASK SEED [SEED ...]
-
-It resumes, and several can share WORK.
-"""
-
-import json
-import sys
-from pathlib import Path
+"""The datasets and policies of a study, from commands with no tuning flag."""
 
 from filelock import FileLock
 
@@ -75,28 +66,3 @@ class Pipeline:
             self.folder / "anchors.json", lambda to: pes.anchors([self.demos()], to, seed=self.seed)
         )
         pes.train(dataset, anchors, out, seed=2 * self.seed + number, **self.training)
-
-
-def measure(work, task, seed):
-    """Successes by condition, as they come."""
-    run = Pipeline(work / task, work / task / str(seed), task, seed)
-
-    def successes(name, policy, **condition):
-        def roll_out(out):
-            out.write_text(json.dumps(run.roll_out(policy, **condition)))
-
-        report = json.loads(made(run.folder / f"{name}.json", roll_out).read_text())
-        return name, report["successes"]
-
-    yield successes("stitched", run.stitched())
-    yield successes("adapted", run.adapted())
-    yield successes("blind", run.stitched(), blind=2)
-    yield successes("original", run.first())
-    yield successes("unrepaired", run.first(), cameras=run.moved)
-
-
-if __name__ == "__main__":
-    work, task, *seeds = sys.argv[1:]
-    for seed in map(int, seeds):
-        for name, count in measure(Path(work), task, seed):
-            print(f"{task}, seed {seed}, {name}: {count} of {ROLLOUTS}", flush=True)
