@@ -112,7 +112,7 @@ def train_policy(
     stage = KeypointStage(policy, data, preset, seed, checkpoint, progress)
     with seeded(seed):
         probes = Probes(policy) if preset.keypoints_first else None
-    slots = stage.run(cached, probes, steps) if probes else cached
+    slots = stage.run(cached, probes, min(steps, usual_steps)) if probes else cached
     shown = [slot.as_recorded(data.anchor_frames) for slot in slots]
     learner = Learner(policy, preset, shown, steps, probes=probes)
     validation, log = Validation(policy, data, slots, shown), CurveLog(steps, on_curve)

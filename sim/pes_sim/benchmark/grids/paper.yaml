@@ -16,7 +16,8 @@ defaults:
   episodes: 200
   steps: 4000
   recipe: {passes: 12, skip_pauses: false, landmark_weight: 0, augment: [], batch: 64,
-    sigma_floor: 0.1, keypoints_first: false, keypoints: 32, keypoint_width: null}
+    sigma_floor: 0.1, interface_noise: 0.1, keypoints_first: false, keypoints: 32,
+    keypoint_width: null}
   rollouts: 50
   placement_offset: 10
 
