@@ -89,6 +89,8 @@ def test_one_accept_restores_a_moved_camera_for_the_next_trial_and_after_a_resta
         lab.until(lambda: repair[-1].phase != "restored")
     assert saw_the_old_view(out, "agentview")
 
+    # What the first run said last may still be unread.
+    lab.pass_time(1)
     out, asked = tmp_path / "second", len(repair)
     again = {"cameras": f"frontview,{TURNED}", "arm": True, "trials": 1, "timeout_s": 0.5}
     graph = lab.up("deploy", out=str(out), **quiet, **again)
