@@ -33,8 +33,8 @@ ENOUGH_LOOKS, MAX_RESTYLED_COPIES = 5000, 4
 class SlotFrames:
     """One slot's cached frames, by number. Each of the `copies` gives an equal share of a batch.
 
-    A trunk that learns has images cached,
-    which are translated anew for each batch if `live_side`, its side in cells, is set.
+    A trunk that learns has images cached, which are translated anew for each batch if `live_side`,
+    its side in cells, is set.
     """
 
     copies: Sequence[FrameCache]

@@ -211,19 +211,19 @@ def _learn(
     shape = learner.preset.batch_shape(decoder.kind)
     due = validation.due_steps(learner.steps, math.prod(shape))
     losses: deque[Tensor] = deque(maxlen=50)
+    marked, probed = learner.preset.landmark_weight, learner.preset.keypoints_first
 
     def step(random: np.random.Generator) -> Tensor:
         learner.noise.manual_seed(int(random.integers(2**31)))
         frames = data.sample(random, *shape)
         batches, translations = zip(*(slot.draw(frames, random) for slot in slots), strict=True)
-        marked = learner.preset.landmark_weight
         return learner.step(
             batches,
             torch.from_numpy(data.states[frames]),
             torch.from_numpy(data.labels(frames, decoder.chunk)),
             translations,
             torch.from_numpy(data.landmark_similarities(frames.ravel())) if marked else None,
-            data.probe_labels(frames.ravel()),
+            data.probe_labels(frames.ravel()) if probed else None,
         )
 
     for loss in take_steps(learner, step, seed, checkpoint, log.state):
