@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from pes_ros.bringup.scenarios import NodeSpec
 
 _LOOK_S = 0.05
-_DISCOVERY_S = 3.0
+_DISCOVERY_S = 6.5
+"""A participant announces itself every 3 s, and on a busy machine one announcement can be lost."""
 _LAST_WORDS_S = 0.3
 _LOG_BYTES, _LOG_LINES = 1 << 14, 12
 _LOG_PREFIX = re.compile(r"^\[\w+\] \[[\d.]+\] \[[\w.]+\]: ")
