@@ -146,7 +146,8 @@ def restore(page):
 
 def watch_a_restored_trial(page):
     page.get_by_role("link", name="Live", exact=True).click()
-    expect(page.locator(".gate")).to_contain_text("The cameras are in order again")
+    # The stop lasts only until the simulator sets the next scene, for which it disarms the gate.
+    expect(page.locator(".gate")).to_contain_text(re.compile("are in order again|Disarmed"))
     expect(page.locator("main")).not_to_contain_text("`pes ")
     press(page, "Arm", picture(page, "restored/agentview"))
     page.keyboard.press("Escape")
