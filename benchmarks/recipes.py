@@ -9,14 +9,12 @@ each policy on new demonstrations, so that its verdict can be set beside the suc
 
 import argparse
 import itertools
-import json
+from functools import partial
 from pathlib import Path
 
-from filelock import FileLock
-
 import perception_stitching as pes
+from benchmarks.outcomes import add_outcome, read_outcomes
 from benchmarks.study import ROLLOUTS, Pipeline, made
-from pes_models.files.staging import replace_file
 from pes_models.robot.preprocess import DEFAULT_IMAGE_SIZE
 from pes_sim.tasks import SCENE_CHANGES
 
@@ -85,20 +83,8 @@ def restored(run, policy, rollouts):
     return {"successes": report["successes"]}
 
 
-def read(results):
-    return json.loads(results.read_text()) if results.exists() else []
-
-
-def measure(work, results, cell):
-    """Add the cell's outcome to `results`, unless it is there."""
-    with FileLock(work / f"{'-'.join(map(str, cell.values()))}.lock"):
-        if any(cell.items() <= one.items() for one in read(results)):
-            return
-        found = cell | outcome(pipeline(work, **cell), cell["condition"], cell["rollouts"])
-        with FileLock(work / "results.lock"):
-            lines = ",\n".join(map(json.dumps, [*read(results), found]))
-            replace_file(results, f"[\n{lines}\n]\n".encode())
-        print(json.dumps(found), flush=True)
+def measure(work, cell):
+    return outcome(pipeline(work, **cell), cell["condition"], cell["rollouts"])
 
 
 def table(outcomes):
@@ -140,8 +126,8 @@ def main():
         cell = {"study": study, "recipe": recipe, "seed": int(seed), "condition": condition}
         cell["demonstrations"] = given.demonstrations or STUDIES[study]["episodes"]
         cell |= {"steps": given.steps, "rollouts": given.rollouts or ROLLOUTS}
-        measure(given.work, results, cell)
-    print(table(read(results)))
+        add_outcome(given.work, results, cell, partial(measure, given.work))
+    print(table(read_outcomes(results)))
 
 
 if __name__ == "__main__":

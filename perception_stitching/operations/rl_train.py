@@ -42,8 +42,10 @@ def rl_train(
     for name, count in (("--steps", steps), ("--repeat", repeat)):
         if count is not None and count < 1:
             raise InputError(f"{name} is {count}. Ask for at least 1.")
-    repeat = repeat or find_task(task).repeat
+    repeat = repeat or find_task(task).repeat_under(preset)
     chosen = preset_for(preset, task, repeat)
+    if finetune or encoder != "pieg":
+        chosen = chosen.taught_by_critic()
     recipe = replace(
         chosen.recipe,
         augment=chosen.recipe.augment if augment is None else tuple(dict.fromkeys(augment)),

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pes_models.augment.pictures import OverlayPictures
+from pes_models.augment.pictures import OverlayPictures, shows_pictures
 from pes_models.errors import InputError, require_choice
 
 AUGMENTATIONS = ("overlay", "conv")
@@ -50,7 +50,7 @@ def augmentations_named(
     """The augmentations of these kinds, but for those that the caller `also` knows."""
     for kind in kinds:
         require_choice("augmentation", kind, [*also, *AUGMENTATIONS])
-    if overlays and "overlay" not in kinds:
+    if overlays and not shows_pictures(kinds):
         raise InputError("--overlays needs `--augment overlay`. Add that, or drop --overlays.")
     return [Augmentation(kind, overlays) for kind in kinds if kind not in also]
 

@@ -11,6 +11,7 @@ from pes_models.robot.preprocess import Camera
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
 GENERATED = "generated"
+BACKDROP = "backdrop"
 _LEAVES = 150
 
 
@@ -31,8 +32,12 @@ def source_label(folder: str | Path | None) -> str:
     return f"folder {Path(folder).resolve().name}" if folder else GENERATED
 
 
+def shows_pictures(augment: tuple[str, ...]) -> bool:
+    return "overlay" in augment or BACKDROP in augment
+
+
 def overlays_label(augment: tuple[str, ...], folder: str | None) -> str | None:
-    return source_label(folder) if "overlay" in augment else None
+    return source_label(folder) if shows_pictures(augment) else None
 
 
 def files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:

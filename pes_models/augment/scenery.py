@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from pes_models.augment.pictures import dead_leaves
+from pes_models.augment.plate import SOLID_LEVEL, commonest, coverage
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.mount import difference
 
@@ -22,15 +23,11 @@ PLAIN_SHARE = 1 / 3
 GAINS = (0.35, 1.7)
 _TINT_SIGMA = 0.15
 _SIDE_LIGHT_SIGMA = 0.2
-_NOISE_LEVEL, _SOLID_LEVEL = 6, 40
-"""A pixel that differs from the scenery by less than the first is scenery, and by more than the
-second it may be wholly something else."""
 _GREY_KNOTS = np.linspace(0, 255, 6)
 _PATTERNS = 128
 _PATTERN_AT_WORK = 0.3
 """Where things move, a bold pattern would hide small ones, so it keeps this much contrast."""
 _EPISODES, _SAMPLES = 16, 64
-_RIVAL_SHARE = 0.3
 
 
 class Scenery:
@@ -41,9 +38,10 @@ class Scenery:
     def __init__(self, samples: np.ndarray) -> None:
         samples = samples[:: -(-len(samples) // _SAMPLES)]
         self.key = hashlib.sha256(samples.tobytes() + bytes([VERSION])).hexdigest()
-        self._plate, self._ambiguous = _commonest(samples)
+        # A pixel with two modes may be a lamp or a card whose colour tells what to do.
+        self._plate, self._ambiguous = commonest(samples)
         self._grey = cv2.cvtColor(self._plate, cv2.COLOR_RGB2GRAY)
-        at_work = np.any([difference(one, self._plate) > _SOLID_LEVEL for one in samples], axis=0)
+        at_work = np.any([difference(one, self._plate) > SOLID_LEVEL for one in samples], axis=0)
         near = cv2.GaussianBlur(at_work.astype(np.float32), (0, 0), 0.04 * len(at_work))
         self._contrast = (1 - 3 * near).clip(min=_PATTERN_AT_WORK)[..., None]
 
@@ -63,7 +61,7 @@ class Scenery:
         )
 
     def _one(self, frame: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        covered = self._coverage(frame)
+        covered = np.maximum(coverage(frame, self._plate), self._ambiguous[..., None])
         change = (self._surfaces(random) - self._plate) * min(3 * random.random(), 1)
         # Light from another side changes the things' faces, and not a table's top.
         side_light = covered * np.float32(random.lognormal(0, _SIDE_LIGHT_SIGMA) - 1)
@@ -71,12 +69,6 @@ class Scenery:
         picture = frame * (1 + side_light) + (1 - covered) * change
         light = np.exp(random.uniform(*np.log(GAINS)) + random.normal(0, _TINT_SIGMA, 3))
         return (picture * light.astype(np.float32)).clip(0, 255).astype(np.uint8)
-
-    def _coverage(self, frame: np.ndarray) -> np.ndarray:
-        """(size, size, 1): how much of each pixel is not scenery. An outline's are partly."""
-        apart = (difference(frame, self._plate) - np.float32(_NOISE_LEVEL)).clip(min=0)
-        solid = np.maximum(0.85 * cv2.dilate(apart, np.ones((3, 3), np.uint8)), _SOLID_LEVEL)
-        return np.clip(apart / solid, self._ambiguous, 1)[..., None]
 
     def _surfaces(self, random: np.random.Generator) -> np.ndarray:
         """New scenery. Each grey level takes another colour, so a table and a wall part ways."""
@@ -86,21 +78,6 @@ class Scenery:
         pattern = np.rot90(pattern, random.integers(4))[..., random.permutation(3)]
         contrast = self._contrast * np.float32(1.5 * random.random() ** 2)
         return (colours.astype(np.float32)[self._grey] + contrast * pattern).clip(0, 255)
-
-
-def _commonest(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's mode, and a mask of those that have two. A median would often hold the arm.
-
-    A pixel with two may be a lamp or a card whose colour tells what to do, so it is no scenery.
-    """
-    votes = np.stack([sum(_alike(one, other) for other in samples) for one in samples])
-    mode = np.take_along_axis(samples, votes.argmax(axis=0)[None, ..., None], axis=0)[0]
-    others = np.stack([difference(one, mode) > _SOLID_LEVEL for one in samples])
-    return mode, (votes * others).max(axis=0) > _RIVAL_SHARE * len(samples)
-
-
-def _alike(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return (difference(first, second) <= _NOISE_LEVEL).view(np.uint8)
 
 
 @cache

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pes_models.rl.encoders import ENCODERS, StackEncoder
+from pes_models.rl.encoders import new_encoder
 from pes_models.rl.settings import NetworkConfig
 
 
@@ -61,11 +61,12 @@ class Agent(nn.Module):
     def __init__(self, network: NetworkConfig, image_size: int, actions: int) -> None:
         super().__init__()
         self.actions = actions
-        self.encoder: StackEncoder = ENCODERS[network.encoder](network, image_size)
+        self.encoder = new_encoder(network, image_size)
         self.actor = Actor(self.encoder.width, actions, network)
         self.critic = Critic(self.encoder.width, actions, network)
         for name, module in self.named_modules():
-            if isinstance(module, nn.Linear | nn.Conv2d) and ".trunk" not in name:
+            own = name.startswith(("encoder.trunk", "encoder.keypoints"))
+            if isinstance(module, nn.Linear | nn.Conv2d) and not own:
                 gain = nn.init.calculate_gain("relu") if isinstance(module, nn.Conv2d) else 1.0
                 nn.init.orthogonal_(module.weight, gain)
                 nn.init.zeros_(module.bias)  # type: ignore[arg-type]

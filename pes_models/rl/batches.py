@@ -1,12 +1,13 @@
 """Batches to learn from: sampled, translated, augmented, and put through a frozen trunk."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pes_models.augment.appearance import augmentations_named
 from pes_models.augment.translation import random_translations, translate_images
 from pes_models.rl.agent import Agent
 from pes_models.rl.replay_buffer import ReplayBuffer, Transitions
@@ -33,12 +34,22 @@ class Batch:
     next_view: Tensor
 
 
+class View(Protocol):
+    """An augmentation, as in pes_models.augment.appearance."""
+
+    def draw(self, count: int, size: int, random: np.random.Generator) -> Tensor: ...
+
+    def apply(self, clips: Tensor, samples: Tensor) -> Tensor: ...
+
+
 class FreshBatches:
     """The paper's batches, in which each observation is translated and augmented on its own."""
 
-    def __init__(self, buffer: ReplayBuffer, agent: Agent, recipe: LearnerConfig) -> None:
+    def __init__(
+        self, buffer: ReplayBuffer, agent: Agent, recipe: LearnerConfig, views: Sequence[View]
+    ) -> None:
         self._buffer, self._agent, self._recipe = buffer, agent, recipe
-        self._augmentations = augmentations_named(recipe.augment, recipe.overlays)
+        self._augmentations = views
         self._samples: list[Tensor] = []
 
     def draw(self, random: np.random.Generator) -> Batch:
@@ -80,8 +91,10 @@ class PooledBatches(FreshBatches):
     every few updates, from anywhere in it.
     """
 
-    def __init__(self, buffer: ReplayBuffer, agent: Agent, recipe: LearnerConfig) -> None:
-        super().__init__(buffer, agent, recipe)
+    def __init__(
+        self, buffer: ReplayBuffer, agent: Agent, recipe: LearnerConfig, views: Sequence[View]
+    ) -> None:
+        super().__init__(buffer, agent, recipe, views)
         self._pool: dict[str, Tensor] = {}
         self._starts: list[int] = []
         self._next_start = 0
@@ -148,6 +161,8 @@ class PooledBatches(FreshBatches):
         self._starts[place : place + 1] = [start]
 
 
-def open_batches(buffer: ReplayBuffer, agent: Agent, recipe: LearnerConfig) -> FreshBatches:
+def open_batches(
+    buffer: ReplayBuffer, agent: Agent, recipe: LearnerConfig, views: Sequence[View]
+) -> FreshBatches:
     pooled = recipe.pooled and agent.encoder.frozen
-    return (PooledBatches if pooled else FreshBatches)(buffer, agent, recipe)
+    return (PooledBatches if pooled else FreshBatches)(buffer, agent, recipe, views)

@@ -1,15 +1,22 @@
 """PIE-G's encoder and the two baselines: DrQ-v2's own, and RRL."""
 
+from collections.abc import Iterable
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from pes_models.networks.batch_norm import BatchNorm, Statistics
-from pes_models.networks.devices import fast_dtype
+from pes_models.networks.devices import fast_dtype, subnormals_flushed
+from pes_models.networks.schedule import one_cycle
 from pes_models.networks.trunk import Trunk
+from pes_models.rl.keypoints import Blobs, KeypointMaps
 from pes_models.rl.layers import Blur, SpatialMoments
 from pes_models.rl.settings import FRAMES, NetworkConfig
 
 SCALE_MOMENTUM = 0.02
+_CHUNK_FRAMES = 32
+_MIN_SPREAD = 0.005
 
 
 class StackEncoder(nn.Module):
@@ -47,9 +54,23 @@ class ResNetEncoder(StackEncoder):
         super().__init__()
         self.frozen = not network.finetune
         self.trunk = Trunk(True, network.backbone, network.layer).requires_grad_(network.finetune)
+        self._last_seen: tuple[Tensor, Tensor] | None = None
 
     def extract(self, frames: Tensor) -> Tensor:
         return self._features(frames) if self.frozen else frames
+
+    def act_on(self, stack: Tensor) -> Tensor:
+        """Frames that the last stack held too are not extracted again, if that gives the same."""
+        last, steady = self._last_seen, self._is_steady()
+        if steady and last and torch.equal(last[0][:, 1:], stack[:, :-1]):
+            features = torch.cat([last[1][:, 1:], self.extract(stack[:, -1:])], dim=1)
+        else:
+            features = self.extract(stack)
+        self._last_seen = (stack.clone(), features) if steady else None
+        return self(features)
+
+    def _is_steady(self) -> bool:
+        return self.frozen
 
     def _finish(self, extracted: Tensor) -> Tensor:
         """The features, whether or not `extract` has already made them."""
@@ -111,6 +132,9 @@ class PiegEncoder(ResNetEncoder):
     def _features(self, frames: Tensor) -> Tensor:
         return self._maps(self.blur(frames)).flatten(2)
 
+    def _is_steady(self) -> bool:
+        return self.frozen and not self.trunk.bn1.momentum
+
     def _normalise(self, statistics: Statistics, momentum: float) -> None:
         self.trunk.normalise_by(statistics)
         for module in self.trunk.modules():
@@ -120,6 +144,66 @@ class PiegEncoder(ResNetEncoder):
     def _inputs(self, extracted: Tensor) -> Tensor:
         features = self._finish(extracted)
         return with_differences(self.moments(features) if self.moments else features)
+
+
+class KeypointEncoder(ResNetEncoder):
+    """PIE-G's encoder with keypoints for features. The critic trains only the projection."""
+
+    centre: Tensor
+    gains: Tensor
+
+    def __init__(self, network: NetworkConfig, image_size: int) -> None:
+        super().__init__(network)
+        assert network.keypoints
+        count, self.width = network.keypoints, network.projection
+        self.keypoints = KeypointMaps(self.trunk.channels, self.trunk.side(image_size), count)
+        self.blobs = Blobs(count)
+        self.requires_grad_(False).eval()
+        inputs = 2 * (FRAMES - 1) * 2 * count
+        self.register_buffer("centre", torch.zeros(2 * count))
+        self.register_buffer("gains", torch.ones(inputs))
+        self.project = nn.Sequential(nn.Linear(inputs, self.width), nn.LayerNorm(self.width))
+
+    def forward(self, extracted: Tensor) -> Tensor:
+        return self.project(self.gains * with_differences(extracted - self.centre))
+
+    @torch.no_grad()
+    def trunk_features(self, frames: np.ndarray) -> Tensor:
+        """Frames (N, size, size, 3) to float16 (N, cells, channels)."""
+        chunks = torch.from_numpy(frames).to(self.centre.device).split(_CHUNK_FRAMES)
+        return torch.cat([self.trunk(chunk).half() for chunk in chunks])
+
+    @torch.no_grad()
+    def keypoints_of(self, frames: np.ndarray) -> Tensor:
+        """Frames (N, size, size, 3) to (N, 2 * count)."""
+        chunks = torch.from_numpy(frames).to(self.centre.device).split(_CHUNK_FRAMES)
+        return torch.cat([self.extract(chunk[None])[0] for chunk in chunks])
+
+    def fit(self, losses: Iterable[Tensor], updates: int, rate: float) -> None:
+        """Teach the keypoints and their blobs by so many of the losses, each made when due."""
+        learnt = nn.ModuleList([self.keypoints, self.blobs]).requires_grad_().train()
+        optimizer = torch.optim.Adam(learnt.parameters(), fused=True)
+        with subnormals_flushed():
+            for done, loss in zip(range(updates), losses, strict=False):
+                optimizer.zero_grad()
+                loss.backward()
+                optimizer.param_groups[0]["lr"] = rate * one_cycle(done, updates)
+                optimizer.step()
+        learnt.requires_grad_(False).eval()
+        self._last_seen = None
+
+    def standardise(self, keypoints: Tensor, following: Tensor) -> None:
+        """Scale by some frames' keypoints (N, 2 * count), and those of the frames after them.
+
+        All share one gain, and their differences another, so one that never moves stays quiet.
+        """
+        self.centre[:] = keypoints.mean(dim=0)
+        values = keypoints - self.centre, following - keypoints
+        for gains, one in zip(self.gains.chunk(2), values, strict=True):
+            gains[:] = 0.5 / one.square().mean().sqrt().clamp(min=_MIN_SPREAD)
+
+    def _features(self, frames: Tensor) -> Tensor:
+        return self.keypoints(self.trunk(frames.flatten(0, 1))).view(*frames.shape[:2], -1)
 
 
 class RrlEncoder(ResNetEncoder):
@@ -162,4 +246,8 @@ def with_differences(features: Tensor) -> Tensor:
     return torch.cat([later, later - features[:, :-1]], dim=1).flatten(1)
 
 
-ENCODERS = {"pieg": PiegEncoder, "drq": DrqEncoder, "rrl": RrlEncoder}
+def new_encoder(network: NetworkConfig, image_size: int) -> StackEncoder:
+    pieg = KeypointEncoder if network.keypoints else PiegEncoder
+    return {"pieg": pieg, "drq": DrqEncoder, "rrl": RrlEncoder}[network.encoder](
+        network, image_size
+    )

@@ -9,6 +9,7 @@ from pes_models.networks.devices import subnormals_flushed
 from pes_models.networks.state import adam_state, module_state, restore_adam, restore_module
 from pes_models.rl.agent import Agent, Critic
 from pes_models.rl.batches import Batch
+from pes_models.rl.encoders import KeypointEncoder
 from pes_models.rl.settings import LearnerConfig
 
 
@@ -24,10 +25,15 @@ def critic_loss(values: Tensor, targets: Tensor) -> Tensor:
 
 
 class Learner:
-    """Trains an agent that is already on its device. Only the critic's loss reaches the encoder."""
+    """Trains an agent that is already on its device. Only the critic's loss reaches the encoder.
+
+    In PIE-G the critic learns from every view, and the actor from the plain one. With keypoints it
+    is the other way round, as one that is lost in a backdrop would spoil the values.
+    """
 
     def __init__(self, agent: Agent, recipe: LearnerConfig) -> None:
         self.agent, self.recipe = agent, recipe
+        self._asymmetric = isinstance(agent.encoder, KeypointEncoder)
         self.target = copy.deepcopy(agent.critic).requires_grad_(False)
         self.noise = torch.Generator(agent.device)
         critic_side = [*agent.encoder.parameters(), *agent.critic.parameters()]
@@ -48,17 +54,18 @@ class Learner:
 
     def update(self, batch: Batch, sigma: float, number: int = 0) -> Tensor:
         """Take one update, which `number` others came before. Returns the critic's loss."""
-        agent, views = self.agent, len(batch.views)
+        agent, count = self.agent, len(batch.actions)
+        judged, acted = (1, len(batch.views)) if self._asymmetric else (len(batch.views), 1)
         with subnormals_flushed():
             encodings, later = agent.encoder.encode_batch(batch.views, batch.next_view)
             targets = self.targets(batch, later, sigma)
-            values = agent.critic(encodings, batch.actions.repeat(views, 1))
-            loss = critic_loss(values.unflatten(1, (views, -1)), targets)
+            values = agent.critic(encodings[: judged * count], batch.actions.repeat(judged, 1))
+            loss = critic_loss(values.unflatten(1, (judged, -1)), targets)
             self._descend("critic", loss)
 
             if number % self.recipe.actor_period == 0:
-                plain = encodings[: len(targets)].detach()
-                unbounded = agent.actor.unbounded(plain)
+                unbounded = agent.actor.unbounded(encodings[: acted * count].detach())
+                plain = encodings[:count].detach().repeat(acted, 1)
                 value = self._value(agent.critic, plain, unbounded.tanh(), sigma)
                 penalty = self.recipe.saturation_weight * unbounded.square().mean()
                 self._descend("actor", penalty - value.mean())
@@ -66,6 +73,10 @@ class Learner:
             for slow, fast in zip(self.target.parameters(), agent.critic.parameters(), strict=True):
                 slow.lerp_(fast.detach(), self.recipe.target_rate)
         return loss.detach()
+
+    def set_rate(self, rate: float) -> None:
+        for optimizer in self._optimizers.values():
+            optimizer.param_groups[0]["lr"] = rate
 
     def state(self) -> dict[str, Tensor]:
         state = module_state(self.agent, "agent/") | module_state(self.target, "target/")

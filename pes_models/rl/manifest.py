@@ -21,13 +21,17 @@ RECENT_EPISODES = 10
 
 @dataclass(frozen=True)
 class AgentManifest:
-    """An agent's run and its progress. `curve` has each episode's last step and noisy return."""
+    """An agent's run and its progress. `curve` has each episode's last step and noisy return.
+
+    Once its keypoints are `distilled`, it learns from restyled frames.
+    """
 
     run: RunConfig
     actions: Annotated[int, Field(gt=0, le=MAX_LAYER_WIDTH)]
     planned_steps: int
     steps: int = 0
     updates: int = 0
+    distilled: bool = False
     seconds: float = 0.0
     curve: tuple[tuple[int, float], ...] = ()
     checksums: dict[str, str] = field(default_factory=dict)

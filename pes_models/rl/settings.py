@@ -1,10 +1,11 @@
 """What an agent is, how it learns and where, and the two presets. It needs no torch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from pes_models.augment.pictures import BACKDROP
 from pes_models.config.backbones import DEFAULT_BACKBONE, BackboneName
 from pes_models.files.limits import MAX_INPUT_SIDE, MAX_LAYER_WIDTH
 
@@ -33,6 +34,7 @@ class NetworkConfig:
         projection: The width of PIE-G's linear layer.
         feature: The width to which the actor and the critic each bring the encoder's output.
         hidden: The width of their two further layers.
+        keypoints: If given, PIE-G's layer reads so many keypoints. See `keypoint_fit`.
         maps: If given, that layer reads the moments of so many learnt maps, and not every cell.
             See `layers.SpatialMoments`.
         blur: The sigma, in pixels, of a Gaussian before PIE-G's trunk. Without it, the trunk's
@@ -47,6 +49,7 @@ class NetworkConfig:
     projection: _Width
     feature: _Width
     hidden: _Width
+    keypoints: _Width | None = None
     maps: _Width | None = None
     blur: Annotated[float, Field(ge=0, le=MAX_BLUR_PIXELS)] = 0.0
     momentum: Annotated[float, Field(ge=0, le=1)] = 0.1
@@ -63,7 +66,7 @@ class LearnerConfig:
     """How the agent learns. All steps are the agent's, of which each takes one action.
 
     Attributes:
-        rate: Adam's.
+        rate, cooling_share: Adam's, and the share of the run in which it falls to a tenth.
         actor_period: The critic's updates for each of the actor's.
         pessimistic: Whether a value is the lower twin's, or else the mean of both.
         saturation_weight: Of a penalty on the actor's output before its tanh. An actor that an
@@ -71,7 +74,8 @@ class LearnerConfig:
         warm_up: The steps of random actions before the first update.
         sigma_steps: The steps over which the exploration noise falls from 1 to `last_sigma`.
         pooled: Whether a frozen trunk's features are reused. See `batches.PooledBatches`.
-        augment, overlays: The critic's augmented view, as in pes_models.augment.appearance.
+        augment, overlays: The critic's augmented views, as in pes_models.augment.appearance. An
+            agent with keypoints meets them only in the second half of its steps.
         weights: The trunk's, as a file or a hub name. By default, the backbone's usual ones.
     """
 
@@ -81,6 +85,7 @@ class LearnerConfig:
     warm_up: int
     sigma_steps: int
     pooled: bool
+    cooling_share: float = 0.0
     last_sigma: float = 0.1
     actor_period: int = 1
     pessimistic: bool = True
@@ -94,6 +99,10 @@ class LearnerConfig:
     augment: tuple[str, ...] = ("overlay",)
     overlays: str | None = None
     weights: str | None = None
+
+    def rate_at(self, step: int, steps: int) -> float:
+        left = min((1 - step / steps) / self.cooling_share, 1.0) if self.cooling_share else 1.0
+        return self.rate * (0.1 + 0.9 * left)
 
     def sigma(self, step: int) -> float:
         return 1.0 - (1.0 - self.last_sigma) * min(step / self.sigma_steps, 1.0)
@@ -119,12 +128,17 @@ class Preset:
     image_size: int
     render_quality: Literal["fast", "full"]
 
+    def taught_by_critic(self) -> "Preset":
+        """The preset for an encoder that has no keypoints: a baseline, or a trunk that learns."""
+        if not self.network.keypoints:
+            return self
+        network = replace(self.network, keypoints=None, maps=32, blur=2.0, momentum=0.003, layer=2)
+        return replace(self, network=network, recipe=replace(self.recipe, augment=()))
+
 
 PRESETS = {
     "cpu": Preset(
-        NetworkConfig(
-            64, 64, 256, maps=32, blur=2.0, momentum=0.003, critic_norm=True, action_gain=3.0
-        ),
+        NetworkConfig(64, 64, 256, keypoints=8, critic_norm=True, action_gain=3.0, layer=1),
         LearnerConfig(
             batch=64,
             rate=1e-3,
@@ -132,15 +146,16 @@ PRESETS = {
             warm_up=500,
             sigma_steps=3000,
             pooled=True,
+            cooling_share=0.4,
             last_sigma=0.2,
             actor_period=2,
             pessimistic=False,
             saturation_weight=0.005,
             n_steps=2,
             target_rate=0.02,
-            augment=(),
+            augment=(BACKDROP,),
         ),
-        steps=40_000,
+        steps=24_000,
         image_size=64,
         render_quality="fast",
     ),

@@ -1,12 +1,14 @@
 """The training loop: act, store, update, and save now and then."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from pes_models.augment.appearance import augmentations_named
 from pes_models.errors import InputError
 from pes_models.files.model_folder import MANIFEST_FILE
 from pes_models.files.output import Output, require_new, resolve_links
@@ -17,11 +19,14 @@ from pes_models.networks.devices import training_device
 from pes_models.networks.pretrained import load_pretrained
 from pes_models.progress import Progress, silent
 from pes_models.rl.agent_folder import new_agent, save_agent
-from pes_models.rl.batches import PooledBatches, open_batches
+from pes_models.rl.batches import PooledBatches, View, open_batches
 from pes_models.rl.checkpoint import Checkpoint
-from pes_models.rl.encoders import ResNetEncoder
+from pes_models.rl.distillation import distil_keypoints
+from pes_models.rl.encoders import KeypointEncoder, ResNetEncoder
 from pes_models.rl.episodes import Environment, episode_seed, play
+from pes_models.rl.keypoint_fit import fit_keypoints
 from pes_models.rl.learner import Learner
+from pes_models.rl.looks import Looks, require_looks
 from pes_models.rl.manifest import AgentManifest, read_agent_manifest
 from pes_models.rl.replay_buffer import ReplayBuffer
 from pes_models.rl.settings import RunConfig
@@ -30,6 +35,7 @@ from pes_models.system import keep_freed_memory
 CHECKPOINT_PERIOD_S = 60.0
 SAVING_SHARE = 0.05
 """Of the time, at most. The paper's network takes seconds to write."""
+_OPTIONS = ("encoder", "backbone", "weights", "layer", "finetune", "augment", "overlays", "seed")
 
 
 def train_agent(
@@ -46,6 +52,8 @@ def train_agent(
     `out` holds a whole agent from the first checkpoint on. `force` starts again.
     """
     chosen = training_device(device)
+    if run.network.keypoints:
+        require_looks(run.recipe)
     # A link stays a link, and the checkpoint lies beside what it points to.
     out = resolve_links(out)
     checkpoint, inputs = Checkpoint(out), (run.recipe.weights, run.recipe.overlays)
@@ -56,7 +64,7 @@ def train_agent(
         manifest = replace(earlier or fresh, planned_steps=steps)
         training = _Training(manifest, chosen, resumed=bool(earlier))
         if earlier:
-            checkpoint.restore(training.learner, training.buffer)
+            training.restore(checkpoint)
         due_s = time.monotonic() + CHECKPOINT_PERIOD_S
         while training.manifest.steps < steps:
             training.play_episode(environment, progress)
@@ -81,8 +89,7 @@ def _to_resume(
     if earlier is None:
         require_new(out)
         return None
-    if earlier.run != run:
-        old, new = (_flat(one) for one in (earlier.run, run))
+    if (old := _options(earlier.run)) != (new := _options(run)):
         changes = ", ".join(f"{name} was {old[name]}" for name in old if old[name] != new[name])
         raise InputError(
             f"{checkpoint.folder} is of another run: {changes}. Repeat its options to go on with "
@@ -90,7 +97,7 @@ def _to_resume(
         )
     if (out / MANIFEST_FILE).exists():
         stored = read_agent_manifest(out)
-        if stored.run != run or stored.steps > earlier.steps:
+        if stored.run != earlier.run or stored.steps > earlier.steps:
             require_new(out)
         if stored.steps >= steps:
             raise InputError(
@@ -100,8 +107,10 @@ def _to_resume(
     return earlier
 
 
-def _flat(run: RunConfig) -> dict[str, object]:
-    return asdict(run.scene) | asdict(run.network) | asdict(run.recipe) | {"seed": run.seed}
+def _options(run: RunConfig) -> dict[str, object]:
+    """What a user chooses. A run keeps the preset's other values as they were at its start."""
+    values = asdict(run.network) | asdict(run.recipe) | {"seed": run.seed}
+    return asdict(run.scene) | {name: values[name] for name in _OPTIONS}
 
 
 class _Training:
@@ -118,8 +127,15 @@ class _Training:
         # An episode has one more frame than steps.
         capacity = min(run.recipe.capacity, 2 * max(manifest.planned_steps, manifest.steps))
         self.buffer = ReplayBuffer(capacity, run.scene.image_size, manifest.actions)
-        self._batches = open_batches(self.buffer, self.agent, run.recipe)
+        kinds = ((), None) if run.network.keypoints else (run.recipe.augment, run.recipe.overlays)
+        self._open_batches(augmentations_named(*kinds))
         self._warm_up = min(run.recipe.warm_up, manifest.planned_steps // 2)
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        checkpoint.restore(self.learner, self.buffer)
+        if self.manifest.distilled:
+            recipe, random = self.manifest.run.recipe, np.random.default_rng(self.manifest.steps)
+            self._open_batches([Looks(recipe, self.buffer, random)])
 
     def save(self, output: Output, rescue: bool) -> None:
         with output.writing() as temporary:
@@ -147,7 +163,9 @@ class _Training:
                 self.buffer.start(step.before)
             self.buffer.step(step.action, step.reward, step.frame, step.ended)
             steps, total = steps + 1, total + step.reward
+            self._teach_keypoints(steps, random, progress)
             if steps > self._warm_up and steps % recipe.update_period == 0:
+                self.learner.set_rate(recipe.rate_at(steps, manifest.planned_steps))
                 self.learner.update(self._batches.draw(random), recipe.sigma(steps), updates)
                 updates += 1
             if step.last:
@@ -157,5 +175,25 @@ class _Training:
                 break
         seconds = manifest.seconds + time.monotonic() - started_s
         self.manifest = replace(
-            manifest, steps=steps, updates=updates, curve=curve, seconds=seconds
+            self.manifest, steps=steps, updates=updates, curve=curve, seconds=seconds
         )
+
+    def _teach_keypoints(self, steps: int, random: np.random.Generator, progress: Progress) -> None:
+        """Fit them after the warm-up, and at each fourfold of its steps. Halfway, distil them."""
+        encoder, recipe, first = self.agent.encoder, self.manifest.run.recipe, max(self._warm_up, 1)
+        if not isinstance(encoder, KeypointEncoder):
+            return
+        late = steps > max(self.manifest.planned_steps // 2, first)
+        if steps in (first << 2 * power for power in range(8)) and not late:
+            fit_keypoints(encoder, self.buffer, random, steps == first)
+            views = []
+        elif late and recipe.augment and not self.manifest.distilled:
+            views = [Looks(recipe, self.buffer, random)]
+            distil_keypoints(encoder, self.buffer, views[0], random, progress)
+        else:
+            return
+        self.manifest = replace(self.manifest, distilled=bool(views))
+        self._open_batches(views)
+
+    def _open_batches(self, views: Sequence[View]) -> None:
+        self._batches = open_batches(self.buffer, self.agent, self.manifest.run.recipe, views)

@@ -3,7 +3,7 @@
 import json
 
 from benchmarks.looks import table as looks_table
-from benchmarks.recipes import read as read_recipes
+from benchmarks.outcomes import read_outcomes
 from pes_sim.benchmark.grid import read_grid
 from pes_sim.benchmark.report.markdown_report import markdown_report
 from pes_sim.benchmark.results import read_results
@@ -44,7 +44,7 @@ def test_the_rates_with_default_settings_are_those_of_the_stored_outcomes():
         if cell.strip()
     }
     stored = {}
-    for one in sorted(read_recipes(RESULTS / "recipes.json"), key=lambda one: one["seed"]):
+    for one in sorted(read_outcomes(RESULTS / "recipes.json"), key=lambda one: one["seed"]):
         if one["condition"] in columns:
             key = one["study"], one["recipe"], one["condition"]
             stored.setdefault(key, []).append(one["successes"])

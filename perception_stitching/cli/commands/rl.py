@@ -39,12 +39,15 @@ def train(
     backbone: Backbone = DEFAULT_BACKBONE,
     weights: Weights = None,
     layer: Annotated[
-        int | None, typer.Option(help="Cut the trunk after it: 1 to 4.", show_default="2; rrl: 4")
+        int | None,
+        typer.Option(help="Cut the trunk after it: 1 to 4.", show_default="the preset's; rrl: 4"),
     ] = None,
     finetune: Annotated[bool, typer.Option("--finetune", help="Train the trunk too.")] = False,
     augment: Annotated[
         str | None,
-        typer.Option(help="overlay, conv, both (A,B) or none.", show_default="the preset's"),
+        typer.Option(
+            help="backdrop, overlay, conv, several (A,B) or none.", show_default="the preset's"
+        ),
     ] = None,
     overlays: Overlays = None,
     device: Device = "auto",

@@ -21,16 +21,23 @@ MODES_WITH_BACKGROUNDS = ("video_easy", "video_hard", "texture")
 
 @dataclass(frozen=True)
 class Task:
-    """A task's family and action repeat. A `medium` one explores five times as long."""
+    """A task's family and action repeat. A `medium` one explores five times as long.
+
+    A `cpu_repeat` lets the `cpu` preset's few steps stumble on a sparse reward.
+    """
 
     family: Family = "control"
     repeat: int = 2
     medium: bool = False
+    cpu_repeat: int | None = None
+
+    def repeat_under(self, preset: str) -> int:
+        return (preset == "cpu" and self.cpu_repeat) or self.repeat
 
 
 TASKS = {
     "acrobot-swingup": Task(medium=True),
-    "ball_in_cup-catch": Task(),
+    "ball_in_cup-catch": Task(cpu_repeat=4),
     "cartpole-balance": Task(repeat=8),
     "cartpole-balance_sparse": Task(repeat=8),
     "cartpole-swingup": Task(repeat=8),
@@ -85,7 +92,7 @@ def preset_for(name: str, task_name: str, repeat: int) -> Preset:
         recipe = replace(recipe, reward_scale=1 / repeat, discount=round(CPU_DISCOUNT**repeat, 3))
     if task.medium:
         recipe = replace(recipe, sigma_steps=5 * recipe.sigma_steps)
-    if task.family == "duplo":
+    if task.family == "duplo" and paper:
         recipe = replace(recipe, augment=())
     if task.family == "drawer":
         recipe = replace(recipe, reward_scale=0.01)

@@ -101,6 +101,7 @@ def test_a_pool_holds_the_trunks_statistics_after_the_warm_up(pes, train, tmp_pa
 
     preset = PRESETS["cpu"]
     monkeypatch.setitem(PRESETS, "cpu", replace(preset, recipe=replace(preset.recipe, warm_up=10)))
+    monkeypatch.setitem(PRESETS, "cpu", PRESETS["cpu"].taught_by_critic())
     pes.json(*train)
     held = statistics()
     pes.json(*train, "--steps", 40)
@@ -113,7 +114,7 @@ def test_a_pool_holds_the_trunks_statistics_after_the_warm_up(pes, train, tmp_pa
 def test_a_killed_run_goes_on_as_if_nothing_had_happened(small, tmp_path, monkeypatch, capacity):
     """Without augmentation or a pool, a checkpoint holds all that there is."""
     preset = PRESETS["cpu"]
-    recipe = replace(preset.recipe, pooled=False, capacity=capacity)
+    recipe = replace(preset.recipe, pooled=False, capacity=capacity, augment=())
     monkeypatch.setitem(PRESETS, "cpu", replace(preset, recipe=recipe, image_size=32))
     monkeypatch.setattr("pes_models.rl.train.CHECKPOINT_PERIOD_S", 0)
     monkeypatch.setattr("pes_models.rl.train.SAVING_SHARE", float("inf"))
@@ -144,6 +145,27 @@ def test_a_finished_agent_is_trained_further_or_kept_unless_forced(pes, train, t
     assert (further["resumed_at_step"], further["episodes"], further["updates"]) == (20, 3, 20)
     assert pes.json(*train, "--force")["resumed_at_step"] == 0
     assert weights_of(tmp_path / "agent") == first
+
+
+def test_a_run_goes_on_with_the_preset_that_it_began_with(pes, train, tmp_path, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setitem(PRESETS, "cpu", PRESETS["cpu"].taught_by_critic())
+        pes.json(*train, "--steps", 2)
+    assert "layer was 2, augment was ()" in pes.refused(*train)
+    assert pes.json(*train, "--layer", 2, "--augment", "none")["resumed_at_step"] == 2
+    assert read_agent_manifest(tmp_path / "agent").run.network.keypoints is None
+
+
+@pytest.mark.parametrize(("augment", "distilled"), [("backdrop,conv", True), ("none", False)])
+def test_an_augmented_agent_is_distilled_once(small, tmp_path, augment, distilled):
+    options = {"task": SPOT, "augment": augment.split(",") if distilled else ()}
+    stages = []
+    for steps in (10, 12):
+        rl_train(
+            tmp_path / "agent", steps=steps, progress=lambda *at: stages.append(at[:2]), **options
+        )
+        assert read_agent_manifest(tmp_path / "agent").distilled == distilled
+    assert stages.count(("Distilling", 1)) == distilled
 
 
 def test_training_further_keeps_a_link_and_the_users_own_files(pes, train, tmp_path):
@@ -211,7 +233,8 @@ def test_agents_and_policies_are_verified_and_not_mistaken(pes, train, tiny_poli
         ("--encoder drq --finetune", "no pretrained trunk"),
         ("--augment overlays", "Did you mean 'overlay'?"),
         ("--augment overlay --overlays absent", "no folder with files"),
-        ("--overlays .", "needs `--augment overlay`"),
+        ("--preset paper --augment backdrop", "overlay, conv"),
+        ("--augment conv --overlays .", "needs `--augment overlay`"),
         ("--weights absent/moco.pth.tar", "no weights at"),
     ],
 )

@@ -66,6 +66,37 @@ def test_the_critics_loss_is_the_mean_of_the_plain_and_the_augmented_one(by_hand
     assert learner.update(batch, sigma=0.1) == (5.5 + 9.5) / 2
 
 
+def test_with_keypoints_only_the_actor_learns_from_a_restyled_view():
+    def after_an_update(restyled):
+        torch.manual_seed(0)
+        agent = Agent(NetworkConfig(8, 8, 8, keypoints=1), 32, 1)
+        plain, later = torch.rand(2, 4, 3, 2)
+        batch = Batch([plain, plain + restyled], torch.zeros(4, 1), *torch.ones(2, 4), later)
+        Learner(agent, RECIPE).update(batch, sigma=0.0)
+        return [
+            nn.utils.parameters_to_vector(one.parameters()) for one in (agent.critic, agent.actor)
+        ]
+
+    assert [*map(torch.equal, after_an_update(0), after_an_update(1))] == [True, False]
+
+
+def test_the_rate_falls_to_a_tenth_only_if_the_recipe_cools():
+    cooling = replace(RECIPE, cooling_share=0.4)
+    rates = [cooling.rate_at(step, 100) for step in (0, 60, 80, 100)]
+    assert rates == pytest.approx([0.01, 0.01, 0.0055, 0.001])
+    assert PRESETS["paper"].recipe.rate_at(100, 100) == 1e-4
+
+
+def test_acting_extracts_a_frame_once_and_gives_the_same_for_it():
+    agent, counts = Agent(NetworkConfig(8, 8, 8, keypoints=2), 32, 1), []
+    fresh = copy.deepcopy(agent)
+    agent.encoder.trunk.register_forward_pre_hook(lambda _, given: counts.append(len(given[0])))
+    frames = np.random.default_rng(0).integers(0, 256, (4, 32, 32, 3), np.uint8)
+    actions = [agent.act(stack) for stack in (frames[:3], frames[1:], frames[:3])]
+    assert counts == [3, 1, 3]
+    np.testing.assert_allclose(actions[1], fresh.act(frames[1:]), atol=1e-4)
+
+
 def test_the_slow_critic_moves_a_hundredth_of_the_way(by_hand):
     learner, batch = by_hand
     learner.update(batch, sigma=0.1)
@@ -123,6 +154,7 @@ def changed_by_an_update(network):
     ("options", "parts"),
     [
         ({}, {"project"}),
+        ({"keypoints": 2}, {"project"}),
         ({"finetune": True}, {"project", "trunk"}),
         ({"maps": 2, "blur": 1}, {"moments", "scale", "project"}),
         ({"maps": 2, "blur": 1, "finetune": True}, {"moments", "scale", "project", "trunk"}),

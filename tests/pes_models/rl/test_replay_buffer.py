@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from pes_models.augment.appearance import Augmentation
 from pes_models.rl.agent import Agent
 from pes_models.rl.batches import FreshBatches, PooledBatches
 from pes_models.rl.replay_buffer import ReplayBuffer
@@ -67,7 +68,7 @@ def test_batches_pair_each_action_with_its_own_frames_and_cover_every_step(
     buffer = filled((range(30), False), ([1], True), (range(31), True), capacity=capacity, size=16)
     agent = Agent(NetworkConfig(4, 4, 4, encoder="drq"), 16, 1)
     agent.encoder.extract = lambda frames: frames[:, :, 8, 8].float()
-    batches = kind(buffer, agent, LearnerConfig(64, 1e-4, 1, 0, 1, True, augment=("conv",)))
+    batches = kind(buffer, agent, LearnerConfig(64, 1e-4, 1, 0, 1, True), [Augmentation("conv")])
     random, seen = np.random.default_rng(0), set()
     for _ in range(150):
         batch = batches.draw(random)
