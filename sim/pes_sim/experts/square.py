@@ -34,7 +34,8 @@ def _take_handle(tool: Pose, grip: Pose, width_m: float, open_width_m: float) ->
     # The fingers close along the tool's x axis, and either may go on either side of the handle.
     turn_rad = math.remainder(yaw_of(grip) + math.pi / 2 - yaw_of(tool), math.pi)
     offset_m = grip.position - tool.position
-    miss_m = math.hypot(*offset_m[:2], 0.04 * turn_rad)
+    # It comes down only once it has turned. A clone that closes a little early then still grips.
+    miss_m = math.hypot(*offset_m[:2], 0.1 * turn_rad)
     closes = miss_m < 0.018 and abs(offset_m[2]) < 0.012 and width_m > 0.02
     if not closes:
         is_open = width_m > open_width_m - 0.008
