@@ -11,17 +11,21 @@ from pes_models.config.manifest import (
     Manifest,
     camera_files,
     encoder_file,
+    inputs_file,
+    outputs_file,
     read_manifest,
     read_weights,
     write_policy_folder,
 )
+from pes_models.config.step_outputs import StepOutputs
 from pes_models.errors import InputError
 from pes_models.files.output import Output
 from pes_models.files.output_kinds import POLICY
+from pes_models.networks.alignment import BENDS, aligned_on_anchors, aligned_on_steps
 from pes_models.robot.slots import require_distinct
 
-RIDGE = 1e-4
-"""As a share of the total variance of the donor's anchor outputs."""
+MIN_SHARED_STEPS = 2000
+"""With fewer, a bent map would learn the few placements by heart."""
 
 
 def stitch_policies(
@@ -48,15 +52,21 @@ def stitch_policies(
     output = Output(out, POLICY, force, [base_path, donor_path])
     weights = read_weights(base_path, base)
     donated = read_weights(donor_path, donor)
-    encoder = donated[encoder_file(slot)]
+    encoder, spec = donated[encoder_file(slot)], donor.encoders[index]
     if not plain:
-        encoder = save(_aligned(load(encoder), load(weights[DECODER_FILE])["anchor_inputs"][index]))
+        if shared := _shared_steps(donated.get(outputs_file(slot)), weights.get(inputs_file(slot))):
+            encoder = save(aligned_on_steps(load(encoder), *shared))
+            spec = replace(spec, alignment_width=BENDS)
+        else:
+            wanted = load(weights[DECODER_FILE])["anchor_inputs"][index]
+            encoder = save(aligned_on_anchors(load(encoder), wanted))
+        # It gives other outputs now.
+        donated.pop(outputs_file(slot), None)
     weights[encoder_file(slot)] = encoder
     for name in camera_files(slot):
         weights.pop(name, None)
         if name in donated:
             weights[name] = donated[name]
-    spec = donor.encoders[index]
     encoders = list(base.encoders)
     encoders[index] = replace(
         spec,
@@ -68,28 +78,14 @@ def stitch_policies(
         return write_policy_folder(temporary, stitched, weights)
 
 
-def ridge_map(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The weight and bias for which `source @ weight.T + bias` is near `target`, row by row."""
-    source, target = source.astype(np.float64), target.astype(np.float64)
-    source_mean, target_mean = source.mean(axis=0), target.mean(axis=0)
-    centred = source - source_mean
-    gram = centred.T @ centred
-    gram += (RIDGE * np.trace(gram) + 1e-12) * np.eye(len(gram))
-    weight = np.linalg.solve(gram, centred.T @ (target - target_mean)).T
-    return weight, target_mean - weight @ source_mean
-
-
-def _aligned(encoder: dict[str, np.ndarray], target: np.ndarray) -> dict[str, np.ndarray]:
-    """The encoder's tensors, with a map that takes its anchor outputs to `target`."""
-    weight, bias = ridge_map(encoder["anchor_outputs"], target)
-    changed = {name: encoder[name] @ weight.T + bias for name in ("anchor_outputs", "mean_output")}
-    if "alignment.weight" in encoder:
-        bias = weight @ encoder["alignment.bias"] + bias
-        weight = weight @ encoder["alignment.weight"]
-    changed |= {"alignment.weight": weight, "alignment.bias": bias}
-    return encoder | {
-        name: np.ascontiguousarray(values, np.float32) for name, values in changed.items()
-    }
+def _shared_steps(
+    given: bytes | None, wanted: bytes | None
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The donor's outputs and the decoder's inputs at the same steps, if those are enough."""
+    if not (given and wanted):
+        return None
+    shared = StepOutputs.from_bytes(given).paired_with(StepOutputs.from_bytes(wanted))
+    return shared if len(shared[0]) >= MIN_SHARED_STEPS else None
 
 
 def _require_compatible(

@@ -16,6 +16,6 @@ def stitch(
     plain: bool = False,
     force: bool = False,
 ) -> dict[str, Any]:
-    """Write `base` with `donor`'s encoder in `slot`, aligned on the anchors unless `plain`."""
+    """Write `base` with `donor`'s encoder in `slot`, aligned to the old one unless `plain`."""
     manifest = stitch_policies(Path(base), Path(donor), slot, Path(out), plain, force)
     return {"path": str(out), "id": manifest.id, "slots": describe_slots(manifest)}

@@ -8,10 +8,10 @@ import numpy as np
 from perception_stitching.reports.paired_frames import PairedFrames
 from pes_models.evaluation.encoder_probe import Probe, probe
 from pes_models.evaluation.encodings import image_keypoints
+from pes_models.networks.alignment import ridge_map
 from pes_models.networks.encoders import Encoder
 from pes_models.progress import Progress
 from pes_models.robot.preprocess import Camera
-from pes_models.stitch import ridge_map
 
 
 @dataclass(frozen=True, eq=False)

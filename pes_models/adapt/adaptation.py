@@ -18,6 +18,7 @@ from pes_models.config.manifest import (
     RECORDED_AS,
     EncoderSpec,
     Manifest,
+    camera_files,
     encoder_file,
     framing_of,
     read_manifest,
@@ -107,8 +108,9 @@ def adapt_policy(
             encoder.keypoints.standardise(features.sample())
         fit_encoder(encoder, index, old.decoder, features, examples, random, log, progress)
         weights[encoder_file(index + 1)] = safetensors.torch.save(module_state(encoder))
+        for name in camera_files(index + 1):
+            weights.pop(name, None)
         weights[view_file(index + 1)] = summarise_view(replays, camera.name).to_bytes()
-        weights.pop(snapshot_file(index + 1), None)
         if snapshot_of and (snapshot := snapshot_of(replays, camera.name)):
             weights[snapshot_file(index + 1)] = snapshot
     manifest = Manifest(plan.setup, tuple(specs), manifest.decoder)

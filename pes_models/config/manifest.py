@@ -33,7 +33,7 @@ RECORDED_AS = "recorded_as"
 """In an encoder's `origin`, its data's own `size` and `crop`, if training chose others."""
 MOVED_TO = "moved_to"
 """In an encoder's `origin`, the view to which a running simulator had moved its camera."""
-OWN_ERROR = "fitted_motion_error"
+OWN_ERROR = "own_motion_error"
 """In a decoder's `origin`, the motion error that training left in its own demonstrations."""
 
 RepresentationName = Literal["cosine", "absolute", "linear_sum", "non_linear_sum"]
@@ -57,6 +57,7 @@ class EncoderSpec:
         fitted_on: A checksum of the images that it learnt from, by their source episodes' ids.
         live_batch_norm: Whether the trunk normalises each frame by that frame's own statistics.
         keypoint_width: That of a hidden layer before the keypoints' maps, if there is one.
+        alignment_width: That of a hidden layer whose units the alignment reads too, if any.
     """
 
     anchor_set: str
@@ -72,6 +73,7 @@ class EncoderSpec:
     backbone: BackboneName = DEFAULT_BACKBONE
     live_batch_norm: bool = False
     keypoint_width: _Width | None = None
+    alignment_width: _Width | None = None
 
     @property
     def replaced(self) -> bool:
@@ -151,8 +153,9 @@ class Manifest:
 
     @property
     def optional_files(self) -> list[str]:
-        """The names of the files that tell what the cameras saw."""
-        return [name for slot in range(1, len(self.encoders) + 1) for name in camera_files(slot)]
+        """The names of the files that tell what the cameras saw, and what was made of it."""
+        slots = range(1, len(self.encoders) + 1)
+        return [name for slot in slots for name in (*camera_files(slot), inputs_file(slot))]
 
     def framed(
         self, cameras: Sequence[Camera], named: Sequence[str] | None = None
@@ -198,9 +201,19 @@ def snapshot_file(slot: int) -> str:
     return f"snapshot_{slot}.safetensors"
 
 
-def camera_files(slot: int) -> tuple[str, str]:
+def outputs_file(slot: int) -> str:
+    """The `StepOutputs` of the encoder that is in the slot."""
+    return f"outputs_{slot}.safetensors"
+
+
+def inputs_file(slot: int) -> str:
+    """Those of the encoder that the decoder was trained with. They stay with the decoder."""
+    return f"inputs_{slot}.safetensors"
+
+
+def camera_files(slot: int) -> tuple[str, ...]:
     """The files that tell what a slot's camera saw. They go wherever its encoder goes."""
-    return view_file(slot), snapshot_file(slot)
+    return view_file(slot), snapshot_file(slot), outputs_file(slot)
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -212,7 +225,7 @@ def read_manifest(path: Path) -> Manifest:
 
 
 def read_weights(path: Path, manifest: Manifest) -> dict[str, bytes]:
-    """The verified content of every weight file, view summary and snapshot, by name."""
+    """The verified content of every file that has a checksum, by name."""
     views = [name for name in manifest.optional_files if name in manifest.checksums]
     return {name: read_verified(path, name, manifest.checksums) for name in manifest.files + views}
 
@@ -245,7 +258,7 @@ def _as_json(manifest: Manifest) -> dict[str, Any]:
     content = _MANIFEST.dump_python(manifest, mode="json")
     # Trials and verdicts name a policy by its id, so these keys stay out at their defaults.
     for encoder in content["encoders"]:
-        for name in ("backbone", "live_batch_norm", "keypoint_width"):
+        for name in ("backbone", "live_batch_norm", "keypoint_width", "alignment_width"):
             if encoder[name] == getattr(EncoderSpec, name):
                 del encoder[name]
     if manifest.decoder.chunk is None:

@@ -52,6 +52,8 @@ class Preset:
         keypoints, keypoint_width: As in `EncoderSpec`.
         keypoints_first: Whether a frozen trunk's keypoints are learnt in a stage of their own.
         trunk_rate: Above zero, that stage ends by fine-tuning the trunk at this rate.
+        learnt_sigmas: Whether a GMM head learns by its likelihood, or else by `action_loss`.
+        stores_outputs: Whether the policy keeps its `StepOutputs`, for a closer stitch.
         name, method: What a policy records of where these values came from.
     """
 
@@ -91,6 +93,8 @@ class Preset:
     keypoint_width: int | None = None
     keypoints_first: bool = False
     trunk_rate: float = 0.0
+    learnt_sigmas: bool = True
+    stores_outputs: bool = False
     name: str = "default"
     method: str = "pes"
 
@@ -169,7 +173,7 @@ PRESETS = {
         passes=20,
         min_steps=1500,
         encoder_rate=3e-3,
-        decoder_rate=6e-3,
+        decoder_rate=3e-3,
         one_cycle=True,
         max_gradient_norm=1.0,
         standardise=True,
@@ -184,6 +188,8 @@ PRESETS = {
         keypoints=16,
         keypoint_width=32,
         keypoints_first=True,
+        learnt_sigmas=False,
+        stores_outputs=True,
     ),
     "paper": Preset(
         trunk="trained",

@@ -18,7 +18,7 @@ MIN_EPISODES = 3
 OK_MOTION_ERROR = 0.33
 BAD_MOTION_ERROR = 0.4
 OK_GRIPPER_ERROR = 0.15
-OK_LOSS, BAD_LOSS = 0.2, 0.3
+OK_LOSS, BAD_LOSS = 0.15, 0.25
 """Of the way from the original policy's own error to 1, which is that of a constant action."""
 MAX_OWN_ERROR = 0.7
 
@@ -82,8 +82,7 @@ def motion_limits(manifest: Manifest) -> tuple[float, float]:
     """The motion errors up to which a policy is ok, and beyond which it is bad.
 
     No policy predicts a person's tremor, so they rise with the error that its decoder's training
-    left. That is measured on the training frames: a policy that lacks data does well on those, and
-    so gets no allowance.
+    left on held-out episodes, but for what a lack of data added.
     """
     own = min(manifest.decoder.origin.get(OWN_ERROR) or 0.0, MAX_OWN_ERROR)
     return (

@@ -93,7 +93,7 @@ POLICY = OutputKind(
     "a policy",
     holds("decoder.safetensors"),
     {
-        r"(decoder|(encoder|view|snapshot)_\d+)\.safetensors": any_content,
+        r"(decoder|(encoder|view|snapshot|inputs|outputs)_\d+)\.safetensors": any_content,
         r"training_curves\.json": _MANIFEST,
         r"training_curves\.png": begins(rb"\x89PNG\r\n.*" + CURVES_TITLE.encode()),
         r"manifest\.json": _MANIFEST,

@@ -3,27 +3,28 @@
 import torch
 from torch import Tensor, nn
 
+from pes_models.networks.action_loss import action_costs, mixture_cost
 from pes_models.networks.gmm_head import likeliest_mode
 from pes_models.robot.actions import ACTION_SIZE
 
 REACH_PER_STEP = 0.25
 """About how far an arm at full speed gets in a step, as a share of the action that leads it."""
+STEP_DISCOUNT = 0.87
+"""Each step weighs so much of the one before, as the first are executed, and can be foreseen."""
 
 
 class ChunkHead(nn.Module):
-    """A mixture of Laplace distributions over chunks (..., steps, 7), given (..., width).
+    """A mixture over chunks (..., steps, 7), given (..., width).
 
     Each mode is an L1 regression. It spans the whole chunk, so two ways round are never averaged.
     """
 
     reach: Tensor
 
-    def __init__(self, width: int, modes: int, sigma_floor: float, steps: int) -> None:
+    def __init__(self, width: int, modes: int, steps: int) -> None:
         super().__init__()
         self.modes = modes
-        self.sigma_floor = sigma_floor
         self.means = nn.Linear(width, modes * steps * ACTION_SIZE)
-        self.sigmas = nn.Linear(width, modes * steps * ACTION_SIZE)
         self.logits = nn.Linear(width, modes)
         # Later targets lie further off. This keeps every output near unit size.
         reach = torch.ones(steps, ACTION_SIZE)
@@ -36,25 +37,25 @@ class ChunkHead(nn.Module):
 
     def predict(self, hidden: Tensor) -> Tensor:
         """The likeliest chunk (..., steps, 7)."""
-        chunk = likeliest_mode(self._by_mode(self.means(hidden)), self.logits(hidden))
-        return chunk.reshape(*hidden.shape[:-1], *self.reach.shape) * self.reach
+        chunk = likeliest_mode(self._outputs(hidden).flatten(-2), self.logits(hidden))
+        return _bounded(chunk.reshape(*hidden.shape[:-1], *self.reach.shape)) * self.reach
 
     def expectation(self, hidden: Tensor) -> Tensor:
         """The mixture's mean (..., steps, 7), with each row in units of its `reach`."""
-        weights = self.logits(hidden).softmax(dim=-1).unsqueeze(-1)
-        mean = (self._by_mode(self.means(hidden)) * weights).sum(dim=-2)
-        return mean.unflatten(-1, self.reach.shape)
+        weights = self.logits(hidden).softmax(dim=-1)[..., None, None]
+        return (_bounded(self._outputs(hidden)) * weights).sum(dim=-3)
 
-    def negative_log_likelihood(self, hidden: Tensor, chunks: Tensor) -> Tensor:
+    def loss(self, hidden: Tensor, chunks: Tensor) -> Tensor:
         """Per step, so that it weighs as much as a single action's. Rows of NaN have no label."""
-        reach, labels = self.reach.flatten(), chunks.flatten(-2).unsqueeze(-2)
-        known = labels.isfinite()
-        shares = known * (ACTION_SIZE / known.sum(dim=-1, keepdim=True))
-        errors = (self._by_mode(self.means(hidden)) - labels.nan_to_num() / reach).abs()
-        sigmas = nn.functional.softplus(self._by_mode(self.sigmas(hidden)))
-        sigmas = sigmas + self.sigma_floor / reach
-        by_mode = -((errors / sigmas + (2 * sigmas).log()) * shares).sum(dim=-1)
-        return -(by_mode + self.logits(hidden).log_softmax(dim=-1)).logsumexp(dim=-1).mean()
+        outputs, labels = self._outputs(hidden), (chunks / self.reach).unsqueeze(-3)
+        later = torch.arange(len(self.reach), device=hidden.device)
+        shares = labels[..., 0].isfinite() * STEP_DISCOUNT**later
+        costs = action_costs(outputs[..., :6], outputs[..., 6], labels.nan_to_num())
+        return mixture_cost((costs * shares).sum(dim=-1) / shares.sum(dim=-1), self.logits(hidden))
 
-    def _by_mode(self, values: Tensor) -> Tensor:
-        return values.reshape(*values.shape[:-1], self.modes, self.reach.numel())
+    def _outputs(self, hidden: Tensor) -> Tensor:
+        return self.means(hidden).reshape(*hidden.shape[:-1], self.modes, *self.reach.shape)
+
+
+def _bounded(outputs: Tensor) -> Tensor:
+    return torch.cat([outputs[..., :6], outputs[..., 6:].tanh()], dim=-1)

@@ -35,8 +35,11 @@ class Decoder(nn.Module):
         self.register_buffer("anchor_inputs", torch.eye(anchors).repeat(slots, 1, 1))
         self.state = nn.Linear(STATE_SIZE, STATE_WIDTH)
         self.body = self._make_body(spec, STATE_WIDTH + slots * anchors)
-        shape = (spec.width, spec.modes, spec.sigma_floor)
-        self.head = ChunkHead(*shape, spec.chunk.steps) if spec.chunk else GMMHead(*shape)
+        self.head = (
+            ChunkHead(spec.width, spec.modes, spec.chunk.steps)
+            if spec.chunk
+            else GMMHead(spec.width, spec.modes, spec.sigma_floor)
+        )
 
     def forward(
         self, encodings: Sequence[Tensor], states: Tensor, memory: Tensor | None = None

@@ -74,7 +74,9 @@ class Encoder(nn.Module):
         )
         # The stored format calls the representation `interface`.
         self.interface = REPRESENTATIONS[spec.interface](spec)
-        self.alignment = nn.Linear(width, width) if spec.aligned else nn.Identity()
+        hidden = spec.alignment_width or 0
+        self.bends = nn.Linear(width, hidden) if hidden else None
+        self.alignment = nn.Linear(width + hidden, width) if spec.aligned else nn.Identity()
         self.register_buffer("anchor_outputs", torch.eye(width))
         self.register_buffer("mean_output", torch.zeros(width))
 
@@ -86,7 +88,9 @@ class Encoder(nn.Module):
         return self.keypoints(cached if self.trunk.frozen else self.trunk(cached))
 
     def represent(self, keypoints: Tensor) -> Tensor:
-        return self.alignment(self.interface(keypoints))
+        own = self.interface(keypoints)
+        bent = torch.cat([own, self.bends(own).relu()], dim=1) if self.bends else own
+        return self.alignment(bent)
 
 
 def disentanglement_loss(embeddings: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.distributions import Normal
 
+from pes_models.networks.action_loss import action_costs, mixture_cost
 from pes_models.robot.actions import ACTION_SIZE
 
 
@@ -31,12 +32,17 @@ class GMMHead(nn.Module):
         weights = self.logits(hidden).softmax(dim=-1).unsqueeze(-1)
         return (self._by_mode(self.means(hidden)).tanh() * weights).sum(dim=-2)
 
+    def loss(self, hidden: Tensor, actions: Tensor) -> Tensor:
+        """The default preset's, which leaves the sigmas untaught. Acting never reads them."""
+        outputs = self._by_mode(self.means(hidden))
+        costs = action_costs(outputs[..., :6].tanh(), outputs[..., 6], actions.unsqueeze(-2))
+        return mixture_cost(costs, self.logits(hidden))
+
     def negative_log_likelihood(self, hidden: Tensor, actions: Tensor) -> Tensor:
         means = self._by_mode(self.means(hidden)).tanh()
         sigmas = nn.functional.softplus(self._by_mode(self.sigmas(hidden))) + self.sigma_floor
         by_mode = Normal(means, sigmas, validate_args=False).log_prob(actions.unsqueeze(-2))
-        weights = self.logits(hidden).log_softmax(dim=-1)
-        return -(by_mode.sum(dim=-1) + weights).logsumexp(dim=-1).mean()
+        return mixture_cost(-by_mode.sum(dim=-1), self.logits(hidden))
 
     def _by_mode(self, values: Tensor) -> Tensor:
         return values.reshape(*values.shape[:-1], self.modes, ACTION_SIZE)

@@ -9,12 +9,15 @@ from torch import Tensor, nn
 
 from pes_models.config.manifest import (
     Manifest,
+    inputs_file,
+    outputs_file,
     read_manifest,
     read_weights,
     snapshot_file,
     view_file,
     write_policy_folder,
 )
+from pes_models.config.step_outputs import StepOutputs
 from pes_models.dataset.views import ViewSummary
 from pes_models.networks.decoders import DECODERS
 from pes_models.networks.encoders import Encoder
@@ -87,10 +90,13 @@ def save_policy(
     force: bool = False,
     views: Sequence[ViewSummary] = (),
     snapshots: Sequence[bytes | None] = (),
+    outputs: Sequence[StepOutputs] = (),
 ) -> Manifest:
     weights = {
         name: safetensors.torch.save(module_state(part)) for name, part in policy.parts().items()
     }
     weights |= {view_file(slot): view.to_bytes() for slot, view in enumerate(views, start=1)}
     weights |= {snapshot_file(slot): one for slot, one in enumerate(snapshots, start=1) if one}
+    for slot, one in enumerate(outputs, start=1):
+        weights[inputs_file(slot)] = weights[outputs_file(slot)] = one.to_bytes()
     return write_policy_folder(path, policy.manifest, weights, force)

@@ -9,8 +9,8 @@ from pes_models.augment.translation import undo_translation
 from pes_models.config.presets import Preset
 from pes_models.networks.devices import fast_dtype
 from pes_models.networks.policy import Policy
+from pes_models.networks.schedule import one_cycle
 from pes_models.networks.state import adam_state, module_state, restore_adam, restore_module
-from pes_models.train.learner import one_cycle
 from pes_models.train.probes import ProbeLabels, Probes
 
 BATCH = 48

@@ -1,6 +1,5 @@
 """One step of behaviour cloning, and the state that lets it go on after a kill."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,11 +11,12 @@ from pes_models.config.presets import Preset
 from pes_models.networks.decoders import Decoder, MLPDecoder
 from pes_models.networks.devices import fast_dtype, seeded
 from pes_models.networks.encoders import disentanglement_loss
+from pes_models.networks.gmm_head import GMMHead
 from pes_models.networks.policy import Policy
+from pes_models.networks.schedule import one_cycle
 from pes_models.networks.state import adam_state, module_state, restore_adam, restore_module
 from pes_models.train.probes import ProbeLabels, Probes
 
-WARM_UP_SHARE = 0.1
 FRESH_WINDOW_PERIOD = 4
 SOLO_WIDTH = 128
 
@@ -102,11 +102,11 @@ class Learner:
         if memory is not None and preset.lstm_carries:
             self._memory = memory.detach().clone()
             self._memory[:, :, ::FRESH_WINDOW_PERIOD] = 0
-        loss = decoder.head.negative_log_likelihood(hidden, actions)
+        loss = self._action_loss(decoder, hidden, actions)
         for solo in self._solo:
             assert isinstance(solo, Decoder)
             hidden, _ = solo([torch.cat(encodings)], torch.cat([states] * len(encodings)))
-            alone = solo.head.negative_log_likelihood(hidden, torch.cat([actions] * len(encodings)))
+            alone = self._action_loss(solo, hidden, torch.cat([actions] * len(encodings)))
             penalties.append(preset.solo_weight * alone)
         loss = loss + sum(penalties)
         self.optimizer.zero_grad()
@@ -140,6 +140,11 @@ class Learner:
             self._memory = state["memory"].to(self.device, copy=True)
         self.done = int(state["done"])
 
+    def _action_loss(self, decoder: Decoder, hidden: Tensor, actions: Tensor) -> Tensor:
+        if self.preset.learnt_sigmas and isinstance(decoder.head, GMMHead):
+            return decoder.head.negative_log_likelihood(hidden, actions)
+        return decoder.head.loss(hidden, actions)
+
     def _keypoints(self, index: int, frames: Tensor) -> tuple[Tensor, Tensor]:
         """The keypoints of a batch and of the anchors."""
         encoder, anchors = self.policy.encoders[index], self.anchors[index]
@@ -159,14 +164,6 @@ class Learner:
     def _ready(self, frames: Tensor) -> Tensor:
         frames = frames.to(self.device)
         return frames.to(self.dtype) if frames.is_floating_point() else frames
-
-
-def one_cycle(done: int, steps: int) -> float:
-    """The share of the learning rate: it rises, and then falls to nothing."""
-    share = (done + 0.5) / steps
-    if share < WARM_UP_SHARE:
-        return share / WARM_UP_SHARE
-    return (1 + math.cos(math.pi * (share - WARM_UP_SHARE) / (1 - WARM_UP_SHARE))) / 2
 
 
 def _solo_decoder(policy: Policy) -> Decoder:

@@ -33,7 +33,7 @@ from pes_models.progress import Progress, silent
 from pes_models.system import keep_freed_memory
 from pes_models.train.curve_log import CurveLog, OnCurve
 from pes_models.train.data import TrainingData
-from pes_models.train.finalize import finalize
+from pes_models.train.finalize import finalize, step_outputs
 from pes_models.train.frames import SlotFrames, open_frames
 from pes_models.train.keypoint_stage import KeypointStage
 from pes_models.train.landmarks import has_two_places
@@ -43,6 +43,8 @@ from pes_models.train.steps import resume, take_steps
 from pes_models.train.validation import Validation
 
 STATISTICS_FRAMES = 1024
+MAX_OVERFIT = 0.2
+"""A held-out motion error beyond that of the training frames by more shows a lack of data."""
 # Position, quaternion, fingers. What barely varied in the data must not be amplified.
 MIN_STATE_STD = (0.02,) * 3 + (0.1,) * 4 + (0.01,) * 2
 
@@ -119,8 +121,9 @@ def train_policy(
     resumed_at_step, loss = _learn(
         learner, data, slots, seed, checkpoint, validation, log, progress
     )
-    own_error = finalize(policy.eval(), data, slots, shown, sample)
-    action_error = validation.final()
+    fitted_error = finalize(policy.eval(), data, slots, shown, sample)
+    action_error, unseen_error = validation.final()
+    own_error = min(unseen_error or fitted_error, fitted_error + MAX_OVERFIT)
     origin = {
         "made_by": "train",
         "dataset": dataset.path.resolve().name,
@@ -161,8 +164,9 @@ def train_policy(
     cameras = data.setup.camera_names
     views = [summarise_view(data.demonstrations, name) for name in cameras]
     snapshots = [snapshot_of(data.demonstrations, name) for name in cameras] if snapshot_of else []
+    outputs = step_outputs(policy, data, slots) if preset.stores_outputs else []
     with output.writing() as temporary:
-        manifest = save_policy(policy, temporary, views=views, snapshots=snapshots)
+        manifest = save_policy(policy, temporary, views=views, snapshots=snapshots, outputs=outputs)
     for file in (*stage.checkpoints, checkpoint):
         drop_checkpoint(file)
     return TrainingResult(

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pes_models.dataset.action_errors import motion_error
 from pes_models.networks.policy import Policy
 from pes_models.train.data import TrainingData
 from pes_models.train.frames import SlotFrames, keypoints_of
@@ -53,27 +54,31 @@ class Validation:
             return None
         encoders = self._policy.eval().encoders
         anchors = [*map(keypoints_of, encoders, self._anchors)]
-        error = self._error(
+        actions, labels = self._actions(
             self._watched,
             lambda at, found: encoders[at].interface.with_live_anchors(found, anchors[at]).output,
         )
         self._policy.train()
-        return error
+        return float(np.abs(actions - labels).mean())
 
     @torch.no_grad()
-    def final(self) -> float | None:
-        """The finished policy's error on all held-out episodes, if there are any."""
-        others = map(self._clip, self._data.held_out[len(self._whole) :])
+    def final(self) -> tuple[float, float] | tuple[None, None]:
+        """The finished policy's action error and `motion_error` on any held-out episodes."""
+        if not self._watched:
+            return None, None
+        clips = chain(self._whole, map(self._clip, self._data.held_out[len(self._whole) :]))
         encoders = self._policy.encoders
-        return self._error(chain(self._whole, others), lambda at, one: encoders[at].represent(one))
+        actions, labels = self._actions(clips, lambda at, one: encoders[at].represent(one))
+        return float(np.abs(actions - labels).mean()), motion_error(actions, labels)
 
     def _clip(self, frames: np.ndarray) -> _Clip:
         return frames, [slot.as_recorded(frames) for slot in self._slots]
 
-    def _error(
+    def _actions(
         self, clips: Iterable[_Clip], represent: Callable[[int, Tensor], Tensor]
-    ) -> float | None:
-        policy, data, errors = self._policy, self._data, []
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The policy's actions (N, 7), and the labels."""
+        policy, data, actions, labels = self._policy, self._data, [], []
         for frames, by_slot in clips:
             encodings = [
                 represent(index, keypoints_of(encoder, by_slot[index])).unsqueeze(0)
@@ -81,6 +86,6 @@ class Validation:
             ]
             states = torch.from_numpy(data.states[frames]).to(encodings[0].device)
             hidden, _ = policy.decoder(encodings, states.unsqueeze(0))
-            actions = policy.decoder.head(hidden)[0].cpu().numpy()
-            errors.append(np.abs(actions - data.actions[frames]))
-        return float(np.concatenate(errors).mean()) if errors else None
+            actions.append(policy.decoder.head(hidden)[0].cpu().numpy())
+            labels.append(data.actions[frames])
+        return np.concatenate(actions), np.concatenate(labels)

@@ -40,7 +40,7 @@ def test_stitching_repairs_a_moved_camera_where_a_blind_slot_does_not(trained, t
 
 def test_a_plain_stitch_only_moves_files(trained, tmp_path, pes):
     pes.json("stitch", trained.base, trained.donor, "--slot", 2, "--plain", "--out", tmp_path / "s")
-    names = ("encoder_2.safetensors", "view_2.safetensors")
+    names = ("encoder_2.safetensors", "view_2.safetensors", "outputs_2.safetensors")
     donated = {name: read_manifest(trained.donor).checksums[name] for name in names}
     assert (
         read_manifest(tmp_path / "s").checksums == read_manifest(trained.base).checksums | donated

@@ -65,14 +65,14 @@ def test_a_chunk_leaves_out_a_pause_and_knows_nothing_beyond_a_gap(tmp_path):
 
 def test_the_head_takes_one_of_two_ways_and_learns_nothing_from_unknown_rows():
     with seeded(0):
-        head = ChunkHead(width=1, modes=5, sigma_floor=0.1, steps=4)
+        head = ChunkHead(width=1, modes=5, steps=4)
     chunks = torch.tensor([1.0, -1.0]).view(2, 1, 1).repeat(1, 4, 7)
     chunks[:, 3] = torch.nan
     hidden, optimizer = torch.ones(2, 1), torch.optim.Adam(head.parameters(), 0.02)
     before = head.means.bias.detach().clone()
     for _ in range(200):
         optimizer.zero_grad()
-        head.negative_log_likelihood(hidden, chunks).backward()
+        head.loss(hidden, chunks).backward()
         optimizer.step()
     chunk = head.predict(hidden)[0, :3].detach()
     assert (chunk - chunk[0, 0].sign()).abs().max() < 0.2

@@ -17,7 +17,7 @@ defaults:
   steps: 4000
   recipe: {passes: 12, skip_pauses: false, landmark_weight: 0, augment: [], batch: 64,
     sigma_floor: 0.1, interface_noise: 0.1, keypoints_first: false, keypoints: 32,
-    keypoint_width: null}
+    keypoint_width: null, learnt_sigmas: true, decoder_rate: 0.006, stores_outputs: false}
   rollouts: 50
   placement_offset: 10
 
