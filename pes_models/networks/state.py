@@ -28,6 +28,9 @@ def restore_adam(optimizer: torch.optim.Adam, prefix: str, state: Mapping[str, T
     stored = optimizer.state_dict()
     parameters = (value for group in optimizer.param_groups for value in group["params"])
     for index, parameter in enumerate(parameters):
+        # One that has had no gradient has no moments.
+        if f"{prefix}/{index}/step" not in state:
+            continue
         # Fused Adam needs each moment in its parameter's memory layout.
         stored["state"][index] = {"step": state[f"{prefix}/{index}/step"].clone()} | {
             name: torch.empty_like(parameter).copy_(state[f"{prefix}/{index}/{name}"])

@@ -88,9 +88,7 @@ class Learner:
         restore_module(self.agent, "agent/", state)
         restore_module(self.target, "target/", state)
         for part, optimizer in self._optimizers.items():
-            # A checkpoint from the warm-up has no moments yet.
-            if f"{part}/0/step" in state:
-                restore_adam(optimizer, part, state)
+            restore_adam(optimizer, part, state)
 
     def _value(self, critic: Critic, encodings: Tensor, actions: Tensor, sigma: float) -> Tensor:
         twins = critic(encodings, noisy(actions, sigma, self.recipe.noise_clip, self.noise))
