@@ -32,7 +32,7 @@ def test_the_published_table_of_looks_is_that_of_its_outcomes():
 
 def test_the_rates_with_default_settings_are_those_of_the_stored_outcomes():
     studies = {"Lift": "lift", "Stack": "stack", "Stack, human-like": "human_stack"}
-    studies["Square"] = "square"
+    studies |= {"Square": "square", "Can": "can"}
     columns = ("home", "changed", "blind", "restored", "stitched", "adapted")
     page = (RESULTS.parents[1] / "docs/results.md").read_text().replace("*", "").replace("`", "")
     table = page.partition("## With default settings")[2].partition("\n## ")[0]
@@ -49,3 +49,12 @@ def test_the_rates_with_default_settings_are_those_of_the_stored_outcomes():
             key = one["study"], one["recipe"], one["condition"]
             stored.setdefault(key, []).append(one["successes"])
     assert published == stored
+
+
+def test_the_agents_returns_are_those_of_the_stored_outcomes():
+    rows = {}
+    for one in read_outcomes(RESULTS / "agents.json"):
+        name = f"| `{one['task']}` | `{one['agent']}` | {one['seed']} |"
+        rows[name] = rows.get(name, name) + f" {one['mean']} ± {one['std']} |"
+    page = (RESULTS.parents[1] / "docs/rl.md").read_text().splitlines()
+    assert [line for line in page if line.startswith("|") and "±" in line] == [*rows.values()]
