@@ -25,7 +25,7 @@ def bench_speed(
 ) -> dict[str, Any]:
     """Run the speed benchmark: the ratios, `gpu` if there is one, `restore` and `loop`.
 
-    `quick` leaves out the last two. `peer` is a Python with robomimic, which is then timed too.
+    `quick` leaves out the last two. `peer` is a Python whose robomimic and LeRobot are timed too.
     """
     for part in parts or ():
         require_choice("part", part, PARTS)
@@ -51,7 +51,7 @@ def bench_speed(
         torch.set_num_threads(threads)
         suite = Suite(Path(folder), threads, quick, loop_seconds, progress)
         if peer:
-            report["robomimic"] = suite.peer(Path(peer))
+            report |= suite.peers(Path(peer))
         for part in parts:
             progress(f"Measuring {part}", 0, 1)
             report[part] = getattr(suite, part)()

@@ -3,14 +3,16 @@
 import math
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
+import numpy as np
 import yaml
 
+from perception_stitching.speed.jitter import wake_delays
 from pes_models.config.manifest import read_manifest, read_weights, write_policy_folder
 from pes_models.dataset.episode import Setup
 from pes_models.errors import InputError
@@ -20,7 +22,7 @@ from pes_ros.bringup.joining import join
 from pes_ros.bringup.network import private_network
 from pes_ros.bringup.scenarios import NodeSpec, plan
 from pes_ros.bringup.supervisor import Graph
-from pes_ros.loop_trace import Usage
+from pes_ros.loop_trace import Usage, spread_ms
 from pes_ros.rig.loading import load_rig
 from pes_ros.rig.schema import Network
 
@@ -43,12 +45,40 @@ class RunningLoop:
     log: IO[bytes]
     arguments: dict[str, Any]
     backend: str
+    rate_hz: float
 
     def watch(self, seconds: float) -> None:
         self.probe.listen(seconds)
         if ended := self.graph.exited():
             said = Path(self.log.name).read_text(errors="replace").strip().splitlines()[-12:]
             raise InputError("\n".join([f"The node '{ended[0]}' ended. The log ends with:", *said]))
+
+    def measure(self, seconds: float, progress: Progress = silent) -> dict[str, Any]:
+        """The figures of the next so many seconds, as `measure_loop` explains them."""
+        gate_stopped, trace = None, self.probe.trace
+        with wake_delays() as delays_s:
+            self.watch(_SETTLE_S)
+            start_s = now_s = time.time()
+            # Listening a little longer lets the last reports arrive.
+            while now_s < start_s + (1 if gate_stopped else seconds + _SAMPLE_S / 2):
+                self.watch(_SAMPLE_S)
+                now_s, gate = time.time(), self.probe.gate
+                for name, process in self.graph.processes.items():
+                    trace.usage.setdefault(name, []).append(Usage.of(process.pid, now_s))
+                done_s = int(min(now_s - start_s, seconds))
+                progress(f"Loop at {self.rate_hz:g} Hz", done_s, int(seconds))
+                gate_stopped = gate.reason if gate.mode == "stopped" else None
+        figures = trace.figures(start_s, start_s + seconds, self.rate_hz, FPS)
+        return {
+            "seconds": seconds,
+            "rate_hz": self.rate_hz,
+            "streams": len(trace.frames_s),
+            "backend": self.backend,
+            **figures,
+            "jitter_ms": spread_ms(np.array(delays_s)),
+            "stopped": gate_stopped,
+            "holds": not gate_stopped and figures["missed_tick_rate"] < MOST_MISSED,
+        }
 
 
 @contextmanager
@@ -58,8 +88,15 @@ def running_loop(
     state_hz: float = 500.0,
     recording: str | Path | None = None,
     backend: str = "auto",
+    beside: Callable[[dict[str, Any]], tuple[dict[str, Any], dict[str, Any]]] = lambda rig: (
+        rig,
+        {},
+    ),
 ) -> Iterator[RunningLoop]:
-    """The loop that `measure_loop` times, once it has settled."""
+    """The loop that `measure_loop` times, once it runs.
+
+    `beside` may start more for a rig, and gives the rig to use, and further arguments of deploy.
+    """
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         network = stack.enter_context(private_network())
@@ -67,22 +104,22 @@ def running_loop(
         # Exporting the graph here keeps torch out of the policy node's memory.
         runtime = open_runtime(policy, backend)
         rig_file = folder / "rig.yaml"
-        rig_file.write_text(yaml.safe_dump(_rig(runtime.setup, network, recording)))
+        rig, more = beside(_rig(runtime.setup, network, recording))
+        rig_file.write_text(yaml.safe_dump(rig))
         remote = stack.enter_context(join(network))
         from pes_ros.nodes.clients.bench_probe import BenchProbe
 
         probe = stack.enter_context(closing(BenchProbe(remote, load_rig(rig_file))))
         log = stack.enter_context((folder / "log").open("wb"))
-        arguments = _arguments(rig_file, policy, backend)
+        arguments = _arguments(rig_file, policy, backend) | more
         graph = stack.enter_context(Graph(_nodes(arguments, state_hz), log))
-        loop = RunningLoop(probe, graph, log, arguments, runtime.backend)
+        loop = RunningLoop(probe, graph, log, arguments, runtime.backend, rate_hz)
 
         deadline_s = time.monotonic() + _START_S
         while not probe.try_to_start():
             loop.watch(0.2)
             if time.monotonic() > deadline_s:
                 raise InputError(f"The loop did not start: {probe.status}. Use a quieter machine.")
-        loop.watch(_SETTLE_S)
         yield loop
 
 
@@ -101,35 +138,14 @@ def measure_loop(
     The streams are noise, or come from RealSense nodes that play `recording`. `latency_ms` runs
     from the stamp of the newest image in an observation, which its publisher sets before it builds
     the message, until the gate has published the first target that answers it.
-    `oldest_image_latency_ms` starts at the other camera's stamp. `stopped` is why the gate ended
+    `oldest_image_latency_ms` starts at the other camera's stamp. `hops_ms` says where the time
+    goes, and `jitter_ms` how late an idle process woke meanwhile. `stopped` is why the gate ended
     the run early, if it did. It `holds` if it ran to the end and missed under 0.1% of ticks.
     """
     _require_possible(seconds, rate_hz, state_hz)
     with running_loop(policy, rate_hz, state_hz, recording, backend) as loop:
-        probe = loop.probe
-        start_s, trace = time.time(), probe.trace
-        while True:
-            now_s = time.time()
-            for name, process in loop.graph.processes.items():
-                trace.usage.setdefault(name, []).append(Usage.of(process.pid, now_s))
-            progress(f"Loop at {rate_hz:g} Hz", int(min(now_s - start_s, seconds)), int(seconds))
-            stopped = probe.gate.reason if probe.gate.mode == "stopped" else None
-            # Listening a little longer lets the last reports arrive.
-            if now_s > start_s + seconds + _SAMPLE_S / 2 or (stopped and now_s > start_s + 1):
-                break
-            loop.watch(_SAMPLE_S)
-    figures = trace.figures(start_s, start_s + seconds, rate_hz, FPS)
-    return {
-        "seconds": seconds,
-        "rate_hz": rate_hz,
-        "state_hz": state_hz,
-        "streams": len(trace.frames_s),
-        "source": "realsense" if recording else "noise",
-        "backend": loop.backend,
-        **figures,
-        "stopped": stopped,
-        "holds": not stopped and figures["missed_tick_rate"] < MOST_MISSED,
-    }
+        figures = loop.measure(seconds, progress)
+    return {"state_hz": state_hz, "source": "realsense" if recording else "noise", **figures}
 
 
 def highest_rate(

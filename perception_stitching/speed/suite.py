@@ -9,14 +9,13 @@ from typing import Any
 
 from perception_stitching.speed.anchors import measure_anchors
 from perception_stitching.speed.gpu import measure_gpu
-from perception_stitching.speed.inference import SETUP, measure_inference, random_policy
+from perception_stitching.speed.inference import SETUP, measure_inference, save_random_policy
 from perception_stitching.speed.scale import measure_scale
 from perception_stitching.speed.training import measure_training
 from pes_models.dataset.episode import Episode
 from pes_models.dataset.folder import open_dataset
 from pes_models.errors import InputError
 from pes_models.extras import require_extra
-from pes_models.networks.policy import save_policy
 from pes_models.progress import Progress
 
 _USUAL_EPISODES = 200
@@ -77,18 +76,20 @@ class Suite:
 
         return highest_rate(self._policy, progress=self._progress)
 
-    def peer(self, python: Path) -> dict[str, Any]:
-        script = Path(__file__).with_name("robomimic_step.py")
+    def peers(self, python: Path) -> dict[str, Any]:
+        script = Path(__file__).with_name("peers.py")
         command = [str(python), str(script), str(self._threads)]
         result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode:
             cause = "".join(result.stderr.splitlines()[-1:])
-            raise InputError(f"{python} cannot run robomimic ({cause}). Install it there.")
-        return json.loads(result.stdout.splitlines()[-1])
+            raise InputError(f"{python} cannot run its policies ({cause}). Mend that install.")
+        if not (figures := json.loads(result.stdout.splitlines()[-1])):
+            raise InputError(f"{python} has neither robomimic nor LeRobot. Install one there.")
+        return figures
 
     @cached_property
     def _policy(self) -> Path:
-        save_policy(random_policy("default"), self._folder / "loop_policy")
+        save_random_policy("default", self._folder / "loop_policy")
         return self._folder / "loop_policy"
 
     def _demonstrations(self, count: int) -> tuple[Episode, ...]:

@@ -45,15 +45,6 @@ class Scenery:
         near = cv2.GaussianBlur(at_work.astype(np.float32), (0, 0), 0.04 * len(at_work))
         self._contrast = (1 - 3 * near).clip(min=_PATTERN_AT_WORK)[..., None]
 
-    @classmethod
-    def of(cls, episodes: Sequence[Episode], camera: str) -> "Scenery":
-        """From the first episodes alone, so that cached frames outlast the adding of more."""
-        first = episodes[:_EPISODES]
-        each = _SAMPLES // len(first)
-        steps = ((len(one) * (np.arange(each) + 0.5) / each).astype(int) for one in first)
-        clips = zip(first, steps, strict=True)
-        return cls(np.concatenate([one.images[camera][kept] for one, kept in clips]))
-
     def restyled(self, frames: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """uint8 frames (N, size, size, 3), most in a look of their own, and some as they were."""
         return np.stack(
@@ -78,6 +69,15 @@ class Scenery:
         pattern = np.rot90(pattern, random.integers(4))[..., random.permutation(3)]
         contrast = self._contrast * np.float32(1.5 * random.random() ** 2)
         return (colours.astype(np.float32)[self._grey] + contrast * pattern).clip(0, 255)
+
+
+def first_frames(episodes: Sequence[Episode], camera: str) -> np.ndarray:
+    """Samples of the first episodes alone, so that cached frames outlast the adding of more."""
+    first = episodes[:_EPISODES]
+    each = _SAMPLES // len(first)
+    steps = ((len(one) * (np.arange(each) + 0.5) / each).astype(int) for one in first)
+    clips = zip(first, steps, strict=True)
+    return np.concatenate([one.images[camera][kept] for one, kept in clips])
 
 
 @cache

@@ -33,10 +33,14 @@ RECORDED_AS = "recorded_as"
 """In an encoder's `origin`, its data's own `size` and `crop`, if training chose others."""
 MOVED_TO = "moved_to"
 """In an encoder's `origin`, the view to which a running simulator had moved its camera."""
+INT8 = "int8"
+"""In an encoder's `origin`, whether its trunk computed in 8-bit integers while it learnt."""
 OWN_ERROR = "own_motion_error"
 """In a decoder's `origin`, the motion error that training left in its own demonstrations."""
 
 RepresentationName = Literal["cosine", "absolute", "linear_sum", "non_linear_sum"]
+ValueRanges = dict[str, tuple[float, float]]
+"""By a trunk's module, the least and the most that it gives."""
 _Width = Annotated[int, Field(gt=0, le=MAX_LAYER_WIDTH)]
 _Count = Annotated[int, Field(gt=0, le=MAX_LAYERS)]
 
@@ -58,6 +62,7 @@ class EncoderSpec:
         live_batch_norm: Whether the trunk normalises each frame by that frame's own statistics.
         keypoint_width: That of a hidden layer before the keypoints' maps, if there is one.
         alignment_width: That of a hidden layer whose units the alignment reads too, if any.
+        value_ranges: Those of its trunk on its camera's frames, which the `int8` backend needs.
     """
 
     anchor_set: str
@@ -74,6 +79,7 @@ class EncoderSpec:
     live_batch_norm: bool = False
     keypoint_width: _Width | None = None
     alignment_width: _Width | None = None
+    value_ranges: ValueRanges | None = None
 
     @property
     def replaced(self) -> bool:
@@ -84,6 +90,11 @@ class EncoderSpec:
     def survives_any_look(self) -> bool:
         """Whether it has learnt from restyled scenes, and so copes with other light and scenery."""
         return "scene" in self.origin.get("augment", ())
+
+    @property
+    def learnt_in_int8(self) -> bool:
+        """Whether it has learnt from the features that the `int8` backend gives."""
+        return bool(self.origin.get(INT8))
 
     @property
     def kind(self) -> EncoderKind:
@@ -182,6 +193,7 @@ class Manifest:
 
 
 _MANIFEST = TypeAdapter(Manifest)
+_LATER_KEYS = ("backbone", "live_batch_norm", "keypoint_width", "alignment_width", "value_ranges")
 
 
 def framing_of(camera: Camera) -> dict[str, Any]:
@@ -258,7 +270,7 @@ def _as_json(manifest: Manifest) -> dict[str, Any]:
     content = _MANIFEST.dump_python(manifest, mode="json")
     # Trials and verdicts name a policy by its id, so these keys stay out at their defaults.
     for encoder in content["encoders"]:
-        for name in ("backbone", "live_batch_norm", "keypoint_width", "alignment_width"):
+        for name in _LATER_KEYS:
             if encoder[name] == getattr(EncoderSpec, name):
                 del encoder[name]
     if manifest.decoder.chunk is None:

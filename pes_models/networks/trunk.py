@@ -92,6 +92,11 @@ class Trunk(nn.Module):
             if isinstance(module, Trunk | BatchNorm):
                 module.statistics = statistics
 
+    def blocks(self) -> dict[str, BasicBlock | Bottleneck]:
+        """The residual blocks, by name and in order."""
+        modules = self.named_modules()
+        return {name: one for name, one in modules if isinstance(one, BasicBlock | Bottleneck)}
+
     def side(self, image_size: int) -> int:
         if self._clip:
             return (image_size + 1) // (2 << self.stages)

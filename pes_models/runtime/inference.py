@@ -12,9 +12,9 @@ from pes_models.robot.observation import Observation
 from pes_models.robot.preprocess import state_vector
 from pes_models.runtime.chunks import ChunkPlayer, Inference
 from pes_models.runtime.scheduled import Reference, ScheduledPolicy
-from pes_models.runtime.step_inputs import blank_inputs
+from pes_models.runtime.step_inputs import blank_inputs, image_name
 
-BACKENDS = ("auto", "onnx", "eager", "cuda")
+BACKENDS = ("auto", "cpu", "int8", "onnx", "eager", "cuda")
 WARM_UP_STEPS = 3
 # Native Linux, and WSL.
 _GPU_DEVICE_FILES = (Path("/dev/nvidiactl"), Path("/dev/dxg"))
@@ -24,6 +24,9 @@ class Backend(Protocol):
     """An engine for control steps. It takes `blank_inputs`' names, and keeps the memory itself."""
 
     def reset(self) -> None: ...
+
+    def look_ahead(self, name: str, image: np.ndarray) -> None:
+        """It may do now what work it can for an image that the next step is likely to have."""
 
     def step(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray: ...
 
@@ -46,8 +49,8 @@ class Runtime:
         """Take the slow first steps now, before an arm depends on them."""
         inputs = blank_inputs(self.manifest, self._blind_index)
         inputs.pop("memory", None)
-        for _ in range(WARM_UP_STEPS):
-            self._backend.step(inputs)
+        for step in range(WARM_UP_STEPS):
+            self._backend.step({name: one + step for name, one in inputs.items()})
         self.reset()
 
     def reset(self) -> None:
@@ -70,6 +73,11 @@ class Runtime:
         assert action is not None, "a chunk that is computed at once is never late"
         return action
 
+    def look_ahead(self, index: int, image: np.ndarray) -> None:
+        """Encode a slot's image while the others are awaited. It changes no action."""
+        if index != self._blind_index:
+            self._backend.look_ahead(image_name(index), self._checked(index, image))
+
     def predict(self, observation: Observation) -> np.ndarray:
         """A whole chunk (steps, 7), as `ChunkSpec` defines it. Other decoders give one row."""
         return np.atleast_2d(self._backend.step(self._inputs(observation)))
@@ -91,15 +99,8 @@ class Runtime:
                 f"The policy needs {len(cameras)} images ({', '.join(self.setup.camera_names)}), "
                 f"but got {len(observation.images)}. Give it one camera for each slot."
             )
-        inputs = {}
-        for index, (camera, image) in enumerate(zip(cameras, observation.images, strict=True)):
-            if image.shape != (camera.size, camera.size, 3) or image.dtype != np.uint8:
-                raise InputError(
-                    f"Slot {index + 1} needs a uint8 RGB image of {camera.size}x{camera.size}, but "
-                    f"got {image.dtype} {image.shape}. Give the camera the policy's input size."
-                )
-            if index != self._blind_index:
-                inputs[f"image_{index + 1}"] = np.ascontiguousarray(image)[None]
+        images = [self._checked(index, image) for index, image in enumerate(observation.images)]
+        inputs = {image_name(at): one for at, one in enumerate(images) if at != self._blind_index}
         pose = observation.pose.as_array()
         state = state_vector(pose, observation.gripper_width_m, self._reference_quaternion)
         if not np.isfinite(state).all():
@@ -107,12 +108,22 @@ class Runtime:
             raise InputError("The robot's state holds a NaN or an infinity. Check its driver.")
         return inputs | {"state": state[None]}
 
+    def _checked(self, index: int, image: np.ndarray) -> np.ndarray:
+        size = self.setup.cameras[index].size
+        if image.shape != (size, size, 3) or image.dtype != np.uint8:
+            raise InputError(
+                f"Slot {index + 1} needs a uint8 RGB image of {size}x{size}, but got "
+                f"{image.dtype} {image.shape}. Give the camera the policy's input size."
+            )
+        return np.ascontiguousarray(image)[None]
+
 
 def open_runtime(
     policy_path: str | Path, backend: str = "auto", threads: int = 1, blind_slot: int | None = None
 ) -> Runtime:
-    """Verify and load a policy. `auto` is `cuda` where a GPU works, and `onnx` elsewhere.
+    """Verify and load a policy. `auto` is `cuda` where a GPU works, and `cpu` elsewhere.
 
+    `cpu` is `int8` for a policy that learnt in 8-bit integers, and `onnx` for any other.
     `blind_slot`, numbered from 1, ignores its image and gives its mean over the training data.
     """
     require_choice("backend", backend, BACKENDS)
@@ -122,12 +133,19 @@ def open_runtime(
     blind_index = None if blind_slot is None else manifest.slot_index(blind_slot)
     weights = read_weights(Path(policy_path), manifest)
     if backend == "auto":
-        backend = "cuda" if _has_gpu() else "onnx"
+        backend = "cuda" if _has_gpu() else "cpu"
+    if backend == "cpu":
+        backend = "int8" if all(one.learnt_in_int8 for one in manifest.encoders) else "onnx"
+    if backend == "int8" and not all(one.value_ranges for one in manifest.encoders):
+        raise InputError(
+            f"{policy_path} has no 8-bit form: it is older than that, or has another trunk than a "
+            "ResNet-18 with stored statistics. Use the backend onnx."
+        )
     engine: Backend
-    if backend == "onnx":
+    if backend in ("onnx", "int8"):
         from pes_models.runtime.onnx_backend import OnnxBackend
 
-        engine = OnnxBackend(manifest, weights, blind_index, threads)
+        engine = OnnxBackend(manifest, weights, blind_index, threads, backend == "int8")
     else:
         from pes_models.networks.policy import restore_policy
         from pes_models.runtime.torch_backends import CudaBackend, EagerBackend

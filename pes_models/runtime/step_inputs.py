@@ -7,10 +7,14 @@ from pes_models.robot.actions import ACTION_SIZE
 from pes_models.robot.preprocess import STATE_SIZE
 
 
+def image_name(index: int) -> str:
+    return f"image_{index + 1}"
+
+
 def blank_inputs(manifest: Manifest, blind_index: int | None = None) -> dict[str, np.ndarray]:
     """A step's inputs as zeros: `image_1`, `image_2` and so on, `state`, an LSTM's `memory`."""
     inputs: dict[str, np.ndarray] = {
-        f"image_{index + 1}": np.zeros((1, camera.size, camera.size, 3), np.uint8)
+        image_name(index): np.zeros((1, camera.size, camera.size, 3), np.uint8)
         for index, camera in enumerate(manifest.setup.cameras)
         if index != blind_index
     }

@@ -24,6 +24,9 @@ class EagerBackend:
     def reset(self) -> None:
         self._memory: list[torch.Tensor] = []
 
+    def look_ahead(self, name: str, image: np.ndarray) -> None:
+        """Its step is one piece."""
+
     @torch.inference_mode()
     def step(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
         action, *self._memory = self._step(*map(torch.tensor, inputs.values()), *self._memory)
@@ -35,7 +38,7 @@ class CudaBackend:
 
     def __init__(self, policy: Policy, blind_index: int | None) -> None:
         if obstacle := gpu_obstacle():
-            raise InputError(f"The cuda backend needs a GPU, and {obstacle}. Use onnx.")
+            raise InputError(f"The cuda backend needs a GPU, and {obstacle}. Use cpu.")
         for encoder in policy.encoders:
             encoder.trunk = encoder.trunk.folded(torch.float32)
         # The graph holds only addresses, so whatever it touches must be kept alive here.
@@ -69,6 +72,9 @@ class CudaBackend:
         if "memory" in self._device:
             with torch.cuda.stream(self._stream):
                 self._device["memory"].zero_()
+
+    def look_ahead(self, name: str, image: np.ndarray) -> None:
+        """Its step is one piece."""
 
     def step(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
         with torch.cuda.stream(self._stream):

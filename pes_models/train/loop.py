@@ -33,7 +33,7 @@ from pes_models.progress import Progress, silent
 from pes_models.system import keep_freed_memory
 from pes_models.train.curve_log import CurveLog, OnCurve
 from pes_models.train.data import TrainingData
-from pes_models.train.finalize import finalize, step_outputs
+from pes_models.train.finalize import finalize, step_outputs, with_ranges
 from pes_models.train.frames import SlotFrames, open_frames
 from pes_models.train.keypoint_stage import KeypointStage
 from pes_models.train.landmarks import has_two_places
@@ -147,18 +147,19 @@ def train_policy(
         OWN_ERROR: own_error if steps >= usual_steps else None,
     } | ({"fine_tuned": True} if preset.trunk_rate else {})
     slot_specs = zip(manifest.encoders, data.setup.cameras, data.recorded_cameras, strict=True)
+    specs = (
+        replace(
+            spec,
+            origin=origin
+            | ({} if camera == recorded else {RECORDED_AS: framing_of(recorded)})
+            | _moved_to(data.fitted, camera.name),
+            fitted_on=view_ids(data.fitted, camera.name),
+        )
+        for spec, camera, recorded in slot_specs
+    )
     policy.manifest = replace(
         manifest,
-        encoders=tuple(
-            replace(
-                spec,
-                origin=origin
-                | ({} if camera == recorded else {RECORDED_AS: framing_of(recorded)})
-                | _moved_to(data.fitted, camera.name),
-                fitted_on=view_ids(data.fitted, camera.name),
-            )
-            for spec, camera, recorded in slot_specs
-        ),
+        encoders=tuple(map(with_ranges, specs, policy.encoders, slots)),
         decoder=replace(manifest.decoder, origin=origin),
     )
     cameras = data.setup.camera_names

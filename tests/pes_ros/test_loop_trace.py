@@ -31,6 +31,17 @@ def test_latency_runs_from_each_images_stamp_to_the_gates_output():
     assert (result["ticks"], result["missed_ticks"], result["lost_frames"]) == (200, 0, 0)
 
 
+def test_the_hop_that_makes_the_tail_shows_although_another_is_longer_as_a_rule():
+    trace = LoopTrace(frames_s={"front": [*FRONT_S]})
+    for tick, stamp_s in enumerate(FRONT_S):
+        hops_ms = [1, 0, 20 if tick % 90 == 45 else 2, 4, 1]
+        *trace.ticks_s[stamp_s], sent_s = stamp_s + np.cumsum(hops_ms) / 1000
+        trace.outputs.append((sent_s, stamp_s))
+    hops = trace.figures(0, 12, rate_hz=30, fps=30)["hops_ms"]
+    assert [one["p50"] for one in hops.values()] == pytest.approx([1, 0, 2, 4, 1])
+    assert [one["tail"] for one in hops.values()] == pytest.approx([1, 0, 20, 4, 1])
+
+
 def test_missed_ticks_lost_frames_and_a_leak_all_show():
     result = figures([*range(100), *range(110, 240)], lost=6)
     assert result["missed_ticks"] == 9

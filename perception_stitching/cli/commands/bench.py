@@ -17,7 +17,7 @@ def speed(
     parts: Annotated[str | None, typer.Option(help=f"Some of {', '.join(PARTS)}.")] = None,
     threads: Annotated[int | None, typer.Option(help="For both sides. Default: all.")] = None,
     loop_seconds: Annotated[float, typer.Option(help="The length of the part `loop`.")] = 30.0,
-    peer: Annotated[Path | None, typer.Option(help="A Python that has robomimic.")] = None,
+    peer: Annotated[Path | None, typer.Option(help="A Python with robomimic or LeRobot.")] = None,
     as_json: Json = False,
 ) -> None:
     """Time inference, training, anchors and simulation beside their baselines.
@@ -52,7 +52,7 @@ def loop(
     recording: Annotated[
         Path | None, typer.Option(help="A 640x480 RealSense file to play. Default: noise.")
     ] = None,
-    backend: Annotated[str, typer.Option(help="auto, onnx, eager or cuda.")] = "auto",
+    backend: Annotated[str, typer.Option(help="auto, cpu, int8, onnx, eager or cuda.")] = "auto",
     as_json: Json = False,
 ) -> None:
     """Measure a policy's latency from image to arm command, and its missed ticks, over real DDS.

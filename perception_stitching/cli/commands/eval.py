@@ -36,8 +36,8 @@ def command(
     seed: Seed = 0,
     workers: Workers = None,
     backend: Annotated[
-        str, typer.Option(help="onnx, or with one worker by default: eager, cuda or auto.")
-    ] = "onnx",
+        str, typer.Option(help="cpu, int8, onnx or eager. With one worker: cuda or auto.")
+    ] = "cpu",
     force: Force = False,
     as_json: Json = False,
 ) -> None:

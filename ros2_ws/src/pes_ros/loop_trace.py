@@ -9,6 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from typing_extensions import Self
 
+TICK_EVENTS = ("arrived", "due", "prepared", "proposed")
+"""In the policy node: the newest image came, the tick began, its images were ready, it ended."""
+HOPS = ("delivery", "waiting", "preparing", "inference", "gate")
+"""The times between an image's stamp, those events, and the gate's output."""
 _MEMORY_POINTS = 20
 
 
@@ -33,11 +37,13 @@ class LoopTrace:
     Attributes:
         outputs: For each action that reached the arm, when the gate had sent it, and the stamp of
             its observation.
+        ticks_s: By an observation's stamp, the times of its `TICK_EVENTS`.
         frames_s: By camera, the stamp of each frame that was published.
         received: By camera, pairs of a frame's stamp and the policy node's count up to that frame.
     """
 
     outputs: list[tuple[float, float]] = field(default_factory=list)
+    ticks_s: dict[float, list[float]] = field(default_factory=dict)
     frames_s: dict[str, list[float]] = field(default_factory=dict)
     received: dict[str, list[tuple[float, int]]] = field(default_factory=dict)
     usage: dict[str, list[Usage]] = field(default_factory=dict)
@@ -55,8 +61,9 @@ class LoopTrace:
             ]
         )
         return {
-            "latency_ms": _spread_ms(ages_s.min(axis=0)),
-            "oldest_image_latency_ms": _spread_ms(ages_s.max(axis=0)),
+            "latency_ms": spread_ms(ages_s.min(axis=0)),
+            "oldest_image_latency_ms": spread_ms(ages_s.max(axis=0)),
+            "hops_ms": self._hops(outputs, ages_s.min(axis=0)),
             "ticks": len(outputs),
             "missed_ticks": missed,
             "missed_tick_rate": missed / max(due, 1),
@@ -67,6 +74,22 @@ class LoopTrace:
                 name: (last.cpu_s - first.cpu_s) / (last.at_s - first.at_s)
                 for name, (first, *_, last) in self.usage.items()
             },
+        }
+
+    def _hops(self, outputs: np.ndarray, latencies_s: np.ndarray) -> dict[str, Any]:
+        """Each hop's spread. Its `tail` is its mean over the slowest 1% of ticks."""
+        rows = [
+            [sent_s - latency_s, *self.ticks_s[stamp_s], sent_s]
+            for (sent_s, stamp_s), latency_s in zip(outputs, latencies_s, strict=True)
+            if stamp_s in self.ticks_s
+        ]
+        if not rows:
+            return {}
+        hops_s = np.diff(rows)
+        slowest_s = hops_s[np.argsort(-hops_s.sum(axis=1))[: math.ceil(len(rows) / 100)]]
+        return {
+            name: spread_ms(hops_s[:, at]) | {"tail": 1000 * float(slowest_s[:, at].mean())}
+            for at, name in enumerate(HOPS)
         }
 
     def _losses(self, start_s: float, fps: int) -> dict[str, Any]:
@@ -87,7 +110,7 @@ def _last_until(stamps_s: list[float], limits_s: np.ndarray) -> np.ndarray:
     return np.array(stamps_s)[np.maximum(indices, 0)]
 
 
-def _spread_ms(values_s: np.ndarray) -> dict[str, float | None]:
+def spread_ms(values_s: np.ndarray) -> dict[str, float | None]:
     shares = {"p50": 50, "p99": 99, "max": 100}
     return {
         name: 1000 * float(np.percentile(values_s, share)) if values_s.size else None

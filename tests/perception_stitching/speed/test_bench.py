@@ -1,5 +1,8 @@
 """The benchmark's own arithmetic. No test here depends on how long anything takes."""
 
+import os
+import sys
+
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans
@@ -29,3 +32,17 @@ def test_anchors_cluster_about_as_tightly_as_k_means_on_raw_pixels():
 
 def test_an_unknown_part_lists_the_valid_ones(pes):
     assert "Did you mean 'inference'" in pes.refused("bench", "speed", "--parts", "inferance")
+
+
+def test_a_peer_without_either_library_is_refused(pes):
+    assert "neither robomimic nor LeRobot" in pes.refused(
+        "bench", "speed", "--peer", sys.executable
+    )
+
+
+@pytest.mark.parametrize("library", ["robomimic", "lerobot"])
+def test_a_peer_s_policy_is_timed(pes, library):
+    if not (python := os.environ.get(f"PES_{library.upper()}_PYTHON")):
+        pytest.skip(f"No Python with {library} is named")
+    report = pes.json("bench", "speed", "--quick", "--parts", "inference", "--peer", python)
+    assert report[library]["ms"] > 0

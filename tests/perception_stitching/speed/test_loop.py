@@ -9,7 +9,9 @@ def test_a_run_reports_latency_and_ticks_of_the_real_nodes(pes, tiny_policy):
     report = pes.json("bench", "loop", tiny_policy, "--seconds", 2, "--state-hz", 50)
     assert (report["rate_hz"], report["streams"], report["source"]) == (20, 2, "noise")
     assert report["ticks"] + report["missed_ticks"] >= 38
-    assert report["latency_ms"].keys() == {"p50", "p99", "max"}
+    assert report["latency_ms"].keys() == report["jitter_ms"].keys() == {"p50", "p99", "max"}
+    assert [*report["hops_ms"]] == ["delivery", "waiting", "preparing", "inference", "gate"]
+    assert 0 < report["hops_ms"]["inference"]["max"] < report["latency_ms"]["max"]
     assert report["memory_mb"].keys() == {"gate", "policy", "bench_load"}
 
 

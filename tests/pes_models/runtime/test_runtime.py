@@ -56,6 +56,24 @@ def test_an_lstm_remembers_until_it_is_reset(policies, backend):
     np.testing.assert_array_equal(actions(runtime), first)
 
 
+@pytest.mark.parametrize("backend", ["int8", "onnx", "eager"])
+def test_looking_ahead_or_reusing_an_array_changes_no_action(policies, backend):
+    expected = actions(open_runtime(policies["lstm"], backend))
+    runtime = open_runtime(policies["lstm"], backend)
+    reused = np.zeros((2, *OBSERVATIONS[0].images[0].shape), np.uint8)
+    for seen, wanted in zip(OBSERVATIONS, expected, strict=True):
+        reused[:] = seen.images
+        runtime.look_ahead(0, reused[0])
+        runtime.look_ahead(1, reused[0])
+        np.testing.assert_array_equal(runtime.act(replace(seen, images=tuple(reused))), wanted)
+
+
+@pytest.mark.parametrize("blind_slot", [None, 1])
+def test_trunks_side_by_side_give_the_actions_of_one_thread(policies, blind_slot):
+    one, two = (open_runtime(policies["mlp"], "int8", count, blind_slot) for count in (1, 2))
+    np.testing.assert_allclose(actions(two), actions(one), atol=1e-3)
+
+
 def test_a_blind_slot_ignores_its_camera_and_no_other(policies):
     dark = [replace(one, images=(one.images[0], 0 * one.images[1])) for one in OBSERVATIONS]
     for slot, ignored in ((2, True), (1, False)):
@@ -96,14 +114,14 @@ def test_a_second_start_imports_neither_torch_nor_torchvision(policies):
 def test_a_damaged_cached_graph_is_made_again(policies, tmp_path, monkeypatch):
     monkeypatch.setenv("PES_CACHE", str(tmp_path))
     expected = actions(open_runtime(policies["mlp"], "onnx"))
-    (graph,) = (tmp_path / "onnx").iterdir()
-    content = graph.read_bytes()
-    graph.write_bytes(content[:9000] + bytes(90000) + content[99000:])
+    for graph in (tmp_path / "onnx").iterdir():
+        content = graph.read_bytes()
+        graph.write_bytes(content[:9000] + bytes(90000) + content[99000:])
     np.testing.assert_array_equal(actions(open_runtime(policies["mlp"], "onnx")), expected)
 
 
 def test_an_exported_file_is_all_that_another_program_needs(policies, tmp_path, pes):
-    from pes_models.runtime.onnx_backend import onnxruntime
+    from pes_models.networks.onnx_session import onnxruntime
 
     report = pes.json("export", policies["lstm"], "--format", "onnx", "--out", tmp_path / "p.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "p.onnx")
@@ -146,7 +164,7 @@ def test_a_spoilt_policy_is_refused_everywhere(policies, tmp_path, pes, name, ed
 
 
 def test_an_unknown_backend_or_slot_is_refused(policies):
-    with pytest.raises(InputError, match="auto, onnx, eager, cuda"):
+    with pytest.raises(InputError, match="auto, cpu, int8, onnx, eager, cuda"):
         open_runtime(policies["mlp"], "tensorrt")
     with pytest.raises(InputError, match="no slot 0"):
         open_runtime(policies["mlp"], blind_slot=0)

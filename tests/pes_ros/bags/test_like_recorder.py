@@ -69,7 +69,7 @@ class Listener:
         elif topic in (FRONT, SIDE):
             self._assembler.add_image(topic.split("/")[1], message, *when)
 
-    def sample(self, not_before_s=0.0):
+    def sample(self, not_before_s=0.0, ahead=None):
         stamp_s = self._pacer.next_stamp(self._now.steady_s)
         return None if stamp_s is None else self._assembler.sample(stamp_s)
 

@@ -58,6 +58,13 @@ def test_a_tick_fires_as_its_newest_frame_arrives(phase_s, control_hz):
     np.testing.assert_allclose(ticks.at_s - ticks.images_s.max(axis=1), 0.03, atol=1e-6)
 
 
+@pytest.mark.parametrize("phase_s", [0.002, 0.008, 0.014, 0.03])
+def test_a_ticks_older_frame_can_be_encoded_early_and_few_others_are(phase_s):
+    ticks = run(make_rig(actions={"rate_hz": 10}), [Sender(30), Sender(30, phase_s)])
+    assert set(ticks.images_s.min(axis=1)[1:]) <= set(ticks.early_s)
+    assert len(ticks.early_s) <= 2 * len(ticks.at_s) + 2
+
+
 @pytest.mark.parametrize("jitter_s", [0.0, 0.004])
 @pytest.mark.parametrize("other", [Sender(20), Sender(20, 0.025), Sender(20, 0.04), Sender(30)])
 def test_a_camera_at_the_control_rate_has_each_frame_used_once(other, jitter_s):

@@ -110,7 +110,7 @@ class Cell:
     def now(self):
         return Instant(self.time_s, self.time_s + self.clock_offset_s)
 
-    def sample(self, not_before_s=0.0):
+    def sample(self, not_before_s=0.0, ahead=None):
         stamp_s = self._pacer.next_stamp(self.time_s)
         return None if stamp_s is None else self._assembler.sample(stamp_s)
 

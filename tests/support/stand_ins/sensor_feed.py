@@ -61,6 +61,8 @@ class Run:
     pose_s: np.ndarray
     images_s: np.ndarray
     faults: list
+    early_s: list
+    """The capture times of the frames that came near a tick, and did not fire it."""
 
 
 STATE = Sender(500, delay_s=0.001)
@@ -75,7 +77,7 @@ def run(rig, cameras, state=STATE, seconds=4.0):
         events += [(*times, name) for times in sender.messages(seconds, rng)]
     assembler = Assembler(rig)
     pacer = RealTimePacer(assembler, rig.actions.spec.period_s)
-    ticks, faults, captured = [], [], {}
+    ticks, faults, early_s, captured = [], [], [], {}
     for at_s, capture_s, stamp_s, name in sorted(event for event in events if event[0] < seconds):
         now = Instant(at_s, EPOCH_S + at_s)
         if name == "state":
@@ -92,5 +94,7 @@ def run(rig, cameras, state=STATE, seconds=4.0):
             ticks.append(
                 (at_s, tick_s - EPOCH_S, sample.pose.position[0], *map(captured.get, used))
             )
+        elif name in names and at_s >= 0.5 and pacer.is_near(at_s, assembler.cameras[name]):
+            early_s.append(capture_s)
     table = np.array(ticks)
-    return Run(table[:, 0], table[:, 1], table[:, 2], table[:, 3:], faults)
+    return Run(table[:, 0], table[:, 1], table[:, 2], table[:, 3:], faults, early_s)

@@ -1,6 +1,7 @@
 """The load for the loop benchmark: an arm that is always at its target, and cameras of noise."""
 
 import time
+from itertools import cycle
 
 import cv2
 import numpy as np
@@ -16,6 +17,8 @@ from pes_ros.timer import PeriodicTimer
 
 _GRAIN_PX = 8
 """As a JPEG of 640x480, such noise takes 60 kB. Clips of real robots take up to 40."""
+_PICTURES = 7
+"""They take turns, since a policy does not encode the same image twice."""
 
 
 class NoiseCamera:
@@ -24,9 +27,9 @@ class NoiseCamera:
     def __init__(self, node: RigNode, camera: RigCamera, phase_s: float) -> None:
         self._period_s, self._phase_s = 1 / camera.fps, phase_s
         self._due_s = 0.0
-        shape = (camera.height // _GRAIN_PX, camera.width // _GRAIN_PX, 3)
+        shape = (_PICTURES, camera.height // _GRAIN_PX, camera.width // _GRAIN_PX, 3)
         grains = np.random.default_rng(0).integers(0, 256, shape, dtype=np.uint8)
-        self._pixels = cv2.resize(grains, (camera.width, camera.height))
+        self._pictures = cycle([cv2.resize(one, (camera.width, camera.height)) for one in grains])
         qos = sensor_publisher_qos(False)
         self._info = messages.camera_info_message(np.eye(3), camera.height, camera.width)
         self._images = node.create_publisher(Image, camera.image_topic, qos)
@@ -36,7 +39,7 @@ class NoiseCamera:
         if (now_s := time.monotonic()) >= self._due_s:
             self._due_s = now_s + self._period_s - (now_s - self._phase_s) % self._period_s
             stamp_s = time.time()
-            self._images.publish(messages.image_message(self._pixels, stamp_s, "camera"))
+            self._images.publish(messages.image_message(next(self._pictures), stamp_s, "camera"))
             self._infos.publish(messages.stamped(self._info, stamp_s, "camera"))
         return max(self._due_s - time.monotonic(), 0.0)
 
@@ -62,7 +65,7 @@ class BenchLoadNode(RigNode):
         self._cameras = [
             NoiseCamera(self, camera, index / (2 * len(rig.cameras) * camera.fps))
             for index, camera in enumerate(rig.cameras)
-            if camera.file is None
+            if not (camera.file or camera.topic)
         ]
 
     def poll(self) -> float:

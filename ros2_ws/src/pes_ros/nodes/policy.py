@@ -12,11 +12,14 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from pes_models.errors import InputError
+from pes_models.robot.geometry import Pose
 from pes_ros import topics
-from pes_ros.nodes.base.messages import command_of
+from pes_ros.loop_trace import TICK_EVENTS
+from pes_ros.nodes.base.messages import command_of, joints_message
 from pes_ros.nodes.base.node import ERROR, OK
 from pes_ros.nodes.base.qos import EVENTS, LATEST
 from pes_ros.nodes.base.session_node import SessionNode
+from pes_ros.observation.assembler import LookAhead, SyncedSample
 from pes_ros.observation.restored import RestoredCameras
 from pes_ros.sessions.loading import LoadedPolicy, load_policy, with_encoder
 from pes_ros.sessions.restoring.fit import misfit
@@ -43,7 +46,7 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         self.setting("encoder", "", "Set it to POLICY:SLOT to stitch that encoder in.", live=True)
         self.setting("out", "", "A dataset in which to record each trial.")
         self._options = {
-            "backend": self.setting("backend", "auto", "auto, onnx, eager or cuda."),
+            "backend": self.setting("backend", "auto", "auto, cpu, int8, onnx, eager or cuda."),
             "threads": self.setting("threads", 1, "CPU threads for inference."),
             "blind_slot": self.setting("blind", 0, "A slot to blind, as a control.") or None,
         }
@@ -66,6 +69,8 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         self._swap_error = ""
         self._swap: Future[LoadedPolicy] | None = None
         self._active = self.create_publisher(String, topics.ACTIVE_POLICY, LATEST)
+        self._timing = self.create_publisher(JointState, topics.POLICY_TIMING, EVENTS)
+        self._sampling_s = (0.0, 0.0)
         self.subscribe_json(topics.CAMERA_VERDICT, topics.CameraVerdict, self._on_verdict)
         self.subscribe_json("replay/status", topics.SessionStatus, self._on_replay)
         self.create_subscription(
@@ -129,6 +134,23 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
             self._swap_policy(self._trials)
             self._swap_restoration(self._trials)
         return super().poll()
+
+    def sample(
+        self, not_before_s: float = 0.0, ahead: LookAhead | None = None
+    ) -> SyncedSample | None:
+        began_s = time.time()
+        if sample := super().sample(not_before_s, ahead):
+            self._sampling_s = (began_s, time.time())
+        return sample
+
+    def propose(self, pose: Pose, closed: bool | None, stamp_s: float) -> None:
+        proposed_s = time.time()
+        super().propose(pose, closed, stamp_s)
+        if self._timing.get_subscription_count():
+            cameras = self.observe().assembler.cameras.values()
+            arrived_s = max(one.newest_s + one.age_s for one in cameras)
+            times_s = zip(TICK_EVENTS, (arrived_s, *self._sampling_s, proposed_s), strict=True)
+            self._timing.publish(joints_message(dict(times_s), stamp_s))
 
     def measurements(self) -> dict[str, Any]:
         if (trials := self._trials) is None:

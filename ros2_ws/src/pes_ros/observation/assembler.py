@@ -1,7 +1,7 @@
 """Matches the rig's streams by stamp, and turns them into what a policy sees."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -23,6 +23,8 @@ from pes_ros.rig.schema import Rig
 if TYPE_CHECKING:
     from pes_ros.observation.restored import RestoredCameras
 
+LookAhead = Callable[[str, np.ndarray], None]
+"""Takes a camera's name, and an image that the next sample is likely to have."""
 _STATES_KEPT = 1000
 
 
@@ -129,6 +131,12 @@ class Assembler:
         pose = self._rig.arm.frames.tool_from_report(report[0])
         width_m = self._rig.gripper.width_m(position)
         return SyncedSample(stamp_s, frames, images, pose, width_m, extras, self._known(frames))
+
+    def newest_image(self, name: str) -> np.ndarray | None:
+        """What a sample would have of that camera's last frame. A restored view needs others."""
+        if self.restored and name in self.restored.old:
+            return None
+        return self._view(name, self.cameras[name].newest_s)[2]
 
     def tool_state(self) -> tuple[Pose, float] | None:
         """The newest pose and gripper width, if they are known and sound."""

@@ -13,6 +13,7 @@ _REACH = 0.55
 # Robot state this near to an instant is not worth a wait for the next.
 _STATE_REACH_S = 0.005
 _PATIENCE_FRAMES = 1.3
+_JITTER_S = 0.005
 
 
 class RealTimePacer:
@@ -30,6 +31,12 @@ class RealTimePacer:
 
     def catch_up(self) -> None:
         """Nothing to do: it never gives an instant other than the newest."""
+
+    def is_near(self, now_s: float, camera: Stream[Any]) -> bool:
+        """Whether another camera should soon set off a tick with the frame that this one sent."""
+        soonest_s, latest_s = self._timer.due_s - _JITTER_S, now_s + _REACH * camera.period_s
+        others = (one for one in self._assembler.images if one is not camera)
+        return any(soonest_s < one.received_s + one.period_s < latest_s for one in others)
 
     def next_stamp(self, now_s: float) -> float | None:
         streams, period_s = self._assembler.streams, self._timer.period_s
@@ -87,6 +94,10 @@ class LockstepPacer:
     def catch_up(self) -> None:
         """Give the newest instant next, even a second time: no other comes until the arm moves."""
         self._last_stamp_s = max(stream.newest_s for stream in self._assembler.streams) - 1e-6
+
+    def is_near(self, now_s: float, camera: Stream[Any]) -> bool:
+        """Never, as nothing is gained by working ahead while time stands still."""
+        return False
 
     def next_stamp(self, now_s: float) -> float | None:
         stamp_s = max(stream.first_after(self._last_stamp_s) for stream in self._assembler.streams)

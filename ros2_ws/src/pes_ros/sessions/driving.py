@@ -14,7 +14,7 @@ from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import PRESS_LASTS_S, StallDetector
 from pes_ros.control.stops.contact import apart
-from pes_ros.observation.assembler import SyncedSample
+from pes_ros.observation.assembler import LookAhead, SyncedSample
 from pes_ros.sessions.button_press import ButtonPress
 from pes_ros.sessions.session import Session
 from pes_ros.sessions.session_io import Interrupted, SessionIO, Steps, TakenOver
@@ -134,7 +134,7 @@ class DrivingSession(Session):
         finally:
             io.release()
 
-    def next_sample(self) -> Steps[SyncedSample]:
+    def next_sample(self, ahead: LookAhead | None = None) -> Steps[SyncedSample]:
         """The next control tick while driving. Raises Interrupted if it cannot go on."""
         io = self.io
         while True:
@@ -156,7 +156,7 @@ class DrivingSession(Session):
                 raise Interrupted(f"{self.source} did not begin in time", equipment_fault=True)
             if fault := io.fault():
                 raise Interrupted(fault, equipment_fault=True)
-            if sample := io.sample(self._scene_stamp_s()):
+            if sample := io.sample(self._scene_stamp_s(), ahead):
                 self._seen = sample
                 return sample
             yield

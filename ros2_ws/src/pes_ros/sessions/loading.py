@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -19,8 +20,8 @@ from pes_models.foreign.runtime import ForeignRuntime
 from pes_models.robot.geometry import Pose
 from pes_models.robot.observation import Observation
 from pes_models.runtime.background import BackgroundInference
-from pes_models.runtime.inference import open_runtime
-from pes_ros.observation.assembler import SyncedSample
+from pes_models.runtime.inference import Runtime, open_runtime
+from pes_ros.observation.assembler import LookAhead, SyncedSample
 from pes_ros.rig.schema import Rig
 from pes_ros.sessions.slots import policy_cameras, slot_cameras
 from pes_ros.topics import RestorationInUse
@@ -56,6 +57,7 @@ class LoadedPolicy:
     framings: Mapping[str, Framing] = field(default_factory=dict)
     obstacle: Callable[[], str | None] = lambda: None
     close: Callable[[], None] = lambda: None
+    look_ahead: LookAhead | None = None
 
     def observation(self, sample: SyncedSample, target: Pose) -> Observation:
         """What it sees of a sample. `target` is where the arm was last sent."""
@@ -100,10 +102,17 @@ def load_policy(
         trained_on=manifest.setup.camera_names,
         backend=runtime.backend,
     )
-    if lockstep or not manifest.decoder.chunk:
+    if lockstep:
         return loaded
+    if not manifest.decoder.chunk:
+        return replace(loaded, look_ahead=partial(_look_ahead, runtime, cameras))
     background = BackgroundInference(rig.actions.spec.period_s)
     return replace(loaded, runtime=runtime.scheduled(background), close=background.close)
+
+
+def _look_ahead(runtime: Runtime, cameras: list[str], camera: str, image: np.ndarray) -> None:
+    if camera in cameras:
+        runtime.look_ahead(cameras.index(camera), image)
 
 
 def _load_foreign(path: Path, rig: Rig, lockstep: bool, blind_slot: int | None) -> LoadedPolicy:

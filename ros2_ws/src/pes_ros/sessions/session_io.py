@@ -8,7 +8,7 @@ import numpy as np
 from pes_calibration.restore.snapshot import Snapshot
 from pes_models.robot.geometry import Pose
 from pes_ros.control.commands import GateStatus, Instant
-from pes_ros.observation.assembler import SyncedSample
+from pes_ros.observation.assembler import LookAhead, SyncedSample
 from pes_ros.rig.schema import Rig
 from pes_ros.topics import Button, GuideStatus, SceneRequest, SceneStatus, SessionStatus
 
@@ -40,8 +40,10 @@ class SessionIO(Protocol):
 
     def now(self) -> Instant: ...
 
-    def sample(self, not_before_s: float = 0.0) -> SyncedSample | None:
-        """The next control tick's sample, if it is time for one."""
+    def sample(
+        self, not_before_s: float = 0.0, ahead: LookAhead | None = None
+    ) -> SyncedSample | None:
+        """The next control tick's sample, if it is time for one. `ahead` may get its images."""
 
     def camera_snapshot(self) -> Snapshot | None:
         """The live frames with depth and lenses. Ask at each step; it may never come."""

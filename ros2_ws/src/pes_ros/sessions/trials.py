@@ -227,7 +227,7 @@ class Trials(DrivingSession):
         timeout_s = self._plan.timeout_s or (self.judge and self.judge.time_limit_s)
         end_s, late = math.inf, 0
         while True:
-            sample = yield from self.next_sample()
+            sample = yield from self.next_sample(self.policy.look_ahead)
             if fault := self._camera_fault():
                 raise Interrupted(fault, equipment_fault=True)
             if end := self._verdict_of(io.take_button()) or self._end_by_itself(recording):

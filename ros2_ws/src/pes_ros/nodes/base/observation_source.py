@@ -1,6 +1,7 @@
 """Subscribes to the rig's cameras and robot state, and gives samples at the control rate."""
 
 import time
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -8,12 +9,13 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 
 from pes_calibration.restore.snapshot import Snapshot
 from pes_models.dataset.blank_frames import blank
+from pes_models.errors import InputError
 from pes_ros.nodes.base.messages import image_message, joints_of, stamp_of
 from pes_ros.nodes.base.node import RigNode
 from pes_ros.nodes.base.pose_source import PoseSource
 from pes_ros.nodes.base.qos import sensor_qos
 from pes_ros.nodes.base.rgbd_feed import RgbdFeed, SnapshotFeed
-from pes_ros.observation.assembler import Assembler, SyncedSample
+from pes_ros.observation.assembler import Assembler, LookAhead, SyncedSample
 from pes_ros.observation.pacing import LockstepPacer, RealTimePacer
 from pes_ros.observation.poses import PoseReport
 from pes_ros.timer import PeriodicTimer
@@ -47,6 +49,7 @@ class ObservationSource:
         self._blank_timer = PeriodicTimer(_BLANK_CHECK_S)
         self._blank: dict[str, str | None] = {}
         self._previews = {}
+        self._arrived: str | None = None
         self._snapshot_feed: SnapshotFeed | None = None
         self._snapshot_asked_s = 0.0
         self._restoring_feed: RgbdFeed | None = None
@@ -62,8 +65,9 @@ class ObservationSource:
             node.create_subscription(CameraInfo, camera.info_topic, add_info, sensor_qos(False))
             self._previews[camera.name] = node.create_publisher(Image, camera.preview_topic, 1)
 
-    def sample(self, not_before_s: float = 0.0) -> SyncedSample | None:
-        """The next tick's sample, if it is time for one."""
+    def sample(self, not_before_s: float, ahead: LookAhead | None) -> SyncedSample | None:
+        """The next tick's sample, if it is time for one. Until then, `ahead` gets its images."""
+        arrived, self._arrived = self._arrived, None
         if time.monotonic() > self._snapshot_asked_s + _ASKED_LATELY_S:
             self.abandon_snapshot()
         while (stamp_s := self.pacer.next_stamp(self._wake())) is not None:
@@ -72,6 +76,13 @@ class ObservationSource:
                 self._show(sample)
                 self._name_blank_cameras(sample)
                 return sample
+        cameras = self.assembler.cameras
+        is_near = arrived and self.pacer.is_near(time.monotonic(), cameras[arrived])
+        if ahead and arrived and is_near:
+            # A bad frame is the sample's to report, if it has that frame.
+            with suppress(InputError):
+                if (image := self.assembler.newest_image(arrived)) is not None:
+                    ahead(arrived, image)
         return None
 
     def restore(self, restored: "RestoredCameras | None") -> None:
@@ -158,6 +169,7 @@ class ObservationSource:
     def _on_image(self, camera: str, message: Any) -> None:
         stamp_s = stamp_of(message)
         self.assembler.add_image(camera, message, stamp_s, self._node.now(stamp_s))
+        self._arrived = camera
 
     def _on_pose(self, report: PoseReport) -> None:
         self._wake()

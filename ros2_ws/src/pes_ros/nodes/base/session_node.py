@@ -20,7 +20,7 @@ from pes_ros.nodes.base import messages
 from pes_ros.nodes.base.node import OK, WARN, RigNode
 from pes_ros.nodes.base.observation_source import ObservationSource
 from pes_ros.nodes.base.qos import EVENTS, LATCHED
-from pes_ros.observation.assembler import SyncedSample
+from pes_ros.observation.assembler import LookAhead, SyncedSample
 from pes_ros.sessions.session import Session
 from pes_ros.sessions.session_io import Steps
 from pes_ros.timer import PeriodicTimer
@@ -117,9 +117,11 @@ class SessionNode(RigNode):
         self.poll()
         return self.status.message
 
-    def sample(self, not_before_s: float = 0.0) -> SyncedSample | None:
+    def sample(
+        self, not_before_s: float = 0.0, ahead: LookAhead | None = None
+    ) -> SyncedSample | None:
         assert self._observations
-        return self._observations.sample(not_before_s)
+        return self._observations.sample(not_before_s, ahead)
 
     def camera_snapshot(self) -> Snapshot | None:
         assert self._observations

@@ -4,6 +4,7 @@ from functools import partial
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
@@ -18,6 +19,7 @@ from pes_ros.rig.schema import Rig
 from pes_ros.topics import SessionStatus
 
 _OUTPUTS_QUEUED = 5000
+_ANY_CAMERA = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class BenchProbe:
@@ -34,11 +36,14 @@ class BenchProbe:
         for camera in rig.cameras:
             self.trace.frames_s[camera.name], self.trace.received[camera.name] = [], []
             receive = partial(self._on_frame, camera.name)
-            node.create_subscription(CameraInfo, camera.info_topic, receive, EVENTS)
+            node.create_subscription(CameraInfo, camera.info_topic, receive, _ANY_CAMERA)
         # Not every executor tells when a message was sent, so none spins this topic's node.
         self._listener = rclpy.create_node("bench_probe", context=node.context)
         self._commands = self._listener.create_subscription(
             JointState, topics.GATE_COMMAND, lambda _: None, _OUTPUTS_QUEUED
+        )
+        self._timings = self._listener.create_subscription(
+            JointState, topics.POLICY_TIMING, lambda _: None, _OUTPUTS_QUEUED
         )
 
     def listen(self, seconds: float) -> None:
@@ -46,6 +51,8 @@ class BenchProbe:
         while taken := self._commands.handle.take_message(JointState, False):
             message, info = taken
             self.trace.outputs.append((info["source_timestamp"] / 1e9, stamp_of(message)))
+        while taken := self._timings.handle.take_message(JointState, False):
+            self.trace.ticks_s[stamp_of(taken[0])] = list(taken[0].position)
 
     def close(self) -> None:
         self._listener.destroy_node()
