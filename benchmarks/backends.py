@@ -33,7 +33,7 @@ def main():
     given = parser.parse_args()
     given.work.mkdir(parents=True, exist_ok=True)
     results = given.results or given.work / "backends.json"
-    for condition, backend in itertools.product(("home", "stitched"), ("int8", "onnx")):
+    for condition, backend in itertools.product(("home", "stitched"), ("onnx", "int8")):
         cell = {"study": given.study, "recipe": given.recipe, "seed": 0, "condition": condition}
         cell |= {"backend": backend, "rollouts": given.rollouts}
         add_outcome(given.work, results, cell, partial(measure, given.work))

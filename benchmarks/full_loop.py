@@ -50,11 +50,12 @@ def with_all_on(stack, folder, rig):
     return rig, {"monitor": True, "restoration": str(restoration), "out": str(folder / "trials")}
 
 
-def measure(policy, seconds, viewer, browser_niceness):
+def measure(policy, seconds, backend, viewer, browser_niceness):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         page = viewer and stack.enter_context(blank_page())
-        loop = stack.enter_context(running_loop(policy, beside=partial(with_all_on, stack, folder)))
+        beside = partial(with_all_on, stack, folder)
+        loop = stack.enter_context(running_loop(policy, backend=backend, beside=beside))
         url = stack.enter_context(served(loop))
         if page:
             stack.enter_context(viewing(page, url, browser_niceness))
@@ -68,6 +69,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("policy")
     parser.add_argument("--seconds", type=float, default=600.0)
+    parser.add_argument("--backend", default="auto")
     parser.add_argument("--viewer", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument(
         "--browser-niceness", type=int, default=0, help="19 stands in for another machine."

@@ -11,8 +11,7 @@ from pes_models.dataset.episode_file import view_ids
 from pes_models.dataset.folder import open_dataset
 from pes_models.evaluation.encodings import states_of
 from pes_models.networks.policy import load_policy, save_policy
-from pes_models.train.features import FeatureExtractor
-from pes_models.train.frame_cache import FrameCache, Preparation
+from pes_models.train.frame_cache import FeatureExtractor, FrameCache, Preparation
 
 FINE_TUNING_STEPS = 500
 FINE_TUNING_RATE = 1e-3

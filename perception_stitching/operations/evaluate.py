@@ -47,7 +47,7 @@ def evaluate(
     video: str | Path | None = None,
     seed: int = 0,
     workers: int | None = None,
-    backend: str = "cpu",
+    backend: str = "onnx",
     force: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:

@@ -13,7 +13,6 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from perception_stitching.speed.timing import medians_s
 from pes_models.anchors.anchor_set import DEFAULT_COUNT
-from pes_models.config.manifest import INT8
 from pes_models.config.presets import PRESETS
 from pes_models.dataset.episode import Setup
 from pes_models.networks.policy import Policy, save_policy
@@ -34,14 +33,13 @@ def random_policy(preset: str, decoder: str = "mlp", setup: Setup = SETUP) -> Po
 
 
 def save_random_policy(preset: str, path: Path) -> None:
-    """It runs on the backend that one from `pes train` would."""
+    """It has an 8-bit form, as one from `pes train` does."""
     policy, images = random_policy(preset).eval(), np.stack(random_observation().images)
     specs = (
         replace(spec, value_ranges=value_ranges(encoder.trunk, images))
         for spec, encoder in zip(policy.manifest.encoders, policy.encoders, strict=True)
     )
-    encoders = tuple(replace(one, origin={INT8: PRESETS[preset].int8}) for one in specs)
-    policy.manifest = replace(policy.manifest, encoders=encoders)
+    policy.manifest = replace(policy.manifest, encoders=tuple(specs))
     save_policy(policy, path, force=True)
 
 
@@ -52,7 +50,7 @@ def random_observation(seed: int = 0) -> Observation:
 
 
 def measure_inference(folder: Path, threads: int, rounds: int) -> dict[str, Any]:
-    """Time a control step for each preset and backend. A ratio is that of its default backend."""
+    """Time a control step for each preset and backend."""
     for preset in PRESETS:
         save_random_policy(preset, folder / preset)
     runtimes = {
@@ -74,16 +72,14 @@ def measure_inference(folder: Path, threads: int, rounds: int) -> dict[str, Any]
         with FlopCounterMode(display=False) as counter:
             eager = runtimes[preset, "eager"].act(random_observation())
         exported = runtimes[preset, "onnx"].act(random_observation())
-        usual = open_runtime(folder / preset, "cpu").backend
         figures[preset] = {
             **{f"{one}_ms": 1e3 * times_s[f"{preset}_{one}"] for one in _BACKENDS},
-            "backend": usual,
             "gflop": counter.get_total_flops() / 1e9,
             "at_matmul_limit_ms": 1e3 * counter.get_total_flops() / limit_flops,
             "action_difference": float(np.abs(exported - eager).max()),
         }
-        ratios[f"infer_{preset}"] = times_s["paper_eager"] / times_s[f"{preset}_{usual}"]
-    ratios["infer_paper_int8"] = times_s["paper_eager"] / times_s["paper_int8"]
+        ratios[f"infer_{preset}"] = times_s["paper_eager"] / times_s[f"{preset}_onnx"]
+        ratios[f"infer_{preset}_int8"] = times_s["paper_eager"] / times_s[f"{preset}_int8"]
     return figures | {"ratios": ratios}
 
 

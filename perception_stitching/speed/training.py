@@ -10,14 +10,12 @@ import torch
 from perception_stitching.speed.inference import random_policy
 from perception_stitching.speed.timing import seconds
 from pes_models.anchors.anchor_set import DEFAULT_COUNT
-from pes_models.augment.scenery import Scenery, first_frames
+from pes_models.augment.scenery import Scenery
 from pes_models.config.presets import PRESETS
 from pes_models.dataset.episode import Episode
-from pes_models.networks.value_ranges import value_ranges
 from pes_models.robot.actions import ACTION_SIZE
 from pes_models.robot.preprocess import STATE_SIZE
-from pes_models.train.features import FeatureExtractor
-from pes_models.train.frame_cache import FrameCache, Preparation
+from pes_models.train.frame_cache import FeatureExtractor, FrameCache, Preparation
 from pes_models.train.keyframes import KEYFRAME_SIZE
 from pes_models.train.keypoint_learner import BATCH, KeypointLearner
 from pes_models.train.learner import Learner
@@ -47,9 +45,8 @@ def measure_training(episodes: Sequence[Episode], rounds: int) -> dict[str, Any]
 
     def extract() -> None:
         for encoder, camera in zip(policy.encoders, episodes[0].setup.cameras, strict=True):
-            samples = first_frames(episodes, camera.name)
-            extractor = FeatureExtractor(encoder.trunk, _CPU, value_ranges(encoder.trunk, samples))
-            preparation = Preparation(extractor, True, Scenery(samples))
+            scenery = Scenery.of(episodes, camera.name)
+            preparation = Preparation(FeatureExtractor(encoder.trunk, _CPU), True, scenery)
             caches.append(FrameCache(episodes, camera, preparation))
 
     def batch(count: int) -> tuple[list[torch.Tensor], ProbeLabels]:

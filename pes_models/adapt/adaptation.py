@@ -15,7 +15,6 @@ from pes_models.adapt.translated_features import TranslatedFeatures
 from pes_models.augment.scenery import SCENE, Scenery
 from pes_models.config.curves import Curves
 from pes_models.config.manifest import (
-    INT8,
     RECORDED_AS,
     EncoderSpec,
     Manifest,
@@ -42,7 +41,6 @@ from pes_models.networks.value_ranges import value_ranges
 from pes_models.progress import Progress, silent
 from pes_models.robot.preprocess import Camera
 from pes_models.train.curve_log import CurveLog, OnCurve
-from pes_models.train.features import FeatureExtractor
 
 MAX_FRAMES = 1600
 """Of more, an even sample is fitted: neighbouring frames say nearly the same."""
@@ -94,8 +92,6 @@ def adapt_policy(
         }
         if restyles := specs[index].survives_any_look:
             origin["augment"] = [SCENE]
-        if int8 := specs[index].learnt_in_int8:
-            origin[INT8] = True
         recorded_as = specs[index].origin.get(RECORDED_AS)
         if recorded_as and framing_of(camera) == framing_of(manifest.setup.cameras[index]):
             origin[RECORDED_AS] = recorded_as
@@ -107,11 +103,9 @@ def adapt_policy(
         )
         clips = [one.images[camera.name][kept] for one, kept in zip(replays, steps, strict=True)]
         images, stage = np.concatenate(clips), f"Preparing {camera.name}"
+        specs[index] = replace(specs[index], value_ranges=value_ranges(encoder.trunk, images))
         scenery = Scenery(images) if restyles else None
-        ranges = value_ranges(encoder.trunk, images)
-        specs[index] = replace(specs[index], value_ranges=ranges)
-        extractor = FeatureExtractor(encoder.trunk, torch.device("cpu"), ranges if int8 else None)
-        features = TranslatedFeatures(images, extractor, random, progress, stage, scenery)
+        features = TranslatedFeatures(images, encoder.trunk, random, progress, stage, scenery)
         if not frozen:
             encoder.keypoints.standardise(features.sample())
         fit_encoder(encoder, index, old.decoder, features, examples, random, log, progress)

@@ -10,8 +10,9 @@ from pes_models.augment.translation import (
     random_translations,
     translate_images,
 )
+from pes_models.networks.trunk import Trunk
 from pes_models.progress import Progress, silent
-from pes_models.train.features import FeatureExtractor
+from pes_models.train.frame_cache import FeatureExtractor
 
 MAX_COPIES = 8
 MAX_CELLS = 800_000
@@ -28,20 +29,20 @@ class TranslatedFeatures:
     def __init__(
         self,
         images: np.ndarray,
-        extract: FeatureExtractor,
+        trunk: Trunk,
         random: np.random.Generator,
         progress: Progress = silent,
         stage: str = "Preparing frames",
         scenery: Scenery | None = None,
     ) -> None:
         count, size = images.shape[:2]
-        trunk = extract.trunk
         side = trunk.side(size)
         copies = int(np.clip(MAX_CELLS // (count * side**2), 1, MAX_COPIES))
         pixels = random_translations(random, copies, count)
         pixels[0] = 0
         self._translations = keypoint_translations(pixels, side)
         self._maps = torch.empty((copies, count, side**2, trunk.channels), dtype=torch.bfloat16)
+        extract = FeatureExtractor(trunk, torch.device("cpu"))
         for start in range(0, count, _CHUNK_FRAMES):
             part = slice(start, start + _CHUNK_FRAMES)
             for copy in range(copies):

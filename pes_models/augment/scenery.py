@@ -45,6 +45,10 @@ class Scenery:
         near = cv2.GaussianBlur(at_work.astype(np.float32), (0, 0), 0.04 * len(at_work))
         self._contrast = (1 - 3 * near).clip(min=_PATTERN_AT_WORK)[..., None]
 
+    @classmethod
+    def of(cls, episodes: Sequence[Episode], camera: str) -> "Scenery":
+        return cls(first_frames(episodes, camera))
+
     def restyled(self, frames: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """uint8 frames (N, size, size, 3), most in a look of their own, and some as they were."""
         return np.stack(

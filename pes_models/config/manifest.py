@@ -33,8 +33,6 @@ RECORDED_AS = "recorded_as"
 """In an encoder's `origin`, its data's own `size` and `crop`, if training chose others."""
 MOVED_TO = "moved_to"
 """In an encoder's `origin`, the view to which a running simulator had moved its camera."""
-INT8 = "int8"
-"""In an encoder's `origin`, whether its trunk computed in 8-bit integers while it learnt."""
 OWN_ERROR = "own_motion_error"
 """In a decoder's `origin`, the motion error that training left in its own demonstrations."""
 
@@ -90,11 +88,6 @@ class EncoderSpec:
     def survives_any_look(self) -> bool:
         """Whether it has learnt from restyled scenes, and so copes with other light and scenery."""
         return "scene" in self.origin.get("augment", ())
-
-    @property
-    def learnt_in_int8(self) -> bool:
-        """Whether it has learnt from the features that the `int8` backend gives."""
-        return bool(self.origin.get(INT8))
 
     @property
     def kind(self) -> EncoderKind:

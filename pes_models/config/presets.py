@@ -54,7 +54,6 @@ class Preset:
         trunk_rate: Above zero, that stage ends by fine-tuning the trunk at this rate.
         learnt_sigmas: Whether a GMM head learns by its likelihood, or else by `action_loss`.
         stores_outputs: Whether the policy keeps its `StepOutputs`, for a closer stitch.
-        int8: Whether the usual frozen trunk gives its features in 8-bit integers, on a CPU.
         name, method: What a policy records of where these values came from.
     """
 
@@ -96,7 +95,6 @@ class Preset:
     trunk_rate: float = 0.0
     learnt_sigmas: bool = True
     stores_outputs: bool = False
-    int8: bool = False
     name: str = "default"
     method: str = "pes"
 
@@ -192,7 +190,6 @@ PRESETS = {
         keypoints_first=True,
         learnt_sigmas=False,
         stores_outputs=True,
-        int8=True,
     ),
     "paper": Preset(
         trunk="trained",

@@ -45,5 +45,5 @@ def value_ranges(trunk: Trunk, samples: np.ndarray) -> ValueRanges | None:
 
 
 def _rounded(value: Tensor) -> float:
-    """The last digits depend on the number of threads, and cached features must not."""
+    """The last digits depend on the number of threads, and a policy's id must not."""
     return float(f"{value:.3g}")

@@ -14,7 +14,7 @@ from pes_models.runtime.chunks import ChunkPlayer, Inference
 from pes_models.runtime.scheduled import Reference, ScheduledPolicy
 from pes_models.runtime.step_inputs import blank_inputs, image_name
 
-BACKENDS = ("auto", "cpu", "int8", "onnx", "eager", "cuda")
+BACKENDS = ("auto", "onnx", "int8", "eager", "cuda")
 WARM_UP_STEPS = 3
 # Native Linux, and WSL.
 _GPU_DEVICE_FILES = (Path("/dev/nvidiactl"), Path("/dev/dxg"))
@@ -121,9 +121,9 @@ class Runtime:
 def open_runtime(
     policy_path: str | Path, backend: str = "auto", threads: int = 1, blind_slot: int | None = None
 ) -> Runtime:
-    """Verify and load a policy. `auto` is `cuda` where a GPU works, and `cpu` elsewhere.
+    """Verify and load a policy. `auto` is `cuda` where a GPU works, and `onnx` elsewhere.
 
-    `cpu` is `int8` for a policy that learnt in 8-bit integers, and `onnx` for any other.
+    `int8` is faster than `onnx`, and costs a little success.
     `blind_slot`, numbered from 1, ignores its image and gives its mean over the training data.
     """
     require_choice("backend", backend, BACKENDS)
@@ -133,9 +133,7 @@ def open_runtime(
     blind_index = None if blind_slot is None else manifest.slot_index(blind_slot)
     weights = read_weights(Path(policy_path), manifest)
     if backend == "auto":
-        backend = "cuda" if _has_gpu() else "cpu"
-    if backend == "cpu":
-        backend = "int8" if all(one.learnt_in_int8 for one in manifest.encoders) else "onnx"
+        backend = "cuda" if _has_gpu() else "onnx"
     if backend == "int8" and not all(one.value_ranges for one in manifest.encoders):
         raise InputError(
             f"{policy_path} has no 8-bit form: it is older than that, or has another trunk than a "

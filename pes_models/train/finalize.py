@@ -1,21 +1,17 @@
 """What follows the last training step: fixing the anchors, and a look at how well it fits."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pes_models.augment.scenery import first_frames
 from pes_models.augment.translation import undo_translation
-from pes_models.config.manifest import INT8, EncoderSpec
 from pes_models.config.step_outputs import MOST_STEPS, StepOutputs, step_keys
 from pes_models.dataset.action_errors import motion_error
 from pes_models.dataset.pairing import frame_weights
 from pes_models.networks.encoders import Encoder
 from pes_models.networks.policy import Policy
-from pes_models.networks.value_ranges import value_ranges
 from pes_models.train.data import TrainingData
 from pes_models.train.frames import CHUNK_FRAMES, SlotFrames, keypoints_of
 
@@ -65,14 +61,6 @@ def step_outputs(
         for encoder, slot in zip(policy.encoders, slots, strict=True)
     )
     return [StepOutputs(keys[frames], outputs.cpu().numpy()) for outputs in by_slot]
-
-
-def with_ranges(spec: EncoderSpec, encoder: Encoder, slot: SlotFrames) -> EncoderSpec:
-    """A finished encoder's description, with what the `int8` backend needs."""
-    if slot.extractor and (ranges := slot.extractor.ranges):
-        return replace(spec, value_ranges=ranges, origin=spec.origin | {INT8: True})
-    samples = first_frames(slot.episodes, slot.camera)
-    return replace(spec, value_ranges=value_ranges(encoder.trunk, samples))
 
 
 def _outputs(encoder: Encoder, slot: SlotFrames, frames: np.ndarray) -> Tensor:

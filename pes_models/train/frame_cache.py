@@ -7,9 +7,7 @@ the trunk's weights, so it can never be stale, and any dataset that holds the ep
 import hashlib
 import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,13 +25,33 @@ from pes_models.dataset.episode import Episode
 from pes_models.dataset.episode_file import array_checksum, images_checksum
 from pes_models.files.staging import replace_file
 from pes_models.files.storage import cache_folder
+from pes_models.networks.devices import fast_dtype
+from pes_models.networks.trunk import Trunk
 from pes_models.progress import Progress, silent
 from pes_models.robot.preprocess import Camera
-from pes_models.train.features import FeatureExtractor
 
 LAYOUT_VERSION = 1
 MAPPED_BYTES = 1536 * 2**20
 """For all cameras together. Mapped pages count as resident, so further files are read instead."""
+
+
+class FeatureExtractor:
+    """A frozen trunk at its fastest: uint8 (T, size, size, 3) to bfloat16 (T, cells, channels)."""
+
+    def __init__(self, trunk: Trunk, device: torch.device) -> None:
+        self.device = device
+        dtype = fast_dtype(device)
+        self.trunk = trunk.folded(dtype).to(device)
+        # Small batches stay in a CPU's cache.
+        self.batch = 256 if device.type == "cuda" else 8
+        weights = [array_checksum(values.cpu().numpy()) for values in trunk.state_dict().values()]
+        live = "" if trunk.statistics == "stored" else trunk.statistics
+        self.key = hashlib.sha256(f"{weights}{dtype}{live}".encode()).hexdigest()
+
+    @torch.inference_mode()
+    def __call__(self, images: np.ndarray) -> Tensor:
+        batches = torch.from_numpy(images).split(self.batch)
+        return torch.cat([self.trunk(part.to(self.device)).bfloat16().cpu() for part in batches])
 
 
 @dataclass(frozen=True)
@@ -76,18 +94,14 @@ class FrameCache:
         self._maps: list[np.ndarray | None] = []
         pixels = []
         stage = f"Preparing {camera.name}" + (f" ({augmentation.kind})" if augmentation else "")
-        sizes = [len(episode) * self._frame_bytes for episode in episodes]
-        with ThreadPoolExecutor(extractor.lanes if extractor else 1) as lanes:
-            files = lanes.map(partial(_cached_file, camera.name, preparation), episodes, sizes)
-            try:
-                for size, (path, moved) in zip(sizes, files, strict=True):
-                    pixels.append(moved)
-                    self.paths.append(path)
-                    mapped_bytes -= size
-                    self._maps.append(self._map(path, size) if mapped_bytes >= 0 else None)
-                    progress(stage, len(self.paths), len(episodes))
-            finally:
-                lanes.shutdown(cancel_futures=True)
+        for done, episode in enumerate(episodes, start=1):
+            size = len(episode) * self._frame_bytes
+            path, moved = _cached_file(episode, camera.name, preparation, size)
+            pixels.append(moved)
+            self.paths.append(path)
+            mapped_bytes -= size
+            self._maps.append(self._map(path, size) if mapped_bytes >= 0 else None)
+            progress(stage, done, len(episodes))
         self._translations: Tensor | None = None
         if extractor and preparation.translated:
             side = extractor.trunk.side(camera.size)
@@ -118,7 +132,7 @@ class FrameCache:
 
 
 def _cached_file(
-    camera: str, preparation: Preparation, episode: Episode, size: int
+    episode: Episode, camera: str, preparation: Preparation, size: int
 ) -> tuple[Path, np.ndarray]:
     """The file, and the pixels (T, 2) by which the episode's frames are moved if they are."""
     extractor, augmentation = preparation.extractor, preparation.augmentation

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from pes_models.augment.appearance import augmentations_named
-from pes_models.augment.scenery import SCENE, Scenery, first_frames
+from pes_models.augment.scenery import SCENE, Scenery
 from pes_models.augment.translation import (
     keypoint_translations,
     random_translations,
@@ -20,11 +20,9 @@ from pes_models.dataset.episode import Episode
 from pes_models.errors import InputError
 from pes_models.networks.encoders import Encoder
 from pes_models.networks.policy import Policy
-from pes_models.networks.value_ranges import value_ranges
 from pes_models.progress import Progress
 from pes_models.train.data import TrainingData
-from pes_models.train.features import FeatureExtractor
-from pes_models.train.frame_cache import MAPPED_BYTES, FrameCache, Preparation
+from pes_models.train.frame_cache import MAPPED_BYTES, FeatureExtractor, FrameCache, Preparation
 
 CHUNK_FRAMES = 64
 ENOUGH_LOOKS, MAX_RESTYLED_COPIES = 5000, 4
@@ -93,19 +91,16 @@ def open_frames(
     wanted = ENOUGH_LOOKS // len(data.states) if SCENE in preset.augment else 1
     count = int(np.clip(wanted, 1, MAX_RESTYLED_COPIES))
     budget = MAPPED_BYTES // (len(policy.encoders) * (count + len(others)))
-    # How other weights bear the rounding has not been measured.
-    int8 = preset.int8 and not (preset.weights or preset.trunk_rate)
-    device, slots = policy.decoder.state_mean.device, []
+    slots = []
     for encoder, camera in zip(policy.encoders, data.setup.cameras, strict=True):
         if (side := encoder.trunk.side(camera.size)) < 2:
             raise InputError(
                 f"Camera '{camera.name}' is too small for this preset: {camera.size} pixels leave "
                 "one cell to find keypoints in. Use larger images, such as 84 pixels."
             )
-        frozen, samples = encoder.trunk.frozen, first_frames(data.episodes, camera.name)
-        ranges = value_ranges(encoder.trunk, samples) if frozen and int8 else None
-        extractor = FeatureExtractor(encoder.trunk, device, ranges) if frozen else None
-        scenery = Scenery(samples) if SCENE in preset.augment else None
+        frozen = encoder.trunk.frozen
+        extractor = FeatureExtractor(encoder.trunk, encoder.mean_output.device) if frozen else None
+        scenery = Scenery.of(data.episodes, camera.name) if SCENE in preset.augment else None
         usual = Preparation(extractor, frozen and preset.shifted, scenery)
         ways = [replace(usual, copy=number) for number in range(count)]
         ways += [replace(usual, augmentation=one) for one in others]

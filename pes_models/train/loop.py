@@ -14,6 +14,7 @@ from torch import Tensor
 
 from pes_models.anchors.anchor_set import AnchorSet
 from pes_models.augment.pictures import overlays_label
+from pes_models.augment.scenery import first_frames
 from pes_models.config.curves import Curves
 from pes_models.config.manifest import MOVED_TO, OWN_ERROR, RECORDED_AS, Manifest, framing_of
 from pes_models.config.training import TrainingConfig
@@ -29,11 +30,12 @@ from pes_models.networks.checkpoint_file import drop_checkpoint
 from pes_models.networks.devices import seeded, training_device
 from pes_models.networks.policy import Policy, save_policy
 from pes_models.networks.pretrained import load_pretrained
+from pes_models.networks.value_ranges import value_ranges
 from pes_models.progress import Progress, silent
 from pes_models.system import keep_freed_memory
 from pes_models.train.curve_log import CurveLog, OnCurve
 from pes_models.train.data import TrainingData
-from pes_models.train.finalize import finalize, step_outputs, with_ranges
+from pes_models.train.finalize import finalize, step_outputs
 from pes_models.train.frames import SlotFrames, open_frames
 from pes_models.train.keypoint_stage import KeypointStage
 from pes_models.train.landmarks import has_two_places
@@ -146,20 +148,22 @@ def train_policy(
         # After a short run, that would be the policy's fault, and not the data's.
         OWN_ERROR: own_error if steps >= usual_steps else None,
     } | ({"fine_tuned": True} if preset.trunk_rate else {})
-    slot_specs = zip(manifest.encoders, data.setup.cameras, data.recorded_cameras, strict=True)
-    specs = (
-        replace(
-            spec,
-            origin=origin
-            | ({} if camera == recorded else {RECORDED_AS: framing_of(recorded)})
-            | _moved_to(data.fitted, camera.name),
-            fitted_on=view_ids(data.fitted, camera.name),
-        )
-        for spec, camera, recorded in slot_specs
+    slot_specs = zip(
+        manifest.encoders, policy.encoders, data.setup.cameras, data.recorded_cameras, strict=True
     )
     policy.manifest = replace(
         manifest,
-        encoders=tuple(map(with_ranges, specs, policy.encoders, slots)),
+        encoders=tuple(
+            replace(
+                spec,
+                origin=origin
+                | ({} if camera == recorded else {RECORDED_AS: framing_of(recorded)})
+                | _moved_to(data.fitted, camera.name),
+                fitted_on=view_ids(data.fitted, camera.name),
+                value_ranges=value_ranges(encoder.trunk, first_frames(data.episodes, camera.name)),
+            )
+            for spec, encoder, camera, recorded in slot_specs
+        ),
         decoder=replace(manifest.decoder, origin=origin),
     )
     cameras = data.setup.camera_names

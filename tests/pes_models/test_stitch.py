@@ -12,7 +12,7 @@ from pes_models.dataset.folder import open_dataset
 from pes_models.networks.devices import training_device
 from pes_models.networks.policy import load_policy
 from pes_models.runtime.inference import open_runtime
-from pes_models.train.features import FeatureExtractor
+from pes_models.train.frame_cache import FeatureExtractor
 from tests.support.synthetic import make_episode, make_policy, make_setup
 
 pytestmark = pytest.mark.slow
@@ -64,11 +64,9 @@ def test_a_stitched_encoder_can_be_donated_again_to_an_lstm(trained, tmp_path):
     policy, episodes = load_policy(tmp_path / "twice"), open_dataset(trained.replay).by_source()
     frames = read_anchors(trained.anchors).frames
     images = np.stack([episodes[name].images["moved"][step] for name, step in frames])
-    # Training saw the trunk's features rounded, in a way that depends on the device.
+    # Training saw the trunk's features in bfloat16, whose rounding depends on the processor.
     encoder = policy.encoders[1]
-    extractor = FeatureExtractor(
-        encoder.trunk, training_device(), policy.manifest.encoders[1].value_ranges
-    )
+    extractor = FeatureExtractor(encoder.trunk, training_device())
     with torch.no_grad():
         as_trained = encoder.represent(encoder.find_keypoints(extractor(images).float()))
         outputs = encoder(torch.from_numpy(images))

@@ -178,5 +178,5 @@ def test_the_backend_is_onnx_whatever_the_machine_unless_another_is_named(pes, p
     monkeypatch.setattr("pes_models.runtime.inference._has_gpu", lambda: True)
     pes.json("eval", policy, "--episodes", 1)
     pes.json("eval", policy, "--episodes", 16, "--backend", "eager")
-    assert opened == ["cpu", "eager"]
-    assert "onnx, eager, cuda" in pes.refused("eval", policy, "--backend", "gpu")
+    assert opened == ["onnx", "eager"]
+    assert "onnx, int8, eager, cuda" in pes.refused("eval", policy, "--backend", "gpu")

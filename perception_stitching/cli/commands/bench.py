@@ -36,7 +36,7 @@ def speed(
             progress=progress,
         )
     details = {name: value for name, value in report.items() if name != "ratios"}
-    ratios = [f"{name:<16}{ratio:8.1f}x its baseline" for name, ratio in report["ratios"].items()]
+    ratios = [f"{name:<20}{ratio:8.1f}x its baseline" for name, ratio in report["ratios"].items()]
     show(report, as_json, "\n".join([*_lines(details), "", *ratios]))
 
 
@@ -52,7 +52,7 @@ def loop(
     recording: Annotated[
         Path | None, typer.Option(help="A 640x480 RealSense file to play. Default: noise.")
     ] = None,
-    backend: Annotated[str, typer.Option(help="auto, cpu, int8, onnx, eager or cuda.")] = "auto",
+    backend: Annotated[str, typer.Option(help="auto, onnx, int8, eager or cuda.")] = "auto",
     as_json: Json = False,
 ) -> None:
     """Measure a policy's latency from image to arm command, and its missed ticks, over real DDS.

@@ -36,8 +36,8 @@ def command(
     seed: Seed = 0,
     workers: Workers = None,
     backend: Annotated[
-        str, typer.Option(help="cpu, int8, onnx or eager. With one worker: cuda or auto.")
-    ] = "cpu",
+        str, typer.Option(help="onnx, int8 or eager. With one worker by default: cuda or auto.")
+    ] = "onnx",
     force: Force = False,
     as_json: Json = False,
 ) -> None:

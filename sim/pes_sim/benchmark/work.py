@@ -178,7 +178,7 @@ def _rollouts(
     path = paths[job.policy.key]
     setup = read_manifest(path).setup
     world = _world(setup.task, job.cameras)
-    policy = open_runtime(path, "cpu", blind_slot=job.blind_slot)
+    policy = open_runtime(path, "onnx", blind_slot=job.blind_slot)
     restores = isinstance(job.policy, jobs.Restore)
     views = repair.open(path / _RESTORATION, setup.cameras) if restores else {}
     placements = (unseen_placement(job.placement_seed, index) for index in range(job.rollouts))

@@ -103,7 +103,7 @@ def test_the_named_augmentations_take_the_place_of_the_presets(
 
 def test_live_batch_norm_gives_training_the_features_that_the_robot_will_see(tmp_path):
     from pes_models.networks.policy import load_policy
-    from pes_models.train.features import FeatureExtractor
+    from pes_models.train.frame_cache import FeatureExtractor
 
     trunk = load_policy(make_policy(tmp_path, live_batch_norm=True)).encoders[0].trunk
     images = make_episode().images["front"]

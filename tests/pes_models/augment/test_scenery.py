@@ -1,6 +1,6 @@
 import numpy as np
 
-from pes_models.augment.scenery import PLAIN_SHARE, Scenery, first_frames
+from pes_models.augment.scenery import PLAIN_SHARE, Scenery
 from tests.support.synthetic import make_episode
 
 RED, GREEN = (200, 20, 20), (20, 200, 20)
@@ -48,11 +48,5 @@ def test_a_card_that_never_moves_keeps_its_colour_if_that_differs_between_episod
 
 def test_more_episodes_keep_the_cached_frames_of_a_dataset_and_other_ones_do_not():
     episodes = [make_episode(seed=seed, steps=4) for seed in range(18)]
-    assert (
-        Scenery(first_frames(episodes, "front")).key
-        == Scenery(first_frames(episodes[:16], "front")).key
-    )
-    assert (
-        Scenery(first_frames(episodes, "front")).key
-        != Scenery(first_frames(episodes[2:], "front")).key
-    )
+    assert Scenery.of(episodes, "front").key == Scenery.of(episodes[:16], "front").key
+    assert Scenery.of(episodes, "front").key != Scenery.of(episodes[2:], "front").key

@@ -9,8 +9,7 @@ from pes_models.augment.translation import (
 )
 from pes_models.networks.encoders import SpatialSoftmax
 from pes_models.networks.trunk import Trunk
-from pes_models.train.features import FeatureExtractor
-from pes_models.train.frame_cache import FrameCache, Preparation
+from pes_models.train.frame_cache import FeatureExtractor, FrameCache, Preparation
 from tests.support.synthetic import make_episode
 
 

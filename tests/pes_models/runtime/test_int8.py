@@ -1,4 +1,4 @@
-"""The trunk in 8-bit integers: how near it stays, and which policies run on it unasked."""
+"""The trunk in 8-bit integers: how near it stays, and which policies have that form."""
 
 from dataclasses import replace
 
@@ -7,7 +7,6 @@ import pytest
 import torch
 
 from perception_stitching.operations.stitch import stitch
-from perception_stitching.operations.train import train
 from pes_models.config.manifest import read_manifest, read_weights, write_policy_folder
 from pes_models.errors import InputError
 from pes_models.networks.int8_graph import int8_graph
@@ -51,27 +50,24 @@ def test_a_whole_trunk_stays_near_also_with_a_channel_that_has_only_a_bias():
     assert relative_error(trunk) < 0.1
 
 
-def test_new_policies_run_as_they_learnt_also_when_stitched_or_adapted(trained, adapted, tmp_path):
+def test_new_policies_have_it_also_when_stitched_or_adapted(trained, adapted, tmp_path):
     stitch(trained.base, trained.donor, tmp_path / "stitched", slot=2)
-    usual = "int8" if trained.report["device"] == "cpu" else "onnx"
     for policy in (trained.base, tmp_path / "stitched", adapted.path):
-        assert open_runtime(policy, "cpu").backend == usual
-    rounded, exact = (actions(trained.base, backend)[:, :3] for backend in ("int8", "eager"))
-    assert 0 < np.abs(rounded - exact).mean() < 0.1 * np.abs(exact).mean()
+        rounded, exact = (actions(policy, backend)[:, :3] for backend in ("int8", "eager"))
+        assert 0 < np.abs(rounded - exact).mean() < 0.15 * np.abs(exact).mean()
 
 
-def test_an_older_encoder_keeps_its_actions_and_takes_the_policy_with_it(trained, tmp_path):
+def test_no_policy_is_rounded_unless_that_is_asked(trained):
+    np.testing.assert_allclose(
+        *(actions(trained.base, one) for one in ("auto", "eager")), atol=1e-2
+    )
+    assert open_runtime(trained.base).backend != "int8"
+
+
+def test_a_policy_with_an_older_encoder_has_none(trained, tmp_path):
     manifest = read_manifest(trained.base)
     first, second = manifest.encoders
-    older = replace(manifest, encoders=(first, replace(second, origin={}, value_ranges=None)))
+    older = replace(manifest, encoders=(first, replace(second, value_ranges=None)))
     write_policy_folder(tmp_path / "older", older, read_weights(trained.base, manifest))
-    exact = actions(trained.base, "eager")
-    np.testing.assert_allclose(actions(tmp_path / "older", "cpu"), exact, atol=1e-3)
     with pytest.raises(InputError, match="no 8-bit form"):
         open_runtime(tmp_path / "older", "int8")
-
-
-def test_a_trunk_that_was_tuned_is_rounded_only_if_that_is_asked(trained, tmp_path):
-    train(trained.source, trained.anchors, tmp_path / "policy", steps=1, fine_tune=True)
-    assert open_runtime(tmp_path / "policy", "cpu").backend == "onnx"
-    assert np.isfinite(actions(tmp_path / "policy", "int8")).all()

@@ -164,7 +164,7 @@ def test_a_spoilt_policy_is_refused_everywhere(policies, tmp_path, pes, name, ed
 
 
 def test_an_unknown_backend_or_slot_is_refused(policies):
-    with pytest.raises(InputError, match="auto, cpu, int8, onnx, eager, cuda"):
+    with pytest.raises(InputError, match="auto, onnx, int8, eager, cuda"):
         open_runtime(policies["mlp"], "tensorrt")
     with pytest.raises(InputError, match="no slot 0"):
         open_runtime(policies["mlp"], blind_slot=0)

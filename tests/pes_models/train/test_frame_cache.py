@@ -7,8 +7,7 @@ import torch
 from pes_models.augment.translation import keypoint_translations, translate_images
 from pes_models.dataset.folder import open_dataset
 from pes_models.networks.trunk import Trunk
-from pes_models.train.features import FeatureExtractor
-from pes_models.train.frame_cache import FrameCache, Preparation
+from pes_models.train.frame_cache import FeatureExtractor, FrameCache, Preparation
 from pes_models.train.frames import SlotFrames
 from tests.support.synthetic import make_dataset, make_episode, make_setup
 

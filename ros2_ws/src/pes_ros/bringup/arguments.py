@@ -63,7 +63,7 @@ class DeployArguments(Arguments):
     trials: int = Field(0, ge=0, description="End after this many trials. 0 goes on for ever.")
     timeout_s: float = Field(0.0, ge=0, description="Per trial. 0 is the sim task's limit, or 30.")
     blind: int = Field(0, ge=0, description="A slot to blind, as a control. 0 is none.")
-    backend: str = Field("auto", description="Inference: auto, cpu, int8, onnx, eager or cuda.")
+    backend: str = Field("auto", description="Inference: auto, onnx, int8, eager or cuda.")
     home: bool = Field(True, description="Go home before each trial.")
     monitor: bool = Field(True, description="Watch the cameras, and include replay for repairs.")
     policies: str = Field("", description="A folder of policies, searched for fitting encoders.")

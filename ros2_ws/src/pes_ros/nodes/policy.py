@@ -46,7 +46,7 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         self.setting("encoder", "", "Set it to POLICY:SLOT to stitch that encoder in.", live=True)
         self.setting("out", "", "A dataset in which to record each trial.")
         self._options = {
-            "backend": self.setting("backend", "auto", "auto, cpu, int8, onnx, eager or cuda."),
+            "backend": self.setting("backend", "auto", "auto, onnx, int8, eager or cuda."),
             "threads": self.setting("threads", 1, "CPU threads for inference."),
             "blind_slot": self.setting("blind", 0, "A slot to blind, as a control.") or None,
         }
