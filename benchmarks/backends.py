@@ -1,6 +1,6 @@
 """Whether a policy succeeds as often in 8-bit integers as in float32, on the same placements.
 
-python -m benchmarks.backends WORK [--study stack] [--recipe mlp] [--rollouts 300]
+python -m benchmarks.backends WORK [--study stack] [--recipe mlp] [--backends onnx,int8]
 
 It shares WORK and its policies with benchmarks.recipes, and resumes as that does.
 """
@@ -29,11 +29,12 @@ def main():
     parser.add_argument("--results", type=Path)
     parser.add_argument("--study", choices=STUDIES, default="stack")
     parser.add_argument("--recipe", choices=RECIPES, default="mlp")
+    parser.add_argument("--backends", default=("onnx", "int8"), type=lambda text: text.split(","))
     parser.add_argument("--rollouts", type=int, default=300)
     given = parser.parse_args()
     given.work.mkdir(parents=True, exist_ok=True)
     results = given.results or given.work / "backends.json"
-    for condition, backend in itertools.product(("home", "stitched"), ("onnx", "int8")):
+    for condition, backend in itertools.product(("home", "stitched"), given.backends):
         cell = {"study": given.study, "recipe": given.recipe, "seed": 0, "condition": condition}
         cell |= {"backend": backend, "rollouts": given.rollouts}
         add_outcome(given.work, results, cell, partial(measure, given.work))

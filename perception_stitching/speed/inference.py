@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -15,6 +16,8 @@ from perception_stitching.speed.timing import medians_s
 from pes_models.anchors.anchor_set import DEFAULT_COUNT
 from pes_models.config.presets import PRESETS
 from pes_models.dataset.episode import Setup
+from pes_models.networks.int8_graph import OPSET
+from pes_models.networks.onnx_session import open_session
 from pes_models.networks.policy import Policy, save_policy
 from pes_models.networks.value_ranges import value_ranges
 from pes_models.robot.geometry import Pose
@@ -57,13 +60,7 @@ def measure_inference(folder: Path, threads: int, rounds: int) -> dict[str, Any]
         (preset, backend): open_runtime(folder / preset, backend, threads)
         for preset, backend in product(PRESETS, _BACKENDS)
     }
-    matrix = torch.rand(_MATRIX_SIDE, _MATRIX_SIDE)
-    # Which library multiplies fastest depends on the processor.
-    products = {
-        "torch": partial(torch.mm, matrix, matrix),
-        "numpy": partial(np.dot, *[matrix.numpy()] * 2),
-    }
-    limit_flops = 2 * _MATRIX_SIDE**3 / min(medians_s(products, 3, 5).values())
+    limit_flops = _fastest_product_flops(threads)
     jobs = {"_".join(key): _step_on_new_images(one) for key, one in runtimes.items()}
     times_s = medians_s(jobs, rounds, calls=10)
     figures: dict[str, Any] = {"matmul_gflops": limit_flops / 1e9}
@@ -81,6 +78,23 @@ def measure_inference(folder: Path, threads: int, rounds: int) -> dict[str, Any]
         ratios[f"infer_{preset}"] = times_s["paper_eager"] / times_s[f"{preset}_onnx"]
         ratios[f"infer_{preset}_int8"] = times_s["paper_eager"] / times_s[f"{preset}_int8"]
     return figures | {"ratios": ratios}
+
+
+def _fastest_product_flops(threads: int) -> float:
+    """Which library multiplies float32 matrices fastest depends on the processor."""
+    matrix = torch.rand(_MATRIX_SIDE, _MATRIX_SIDE)
+    shape = f"float[{_MATRIX_SIDE}, {_MATRIX_SIDE}]"
+    squaring = onnx.parser.parse_model(
+        f'<ir_version: 8, opset_import: ["": {OPSET}]>'
+        f"square ({shape} matrix) => ({shape} product) {{ product = MatMul(matrix, matrix) }}"
+    )
+    session = open_session(squaring.SerializeToString(), threads)
+    products = {
+        "torch": partial(torch.mm, matrix, matrix),
+        "numpy": partial(np.dot, *[matrix.numpy()] * 2),
+        "onnx": partial(session.run, None, {"matrix": matrix.numpy()}),
+    }
+    return 2 * _MATRIX_SIDE**3 / min(medians_s(products, 3, 5).values())
 
 
 def _step_on_new_images(runtime: Runtime) -> Callable[[], np.ndarray]:

@@ -123,7 +123,7 @@ def open_runtime(
 ) -> Runtime:
     """Verify and load a policy. `auto` is `cuda` where a GPU works, and `onnx` elsewhere.
 
-    `int8` is faster than `onnx`, and costs a little success.
+    `int8` takes half the time of `onnx`, and gives slightly other actions.
     `blind_slot`, numbered from 1, ignores its image and gives its mean over the training data.
     """
     require_choice("backend", backend, BACKENDS)
