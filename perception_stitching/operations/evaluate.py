@@ -64,8 +64,8 @@ def evaluate(
     With `delay_s`, each chunk comes that much later, rounded up to whole steps. `stalls` counts the
     steps without an action, and `stopped` the rollouts that the policy could not go on with.
 
-    `backend` is as in `open_runtime`. One that may open the GPU gets one worker, unless `workers`
-    is given, since each would open it anew.
+    `backend` is as in `open_runtime`. Any but `onnx` and `int8` gets one worker, unless `workers`
+    is given, since each would open the GPU anew.
 
     `policy` may be a foreign policy's folder, whose blind slot shows its snapshot. `model` is then
     an object with `reset` and `act`, which is run in place of the one that its description names.
@@ -83,7 +83,7 @@ def evaluate(
         )
     if not 0 <= delay_s <= _LONGEST_DELAY_S:
         raise InputError(f"The delay is in seconds, from 0 to {_LONGEST_DELAY_S:g}, as in 0.3.")
-    if require_choice("backend", backend, BACKENDS) in ("auto", "cuda"):
+    if require_choice("backend", backend, BACKENDS) not in ("onnx", "int8"):
         workers = workers or 1
     if delay_s and isinstance(described, Manifest) and not described.decoder.chunk:
         raise InputError(

@@ -73,10 +73,12 @@ def info(
 def describe_slots(manifest: Manifest) -> list[dict[str, Any]]:
     """A row for each slot of a policy."""
     slots = zip(manifest.setup.cameras, manifest.encoders, strict=True)
+    long = ("fitted_on", "value_ranges")
     return [
         {"slot": number, "camera": camera.name, **framing_of(camera)}
         | {"snapshot": snapshot_file(number) in manifest.checksums}
-        | {name: value for name, value in asdict(encoder).items() if name != "fitted_on"}
+        | {name: value for name, value in asdict(encoder).items() if name not in long}
+        | {"int8": bool(encoder.value_ranges)}
         for number, (camera, encoder) in enumerate(slots, start=1)
     ]
 

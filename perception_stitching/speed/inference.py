@@ -16,14 +16,13 @@ from perception_stitching.speed.timing import medians_s
 from pes_models.anchors.anchor_set import DEFAULT_COUNT
 from pes_models.config.presets import PRESETS
 from pes_models.dataset.episode import Setup
-from pes_models.networks.int8_graph import OPSET
-from pes_models.networks.onnx_session import open_session
 from pes_models.networks.policy import Policy, save_policy
 from pes_models.networks.value_ranges import value_ranges
 from pes_models.robot.geometry import Pose
 from pes_models.robot.observation import Observation
 from pes_models.robot.preprocess import Camera
 from pes_models.runtime.inference import Runtime, open_runtime
+from pes_models.runtime.onnx_session import OPSET, open_session
 
 SETUP = Setup("lift", (Camera("frontview"), Camera("agentview")))
 _BACKENDS = ("eager", "onnx", "int8")

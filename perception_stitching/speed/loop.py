@@ -35,6 +35,9 @@ _START_S = 120.0
 _SETTLE_S = 1.5
 _SAMPLE_S = 0.5
 
+Beside = Callable[[dict[str, Any]], tuple[dict[str, Any], dict[str, Any]]]
+"""Starts more for a rig. It gives the rig to use, and further arguments of deploy."""
+
 
 @dataclass(frozen=True)
 class RunningLoop:
@@ -56,6 +59,7 @@ class RunningLoop:
     def measure(self, seconds: float, progress: Progress = silent) -> dict[str, Any]:
         """The figures of the next so many seconds, as `measure_loop` explains them."""
         gate_stopped, trace = None, self.probe.trace
+        # The sleeper starts before the figures do, as its start would hold up the loop.
         with wake_delays() as delays_s:
             self.watch(_SETTLE_S)
             start_s = now_s = time.time()
@@ -88,15 +92,9 @@ def running_loop(
     state_hz: float = 500.0,
     recording: str | Path | None = None,
     backend: str = "auto",
-    beside: Callable[[dict[str, Any]], tuple[dict[str, Any], dict[str, Any]]] = lambda rig: (
-        rig,
-        {},
-    ),
+    beside: Beside | None = None,
 ) -> Iterator[RunningLoop]:
-    """The loop that `measure_loop` times, once it runs.
-
-    `beside` may start more for a rig, and gives the rig to use, and further arguments of deploy.
-    """
+    """The loop that `measure_loop` times, once it runs."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         network = stack.enter_context(private_network())
@@ -104,7 +102,8 @@ def running_loop(
         # Exporting the graph here keeps torch out of the policy node's memory.
         runtime = open_runtime(policy, backend)
         rig_file = folder / "rig.yaml"
-        rig, more = beside(_rig(runtime.setup, network, recording))
+        rig = _rig(runtime.setup, network, recording)
+        rig, more = beside(rig) if beside else (rig, {})
         rig_file.write_text(yaml.safe_dump(rig))
         remote = stack.enter_context(join(network))
         from pes_ros.nodes.clients.bench_probe import BenchProbe

@@ -1,5 +1,6 @@
 """Runs a stored policy: observations in, actions out, whichever backend computes them."""
 
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Protocol
@@ -45,13 +46,17 @@ class Runtime:
         self._reference_quaternion = np.array(manifest.decoder.reference_quaternion)
         self._scheduled = self.scheduled() if manifest.decoder.chunk else None
 
-    def warm_up(self) -> None:
-        """Take the slow first steps now, before an arm depends on them."""
+    def warm_up(self) -> float:
+        """Take the slow first steps before an arm depends on them. Returns the fastest, in s."""
         inputs = blank_inputs(self.manifest, self._blind_index)
         inputs.pop("memory", None)
+        times_s = []
         for step in range(WARM_UP_STEPS):
+            started_s = time.perf_counter()
             self._backend.step({name: one + step for name, one in inputs.items()})
+            times_s.append(time.perf_counter() - started_s)
         self.reset()
+        return min(times_s)
 
     def reset(self) -> None:
         """Forget the past. Call it at the start of each episode, and after a takeover."""
@@ -123,7 +128,7 @@ def open_runtime(
 ) -> Runtime:
     """Verify and load a policy. `auto` is `cuda` where a GPU works, and `onnx` elsewhere.
 
-    `int8` takes half the time of `onnx`, and gives slightly other actions.
+    `int8` is faster than `onnx`, and gives slightly different actions.
     `blind_slot`, numbered from 1, ignores its image and gives its mean over the training data.
     """
     require_choice("backend", backend, BACKENDS)

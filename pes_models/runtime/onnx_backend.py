@@ -12,7 +12,7 @@ import numpy as np
 from pes_models.config.manifest import Manifest
 from pes_models.files.staging import WriteError, replace_file
 from pes_models.files.storage import cache_folder
-from pes_models.networks.onnx_session import open_session
+from pes_models.runtime.onnx_session import open_session
 from pes_models.runtime.step_inputs import blank_inputs, image_name
 
 if TYPE_CHECKING:

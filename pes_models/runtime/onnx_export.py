@@ -12,8 +12,9 @@ import onnx
 import torch
 from torch import nn
 
-from pes_models.networks.int8_graph import OPSET, int8_graph
 from pes_models.networks.policy import ControlStep, Policy
+from pes_models.runtime.int8_graph import int8_graph
+from pes_models.runtime.onnx_session import OPSET
 from pes_models.runtime.step_inputs import blank_inputs, image_name, output_names
 
 
@@ -43,7 +44,9 @@ class SplitStep:
 
     def trunk_graph(self, index: int, int8: bool) -> bytes:
         manifest, trunk = self.policy.manifest, self.policy.encoders[index].trunk
-        if int8 and (ranges := manifest.encoders[index].value_ranges):
+        if int8:
+            ranges = manifest.encoders[index].value_ranges
+            assert ranges, "open_runtime refuses a policy without them"
             return int8_graph(trunk, ranges)
         return _traced(trunk, {"images": blank_inputs(manifest)[image_name(index)]}, ["features"])
 

@@ -38,7 +38,7 @@ class CudaBackend:
 
     def __init__(self, policy: Policy, blind_index: int | None) -> None:
         if obstacle := gpu_obstacle():
-            raise InputError(f"The cuda backend needs a GPU, and {obstacle}. Use cpu.")
+            raise InputError(f"The cuda backend needs a GPU, and {obstacle}. Use onnx.")
         for encoder in policy.encoders:
             encoder.trunk = encoder.trunk.folded(torch.float32)
         # The graph holds only addresses, so whatever it touches must be kept alive here.

@@ -36,7 +36,7 @@ def command(
     seed: Seed = 0,
     workers: Workers = None,
     backend: Annotated[
-        str, typer.Option(help="onnx, int8 or eager. With one worker by default: cuda or auto.")
+        str, typer.Option(help="onnx or int8, or with one worker by default: eager, cuda or auto.")
     ] = "onnx",
     force: Force = False,
     as_json: Json = False,

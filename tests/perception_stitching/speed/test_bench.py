@@ -1,7 +1,7 @@
 """The benchmark's own arithmetic. No test here depends on how long anything takes."""
 
 import os
-import sys
+import venv
 
 import numpy as np
 import pytest
@@ -34,10 +34,10 @@ def test_an_unknown_part_lists_the_valid_ones(pes):
     assert "Did you mean 'inference'" in pes.refused("bench", "speed", "--parts", "inferance")
 
 
-def test_a_peer_without_either_library_is_refused(pes):
-    assert "neither robomimic nor LeRobot" in pes.refused(
-        "bench", "speed", "--peer", sys.executable
-    )
+def test_a_peer_without_either_library_is_refused(pes, tmp_path):
+    venv.create(tmp_path / "bare", symlinks=True)
+    refusal = pes.refused("bench", "speed", "--peer", tmp_path / "bare/bin/python")
+    assert "neither robomimic nor LeRobot" in refusal
 
 
 @pytest.mark.parametrize("library", ["robomimic", "lerobot"])

@@ -9,12 +9,12 @@ import torch
 from perception_stitching.operations.stitch import stitch
 from pes_models.config.manifest import read_manifest, read_weights, write_policy_folder
 from pes_models.errors import InputError
-from pes_models.networks.int8_graph import int8_graph
-from pes_models.networks.onnx_session import open_session
 from pes_models.networks.pretrained import load_pretrained
 from pes_models.networks.trunk import Trunk
 from pes_models.networks.value_ranges import value_ranges
 from pes_models.runtime.inference import open_runtime
+from pes_models.runtime.int8_graph import int8_graph
+from pes_models.runtime.onnx_session import open_session
 from tests.support.synthetic import make_episode
 
 pytestmark = pytest.mark.slow

@@ -68,9 +68,9 @@ def test_looking_ahead_or_reusing_an_array_changes_no_action(policies, backend):
         np.testing.assert_array_equal(runtime.act(replace(seen, images=tuple(reused))), wanted)
 
 
-@pytest.mark.parametrize("blind_slot", [None, 1])
-def test_trunks_side_by_side_give_the_actions_of_one_thread(policies, blind_slot):
-    one, two = (open_runtime(policies["mlp"], "int8", count, blind_slot) for count in (1, 2))
+@pytest.mark.parametrize(("backend", "blind_slot"), [("onnx", None), ("int8", None), ("onnx", 1)])
+def test_trunks_side_by_side_give_the_actions_of_one_thread(policies, backend, blind_slot):
+    one, two = (open_runtime(policies["mlp"], backend, count, blind_slot) for count in (1, 2))
     np.testing.assert_allclose(actions(two), actions(one), atol=1e-3)
 
 
@@ -121,7 +121,7 @@ def test_a_damaged_cached_graph_is_made_again(policies, tmp_path, monkeypatch):
 
 
 def test_an_exported_file_is_all_that_another_program_needs(policies, tmp_path, pes):
-    from pes_models.networks.onnx_session import onnxruntime
+    from pes_models.runtime.onnx_session import onnxruntime
 
     report = pes.json("export", policies["lstm"], "--format", "onnx", "--out", tmp_path / "p.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "p.onnx")

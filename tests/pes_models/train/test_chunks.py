@@ -128,7 +128,7 @@ def test_it_follows_a_chunks_targets_wherever_the_arm_is_and_then_looks_again(ch
 
 @pytest.mark.slow
 def test_the_exported_graph_gives_the_chunk_and_says_how_much_to_execute(chunked, tmp_path, pes):
-    from pes_models.networks.onnx_session import onnxruntime
+    from pes_models.runtime.onnx_session import onnxruntime
 
     pes.json("export", chunked, "--format", "onnx", "--out", tmp_path / "p.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "p.onnx")

@@ -134,3 +134,9 @@ def test_a_paused_simulator_that_repeats_its_instant_shows_a_moved_camera():
     assert assembler.sample(1.0).images["side"].any()
     assembler.add_image("side", image(np.zeros((48, 64, 3), np.uint8)), 1.0, Instant(1, 1))
     assert not assembler.sample(1.0).images["side"].any()
+
+
+def test_the_image_that_is_encoded_early_is_the_one_that_the_sample_has():
+    assembler = feed(Assembler(make_rig()), 1.0)
+    early = assembler.newest_image("side")
+    np.testing.assert_array_equal(early, assembler.sample(1.0).observation(["side"]).images[0])

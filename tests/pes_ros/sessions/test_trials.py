@@ -8,6 +8,7 @@ import pytest
 import perception_stitching as pes
 from perception_stitching.reports.trial_table import repair_of
 from pes_models.dataset.folder import open_dataset
+from pes_models.runtime.inference import Runtime
 from pes_ros.control.commands import SHUTTING_DOWN
 from pes_ros.control.gate import Gate
 from pes_ros.sessions.loading import LoadedPolicy, load_policy
@@ -190,6 +191,20 @@ def test_a_policy_that_learnt_from_a_moved_camera_is_as_trained_only_there(tmp_p
     policy = load_policy(tmp_path / "policy", rig, backend="eager")
     repairs = [repair_of(policy.trial_log((), views)) for views in (moved, {})]
     assert repairs == ["as trained", "not repaired"]
+
+
+def test_only_a_fast_policy_encodes_early_and_then_in_the_cameras_own_slot(
+    tiny_policy, monkeypatch
+):
+    encoded = []
+    monkeypatch.setattr(Runtime, "look_ahead", lambda _, *arguments: encoded.append(arguments))
+    monkeypatch.setattr(Runtime, "warm_up", lambda _: 0.03)
+    assert load_policy(tiny_policy, Cell().rig).look_ahead is None
+    monkeypatch.setattr(Runtime, "warm_up", lambda _: 0.01)
+    policy = load_policy(tiny_policy, Cell().rig)
+    for camera in ("side", "unused"):
+        policy.look_ahead(camera, "image")
+    assert encoded == [(1, "image")]
 
 
 def test_a_camera_fault_stops_the_policy_and_keeps_it_from_starting():

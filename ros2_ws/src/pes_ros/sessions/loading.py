@@ -87,7 +87,7 @@ def load_policy(
     manifest = read_manifest(path)
     cameras = slot_cameras(manifest.setup, rig)
     runtime = open_runtime(path, **runtime_options)
-    runtime.warm_up()
+    step_s, period_s = runtime.warm_up(), rig.actions.spec.period_s
     kinds = (encoder.kind for encoder in manifest.encoders)
     named = zip(manifest.encoders, manifest.setup.camera_names, strict=True)
     views = (str(encoder.origin.get(MOVED_TO, name)) for encoder, name in named)
@@ -105,8 +105,10 @@ def load_policy(
     if lockstep:
         return loaded
     if not manifest.decoder.chunk:
-        return replace(loaded, look_ahead=partial(_look_ahead, runtime, cameras))
-    background = BackgroundInference(rig.actions.spec.period_s)
+        # Some images are encoded in vain, for which a slow policy has no time.
+        ahead = partial(_look_ahead, runtime, cameras) if step_s < period_s / 2 else None
+        return replace(loaded, look_ahead=ahead)
+    background = BackgroundInference(period_s)
     return replace(loaded, runtime=runtime.scheduled(background), close=background.close)
 
 

@@ -7,9 +7,12 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 from onnxruntime import InferenceSession
 
+OPSET = 17
+"""That of every graph, also the exported ones."""
+
 
 def open_session(graph: bytes, threads: int = 1) -> InferenceSession:
-    """A session that computes with so many threads. Several others may call it at once."""
+    """A session that computes with so many threads."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads

@@ -10,8 +10,8 @@ from torch import nn
 
 from pes_models.config.manifest import ValueRanges
 from pes_models.networks.trunk import Trunk
+from pes_models.runtime.onnx_session import OPSET
 
-OPSET = 17
 _IR_VERSION = 8
 _CONTRIB = "com.microsoft"
 _LARGEST_WEIGHT = 63
@@ -31,7 +31,7 @@ def int8_graph(trunk: Trunk, ranges: ValueRanges) -> bytes:
 
     A range that starts at zero clips what is negative, so no ReLU is needed.
     """
-    trunk, graph = trunk.folded(torch.float32).cpu(), _Graph(ranges)
+    trunk, graph = trunk.folded(torch.float32), _Graph(ranges)
     maps = graph.stem(trunk)
     for name, block in trunk.blocks().items():
         residual = graph.convolution(f"{name}.conv1", block.conv1, maps)
