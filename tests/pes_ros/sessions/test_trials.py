@@ -193,9 +193,7 @@ def test_a_policy_that_learnt_from_a_moved_camera_is_as_trained_only_there(tmp_p
     assert repairs == ["as trained", "not repaired"]
 
 
-def test_only_a_fast_policy_encodes_early_and_then_in_the_cameras_own_slot(
-    tiny_policy, monkeypatch
-):
+def test_only_a_fast_policy_encodes_early_and_in_the_cameras_own_slot(tiny_policy, monkeypatch):
     encoded = []
     monkeypatch.setattr(Runtime, "look_ahead", lambda _, *arguments: encoded.append(arguments))
     monkeypatch.setattr(Runtime, "warm_up", lambda _: 0.03)

@@ -148,7 +148,7 @@ class PolicyNode(LifecycleNodeMixin, SessionNode):
         super().propose(pose, closed, stamp_s)
         if self._timing.get_subscription_count():
             cameras = self.observe().assembler.cameras.values()
-            arrived_s = time.time() - time.monotonic() + max(one.received_s for one in cameras)
+            arrived_s = time.time() - self.now().steady_s + max(one.received_s for one in cameras)
             times_s = zip(TICK_EVENTS, (arrived_s, *self._sampling_s, proposed_s), strict=True)
             self._timing.publish(joints_message(dict(times_s), stamp_s))
 
