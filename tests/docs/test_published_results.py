@@ -58,3 +58,13 @@ def test_the_agents_returns_are_those_of_the_stored_outcomes():
         rows[name] = rows.get(name, name) + f" {one['mean']} ± {one['std']} |"
     page = (RESULTS.parents[1] / "docs/rl.md").read_text().splitlines()
     assert [line for line in page if line.startswith("|") and "±" in line] == [*rows.values()]
+
+
+def test_each_backends_successes_are_those_of_the_stored_outcomes():
+    rows = {}
+    for one in read_outcomes(RESULTS / "backends.json"):
+        if one["recipe"] == "mlp":
+            name = f"| `{one['backend']}` |"
+            rows[name] = rows.get(name, name) + f" {one['successes']} |"
+    assert len(rows) == 2
+    assert "\n".join(rows.values()) in (RESULTS.parents[1] / "docs/performance.md").read_text()
