@@ -22,7 +22,7 @@ from pes_models.robot.geometry import Pose
 from pes_models.robot.observation import Observation
 from pes_models.robot.preprocess import Camera
 from pes_models.runtime.inference import Runtime, open_runtime
-from pes_models.runtime.onnx_session import OPSET, open_session
+from pes_models.runtime.onnx_session import IR_VERSION, OPSET, open_session
 
 SETUP = Setup("lift", (Camera("frontview"), Camera("agentview")))
 _BACKENDS = ("eager", "onnx", "int8")
@@ -84,7 +84,7 @@ def _fastest_product_flops(threads: int) -> float:
     matrix = torch.rand(_MATRIX_SIDE, _MATRIX_SIDE)
     shape = f"float[{_MATRIX_SIDE}, {_MATRIX_SIDE}]"
     squaring = onnx.parser.parse_model(
-        f'<ir_version: 8, opset_import: ["": {OPSET}]>'
+        f'<ir_version: {IR_VERSION}, opset_import: ["": {OPSET}]>'
         f"square ({shape} matrix) => ({shape} product) {{ product = MatMul(matrix, matrix) }}"
     )
     session = open_session(squaring.SerializeToString(), threads)

@@ -10,9 +10,8 @@ from torch import nn
 
 from pes_models.config.manifest import ValueRanges
 from pes_models.networks.trunk import Trunk
-from pes_models.runtime.onnx_session import OPSET
+from pes_models.runtime.onnx_session import IR_VERSION, OPSET
 
-_IR_VERSION = 8
 _CONTRIB = "com.microsoft"
 _LARGEST_WEIGHT = 63
 """Without VNNI, a CPU adds two products in 16 bits, which larger weights would overflow."""
@@ -94,7 +93,7 @@ class _Graph:
         output = helper.make_tensor_value_info(features, TensorProto.FLOAT, ["B", "N", channels])
         graph = helper.make_graph(self._nodes, "trunk", [images], [output], self._constants)
         opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(_CONTRIB, 1)]
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
         return model.SerializeToString()
 
     def _constant(self, values: Any) -> str:

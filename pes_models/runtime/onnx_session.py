@@ -9,6 +9,7 @@ from onnxruntime import InferenceSession
 
 OPSET = 17
 """That of every graph, also the exported ones."""
+IR_VERSION = 8
 
 
 def open_session(graph: bytes, threads: int = 1) -> InferenceSession:

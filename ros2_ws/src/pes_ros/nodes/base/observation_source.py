@@ -77,8 +77,7 @@ class ObservationSource:
                 self._name_blank_cameras(sample)
                 return sample
         cameras = self.assembler.cameras
-        is_near = arrived and self.pacer.is_near(time.monotonic(), cameras[arrived])
-        if ahead and arrived and is_near:
+        if ahead and arrived and self.pacer.is_near(time.monotonic(), cameras[arrived]):
             # A bad frame is the sample's to report, if it has that frame.
             with suppress(InputError):
                 if (image := self.assembler.newest_image(arrived)) is not None:
