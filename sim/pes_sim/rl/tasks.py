@@ -23,13 +23,15 @@ MODES_WITH_BACKGROUNDS = ("video_easy", "video_hard", "texture")
 class Task:
     """A task's family and action repeat. A `medium` one explores five times as long.
 
-    A `cpu_repeat` lets the `cpu` preset's few steps stumble on a sparse reward.
+    A `cpu_repeat` and `cpu_sigma_steps` let the `cpu` preset's few steps stumble on a reward that
+    is hard to find. Without them, its gripper rests against a drawer's handle, and never pulls.
     """
 
     family: Family = "control"
     repeat: int = 2
     medium: bool = False
     cpu_repeat: int | None = None
+    cpu_sigma_steps: int | None = None
 
     def repeat_under(self, preset: str) -> int:
         return (preset == "cpu" and self.cpu_repeat) or self.repeat
@@ -57,7 +59,7 @@ TASKS = {
     "walker-stand": Task(),
     "walker-walk": Task(),
     "reach-duplo": Task("duplo", medium=True),
-    "drawer-open": Task("drawer", repeat=4),
+    "drawer-open": Task("drawer", repeat=4, cpu_repeat=8, cpu_sigma_steps=15_000),
     "drawer-close": Task("drawer", repeat=4),
 }
 
@@ -90,6 +92,7 @@ def preset_for(name: str, task_name: str, repeat: int) -> Preset:
     if not paper:
         # Small values and a short horizon are learnt in far fewer updates.
         recipe = replace(recipe, reward_scale=1 / repeat, discount=round(CPU_DISCOUNT**repeat, 3))
+        recipe = replace(recipe, sigma_steps=task.cpu_sigma_steps or recipe.sigma_steps)
     if task.medium:
         recipe = replace(recipe, sigma_steps=5 * recipe.sigma_steps)
     if task.family == "duplo" and paper:
