@@ -7,8 +7,8 @@ import torch
 
 import perception_stitching as pes
 from pes_models.anchors.anchor_set import DEFAULT_COUNT
-from pes_models.dataset.episode_file import view_ids
 from pes_models.dataset.folder import open_dataset
+from pes_models.dataset.stored_images import view_ids
 from pes_models.evaluation.encodings import states_of
 from pes_models.networks.policy import load_policy, save_policy
 from pes_models.train.frame_cache import FeatureExtractor, FrameCache, Preparation

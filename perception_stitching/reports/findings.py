@@ -9,9 +9,10 @@ import numpy as np
 from perception_stitching.reports.health import outcome
 from pes_models.dataset.blank_frames import camera_fault
 from pes_models.dataset.episode import LABELS, Episode, Setup
-from pes_models.dataset.episode_file import read_episode, verify_full_frames
+from pes_models.dataset.episode_file import read_episode
 from pes_models.dataset.exclusion import exclusion_reason
 from pes_models.dataset.gaps import gap_fault, gap_steps
+from pes_models.dataset.stored_images import verify_full_frames
 from pes_models.errors import InputError
 
 

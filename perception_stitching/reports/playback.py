@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from pes_models.dataset.episode import Episode
-from pes_models.dataset.episode_file import StoredImages, StoredJpegs
 from pes_models.dataset.gaps import gap_steps
+from pes_models.dataset.stored_images import StoredImages, StoredJpegs
 from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 from pes_models.robot.preprocess import Camera

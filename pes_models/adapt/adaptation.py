@@ -27,8 +27,8 @@ from pes_models.config.manifest import (
     view_file,
     write_policy_folder,
 )
-from pes_models.dataset.episode_file import view_ids
 from pes_models.dataset.pairing import Pair
+from pes_models.dataset.stored_images import view_ids
 from pes_models.dataset.views import SlotSnapshot, summarise_view
 from pes_models.errors import InputError
 from pes_models.evaluation.encodings import actions_for, encode, offline_policy, states_of

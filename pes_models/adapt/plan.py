@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from pes_models.adapt.coverage import covering_order
 from pes_models.config.manifest import Manifest
 from pes_models.dataset.episode import Setup
-from pes_models.dataset.episode_file import view_ids
 from pes_models.dataset.exclusion import exclusion_reason
 from pes_models.dataset.folder import Dataset
 from pes_models.dataset.pairing import Pair, pair_episodes
 from pes_models.dataset.reframing import reframed
 from pes_models.dataset.split import is_held_out
+from pes_models.dataset.stored_images import view_ids
 from pes_models.errors import InputError, require_choice
 from pes_models.robot.slots import require_distinct
 

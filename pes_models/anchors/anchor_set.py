@@ -13,9 +13,9 @@ from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
 from pes_models.anchors.clustering import representative_frames
 from pes_models.dataset.episode import Episode
-from pes_models.dataset.episode_file import frames_of
 from pes_models.dataset.folder import Dataset, open_dataset
 from pes_models.dataset.gaps import gap_fault
+from pes_models.dataset.stored_images import frames_of
 from pes_models.errors import InputError
 from pes_models.files.json_file import read_json
 from pes_models.files.limits import MAX_ANCHORS

@@ -4,7 +4,8 @@ from collections.abc import Hashable, Mapping
 from pathlib import Path
 
 from pes_models.dataset.episode import Episode
-from pes_models.dataset.episode_file import StoredImages, array_checksum
+from pes_models.dataset.stored_images import StoredImages
+from pes_models.dataset.verified_arrays import array_checksum
 
 
 def content_key(episode: Episode) -> Hashable:

@@ -13,8 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pes_models.dataset.episode import Episode, Setup
-from pes_models.dataset.episode_file import episode_bytes, read_episode, verify_full_frames
+from pes_models.dataset.episode_file import episode_bytes, read_episode
 from pes_models.dataset.snapshot_files import NewSnapshot, StoredSnapshot
+from pes_models.dataset.stored_images import verify_full_frames
 from pes_models.errors import InputError
 from pes_models.files.foreign_folders import refuse_foreign
 from pes_models.files.lfs import require_fetched

@@ -9,8 +9,8 @@ from numbers import Integral
 import numpy as np
 
 from pes_models.dataset.episode import Episode
-from pes_models.dataset.episode_file import StoredImages, StoredJpegs
 from pes_models.dataset.folder import Dataset, require_same_setup
+from pes_models.dataset.stored_images import StoredImages, StoredJpegs
 from pes_models.errors import InputError, require_choice
 from pes_models.files.limits import require_episode, require_input_size
 from pes_models.files.staging import replace_file

@@ -170,14 +170,12 @@ class KeypointEncoder(ResNetEncoder):
     @torch.no_grad()
     def trunk_features(self, frames: np.ndarray) -> Tensor:
         """Frames (N, size, size, 3) to float16 (N, cells, channels)."""
-        chunks = torch.from_numpy(frames).to(self.centre.device).split(_CHUNK_FRAMES)
-        return torch.cat([self.trunk(chunk).half() for chunk in chunks])
+        return torch.cat([self.trunk(chunk).half() for chunk in self._chunks(frames)])
 
     @torch.no_grad()
     def keypoints_of(self, frames: np.ndarray) -> Tensor:
         """Frames (N, size, size, 3) to (N, 2 * count)."""
-        chunks = torch.from_numpy(frames).to(self.centre.device).split(_CHUNK_FRAMES)
-        return torch.cat([self.extract(chunk[None])[0] for chunk in chunks])
+        return torch.cat([self.extract(chunk[None])[0] for chunk in self._chunks(frames)])
 
     def fit(self, losses: Iterable[Tensor], updates: int, rate: float) -> None:
         """Teach the keypoints and their blobs by so many of the losses, each made when due."""
@@ -204,6 +202,9 @@ class KeypointEncoder(ResNetEncoder):
 
     def _features(self, frames: Tensor) -> Tensor:
         return self.keypoints(self.trunk(frames.flatten(0, 1))).view(*frames.shape[:2], -1)
+
+    def _chunks(self, frames: np.ndarray) -> tuple[Tensor, ...]:
+        return torch.from_numpy(frames).to(self.centre.device).split(_CHUNK_FRAMES)
 
 
 class RrlEncoder(ResNetEncoder):

@@ -12,12 +12,12 @@ from pes_models.anchors.anchor_set import AnchorSet, check_anchors
 from pes_models.config.manifest import ChunkSpec
 from pes_models.config.training import TrainingConfig
 from pes_models.dataset.episode import Episode
-from pes_models.dataset.episode_file import array_checksum
 from pes_models.dataset.exclusion import EXCLUSION_REASONS, ExclusionReason, exclusion_reason
 from pes_models.dataset.folder import Dataset
 from pes_models.dataset.pauses import active_steps
 from pes_models.dataset.reframing import asked_framing, reframed
 from pes_models.dataset.split import split_episodes
+from pes_models.dataset.verified_arrays import array_checksum
 from pes_models.errors import InputError, require_choice
 from pes_models.robot.preprocess import state_vector
 from pes_models.train.chunk_labels import ChunkLabels

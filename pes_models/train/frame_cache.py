@@ -15,14 +15,15 @@ import torch
 from torch import Tensor
 
 from pes_models.augment.appearance import Augmentation
-from pes_models.augment.scenery import Scenery
+from pes_models.augment.scenery import SCENE, Scenery, restyled_steps
 from pes_models.augment.translation import (
     keypoint_translations,
     random_translations,
     translate_images,
 )
 from pes_models.dataset.episode import Episode
-from pes_models.dataset.episode_file import array_checksum, images_checksum
+from pes_models.dataset.stored_images import images_checksum
+from pes_models.dataset.verified_arrays import array_checksum
 from pes_models.files.staging import replace_file
 from pes_models.files.storage import cache_folder
 from pes_models.networks.devices import fast_dtype
@@ -61,7 +62,7 @@ class Preparation:
     Attributes:
         extractor: Without one, images are cached.
         translated: Whether each frame is moved by a few pixels of its own.
-        augmentation: It gives each frame a look of its own.
+        augmentation: It gives each frame a look of its own, and `Scenery` every other one.
         copy: Another number gives other looks and translations.
     """
 
@@ -151,7 +152,9 @@ def _cached_file(
     path = cache_folder("frames") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.raw"
     if not path.is_file() or path.stat().st_size != size:
         if augmentation:
-            frames = augmentation.restyled(frames, random)
+            chosen = restyled_steps(len(frames)) | (augmentation.kind != SCENE)
+            frames = frames.copy()
+            frames[chosen] = augmentation.restyled(frames[chosen], random)
         if preparation.translated:
             frames = translate_images(frames, pixels)
         if extractor:

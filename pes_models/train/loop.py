@@ -19,9 +19,9 @@ from pes_models.config.curves import Curves
 from pes_models.config.manifest import MOVED_TO, OWN_ERROR, RECORDED_AS, Manifest, framing_of
 from pes_models.config.training import TrainingConfig
 from pes_models.dataset.episode import Episode
-from pes_models.dataset.episode_file import view_ids
 from pes_models.dataset.exclusion import ExclusionReason
 from pes_models.dataset.folder import Dataset
+from pes_models.dataset.stored_images import view_ids
 from pes_models.dataset.views import SlotSnapshot, summarise_view
 from pes_models.files.output import Output
 from pes_models.files.output_kinds import POLICY

@@ -15,7 +15,7 @@ from pes_calibration.reset.plate import Plate
 from pes_calibration.reset.table import Table, find_table
 from pes_calibration.restore.stored_snapshot import readable_snapshots
 from pes_models.dataset.episode import Episode
-from pes_models.dataset.episode_file import frames_of
+from pes_models.dataset.stored_images import frames_of
 from pes_models.errors import InputError
 from pes_models.robot.geometry import Pose
 

@@ -16,9 +16,9 @@ from pes_calibration.restore.snapshot import Snapshot
 from pes_calibration.restore.snapshot_folder import read_snapshot, snapshot_files
 from pes_models.config.manifest import read_manifest, snapshot_file
 from pes_models.dataset.episode import Episode
-from pes_models.dataset.episode_file import frames_of
 from pes_models.dataset.folder import Dataset, open_dataset
 from pes_models.dataset.snapshot_files import NewSnapshot, StoredSnapshot
+from pes_models.dataset.stored_images import frames_of
 from pes_models.errors import InputError
 from pes_models.files.model_folder import MANIFEST_FILE, read_verified
 

@@ -7,8 +7,9 @@ from pathlib import Path
 from perception_stitching.console.folder import Kind, WorkFolder
 from pes_models.anchors.anchor_set import read_anchors
 from pes_models.config.manifest import Manifest, read_manifest
-from pes_models.dataset.episode_file import read_episode, view_ids
+from pes_models.dataset.episode_file import read_episode
 from pes_models.dataset.folder import episode_paths
+from pes_models.dataset.stored_images import view_ids
 from pes_models.errors import InputError
 
 _EPISODES_ASKED = 5

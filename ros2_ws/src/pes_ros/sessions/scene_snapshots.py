@@ -9,7 +9,7 @@ from pes_calibration.drift.viewpoint import Viewpoint
 from pes_calibration.restore.snapshot import Snapshot
 from pes_calibration.restore.stored_snapshot import for_episode
 from pes_models.dataset.episode import Episode
-from pes_models.dataset.episode_file import frames_of
+from pes_models.dataset.stored_images import frames_of
 from pes_models.errors import InputError
 from pes_models.robot.preprocess import Camera
 from pes_ros.observation.assembler import SyncedSample
