@@ -23,7 +23,7 @@ _CHUNK_FRAMES = 64
 class TranslatedFeatures:
     """Features of translated copies of uint8 frames (N, size, size, 3).
 
-    Copy 0 is as it was recorded. `scenery` restyles the others.
+    Copy 0 is as it was recorded. `scenery` restyles every other copy.
     """
 
     def __init__(
@@ -46,7 +46,9 @@ class TranslatedFeatures:
         for start in range(0, count, _CHUNK_FRAMES):
             part = slice(start, start + _CHUNK_FRAMES)
             for copy in range(copies):
-                shown = scenery.restyled(images[part], random) if scenery and copy else images[part]
+                shown = images[part]
+                if scenery and copy % 2:
+                    shown = scenery.restyled(shown, random)
                 self._maps[copy, part] = extract(translate_images(shown, pixels[copy, part]))
             progress(stage, min(part.stop, count), count)
 

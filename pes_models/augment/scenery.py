@@ -17,9 +17,8 @@ from pes_models.dataset.episode import Episode
 from pes_models.dataset.mount import difference
 
 SCENE = "scene"
-VERSION = 1
+VERSION = 2
 """Raise it when the same seed would give other frames, as they are cached."""
-PLAIN_SHARE = 1 / 3
 GAINS = (0.35, 1.7)
 _TINT_SIGMA = 0.15
 _SIDE_LIGHT_SIGMA = 0.2
@@ -50,10 +49,8 @@ class Scenery:
         return cls(first_frames(episodes, camera))
 
     def restyled(self, frames: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        """uint8 frames (N, size, size, 3), most in a look of their own, and some as they were."""
-        return np.stack(
-            [one if random.random() < PLAIN_SHARE else self._one(one, random) for one in frames]
-        )
+        """uint8 frames (N, size, size, 3), each in a look of its own."""
+        return np.array([self._one(one, random) for one in frames], np.uint8).reshape(frames.shape)
 
     def _one(self, frame: np.ndarray, random: np.random.Generator) -> np.ndarray:
         covered = np.maximum(coverage(frame, self._plate), self._ambiguous[..., None])
@@ -73,6 +70,14 @@ class Scenery:
         pattern = np.rot90(pattern, random.integers(4))[..., random.permutation(3)]
         contrast = self._contrast * np.float32(1.5 * random.random() ** 2)
         return (colours.astype(np.float32)[self._grey] + contrast * pattern).clip(0, 255)
+
+
+def restyled_steps(count: int) -> np.ndarray:
+    """A mask of the steps of an episode that training restyles: every other one.
+
+    The cameras agree on them, so that half of the samples are just what a policy sees at home.
+    """
+    return np.arange(count) % 2 == 1
 
 
 def first_frames(episodes: Sequence[Episode], camera: str) -> np.ndarray:

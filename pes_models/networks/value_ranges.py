@@ -21,7 +21,7 @@ _BEFORE_A_SUM = ("conv2", "downsample.0")
 def value_ranges(trunk: Trunk, samples: np.ndarray) -> ValueRanges | None:
     """By module, the least and the most that it gives, after its ReLU if it has one.
 
-    `samples` are a camera's frames, uint8 (N, size, size, 3). They are restyled, so that the ranges
+    `samples` are a camera's frames, uint8 (N, size, size, 3). Restyled copies make the ranges
     hold in other light. Only a ResNet-18 with stored statistics has an 8-bit form.
     """
     if trunk.statistics != "stored" or trunk.backbone != DEFAULT_BACKBONE:
@@ -38,7 +38,8 @@ def value_ranges(trunk: Trunk, samples: np.ndarray) -> ValueRanges | None:
         if isinstance(module, nn.Conv2d) or name in trunk.blocks():
             module.register_forward_hook(partial(note, name))
     samples = samples[:: -(-len(samples) // _FRAMES)]
-    images = Scenery(samples).restyled(samples, np.random.default_rng(0))
+    restyled = Scenery(samples).restyled(samples, np.random.default_rng(0))
+    images = np.concatenate([samples, restyled])
     for batch in torch.from_numpy(images).split(_BATCH):
         trunk(batch.to(trunk.pixel_mean.device))
     return ranges

@@ -1,6 +1,6 @@
 import numpy as np
 
-from pes_models.augment.scenery import PLAIN_SHARE, Scenery
+from pes_models.augment.scenery import Scenery
 from tests.support.synthetic import make_episode
 
 RED, GREEN = (200, 20, 20), (20, 200, 20)
@@ -27,17 +27,18 @@ def reddest(pixels):
 def test_the_table_takes_any_colour_while_a_thing_that_moves_keeps_its_own():
     samples = [table((5, column, RED)) for column in range(0, 27, 2)]
     restyled = looks(samples, samples[3])
-    plain = (restyled == samples[3]).all(axis=(1, 2, 3))
-    assert abs(plain.mean() - PLAIN_SHARE) < 0.1
     assert reddest(restyled[:, 7, 8]) == 1
-    assert 0.2 < reddest(restyled[~plain, 25, 25]) < 0.5
+    assert 0.2 < reddest(restyled[:, 25, 25]) < 0.5
     assert restyled[:, 7, 8, 0].min() < 100 < 250 < restyled[:, 7, 8, 0].max()
 
 
 def test_an_arm_that_is_usually_in_one_place_leaves_no_ghost_there():
+    def ghost(samples):
+        restyled = looks(samples, table())
+        return np.median(np.abs(restyled[:, 7, 7] - restyled[:, 7, 12]))
+
     arm = [table((5, 5, grey)) for grey in range(0, 130, 10)]
-    restyled = looks(arm + [table()] * 7, table())
-    assert np.median(np.abs(restyled[:, 7, 7] - restyled[:, 7, 12])) < 3
+    assert ghost(arm + [table()] * 7) < ghost([table((5, 5, 60))] * 20) / 5
 
 
 def test_a_card_that_never_moves_keeps_its_colour_if_that_differs_between_episodes():

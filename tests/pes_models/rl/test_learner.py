@@ -11,7 +11,7 @@ from pes_models.rl.batches import Batch
 from pes_models.rl.encoders import StackEncoder, with_differences
 from pes_models.rl.learner import Learner, noisy
 from pes_models.rl.settings import PRESETS, LearnerConfig, NetworkConfig
-from pes_sim.rl.tasks import preset_for
+from pes_sim.rl.tasks import find_task, preset_for
 
 RECIPE = LearnerConfig(batch=2, rate=0.01, update_period=1, warm_up=0, sigma_steps=1, pooled=False)
 
@@ -205,3 +205,12 @@ def test_the_paper_preset_has_the_published_shape_and_schedule():
     assert (walker.recipe.batch, walker.recipe.n_steps) == (512, 1)
     assert walker.recipe.sigma(250_000) == pytest.approx(0.55)
     assert (drawer.steps, drawer.recipe.rate, drawer.recipe.augment) == (250_000, 5e-5, ("conv",))
+
+
+def test_only_the_cpu_preset_holds_actions_and_explores_for_longer_to_open_the_drawer():
+    def exploring(preset, task):
+        return find_task(task).repeat_under(preset), preset_for(preset, task, 4).recipe.sigma_steps
+
+    assert exploring("cpu", "drawer-open") == (8, 15_000)
+    assert exploring("cpu", "drawer-close") == (4, 3_000)
+    assert exploring("paper", "drawer-open") == (4, 100_000)

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import torch
 
+from pes_models.augment.appearance import Augmentation
+from pes_models.augment.scenery import Scenery
 from pes_models.augment.translation import keypoint_translations, translate_images
 from pes_models.dataset.folder import open_dataset
 from pes_models.networks.trunk import Trunk
@@ -52,6 +54,20 @@ def test_features_are_computed_once_unless_their_file_is_cut_short():
     assert FrameCache(episodes, CAMERA, extractor).paths[0].stat().st_mtime_ns == written
     path.write_bytes(b"cut")
     assert torch.equal(FrameCache(episodes, CAMERA, extractor)[np.arange(8)], expected)
+
+
+@pytest.mark.parametrize("steps", [1, 5])
+def test_scenery_restyles_each_episodes_odd_steps_and_another_augmentation_all(steps):
+    episodes = [make_episode(seed=seed, steps=steps) for seed in range(2)]
+    recorded = np.concatenate([one.images["front"] for one in episodes])
+
+    def changed(augmentation):
+        cache = FrameCache(episodes, CAMERA, Preparation(augmentation=augmentation))
+        return (cache[np.arange(2 * steps)].numpy() != recorded).any(axis=(1, 2, 3)).tolist()
+
+    assert changed(Scenery.of(episodes, "front")) == [False, True, False, True, False][:steps] * 2
+    assert all(changed(Augmentation("conv")))
+    np.testing.assert_array_equal(episodes[0].images["front"], recorded[:steps])
 
 
 def test_each_copy_of_a_frame_comes_with_its_own_translation():
