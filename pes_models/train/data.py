@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from pes_models.anchors.anchor_set import AnchorSet, check_anchors
+from pes_models.augment.scenery import restyled_steps
 from pes_models.config.manifest import ChunkSpec
 from pes_models.config.training import TrainingConfig
 from pes_models.dataset.episode import Episode
@@ -100,11 +101,20 @@ class TrainingData:
         self._episode_ends = np.repeat(np.cumsum(lengths) - 1, lengths)
         corrects = np.repeat([one.assisted for one in self.fitted], [*map(len, self.training)])
         self.correction_frames = int(corrects.sum())
-        self._chances = _chances(corrects)
+        self._weights = _weights(corrects)
+        restyled = np.concatenate([restyled_steps(len(episode)) for episode in episodes])
+        self._restyled = restyled[self.training_frames]
 
-    def sample(self, random: np.random.Generator, count: int, window: int) -> np.ndarray:
-        """Frame numbers (count, window). At a run's end, a window repeats the last frame."""
-        starts = random.choice(len(self.training_frames), size=(count, 1), p=self._chances)
+    def sample(
+        self, random: np.random.Generator, count: int, window: int, restyled_weight: float = 1.0
+    ) -> np.ndarray:
+        """Frame numbers (count, window). At a run's end, a window repeats the last frame.
+
+        A step that `scene` restyles starts a window `restyled_weight` times as often as another.
+        """
+        weights = self._weights * np.where(self._restyled, restyled_weight, 1.0)
+        chances = weights / weights.sum() if np.ptp(weights) else None
+        starts = random.choice(len(self.training_frames), size=(count, 1), p=chances)
         return self.training_frames[
             np.minimum(starts + np.arange(window), self._episode_ends[starts])
         ]
@@ -166,13 +176,10 @@ def _run_starts(episode: Episode) -> np.ndarray:
     return np.diff(episode.taught_steps.astype(int), prepend=0) > 0
 
 
-def _chances(corrects: np.ndarray) -> np.ndarray | None:
-    """Each frame's chance of being drawn, given which are corrections. None if all are alike."""
-    if not corrects.any():
-        return None
-    weight = np.clip((~corrects).sum() / corrects.sum(), 1.0, MAX_CORRECTION_WEIGHT)
-    weights = np.where(corrects, weight, 1.0)
-    return weights / weights.sum()
+def _weights(corrects: np.ndarray) -> np.ndarray:
+    """How often each frame is drawn, given which are corrections."""
+    weight = np.clip((~corrects).sum() / max(corrects.sum(), 1), 1.0, MAX_CORRECTION_WEIGHT)
+    return np.where(corrects, weight, 1.0)
 
 
 def _mean_quaternion(quaternions: np.ndarray) -> np.ndarray:

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor
 
-from pes_models.augment.scenery import SCENE, restyled_steps
 from pes_models.config.presets import Preset
 from pes_models.networks.checkpoint_file import write_checkpoint
 from pes_models.networks.policy import Policy
@@ -19,8 +18,6 @@ from pes_models.train.keypoint_learner import BATCH, KeypointLearner
 from pes_models.train.probes import Probes
 from pes_models.train.steps import resume, take_steps
 
-PLAIN_START = 0.35
-"""This share of the steps sees no restyled scene. Maps that begin there stay less precise."""
 TUNING_SHARE = 1 / 12
 """A trunk is tuned for this share of the steps. Each costs a hundred times a frozen trunk's."""
 
@@ -44,8 +41,7 @@ class KeypointStage:
         """Returns the frames to go on with, which are new ones if the trunks have changed."""
         policy, (first, second) = self.policy, self.checkpoints
         learner = KeypointLearner(policy, probes, self.preset, steps)
-        plain_steps = round(PLAIN_START * steps) if SCENE in self.preset.augment else 0
-        self._learn(learner, slots, first, "Finding keypoints", plain_steps)
+        self._learn(learner, slots, first, "Finding keypoints")
         if not self.preset.trunk_rate:
             return slots
         # Only now, as the gradients of untaught maps would spoil the pretrained features.
@@ -60,21 +56,10 @@ class KeypointStage:
         return open_frames(self.policy, self.data, self.preset, self.progress)
 
     def _learn(
-        self,
-        learner: KeypointLearner,
-        slots: Sequence[SlotFrames],
-        checkpoint: Path,
-        stage: str,
-        plain_steps: int = 0,
+        self, learner: KeypointLearner, slots: Sequence[SlotFrames], checkpoint: Path, stage: str
     ) -> None:
-        restyled = np.concatenate([restyled_steps(len(one)) for one in self.data.episodes])
-
         def step(random: np.random.Generator) -> Tensor:
-            if learner.done < plain_steps:
-                frames = self.data.sample(random, 4 * BATCH, 1)
-                frames = frames[np.argsort(restyled[frames[:, 0]], kind="stable")[:BATCH]]
-            else:
-                frames = self.data.sample(random, BATCH, 1)
+            frames = self.data.sample(random, BATCH, 1)
             drawn = [slot.draw(frames, random) for slot in slots]
             return learner.step(drawn, self.data.probe_labels(frames.ravel()))
 

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from pes_models.anchors.anchor_set import AnchorSet
 from pes_models.augment.pictures import overlays_label
-from pes_models.augment.scenery import first_frames
+from pes_models.augment.scenery import SCENE, first_frames
 from pes_models.config.curves import Curves
 from pes_models.config.manifest import MOVED_TO, OWN_ERROR, RECORDED_AS, Manifest, framing_of
 from pes_models.config.training import TrainingConfig
@@ -47,6 +47,8 @@ from pes_models.train.validation import Validation
 STATISTICS_FRAMES = 1024
 MAX_OVERFIT = 0.2
 """A held-out motion error beyond that of the training frames by more shows a lack of data."""
+RESTYLED_WEIGHT = 0.25
+"""The decoder draws restyled steps less often, as their noisier keypoints make it imprecise."""
 # Position, quaternion, fingers. What barely varied in the data must not be amplified.
 MIN_STATE_STD = (0.02,) * 3 + (0.1,) * 4 + (0.01,) * 2
 
@@ -221,10 +223,11 @@ def _learn(
     due = validation.due_steps(learner.steps, math.prod(shape))
     losses: deque[Tensor] = deque(maxlen=50)
     marked, probed = learner.preset.landmark_weight, learner.preset.keypoints_first
+    restyled_weight = RESTYLED_WEIGHT if SCENE in learner.preset.augment else 1.0
 
     def step(random: np.random.Generator) -> Tensor:
         learner.noise.manual_seed(int(random.integers(2**31)))
-        frames = data.sample(random, *shape)
+        frames = data.sample(random, *shape, restyled_weight)
         batches, translations = zip(*(slot.draw(frames, random) for slot in slots), strict=True)
         return learner.step(
             batches,

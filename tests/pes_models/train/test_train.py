@@ -112,21 +112,6 @@ def test_a_run_that_is_killed_before_the_decoder_learns_repeats_no_step(
     assert resumed["id"] == whole["id"]
 
 
-@pytest.mark.parametrize(("augment", "plain_steps"), [(("scene",), 7), ((), 0)])
-def test_keypoints_begin_on_frames_that_are_not_restyled(
-    tiny, tmp_path, monkeypatch, augment, plain_steps
-):
-    even, labels = [], TrainingData.probe_labels
-
-    def noted(data, frames):
-        even.append(not (frames % 2).any())
-        return labels(data, frames)
-
-    monkeypatch.setattr(TrainingData, "probe_labels", noted)
-    train(*tiny, tmp_path / "policy", steps=20, augment=augment)
-    assert even[:20] == [True] * plain_steps + [False] * (20 - plain_steps)
-
-
 def test_the_paper_preset_trains_its_trunk_through_the_anchors():
     torch.manual_seed(0)
     preset, setup = PRESETS["paper"], make_setup(["front"], size=40)
