@@ -23,7 +23,7 @@ _CHUNK_FRAMES = 64
 class TranslatedFeatures:
     """Features of translated copies of uint8 frames (N, size, size, 3).
 
-    Copy 0 is as it was recorded. `scenery` restyles every other copy.
+    Copy 0 is as it was recorded. `scenery` restyles every other copy, so it needs at least two.
     """
 
     def __init__(
@@ -37,7 +37,7 @@ class TranslatedFeatures:
     ) -> None:
         count, size = images.shape[:2]
         side = trunk.side(size)
-        copies = int(np.clip(MAX_CELLS // (count * side**2), 1, MAX_COPIES))
+        copies = int(np.clip(MAX_CELLS // (count * side**2), 2 if scenery else 1, MAX_COPIES))
         pixels = random_translations(random, copies, count)
         pixels[0] = 0
         self._translations = keypoint_translations(pixels, side)

@@ -44,7 +44,7 @@ class Preset:
             that always starts from zero is lost once an episode outlasts a window.
         weights: A frozen trunk's, as a file or a hub name. By default, the backbone's usual ones.
         live_batch_norm: Whether a frozen trunk normalises each frame by its own statistics.
-        augment: `scene` restyles most frames. Each other kind adds an augmented copy of them all.
+        augment: `scene` restyles half of the frames. Each other kind adds an augmented copy of all.
         overlays: The folder of pictures to overlay. Without one, they are generated.
         skip_pauses: Whether steps in which nothing moves are left out.
         landmark_weight: The weight of the loss that makes encoders agree on landmarks.

@@ -161,6 +161,21 @@ def test_skipped_pauses_are_never_sampled_and_windows_stay_in_their_episode(tmp_
     assert pes.json(*command, tmp_path / "all", "--keep-pauses")["skipped_frames"] == 0
 
 
+@pytest.mark.parametrize(("augment", "share"), [(("scene",), 0.2), ((), 0.5)])
+def test_the_decoder_sees_restyled_steps_less_often_than_the_keypoints_do(
+    tiny, tmp_path, monkeypatch, augment, share
+):
+    odd, labels = [], TrainingData.probe_labels
+
+    def noted(data, frames):
+        odd.append((frames % 2).mean())
+        return labels(data, frames)
+
+    monkeypatch.setattr(TrainingData, "probe_labels", noted)
+    train(*tiny, tmp_path / "policy", steps=20, augment=augment)
+    assert [np.mean(odd[:20]), np.mean(odd[20:])] == pytest.approx([0.5, share], abs=0.05)
+
+
 def test_a_policy_records_its_recipe_which_by_default_is_the_measured_one(tiny, tmp_path):
     train(*tiny, tmp_path / "policy", steps=1, method="l1-l2")
     manifest = read_manifest(tmp_path / "policy")
