@@ -16,7 +16,7 @@ from pes_models.rl.manifest import read_agent_manifest
 from pes_models.rl.settings import PRESETS
 from pes_sim.rl.tasks import MODES, MODES_WITH_BACKGROUNDS, find_task
 
-TASKS = ("cartpole-swingup", "ball_in_cup-catch", "drawer-close")
+TASKS = ("cartpole-swingup", "ball_in_cup-catch", "drawer-open", "drawer-close")
 AGENTS = ("pieg", "drq", "rrl", "random")
 EPISODES = 20
 

@@ -32,7 +32,10 @@ RECIPES = {
     "chunk_128": {"decoder": "chunk", "size": 128},
     "chunk_tuned": {"decoder": "chunk", "fine_tune": True},
 }
-CONDITIONS = ("home", "changed", "blind", "unrepaired", "restored", "stitched", "adapted")
+CONDITIONS = (
+    *("home", "changed", "blind", "unrepaired", "restored"),
+    *("stitched", "adapted", "stitched_changed", "adapted_changed"),
+)
 CHECK_EPISODES, CHECK_SEED = 10, 1
 SIZES = ("demonstrations", "steps", "rollouts")
 
@@ -48,10 +51,11 @@ def pipeline(work, study, recipe, seed, demonstrations, steps, **_):
 
 def outcome(run, condition, rollouts):
     """The successes under one condition and, where it can judge that, what `pes check` says."""
-    policy = {"stitched": run.stitched, "adapted": run.adapted}.get(condition, run.first)()
+    repair = condition.removesuffix("_changed")
+    policy = {"stitched": run.stitched, "adapted": run.adapted}.get(repair, run.first)()
     if condition == "blind":
         return {"successes": run.roll_out(policy, rollouts, blind=2)["successes"]}
-    if condition == "changed":
+    if condition.endswith("changed"):
         return {"successes": run.roll_out(policy, rollouts, scene=SCENE_CHANGES)["successes"]}
     if condition == "restored":
         return restored(run, policy, rollouts)

@@ -152,7 +152,7 @@ def _cached_file(
     path = cache_folder("frames") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.raw"
     if not path.is_file() or path.stat().st_size != size:
         if augmentation:
-            chosen = restyled_steps(len(frames)) | (augmentation.kind != SCENE)
+            chosen = restyled_steps(len(frames)) if augmentation.kind == SCENE else slice(None)
             frames = frames.copy()
             frames[chosen] = augmentation.restyled(frames[chosen], random)
         if preparation.translated:
