@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from benchmarks.looks import table as looks_table
 from benchmarks.outcomes import read_outcomes
 from pes_sim.benchmark.grid import read_grid
@@ -9,6 +11,10 @@ from pes_sim.benchmark.report.markdown_report import markdown_report
 from pes_sim.benchmark.results import read_results
 from tests.docs.pages import RESULTS
 from tests.support.grids import cells_of
+
+STUDIES = {"Stack, human-like": "human_stack"}
+STUDIES |= {name: name.lower() for name in ("Lift", "Stack", "Square", "Can")}
+RECIPES = {"scene": "mlp", "none": "no_scene"}
 
 
 def test_the_published_tables_are_those_of_the_published_outcomes():
@@ -30,25 +36,39 @@ def test_the_published_table_of_looks_is_that_of_its_outcomes():
     assert looks_table(outcomes) in (RESULTS / "looks.md").read_text()
 
 
-def test_the_rates_with_default_settings_are_those_of_the_stored_outcomes():
-    studies = {"Lift": "lift", "Stack": "stack", "Stack, human-like": "human_stack"}
-    studies |= {"Square": "square", "Can": "can"}
-    columns = ("home", "changed", "blind", "restored", "stitched", "adapted")
+def published_successes(heading, columns):
+    """From the table under a heading: by a row's two names and a column, each seed's successes."""
     page = (RESULTS.parents[1] / "docs/results.md").read_text().replace("*", "").replace("`", "")
-    table = page.partition("## With default settings")[2].partition("\n## ")[0]
+    table = page.partition(f"## {heading}")[2].partition("\n## ")[0]
     rows = [line.split("|")[1:-1] for line in table.splitlines() if line.startswith("| ")][1:]
-    published = {
-        (studies[task.strip()], recipe.strip(), condition): [*map(int, cell.split(","))]
+    return {
+        (STUDIES[task.strip()], RECIPES.get(recipe.strip(), recipe.strip()), condition): [
+            *map(int, cell.split(","))
+        ]
         for task, recipe, *cells in rows
         for condition, cell in zip(columns, cells, strict=True)
         if cell.strip()
     }
+
+
+@pytest.mark.parametrize(
+    ("heading", "file", "columns"),
+    [
+        (
+            "With default settings",
+            "recipes.json",
+            ("home", "changed", "blind", "restored", "stitched", "adapted"),
+        ),
+        ("New colours and lighting", "restyling.json", ("home", "stitched")),
+    ],
+)
+def test_the_rates_of_each_recipe_are_those_of_the_stored_outcomes(heading, file, columns):
     stored = {}
-    for one in sorted(read_outcomes(RESULTS / "recipes.json"), key=lambda one: one["seed"]):
+    for one in sorted(read_outcomes(RESULTS / file), key=lambda one: one["seed"]):
         if one["condition"] in columns:
             key = one["study"], one["recipe"], one["condition"]
             stored.setdefault(key, []).append(one["successes"])
-    assert published == stored
+    assert published_successes(heading, columns) == stored
 
 
 def test_the_agents_returns_are_those_of_the_stored_outcomes():
@@ -63,8 +83,7 @@ def test_the_agents_returns_are_those_of_the_stored_outcomes():
 def test_each_backends_successes_are_those_of_the_stored_outcomes():
     rows = {}
     for one in read_outcomes(RESULTS / "backends.json"):
-        if one["recipe"] == "mlp":
-            name = f"| `{one['backend']}` |"
-            rows[name] = rows.get(name, name) + f" {one['successes']} |"
+        name = f"| `{one['backend']}` |"
+        rows[name] = rows.get(name, name) + f" {one['successes']} |"
     assert len(rows) == 2
     assert "\n".join(rows.values()) in (RESULTS.parents[1] / "docs/performance.md").read_text()
