@@ -31,6 +31,12 @@ def colour_gap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.abs(first - second).max(axis=0)
 
 
+def offsets_within(reach_px: int) -> slice:
+    """The offsets along a normal that remain if `REACH_PX` is cut to `reach_px`."""
+    spare = round((REACH_PX - reach_px) / STEP_PX)
+    return slice(spare, -spare or None)
+
+
 class Edges:
     """N points on the edges of a smoothed background, each with the colours across its edge.
 
@@ -43,14 +49,16 @@ class Edges:
         self.points, self.normals = _edge_points(background, steadiness)
         weights = crowding(self.points, self.normals) ** -0.5
         self.weights = (weights / weights.sum()).astype(np.float32)
-        reach_px = REACH_PX + _PROFILE_PX[-1]
-        along = np.arange(-reach_px, reach_px + STEP_PX, STEP_PX)[:, None]
-        lines = self.points.T[:, None] + along * self.normals.T[:, None]
-        self._lines = lines.astype(np.float32)
+        self._lines = self.lines(REACH_PX + _PROFILE_PX[-1])
         self._background = background
 
     def __len__(self) -> int:
         return len(self.points)
+
+    def lines(self, reach_px: float) -> np.ndarray:
+        """(2, offsets, N): x and y along each normal, from -reach to +reach."""
+        along = np.arange(-reach_px, reach_px + STEP_PX, STEP_PX)[:, None]
+        return (self.points.T[:, None] + along * self.normals.T[:, None]).astype(np.float32)
 
     def misfit(self, picture: np.ndarray, gain: np.ndarray, reach_px: int) -> np.ndarray:
         """(offsets, N): how unlike each edge a smoothed picture is, from -reach to +reach.
@@ -72,8 +80,7 @@ class Edges:
 
     def _read(self, picture: np.ndarray, reach_px: int) -> list[np.ndarray]:
         """For each place in the profile, its colour at every offset: (3, offsets, N)."""
-        spare = round((REACH_PX - reach_px) / STEP_PX)
-        x, y = self._lines[:, spare : self._lines.shape[1] - spare]
+        x, y = self._lines[:, offsets_within(reach_px)]
         lines = cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         planes = np.ascontiguousarray(lines.transpose(2, 0, 1))
         starts = ((_PROFILE_PX - _PROFILE_PX[0]) / STEP_PX).astype(int)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from pes_calibration.drift.edges import REACH_PX, STEP_PX, Edges
+from pes_calibration.drift.edges import REACH_PX, STEP_PX, Edges, offsets_within
 from pes_calibration.drift.motion import Misfit
 
 _TOLERANCE_PX = 0.7
@@ -19,25 +19,18 @@ class Outlines:
     """The `edges` of a smoothed background, as ridges of the colour gradient."""
 
     def __init__(self, edges: Edges, background: np.ndarray) -> None:
-        along = np.arange(-REACH_PX, REACH_PX + STEP_PX, STEP_PX)[:, None]
         double = 2 * np.arctan2(edges.normals[:, 1], edges.normals[:, 0])
         self._direction = np.stack([np.cos(double), np.sin(double)]).astype(np.float32)
-        lines = edges.points.T[:, None] + along * edges.normals.T[:, None]
-        self._lines = lines.astype(np.float32)
+        self._lines = edges.lines(REACH_PX)
         # An edge's point is a whole pixel, and its ridge lies a little aside.
-        aside_px = self._to_ridge_px(background)[len(along) // 2]
+        aside_px = self._to_ridge_px(background)[self._lines.shape[1] // 2]
         aside_px[np.abs(aside_px) > _ON_ITS_RIDGE_PX] = 0
         self._lines += (aside_px * edges.normals.T)[:, None]
 
     def misfit_in(self, picture: np.ndarray) -> Misfit:
         """Of a smoothed picture."""
         misfit = np.minimum(np.abs(self._to_ridge_px(picture)) / _TOLERANCE_PX, 2)
-
-        def within(reach_px: int) -> np.ndarray:
-            spare = round((REACH_PX - reach_px) / STEP_PX)
-            return misfit[spare : len(misfit) - spare]
-
-        return within
+        return lambda reach_px: misfit[offsets_within(reach_px)]
 
     def _to_ridge_px(self, picture: np.ndarray) -> np.ndarray:
         """(offsets, N): the way to a ridge that runs as the edge does, or inf if none is near."""
