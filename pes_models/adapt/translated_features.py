@@ -16,7 +16,10 @@ from pes_models.train.frame_cache import FeatureExtractor
 
 MAX_COPIES = 8
 MAX_CELLS = 800_000
-"""Bounds time and memory: about 6,600 frames of 84 pixels, in 200 MB."""
+"""Bounds time and memory: about 6,600 frames of 84 pixels, in 200 MB.
+
+Each frame is kept anyway, and its restyled copy.
+"""
 _CHUNK_FRAMES = 64
 
 
