@@ -28,6 +28,7 @@ STUDIES = {
 RECIPES = {
     "chunk": {"decoder": "chunk"},
     "mlp": {"decoder": "mlp"},
+    "lstm": {"decoder": "lstm"},
     "no_scene": {"decoder": "mlp", "augment": ()},
     "chunk_128": {"decoder": "chunk", "size": 128},
     "chunk_tuned": {"decoder": "chunk", "fine_tune": True},

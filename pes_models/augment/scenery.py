@@ -72,12 +72,16 @@ class Scenery:
         return (colours.astype(np.float32)[self._grey] + contrast * pattern).clip(0, 255)
 
 
-def restyled_steps(count: int) -> np.ndarray:
-    """A mask of the steps of an episode that training restyles: every other one.
+def restyled_steps(episodes: Sequence[Episode], whole: bool) -> list[np.ndarray]:
+    """For each episode, a mask of what training restyles: every other step, or `whole` episode.
 
-    The cameras agree on them, so that half of the samples are just what a policy sees at home.
+    The cameras agree on them, so that the other steps are just what a policy sees at home.
+    A decoder with a memory needs whole episodes, or it would lean on the plain step before.
     """
-    return np.arange(count) % 2 == 1
+    return [
+        (np.full(len(episode), number) if whole else np.arange(len(episode))) % 2 == 1
+        for number, episode in enumerate(episodes)
+    ]
 
 
 def first_frames(episodes: Sequence[Episode], camera: str) -> np.ndarray:

@@ -3,13 +3,14 @@
 import hashlib
 from collections import Counter
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import torch
 
 from pes_models.anchors.anchor_set import AnchorSet, check_anchors
 from pes_models.augment.scenery import restyled_steps
+from pes_models.config.decoder_kinds import DECODER_KINDS
 from pes_models.config.manifest import ChunkSpec
 from pes_models.config.training import TrainingConfig
 from pes_models.dataset.episode import Episode
@@ -40,6 +41,7 @@ class TrainingData:
         correction_frames: How many of the training frames are an operator's corrections.
         left_out: How many episodes were excluded, for each reason.
         anchor_frames: (anchors,) frame numbers.
+        recurrent: Whether the decoder that learns from them has a memory.
         recorded_cameras: The slots' cameras before `config` changed their crop and size.
     """
 
@@ -102,8 +104,10 @@ class TrainingData:
         corrects = np.repeat([one.assisted for one in self.fitted], [*map(len, self.training)])
         self.correction_frames = int(corrects.sum())
         self._weights = _weights(corrects)
-        restyled = np.concatenate([restyled_steps(len(episode)) for episode in episodes])
+        self.recurrent = DECODER_KINDS[config.decoder].recurrent
+        restyled = np.concatenate(restyled_steps(episodes, whole=self.recurrent))
         self._restyled = restyled[self.training_frames]
+        self._limits = cache(self._cumulative_chances)
 
     def sample(
         self, random: np.random.Generator, count: int, window: int, restyled_weight: float = 1.0
@@ -112,12 +116,18 @@ class TrainingData:
 
         A step that `scene` restyles starts a window `restyled_weight` times as often as another.
         """
-        weights = self._weights * np.where(self._restyled, restyled_weight, 1.0)
-        chances = weights / weights.sum() if np.ptp(weights) else None
-        starts = random.choice(len(self.training_frames), size=(count, 1), p=chances)
+        if (limits := self._limits(restyled_weight)) is None:
+            starts = random.integers(len(self.training_frames), size=(count, 1))
+        else:
+            starts = limits.searchsorted(random.random((count, 1)), side="right")
         return self.training_frames[
             np.minimum(starts + np.arange(window), self._episode_ends[starts])
         ]
+
+    def _cumulative_chances(self, restyled_weight: float) -> np.ndarray | None:
+        """Over the training frames, or None if all are alike. Summing at each step is too slow."""
+        weights = self._weights * np.where(self._restyled, restyled_weight, 1.0)
+        return weights.cumsum() / weights.cumsum()[-1] if np.ptp(weights) else None
 
     def labels(self, frames: np.ndarray, chunk: ChunkSpec | None) -> np.ndarray:
         """What to learn at training frames (...): actions (..., 7), or chunks (..., steps, 7)."""

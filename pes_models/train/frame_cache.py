@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from pes_models.augment.appearance import Augmentation
-from pes_models.augment.scenery import SCENE, Scenery, restyled_steps
+from pes_models.augment.scenery import Scenery, restyled_steps
 from pes_models.augment.translation import (
     keypoint_translations,
     random_translations,
@@ -64,12 +64,14 @@ class Preparation:
         translated: Whether each frame is moved by a few pixels of its own.
         augmentation: It gives each frame a look of its own, and `Scenery` every other one.
         copy: Another number gives other looks and translations.
+        whole_episodes: Whether `Scenery` restyles every other episode, and not every other step.
     """
 
     extractor: FeatureExtractor | None = None
     translated: bool = False
     augmentation: Augmentation | Scenery | None = None
     copy: int = 0
+    whole_episodes: bool = False
 
 
 class FrameCache:
@@ -95,9 +97,11 @@ class FrameCache:
         self._maps: list[np.ndarray | None] = []
         pixels = []
         stage = f"Preparing {camera.name}" + (f" ({augmentation.kind})" if augmentation else "")
-        for done, episode in enumerate(episodes, start=1):
+        masks = restyled_steps(episodes, preparation.whole_episodes)
+        for done, (episode, mask) in enumerate(zip(episodes, masks, strict=True), start=1):
             size = len(episode) * self._frame_bytes
-            path, moved = _cached_file(episode, camera.name, preparation, size)
+            chosen = mask | (not isinstance(augmentation, Scenery))
+            path, moved = _cached_file(episode, camera.name, preparation, chosen, size)
             pixels.append(moved)
             self.paths.append(path)
             mapped_bytes -= size
@@ -133,9 +137,12 @@ class FrameCache:
 
 
 def _cached_file(
-    episode: Episode, camera: str, preparation: Preparation, size: int
+    episode: Episode, camera: str, preparation: Preparation, chosen: np.ndarray, size: int
 ) -> tuple[Path, np.ndarray]:
-    """The file, and the pixels (T, 2) by which the episode's frames are moved if they are."""
+    """The file, and the pixels (T, 2) by which the episode's frames are moved if they are.
+
+    `chosen` is a mask of the steps to augment.
+    """
     extractor, augmentation = preparation.extractor, preparation.augmentation
     # Reading verifies the images, so that a damaged episode is refused whatever the cache holds.
     frames = episode.images[camera]
@@ -146,13 +153,12 @@ def _cached_file(
     if preparation.translated:
         key += f" {array_checksum(pixels)}"
     if augmentation:
-        key += f" {augmentation.key}"
+        key += f" {augmentation.key} {array_checksum(chosen)}"
     if preparation.copy:
         key += f" copy {preparation.copy}"
     path = cache_folder("frames") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.raw"
     if not path.is_file() or path.stat().st_size != size:
         if augmentation:
-            chosen = restyled_steps(len(frames)) if augmentation.kind == SCENE else slice(None)
             frames = frames.copy()
             frames[chosen] = augmentation.restyled(frames[chosen], random)
         if preparation.translated:

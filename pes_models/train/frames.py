@@ -101,7 +101,9 @@ def open_frames(
         frozen = encoder.trunk.frozen
         extractor = FeatureExtractor(encoder.trunk, encoder.mean_output.device) if frozen else None
         scenery = Scenery.of(data.episodes, camera.name) if SCENE in preset.augment else None
-        usual = Preparation(extractor, frozen and preset.shifted, scenery)
+        usual = Preparation(
+            extractor, frozen and preset.shifted, scenery, whole_episodes=data.recurrent
+        )
         ways = [replace(usual, copy=number) for number in range(count)]
         ways += [replace(usual, augmentation=one) for one in others]
         copies = [FrameCache(data.episodes, camera, way, progress, budget) for way in ways]

@@ -223,7 +223,8 @@ def _learn(
     due = validation.due_steps(learner.steps, math.prod(shape))
     losses: deque[Tensor] = deque(maxlen=50)
     marked, probed = learner.preset.landmark_weight, learner.preset.keypoints_first
-    restyled_weight = RESTYLED_WEIGHT if SCENE in learner.preset.augment else 1.0
+    # Without a stage of their own, the keypoints need all the restyled steps that there are.
+    restyled_weight = RESTYLED_WEIGHT if probed and SCENE in learner.preset.augment else 1.0
 
     def step(random: np.random.Generator) -> Tensor:
         learner.noise.manual_seed(int(random.integers(2**31)))

@@ -70,6 +70,15 @@ def test_scenery_restyles_each_episodes_odd_steps_and_another_augmentation_all(s
     np.testing.assert_array_equal(episodes[0].images["front"], recorded[:steps])
 
 
+def test_whole_episodes_are_restyled_in_turn_also_if_the_cache_has_them_in_another_order():
+    episodes = [make_episode(seed=seed, steps=3) for seed in range(2)]
+    preparation = Preparation(augmentation=Scenery.of(episodes, "front"), whole_episodes=True)
+    for ordered in (episodes, episodes[::-1]):
+        recorded = np.concatenate([one.images["front"] for one in ordered])
+        cached = FrameCache(ordered, CAMERA, preparation)[np.arange(6)].numpy()
+        assert (cached != recorded).any(axis=(1, 2, 3)).tolist() == [False] * 3 + [True] * 3
+
+
 def test_each_copy_of_a_frame_comes_with_its_own_translation():
     episode, extractor = make_episode(), FeatureExtractor(Trunk(frozen=True), CPU)
     copies = [FrameCache([episode], CAMERA, Preparation(extractor, True, copy=n)) for n in (0, 1)]

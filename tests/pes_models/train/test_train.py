@@ -15,8 +15,10 @@ from pes_models.dataset.episode import TrialLog
 from pes_models.dataset.folder import episode_paths, open_dataset
 from pes_models.errors import InputError
 from pes_models.networks.policy import Policy
+from pes_models.progress import silent
 from pes_models.runtime.inference import open_runtime
 from pes_models.train.data import TrainingData
+from pes_models.train.frames import open_frames
 from pes_models.train.learner import Learner
 from tests.support.synthetic import (
     make_dataset,
@@ -174,6 +176,36 @@ def test_the_decoder_sees_restyled_steps_less_often_than_the_keypoints_do(
     monkeypatch.setattr(TrainingData, "probe_labels", noted)
     train(*tiny, tmp_path / "policy", steps=20, augment=augment)
     assert [np.mean(odd[:20]), np.mean(odd[20:])] == pytest.approx([0.5, share], abs=0.05)
+
+
+def test_a_decoder_with_a_memory_gets_windows_that_are_all_restyled_or_all_plain(tmp_path):
+    dataset = open_dataset(make_dataset(tmp_path / "data", make_setup(size=64), episodes=12))
+    anchors = build_anchors([dataset.path], tmp_path / "anchors.json", count=4)
+    config = TrainingConfig(decoder="lstm")
+    data, preset = TrainingData(dataset, anchors, config), config.resolved_preset()
+    preset = replace(preset, trunk="trained", keypoints_first=False, shifted=False)
+    policy = Policy(preset.manifest(data.setup, anchors.id, 4, "lstm", (0, 0, 0, 1)))
+    windows = data.sample(np.random.default_rng(0), 400, 4, restyled_weight=0.25)
+    for slot in open_frames(policy, data, preset, silent):
+        drawn, _ = slot.draw(windows, np.random.default_rng(0))
+        restyled = (drawn != slot.as_recorded(windows.ravel())).flatten(1).any(dim=1).view(400, 4)
+        assert (restyled == restyled[:, :1]).all()
+        assert restyled.float().mean() == pytest.approx(0.2, abs=0.07)
+
+
+def test_keypoints_without_a_stage_of_their_own_see_all_the_restyled_steps(
+    tiny, tmp_path, monkeypatch
+):
+    odd, labels = [], TrainingData.labels
+
+    def noted(data, frames, chunk):
+        odd.append((frames % 2).mean())
+        return labels(data, frames, chunk)
+
+    monkeypatch.setattr(TrainingData, "labels", noted)
+    monkeypatch.setitem(PRESETS, "default", replace(PRESETS["default"], keypoints_first=False))
+    train(*tiny, tmp_path / "policy", steps=20)
+    assert np.mean(odd) == pytest.approx(0.5, abs=0.05)
 
 
 def test_a_policy_records_its_recipe_which_by_default_is_the_measured_one(tiny, tmp_path):
