@@ -30,6 +30,7 @@ RECIPES = {
     "mlp": {"decoder": "mlp"},
     "lstm": {"decoder": "lstm"},
     "no_scene": {"decoder": "mlp", "augment": ()},
+    "lstm_no_scene": {"decoder": "lstm", "augment": ()},
     "chunk_128": {"decoder": "chunk", "size": 128},
     "chunk_tuned": {"decoder": "chunk", "fine_tune": True},
 }

@@ -224,7 +224,9 @@ def _learn(
     losses: deque[Tensor] = deque(maxlen=50)
     marked, probed = learner.preset.landmark_weight, learner.preset.keypoints_first
     # Without a stage of their own, the keypoints need all the restyled steps that there are.
-    restyled_weight = RESTYLED_WEIGHT if probed and SCENE in learner.preset.augment else 1.0
+    # An LSTM's are whole episodes, so a lower weight would waste half of its demonstrations.
+    sparing = probed and SCENE in learner.preset.augment and not data.recurrent
+    restyled_weight = RESTYLED_WEIGHT if sparing else 1.0
 
     def step(random: np.random.Generator) -> Tensor:
         learner.noise.manual_seed(int(random.integers(2**31)))

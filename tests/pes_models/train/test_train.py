@@ -8,6 +8,7 @@ import torch
 
 from perception_stitching.operations.train import train
 from pes_models.anchors.anchor_set import AnchorSet, build_anchors, read_anchors, write_anchors
+from pes_models.augment.scenery import restyled_steps
 from pes_models.config.manifest import read_manifest
 from pes_models.config.presets import PRESETS
 from pes_models.config.training import TrainingConfig
@@ -185,12 +186,27 @@ def test_a_decoder_with_a_memory_gets_windows_that_are_all_restyled_or_all_plain
     data, preset = TrainingData(dataset, anchors, config), config.resolved_preset()
     preset = replace(preset, trunk="trained", keypoints_first=False, shifted=False)
     policy = Policy(preset.manifest(data.setup, anchors.id, 4, "lstm", (0, 0, 0, 1)))
-    windows = data.sample(np.random.default_rng(0), 400, 4, restyled_weight=0.25)
+    windows = data.sample(np.random.default_rng(0), 400, 4)
     for slot in open_frames(policy, data, preset, silent):
         drawn, _ = slot.draw(windows, np.random.default_rng(0))
         restyled = (drawn != slot.as_recorded(windows.ravel())).flatten(1).any(dim=1).view(400, 4)
         assert (restyled == restyled[:, :1]).all()
-        assert restyled.float().mean() == pytest.approx(0.2, abs=0.07)
+        assert restyled.float().mean() == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_decoder_with_a_memory_learns_as_much_from_restyled_episodes_as_from_plain_ones(
+    tiny, tmp_path, monkeypatch
+):
+    drawn, labels = [], TrainingData.labels
+
+    def noted(data, frames, chunk):
+        restyled = np.concatenate(restyled_steps(data.episodes, whole=True))
+        drawn.append(restyled[frames].mean() - restyled[data.training_frames].mean())
+        return labels(data, frames, chunk)
+
+    monkeypatch.setattr(TrainingData, "labels", noted)
+    train(*tiny, tmp_path / "policy", steps=30, decoder="lstm")
+    assert np.mean(drawn[:30]) == pytest.approx(0, abs=0.08)
 
 
 def test_keypoints_without_a_stage_of_their_own_see_all_the_restyled_steps(
