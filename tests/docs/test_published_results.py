@@ -15,6 +15,7 @@ from tests.support.grids import cells_of
 STUDIES = {"Stack, human-like": "human_stack"}
 STUDIES |= {name: name.lower() for name in ("Lift", "Stack", "Square", "Can")}
 RECIPES = {"scene": "mlp", "none": "no_scene"}
+RECIPES |= {"scene, with an LSTM": "lstm", "none, with an LSTM": "lstm_no_scene"}
 
 
 def test_the_published_tables_are_those_of_the_published_outcomes():
